@@ -1,0 +1,29 @@
+"""The failures that koperta explains in a sentence rather than with a traceback."""
+
+
+class KopertaError(Exception):
+    """Something that was asked for cannot be done. The text says why."""
+
+
+class WriteFailed(KopertaError):
+    """A message could not be added to the run."""
+
+
+class Closed(KopertaError):
+    """The prompt is no longer open. The text says who or what closed it."""
+
+
+class Changed(KopertaError):
+    """The request or one of its documents is no longer the version that was shown."""
+
+
+class TimedOut(KopertaError):
+    """Nobody answered in time."""
+
+
+class Aborted(KopertaError):
+    """The user asked for the stage to stop. The text is what they wrote."""
+
+
+def cause_of(error: OSError) -> str:
+    return error.strerror or str(error)

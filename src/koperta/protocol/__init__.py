@@ -1,0 +1,1 @@
+"""What the messages mean. No I/O, no Textual."""

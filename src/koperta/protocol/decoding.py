@@ -1,0 +1,63 @@
+"""Bytes to a JSON object within the limits, or the reason why not. Nothing is repaired."""
+
+import json
+from typing import Any
+
+MAX_BYTES = 16 * 1024 * 1024
+MAX_DEPTH = 100
+TOO_LARGE = "larger than the limit of 16 MiB a message"
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
+_JSON_NAMES = {list: "a list", str: "a string", bool: "true or false", type(None): "null"}
+
+
+class NotAnEnvelope(ValueError):
+    """The text is the cause, in words for the message's author."""
+
+
+def decode(raw: bytes) -> dict[str, Any]:
+    if len(raw) > MAX_BYTES:
+        raise NotAnEnvelope(TOO_LARGE)
+    try:
+        data = json.loads(raw)
+    except json.JSONDecodeError as error:
+        raise NotAnEnvelope(_syntax_fault(error)) from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise NotAnEnvelope(
+            f"line {line}: byte 0x{error.object[error.start]:02X} is not valid "
+            f"{error.encoding.upper()}; save the file as UTF-8"
+        ) from None
+    except RecursionError:
+        raise NotAnEnvelope(_TOO_DEEP) from None
+    except ValueError:
+        raise NotAnEnvelope("a number has too many digits") from None
+    if not isinstance(data, dict):
+        found = _JSON_NAMES.get(type(data), "a number")
+        raise NotAnEnvelope(f"not an envelope: {found} where an object should be")
+    # Counting brackets spares nearly every message the walk.
+    if raw.count(b"{") + raw.count(b"[") > MAX_DEPTH and _is_too_deep(data):
+        raise NotAnEnvelope(_TOO_DEEP)
+    return data
+
+
+def _syntax_fault(error: json.JSONDecodeError) -> str:
+    if not error.doc.strip():
+        return "the file is empty"
+    cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    if "escape" in cause:
+        cause += " (a backslash in a path must be doubled)"
+    elif not error.doc[error.pos :].strip() or cause.startswith("Unterminated"):
+        cause += " (the JSON ends too early)"
+    return f"line {error.lineno}, column {error.colno}: {cause}"
+
+
+def _is_too_deep(data: dict[str, Any]) -> bool:
+    level: list[Any] = [data]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)

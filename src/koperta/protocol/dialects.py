@@ -1,0 +1,151 @@
+"""Every other spelling of the protocol's words: versions 0.1 and 0.3, and a model's slips.
+
+Each reader adds a sentence to `warnings` when it had to interpret. A version's own spelling
+is no fault and adds none.
+"""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
+
+from koperta.protocol.address import Address, address
+from koperta.protocol.vocabulary import COMMANDS, FIELDS, Action, MessageType, Status
+from koperta.text import one_line, to_json
+
+Word = TypeVar("Word", bound=str)
+
+ABSENT_IN_0_1 = frozenset({"requires_user_ack"})
+ABSENT_IN_0_3 = frozenset({"type", "requires_user_ack", "user_message"})
+
+
+def _letters(word: str) -> str:
+    return re.sub(r"[\s._-]", "", word.lower())
+
+
+def _camel_case(action: str) -> str:
+    first, *rest = action.split(".")
+    return first + "".join(part.title() for part in rest)
+
+
+_ACTIONS: dict[str, Action] = {
+    **{action.value: action for action in Action},
+    **{_camel_case(action): action for action in Action},
+    "testMockEnabled": Action.TEST_MOCK_ENABLE,
+    "error": Action.ERROR_CRITICAL,
+}
+_LOOSE_ACTIONS = {_letters(spelling): action for spelling, action in _ACTIONS.items()}
+_LOOSE_TYPES = {_letters(kind): kind for kind in MessageType}
+_LOOSE_STATUSES = {
+    **{_letters(status): status for status in Status},
+    "blocekd": Status.BLOCKED,
+    "neeeduser": Status.NEEDS_USER,
+}
+_LOOSE_FIELDS = {_letters(name): name for name in FIELDS}
+_NO = ("false", "no", "nie", "0", "null", "none", "")
+
+
+class Heading(NamedTuple):
+    """The fields that say who tells whom what. A run repeats a few of them many times."""
+
+    type: MessageType
+    sender: Address
+    recipient: Address
+    action: str
+    status: Status | None
+    is_dispatch: bool
+    warnings: tuple[str, ...]
+
+
+def read_heading(*written: object) -> Heading:
+    """Read the values of `type`, `from`, `to`, `action` and `status`."""
+    try:
+        return _heading(*written)
+    except TypeError:  # a list or an object cannot be a cache key
+        return _heading.__wrapped__(*written)
+
+
+@lru_cache(maxsize=2048, typed=True)
+def _heading(kind: object, source: str, target: object, verb: str, status: object) -> Heading:
+    warnings: list[str] = []
+    sender = _address("from", source, warnings)
+    recipient = _address("to", target, warnings)
+    action = read_action(verb)
+    if verb not in _ACTIONS and action != verb:
+        warnings.append(_taken_for("action", verb, action))
+    message_type = _word("type", kind, _LOOSE_TYPES, warnings) or _implied_type(sender, action)
+    is_dispatch = message_type is MessageType.DISPATCH or (
+        sender.is_orchestrator and action in COMMANDS
+    )
+    state = _word("status", status, _LOOSE_STATUSES, warnings)
+    return Heading(message_type, sender, recipient, action, state, is_dispatch, tuple(warnings))
+
+
+def read_action(written: str) -> str:
+    return _LOOSE_ACTIONS.get(_letters(written)) or written.strip()
+
+
+def with_standard_keys(data: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    renamed = dict(data)
+    for key in data:
+        name = _LOOSE_FIELDS.get(_letters(key))
+        if name and name not in renamed:
+            renamed[name] = renamed.pop(key)
+            warnings.append(_taken_for("the field", key, name))
+    return renamed
+
+
+def read_id(field: str, value: object, warnings: list[str]) -> str | None:
+    if value is None or value == "":
+        return None
+    text = value.strip() if isinstance(value, str) else to_json(value)
+    understood = None if text.lower() in ("", "null") else text
+    if understood != value:
+        warnings.append(_taken_for(field, value, understood))
+    return understood
+
+
+def read_flag(field: str, value: object, warnings: list[str]) -> bool:
+    """Whatever is not plainly a no is a yes: a needless notice is better than a missed one."""
+    if value is None or isinstance(value, bool):
+        return bool(value)
+    understood = bool(value) and str(value).strip().lower() not in _NO
+    warnings.append(_taken_for(field, value, understood))
+    return understood
+
+
+def read_text(value: object, warnings: list[str]) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    warnings.append("user_message is not a string, and is shown as JSON")
+    return to_json(value)
+
+
+def _implied_type(sender: Address, action: str) -> MessageType:
+    if sender.is_orchestrator:
+        return MessageType.DISPATCH
+    return MessageType.REQUEST if action.startswith(("user.", "test.")) else MessageType.EVENT
+
+
+def _address(field: str, value: object, warnings: list[str]) -> Address:
+    understood = address(value if isinstance(value, str) else "")
+    if value is not None and understood.name != value:
+        warnings.append(_taken_for(field, value, understood.name or None))
+    return understood
+
+
+def _word(field: str, value: object, words: Mapping[str, Word], warnings: list[str]) -> Word | None:
+    word = words.get(_letters(value)) if isinstance(value, str) else None
+    if word is None and value is not None:
+        warnings.append(f"{field} {_quoted(value)} is not known")
+    elif word != value:
+        warnings.append(_taken_for(field, value, word))
+    return word
+
+
+def _taken_for(field: str, written: object, understood: object) -> str:
+    return f"{field} {_quoted(written)} was read as {_quoted(understood)}"
+
+
+def _quoted(value: object) -> str:
+    return one_line(to_json(value), 60)

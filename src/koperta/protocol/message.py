@@ -1,0 +1,136 @@
+"""The summary of an envelope that koperta keeps in memory, and how it is read from bytes.
+
+A long run holds 100,000 of these, so the payload stays on disk until someone looks at it.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from koperta.protocol import dialects, payload
+from koperta.protocol.address import Address
+from koperta.protocol.decoding import NotAnEnvelope, decode
+from koperta.protocol.payload import Json, Progress
+from koperta.protocol.times import read_time
+from koperta.protocol.verdict import Verdict, read_verdict
+from koperta.protocol.vocabulary import FIELDS, QUESTIONS, Action, MessageType, PromptKind, Status
+
+_FIELD_SET = frozenset(FIELDS)
+
+
+@dataclass(slots=True, eq=False)
+class Message:
+    where: str  # the file's name, or `run.jsonl:5`
+    id: str
+    corr_id: str | None
+    type: MessageType
+    sender: Address
+    recipient: Address
+    action: str
+    status: Status | None
+    is_dispatch: bool
+    text: str
+    time: float | None
+    progress: Progress | None
+    warnings: tuple[str, ...]
+    missing: tuple[str, ...]
+    asks: PromptKind | None = None
+    verdict: Verdict | None = None  # only in the user's messages
+    digest: str = ""  # only in prompts
+    asker_host: str = ""
+    raw: bytes | None = None  # kept for prompts and replies, which must not change unnoticed
+
+    @property
+    def fields(self) -> Json:
+        """The whole envelope of a prompt or a reply."""
+        return fields_of(self.raw) if self.raw else {}
+
+    @property
+    def payload(self) -> Json:
+        return payload.object_at(self.fields, "payload")
+
+
+def fields_of(raw: bytes) -> Json:
+    return dialects.with_standard_keys(decode(raw), [])
+
+
+def digest_of(data: object) -> str:
+    canonical = json.dumps(data, sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+    return hashlib.sha256(canonical.encode("utf-8", "backslashreplace")).hexdigest()
+
+
+def read_message(raw: bytes, where: str, fallback_id: str) -> Message:
+    """Raises NotAnEnvelope, and nothing else, whatever the bytes are."""
+    message = summarise(decode(raw), where, fallback_id)
+    if message.asks or message.sender.is_user:
+        message.raw = raw
+    return message
+
+
+def summarise(written: Json, where: str, fallback_id: str) -> Message:
+    warnings: list[str] = []
+    data = written
+    missing: tuple[str, ...] = ()
+    if written.keys() != _FIELD_SET:
+        if not written.keys() <= _FIELD_SET:
+            data = dialects.with_standard_keys(written, warnings)
+        missing = tuple(name for name in FIELDS if name not in data)
+    get = data.get
+    kind, sender, recipient, action, status, is_dispatch, doubts = dialects.read_heading(
+        get("type"), _required(data, "from"), get("to"), _required(data, "action"), get("status")
+    )
+    message_id = dialects.read_id("msg_id", get("msg_id"), warnings)
+    if message_id is None:
+        warnings.append(f"there is no msg_id, so the message goes by {fallback_id}")
+    corr_id = dialects.read_id("corr_id", get("corr_id"), warnings)
+    must_be_seen = dialects.read_flag("requires_user_ack", get("requires_user_ack"), warnings)
+    body = get("payload")
+    if not isinstance(body, dict):
+        if body is not None:
+            warnings.append("payload is not an object")
+        body = {}
+    text = dialects.read_text(get("user_message"), warnings) or payload.reason(body)
+    if must_be_seen and not text.strip():
+        warnings.append("user_message is empty, although the user must see it")
+    message = Message(
+        where,
+        message_id or fallback_id,
+        corr_id,
+        kind,
+        sender,
+        recipient,
+        action,
+        status,
+        is_dispatch,
+        text,
+        read_time(get("timestamp")),
+        payload.progress(body),
+        doubts + tuple(warnings) if warnings else doubts,
+        missing,
+    )
+    if sender.is_user:
+        message.verdict = read_verdict(action, status, body)
+    elif asks := _prompt_kind(message, must_be_seen):
+        message.asks = asks
+        message.digest = digest_of(written)
+        message.asker_host = payload.asker_host(body)
+    return message
+
+
+def _required(data: Json, field: str) -> Any:
+    value = data.get(field)
+    if isinstance(value, str) and value.strip():
+        return value
+    problem = "is not a name" if field in data else "is missing"
+    raise NotAnEnvelope(f'not an envelope: "{field}" {problem}')
+
+
+def _prompt_kind(message: Message, must_be_seen: bool) -> PromptKind | None:
+    is_question = message.action in QUESTIONS
+    needs_user = message.status is Status.NEEDS_USER
+    if not (must_be_seen or needs_user or (is_question and message.type is MessageType.REQUEST)):
+        return None
+    if message.action == Action.USER_APPROVAL:
+        return PromptKind.APPROVAL
+    return PromptKind.INPUT if is_question or needs_user else PromptKind.ACK

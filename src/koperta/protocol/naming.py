@@ -1,0 +1,39 @@
+"""Message file names: `<number>-<from>-<action>.json`."""
+
+import re
+
+from koperta.protocol.dialects import read_action
+from koperta.protocol.vocabulary import QUESTIONS, is_test_request
+
+_NUMBER = re.compile(r"[0-9]+")
+_PARTS = re.compile(r"[0-9]+-(.+)-([^-]+)\.json", re.IGNORECASE)
+
+
+def is_message_name(name: str) -> bool:
+    """Hidden files are editors' and systems' own, even when they end in `.json`."""
+    return name[-5:].lower() == ".json" and name[0] != "."
+
+
+def file_number(name: str) -> int:
+    """Files with no number come first, so that a reply always follows its request."""
+    match = _NUMBER.match(name)
+    return int(match[0]) if match else -1
+
+
+def name_part(word: str) -> str:
+    """`word` as it may stand in a file name on any platform."""
+    return re.sub(r"[^A-Za-z0-9._-]", "_", word)[:80]
+
+
+def file_name(number: int, sender: str, action: str) -> str:
+    return f"{number:03}-{name_part(sender)}-{name_part(action)}.json"
+
+
+def sender_and_action(name: str) -> tuple[str, str] | None:
+    match = _PARTS.fullmatch(name)
+    return (match[1].lower(), read_action(match[2])) if match else None
+
+
+def names_a_question(name: str) -> bool:
+    sender, action = sender_and_action(name) or ("", "")
+    return sender != "user" and (action in QUESTIONS or is_test_request(action))

@@ -1,0 +1,201 @@
+"""What koperta understands in a payload. Every field is optional and may hold anything."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from koperta.text import to_json
+
+Json = dict[str, Any]
+
+FOLDED_KEYS = ("config",)
+OWN_KEY = "koperta"
+SECTION_WORDS = ("iteracja", "iteration")
+_PROGRESS_KEYS = frozenset(
+    {"iteracje", "wejscie", "stan_iteracji", "iteracja", "quality_gate", "quality_gate_step1"}
+)
+_SUBJECTS = {"plan": "plan", "wynik": "result", "podzial": "split"}
+
+
+class Gate(NamedTuple):
+    status: str  # `passed`, `failed`, `not run`, or as written
+    build: str
+    passed: int | None
+    total: int | None
+
+
+class Progress(NamedTuple):
+    iteration: int | None
+    iterations: int | None
+    gate: Gate | None
+    first_step_gate: Gate | None
+
+
+@dataclass(frozen=True)
+class Option:
+    label: str
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    options: tuple[Option, ...] = ()
+    multiple: bool = False
+    place: str = ""  # `file:line` of a value to explain
+
+
+def object_at(value: object, key: str) -> Json:
+    inner = value.get(key) if isinstance(value, dict) else None
+    return inner if isinstance(inner, dict) else {}
+
+
+def list_at(value: Json, key: str) -> list[Any]:
+    """PowerShell writes a list of one item as that item."""
+    inner = value.get(key)
+    return inner if isinstance(inner, list) else [] if inner is None else [inner]
+
+
+def text_of(value: object) -> str:
+    return value if isinstance(value, str) else "" if value is None else to_json(value)
+
+
+def _count(*candidates: object) -> int | None:
+    for value in candidates:
+        if value is None:
+            continue
+        if isinstance(value, str) and len(value) < 10 and value.strip().isdecimal():
+            return int(value)
+        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e9:
+            return int(value)
+    return None
+
+
+def reason(payload: Json) -> str:
+    """Protocol 0.3 keeps the text for the user here."""
+    return text_of(payload.get("reason") or payload.get("error"))
+
+
+def progress(payload: Json) -> Progress | None:
+    if _PROGRESS_KEYS.isdisjoint(payload):
+        return None
+    loop = object_at(payload, "iteracje") or object_at(payload.get("wejscie"), "iteracje")
+    old = object_at(payload, "stan_iteracji")
+    return Progress(
+        _count(loop.get("biezaca"), old.get("iteracja"), payload.get("iteracja")),
+        _count(loop.get("zaplanowane"), old.get("iteracje_planowane")),
+        _gate(payload.get("quality_gate")),
+        _gate(payload.get("quality_gate_step1")),
+    )
+
+
+def _gate(gate: object) -> Gate | None:
+    if not gate or not isinstance(gate, dict):
+        return None
+    status = text_of(gate.get("status")).strip().lower()
+    tests = object_at(gate, "testy")
+    return Gate(
+        "not run" if status == "nie_wykonany" else status,
+        text_of(object_at(gate, "build").get("wynik")),
+        _count(tests.get("przeszlo")),
+        _count(tests.get("wszystkich")),
+    )
+
+
+def subject(payload: Json) -> str:
+    """What is to be approved: `plan`, `result`, `split`, or nothing known."""
+    return _SUBJECTS.get(text_of(payload.get("rodzaj")).strip().lower(), "")
+
+
+def carried_plans(payload: Json) -> Json:
+    """Plans inside the payload, by key: nested data, or Markdown as a string."""
+    return {key: payload[key] for key in ("rozkaz", "plan") if payload.get(key)}
+
+
+def documents(payload: Json) -> list[str]:
+    return _paths(list_at(payload, "pliki"))
+
+
+def changed_files(payload: Json) -> list[str]:
+    result = object_at(payload, "wynik")
+    return _paths(
+        list_at(result, "pliki")
+        + list_at(result, "zmienione_pliki")
+        + list_at(payload, "zmienione_pliki")
+    )
+
+
+def _paths(items: list[Any]) -> list[str]:
+    named = (i.get("sciezka") or i.get("nazwa") if isinstance(i, dict) else i for i in items)
+    return [name.strip() for name in named if isinstance(name, str) and name.strip()]
+
+
+def questions(payload: Json, message_text: str) -> list[Question]:
+    """The fields of a form. Their texts differ, since they are the keys of the reply's `values`."""
+    found = [_question(item) for item in list_at(payload, "questions")]
+    if not found and list_at(payload, "options"):
+        found.append(_question({**payload, "question": message_text}))
+    found += [_literal(item) for item in list_at(payload, "literaly")]
+    distinct: dict[str, Question] = {}
+    for number, question in enumerate(found, 1):
+        text = question.text or f"Question {number}"
+        while text in distinct:
+            text = f"{text} ({number})"
+        distinct[text] = Question(text, question.options, question.multiple, question.place)
+    return list(distinct.values())
+
+
+def _question(item: object) -> Question:
+    if not isinstance(item, dict):
+        return Question(text_of(item))
+    options = tuple(
+        Option(text_of(option.get("label", option)), text_of(option.get("description")))
+        if isinstance(option, dict)
+        else Option(text_of(option))
+        for option in list_at(item, "options")
+    )
+    multiple = text_of(item.get("multiple")).strip().lower() == "true"
+    return Question(text_of(item.get("question")), options, multiple)
+
+
+def _literal(item: object) -> Question:
+    if not isinstance(item, dict):
+        return Question(text_of(item))
+    value, place = text_of(item.get("wartosc")), text_of(item.get("miejsce"))
+    return Question(f"{value} ({place})" if place else value, place=place)
+
+
+def takes_notes(payload: Json) -> bool:
+    """False where the asker has no way to pass on a note that comes with a yes."""
+    return object_at(payload, OWN_KEY).get("notes") is not False
+
+
+def text_names_documents(payload: Json) -> bool:
+    """False where file names in the text are part of a command, not documents to review."""
+    return object_at(payload, OWN_KEY).get("mentions") is not False
+
+
+def asker_host(payload: Json) -> str:
+    """The machine on which a live process waits for the answer, if one does."""
+    return text_of(object_at(payload, OWN_KEY).get("host"))
+
+
+def skipped_stage_numbers(config: object) -> frozenset[str]:
+    """From a run's `refactor-config.json`, where a stage may be `etap3`, `Etap 3` or 3."""
+    scope = object_at(config, "pytanie_2")
+    listed = list_at(object_at(scope, "pominiete"), "wartosc") or list_at(scope, "pominiete")
+    return frozenset("".join(filter(str.isdecimal, text_of(item))) for item in listed)
+
+
+def iteration_fields(iteration: int | None, iterations: int | None) -> Json:
+    loop = {"biezaca": iteration, "zaplanowane": iterations}
+    known = {key: value for key, value in loop.items() if value is not None}
+    return {"iteracje": known} if known else {}
+
+
+def file_fields(shown: list[str], changed: list[str]) -> Json:
+    fields = {"pliki": [{"sciezka": path} for path in shown], "zmienione_pliki": changed}
+    return {key: value for key, value in fields.items() if value}
+
+
+def plan_fields(markdown: str) -> Json:
+    return {"rodzaj": "plan", "plan": markdown}

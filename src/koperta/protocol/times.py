@@ -1,0 +1,38 @@
+"""Timestamps: the harness's `2026-10-05; 09-12-11`, and ISO 8601."""
+
+from datetime import datetime
+
+_LATEST = 32_503_680_000  # the year 3000; Windows cannot show a later time, nor one before 1970
+
+
+def read_time(stamp: object) -> float | None:
+    """Seconds since the epoch, or None for a time that is absent or a placeholder."""
+    if not isinstance(stamp, str):
+        return None
+    day, separator, clock = stamp.strip().partition(";")
+    try:
+        iso = f"{day}T{clock.strip().replace('-', ':')}" if separator else day
+        seconds = datetime.fromisoformat(iso).timestamp()
+    except (ValueError, OverflowError, OSError):
+        return None
+    return seconds if 86_400 < seconds < _LATEST else None
+
+
+def is_iso(stamp: object) -> bool:
+    return read_time(stamp) is not None and ";" not in str(stamp)
+
+
+def write_time(seconds: float, *, iso: bool) -> str:
+    moment = datetime.fromtimestamp(seconds)
+    if iso:
+        return moment.astimezone().isoformat(timespec="seconds")
+    return moment.strftime("%Y-%m-%d; %H-%M-%S")
+
+
+def clock_time(seconds: float | None) -> str:
+    return "--:--:--" if seconds is None else f"{datetime.fromtimestamp(seconds):%H:%M:%S}"
+
+
+def date_and_time(seconds: float | None) -> str:
+    day = "----------" if seconds is None else f"{datetime.fromtimestamp(seconds):%Y-%m-%d}"
+    return f"{day} {clock_time(seconds)}"

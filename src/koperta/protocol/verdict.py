@@ -1,0 +1,42 @@
+"""What a message of the user's decides."""
+
+from typing import NamedTuple
+
+from koperta.protocol.address import address
+from koperta.protocol.payload import Json, object_at, text_of
+from koperta.protocol.vocabulary import YES, Action, Decision, Status
+
+_DECISIONS = {decision.value: decision for decision in Decision}
+_YES_BY_ACTION: dict[str, Decision] = {
+    Action.USER_APPROVAL: Decision.APPROVED,
+    Action.USER_INPUT: Decision.ANSWERED,
+    Action.USER_ACK: Decision.ACKNOWLEDGED,
+}
+
+
+class Verdict(NamedTuple):
+    decision: Decision
+    answer: str
+    by: str
+    request_digest: str
+    stage: str  # named by an abort that answers no prompt
+
+
+def read_verdict(action: str, status: Status | None, payload: Json) -> Verdict | None:
+    """A yes needs status `done` and no word against it. What is unclear decides nothing."""
+    result = object_at(payload, "result")
+    stated = text_of(result.get("decision")).strip().lower()
+    decision = _DECISIONS.get(stated) if stated else _YES_BY_ACTION.get(action)
+    if action == Action.STAGE_ABORTED:
+        decision = Decision.ABORTED
+    elif decision in YES and status is Status.FAILED:
+        decision = Decision.REJECTED if decision is Decision.APPROVED else Decision.ABORTED
+    if decision is None or (decision in YES and status is not Status.DONE):
+        return None
+    return Verdict(
+        decision,
+        text_of(payload.get("user_answer")),
+        text_of(result.get("by")),
+        text_of(result.get("request_sha256")),
+        address(text_of(payload.get("stage"))).stage,
+    )

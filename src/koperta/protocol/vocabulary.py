@@ -1,0 +1,97 @@
+"""The words of protocol 0.2.2."""
+
+from enum import StrEnum
+
+FIELDS = (
+    "msg_id",
+    "corr_id",
+    "type",
+    "from",
+    "to",
+    "action",
+    "status",
+    "requires_user_ack",
+    "user_message",
+    "payload",
+    "timestamp",
+)
+
+
+class MessageType(StrEnum):
+    REQUEST = "request"
+    EVENT = "event"
+    DISPATCH = "dispatch"
+    RESPONSE = "response"
+
+
+class Status(StrEnum):
+    BLOCKED = "blocked"
+    IN_PROGRESS = "in_progress"
+    DONE = "done"
+    FAILED = "failed"
+    NEEDS_USER = "needs_user"
+
+
+class Action(StrEnum):
+    """The known actions. The list is open: a message may carry any other."""
+
+    USER_INPUT = "user.input"
+    USER_APPROVAL = "user.approval"
+    USER_NOTICE = "user.notice"
+    USER_ACK = "user.ack"
+    USER_RECEIVED = "user.received"
+    USER_WITHDRAWN = "user.withdrawn"
+    STAGE_DONE = "stage.done"
+    STEP_DONE = "step.done"
+    STEP_PROGRESS = "step.progress"
+    STAGE_ABORTED = "stage.aborted"
+    ERROR_CRITICAL = "error.critical"
+    TEST_UPDATE = "test.update"
+    TEST_ADD = "test.add"
+    TEST_REMOVE = "test.remove"
+    TEST_MOCK_ENABLE = "test.mock.enable"
+    TEST_MOCK_ADD = "test.mock.add"
+    STAGE_START = "stage.start"
+    STEP_START = "step.start"
+    STEP_STOP = "step.stop"
+    IMPL_START = "impl.start"
+    TASK_EXECUTE = "task.execute"
+    STAGE_RESUME = "stage.resume"
+    STAGE_ABORT = "stage.abort"
+
+
+class PromptKind(StrEnum):
+    APPROVAL = "approval"
+    INPUT = "input"
+    ACK = "ack"
+
+
+class Decision(StrEnum):
+    APPROVED = "approved"
+    REJECTED = "rejected"
+    ANSWERED = "answered"
+    ACKNOWLEDGED = "acknowledged"
+    ABORTED = "aborted"
+
+
+STARTS = frozenset({Action.STAGE_START, Action.STEP_START, Action.IMPL_START})
+COMMANDS = STARTS | {Action.STEP_STOP, Action.TASK_EXECUTE, Action.STAGE_RESUME, Action.STAGE_ABORT}
+QUESTIONS = frozenset({Action.USER_INPUT, Action.USER_APPROVAL})
+COMPLETIONS = frozenset({Action.STAGE_DONE, Action.STEP_DONE})
+RECEIPTS = frozenset({Action.USER_RECEIVED, Action.USER_WITHDRAWN})
+
+YES = frozenset({Decision.APPROVED, Decision.ANSWERED, Decision.ACKNOWLEDGED})
+DECISIONS_FOR = {
+    PromptKind.APPROVAL: (Decision.APPROVED, Decision.REJECTED, Decision.ABORTED),
+    PromptKind.INPUT: (Decision.ANSWERED, Decision.ABORTED),
+    PromptKind.ACK: (Decision.ACKNOWLEDGED, Decision.ABORTED),
+}
+REPLY_ACTION = {
+    PromptKind.APPROVAL: Action.USER_APPROVAL,
+    PromptKind.INPUT: Action.USER_INPUT,
+    PromptKind.ACK: Action.USER_ACK,
+}
+
+
+def is_test_request(action: str) -> bool:
+    return action.startswith("test.")
