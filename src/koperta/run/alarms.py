@@ -1,0 +1,35 @@
+"""What has gone wrong in a run and must not be missed."""
+
+from typing import NamedTuple
+
+from koperta.protocol.message import Message
+from koperta.run.state import RunState
+from koperta.run.units import State
+
+
+class Alarm(NamedTuple):
+    message: Message
+    title: str
+
+    @property
+    def detail(self) -> str:
+        verdict = self.message.verdict
+        return verdict.answer if verdict else self.message.text
+
+
+def alarms_of(state: RunState) -> list[Alarm]:
+    """Failures and aborts while they last; critical errors for good, as a retry may be quick."""
+    found = {
+        message: Alarm(message, f"Critical error in {message.sender.name}")
+        for message in state.critical_errors[-20:]
+    }
+    for unit in state.stages:
+        has_failed = unit.own is State.FAILED and unit.stage.state is not State.DONE
+        was_aborted = unit.own is State.ABORTED and unit.parent is None
+        if unit.ended_by and (has_failed or was_aborted):
+            title = f"{unit.name} {'failed' if has_failed else 'was aborted'}"
+            found.setdefault(unit.ended_by, Alarm(unit.ended_by, title))
+    for message, reply in state.prompts.aborts.items():
+        title = f"Abort of {reply.stage or 'the run'} requested, not yet picked up"
+        found[message] = Alarm(message, title)
+    return list(found.values())

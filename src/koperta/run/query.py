@@ -1,0 +1,71 @@
+"""The filter language: words and `field:pattern`, each of which `-` negates."""
+
+import re
+from collections.abc import Callable, Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from koperta.protocol.message import Message
+from koperta.protocol.payload import text_of
+from koperta.text import folded
+
+_FIELDS: dict[str, Callable[[Message], tuple[str | None, ...]]] = {
+    "from": lambda m: (m.sender.name, m.sender.stage),
+    "to": lambda m: (m.recipient.name, m.recipient.stage),
+    "stage": lambda m: (m.sender.name, m.sender.stage, m.recipient.name, m.recipient.stage),
+    "action": lambda m: (m.action,),
+    "status": lambda m: (m.status,),
+    "type": lambda m: (m.type,),
+    "id": lambda m: (m.id,),
+    "corr": lambda m: (m.corr_id,),
+}
+# A quote that is still open counts as closed, since the filter applies while it is typed.
+_TERM = re.compile(rf'([-!]?)(?:({"|".join(_FIELDS)}):)?(?:"([^"]*)"?|(\S*))', re.IGNORECASE)
+
+
+class _Term(NamedTuple):
+    negated: bool
+    field: str
+    pattern: str
+
+
+class Query:
+    def __init__(self, text: str) -> None:
+        terms = [
+            _Term(bool(sign), field.lower(), folded(quoted or bare))
+            for sign, field, quoted, bare in _TERM.findall(text)
+            if quoted or bare
+        ]
+        self._on_fields = [term for term in terms if term.field]
+        self._on_words = [term for term in terms if not term.field]
+
+    def __bool__(self) -> bool:
+        return bool(self._on_fields or self._on_words)
+
+    def matches(self, message: Message, words_of: Callable[[Message], str]) -> bool:
+        """`words_of` gives a message's `searchable` text, and is only called when needed."""
+        for negated, field, pattern in self._on_fields:
+            values = [folded(value) for value in _FIELDS[field](message) if value]
+            found = any(fnmatchcase(v, choice) for v in values for choice in pattern.split(","))
+            if found == negated:
+                return False
+        words = words_of(message) if self._on_words else ""
+        return all((term.pattern in words) != term.negated for term in self._on_words)
+
+
+def searchable(message: Message, fields: dict[str, object]) -> str:
+    """The values of an envelope, and the keys inside them, without JSON's escapes."""
+    words = [message.action, *(word for value in fields.values() for word in _words(value))]
+    return folded("\n".join(words))
+
+
+def _words(value: object) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield key
+            yield from _words(inner)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _words(inner)
+    else:
+        yield text_of(value)

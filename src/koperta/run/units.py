@@ -1,0 +1,94 @@
+"""A stage or a step: its state, and how long it has spent in each."""
+
+from collections import Counter
+from enum import StrEnum
+
+from koperta.protocol.message import Message
+from koperta.protocol.payload import Gate
+
+
+class State(StrEnum):
+    PENDING = "pending"
+    SKIPPED = "skipped"
+    RUNNING = "running"
+    BLOCKED = "blocked"
+    NEEDS_USER = "needs_user"
+    DONE = "done"
+    FAILED = "failed"
+    ABORTED = "aborted"
+
+
+ACTIVE = (State.RUNNING, State.BLOCKED, State.NEEDS_USER)
+ENDED = frozenset({State.DONE, State.FAILED, State.ABORTED})
+UNSTARTED = frozenset({State.PENDING, State.SKIPPED})
+_STEP_STATES_THAT_SHOW = (State.NEEDS_USER, State.FAILED, State.BLOCKED)
+
+
+class Unit:
+    def __init__(self, name: str, parent: "Unit | None", listed_as: State | None = None) -> None:
+        self.name = name
+        self.parent = parent
+        self.stage: Unit = parent or self
+        self.steps: dict[str, Unit] = {}
+        # What the messages to and from this unit say; None before the first.
+        self.own = listed_as
+        # What is shown: `own`, overlaid by open questions and by the steps.
+        self.state = listed_as or State.PENDING
+        self.asking: set[Message] = set()
+        self.before_task: State | None = None
+        self.before_asking: State | None = None
+        self.remark = ""  # what it waits for, or whom it works for
+        self.ended_by: Message | None = None  # the failure or the abort
+        self.iteration: int | None = None
+        self.iterations: int | None = None
+        self.gate: Gate | None = None
+        self.last_heard: float | None = None
+        self.history: list[tuple[float, State]] = []
+        self.step_states: Counter[State] = Counter()
+        self._totals = dict.fromkeys(ACTIVE, 0.0)
+        if parent:
+            parent.steps[name] = self
+            parent.step_states[self.state] += 1
+
+    def settle(self, time: float | None) -> None:
+        """Bring `state` up to date, here and in the stage above."""
+        state = self._shown_state()
+        if state is not self.state:
+            if self.parent:
+                self.parent.step_states[self.state] -= 1
+                self.parent.step_states[state] += 1
+            self.state = state
+            if time is not None:
+                self._record(time, state)
+        if self.parent:
+            self.parent.settle(time)
+
+    def totals(self, now: float) -> dict[State, float]:
+        """Seconds spent working, blocked and waiting for the user."""
+        totals = dict(self._totals)
+        if self.history and self.history[-1][1] in totals:
+            since, state = self.history[-1]
+            totals[state] += max(0.0, self.counted_until(now) - since)
+        return totals
+
+    def counted_until(self, now: float) -> float:
+        """A step that never reported its end stops with its stage."""
+        if self.parent and self.parent.own in ENDED and self.parent.history:
+            return self.parent.history[-1][0]
+        return now
+
+    def _shown_state(self) -> State:
+        if self.asking:
+            return State.NEEDS_USER
+        if self.steps and self.own not in ENDED:
+            for state in _STEP_STATES_THAT_SHOW:
+                if self.step_states[state]:
+                    return state
+        return self.own or State.PENDING
+
+    def _record(self, time: float, state: State) -> None:
+        if self.history:
+            since, previous = self.history[-1]
+            if previous in self._totals and time > since:
+                self._totals[previous] += time - since
+        self.history.append((time, state))
