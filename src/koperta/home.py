@@ -1,0 +1,51 @@
+"""The user's own folders, and private files in them."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from koperta.text import to_json
+
+
+def state_folder() -> Path:
+    if home := os.environ.get("KOPERTA_HOME"):
+        return Path(home, "state")
+    import platformdirs
+
+    return platformdirs.user_state_path("koperta", appauthor=False)
+
+
+def config_folder() -> Path:
+    if home := os.environ.get("KOPERTA_HOME"):
+        return Path(home)
+    import platformdirs
+
+    return platformdirs.user_config_path("koperta", appauthor=False, roaming=True)
+
+
+def state_file(shelf: str, *key: object) -> Path:
+    """The key is hashed, so that no text from a message becomes part of a path."""
+    name = hashlib.sha256(to_json([str(part) for part in key]).encode()).hexdigest()[:32]
+    return state_folder() / shelf / f"{name}.json"
+
+
+def save_private(path: Path, text: str) -> None:
+    """Replace a file in the state folder, whole or not at all, readable by its owner alone."""
+    state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(mode=0o700, exist_ok=True)
+    replace_file(path, text, mode=0o600)
+
+
+def replace_file(path: Path, text: str, mode: int = 0o666) -> None:
+    """Write beside the file, then swap. A link stays a link, and permissions stay as they were."""
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    try:
+        with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+            file.write(text.encode("utf-8", "backslashreplace"))
+        if path.exists():
+            temporary.chmod(path.stat().st_mode)
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,1 @@
+"""Finds, reads, watches and appends to runs on disk."""

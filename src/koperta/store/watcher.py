@@ -1,0 +1,70 @@
+"""File events from watchfiles, as hints. Events get lost, so callers also look on a timer."""
+
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+Hints = dict[Path, set[str]]
+_STEP_MS = 20
+
+
+class Watcher:
+    def __init__(self, on_hints: Callable[[Hints], None]) -> None:
+        """`on_hints` is called from another thread, with changed names by folder."""
+        self._on_hints = on_hints
+        self._watched: dict[Path, int] = {}
+        self._thread: threading.Thread | None = None
+        self._stop = threading.Event()
+
+    def watch(self, folders: Iterable[Path]) -> None:
+        """Watch these from now on. A folder that was made again needs a new watch."""
+        wanted = {folder: inode for folder in folders if (inode := _inode(folder)) is not None}
+        if wanted == self._watched and not self._stop.is_set():
+            return
+        self.close()
+        self._watched, self._stop = wanted, threading.Event()
+        if wanted:
+            self._thread = threading.Thread(
+                target=self._run, args=(wanted, self._stop), daemon=True
+            )
+            self._thread.start()
+
+    def close(self) -> None:
+        self._stop.set()
+        if self._thread:
+            self._thread.join()
+            self._thread = None
+
+    def _run(self, folders: Iterable[Path], stop: threading.Event) -> None:
+        from watchfiles import Change, watch
+
+        try:
+            for changes in watch(
+                *folders,
+                watch_filter=None,
+                debounce=1,
+                step=_STEP_MS,
+                stop_event=stop,
+                recursive=False,
+                force_polling=False,  # the caller's timer does that more cheaply
+            ):
+                hints: Hints = defaultdict(set)
+                for change, changed in changes:
+                    path = Path(changed)
+                    hints[path.parent].add(path.name)
+                    if change is Change.deleted and path in folders:
+                        stop.set()  # its inode may be used again, so start afresh
+                self._on_hints(hints)
+        except (OSError, RuntimeError):
+            # No watches left, or a name that is not UTF-8. The timer covers for a while.
+            stop.wait(5)
+            stop.set()
+
+
+def _inode(folder: Path) -> int | None:
+    try:
+        return os.stat(folder).st_ino
+    except OSError:
+        return None
