@@ -1,0 +1,3 @@
+from koperta.cli.main import main
+
+raise SystemExit(main())

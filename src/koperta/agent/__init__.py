@@ -1,0 +1,1 @@
+"""The asking side: the Python API, waiting, and the Claude Code hook."""

@@ -1,0 +1,192 @@
+"""A question that this process has put to the user, from writing it to its last word."""
+
+import secrets
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from koperta.agent.reply import Reply
+from koperta.agent.waiting import POLL, abort_behind, pending_abort
+from koperta.errors import Aborted, Closed, KopertaError, TimedOut
+from koperta.protocol.message import Message
+from koperta.protocol.payload import OWN_KEY, Json, object_at
+from koperta.protocol.vocabulary import Action, Decision, MessageType, Status
+from koperta.run import prompts
+from koperta.store import presence
+from koperta.store.followed import FollowedRun
+from koperta.store.writing import write
+
+
+class Channel:
+    """A run that several threads or tasks of one process write to."""
+
+    def __init__(self, run: FollowedRun) -> None:
+        self.run = run
+        self.lock = threading.RLock()
+
+    def send(self, sender: str, fields: Json, check: Callable[[], Json] = dict) -> Message:
+        """`check` runs under the run's lock, and may add fields or raise."""
+        with self.lock:
+            return write(
+                self.run,
+                lambda number: (
+                    {"msg_id": f"{sender}-{number:03}", "from": sender} | fields | check()
+                ),
+            )
+
+    def confirm(self, sender: str, reply: Message) -> None:
+        self.send(sender, _receipt(Action.USER_RECEIVED, reply))
+
+
+def _receipt(action: Action, named: Message) -> Json:
+    return {
+        "corr_id": named.id,
+        "type": MessageType.RESPONSE,
+        "action": action,
+        "status": Status.DONE,
+    }
+
+
+class Asking:
+    """Ends with exactly one message of its own: `user.received` or `user.withdrawn`."""
+
+    def __init__(self, channel: Channel, sender: str, fields: Json) -> None:
+        self._channel = channel
+        self._sender = sender
+        self._held = ExitStack()
+        self._outcome: Message | KopertaError | None = None
+        # The lock is named after the id and must be held first, so the id is not the file's number.
+        message_id = f"{sender}-q{secrets.token_hex(4)}"
+        own = object_at(fields["payload"], OWN_KEY) | {"host": presence.this_host()}
+        fields = fields | {"msg_id": message_id, "payload": fields["payload"] | {OWN_KEY: own}}
+
+        def attend() -> Json:
+            self._held.close()
+            self._held.enter_context(presence.attending(channel.run.store, message_id))
+            return {}
+
+        try:
+            self.request = channel.send(sender, fields, attend)
+        except BaseException:
+            self._held.close()
+            raise
+
+    def poll(self) -> Message | None:
+        """The reply, once there is one. Raises Closed if someone else has closed the prompt."""
+        with self._channel.lock:
+            if self._outcome is None:
+                self._channel.run.refresh(thorough=False)
+                if self._settled() is not None:
+                    self._finish(Closed("The question was withdrawn."))
+            if isinstance(self._outcome, KopertaError):
+                raise self._outcome
+            return self._outcome
+
+    def wait(self, timeout: float | None, give_up: Callable[[], bool] = bool) -> Message:
+        deadline = None if timeout is None else time.monotonic() + timeout
+        try:
+            while (reply := self.poll()) is None:
+                if give_up():
+                    self.withdraw()
+                elif deadline is not None and time.monotonic() >= deadline:
+                    self.withdraw(timed_out=True)
+                else:
+                    time.sleep(POLL)
+        except BaseException:
+            self.withdraw()
+            raise
+        return reply
+
+    def withdraw(self, timed_out: bool = False) -> None:
+        """A reply that gets in first is still received, and `poll` returns it."""
+        with self._channel.lock:
+            if self._outcome is None:
+                late = TimedOut("No reply came in time, so the question was withdrawn.")
+                self._finish(late if timed_out else Closed("The question was withdrawn."))
+
+    def _settled(self) -> prompts.Reply | Closed | None:
+        state = self._channel.run.state
+        prompt = state.prompts.all.get(self.request) or self._read_again()
+        if prompt is None:
+            unreadable = self._channel.run.store.unreadable.get(self.request.where)
+            if unreadable and not unreadable.is_settled:
+                return None
+            return Closed(f"{self.request.id} is no longer in the run.")
+        if reply := prompt.reply or pending_abort(state, prompt.stage):
+            return reply
+        if prompt.closure is None:
+            return None
+        return abort_behind(state, prompt) or Closed(
+            f"{self.request.id} is closed: {prompt.why_closed}."
+        )
+
+    def _read_again(self) -> prompts.Prompt | None:
+        known = self._channel.run.state.prompts.all.values()
+        return next((p for p in known if p.request.digest == self.request.digest), None)
+
+    def _finish(self, otherwise: KopertaError) -> None:
+        self._outcome = otherwise
+
+        def last_word() -> Json:
+            settled = self._settled()
+            if isinstance(settled, prompts.Reply):
+                self._outcome = settled.message
+                return _receipt(Action.USER_RECEIVED, settled.message)
+            self._outcome = settled or otherwise
+            return _receipt(Action.USER_WITHDRAWN, self.request)
+
+        with self._held:
+            try:
+                self._channel.send(self._sender, {}, last_word)
+            except KopertaError:
+                # The user's decision stands even if the receipt cannot be written.
+                last_word()
+
+
+class Prompt:
+    """A question that is now in front of the user. Wait for it, or withdraw it."""
+
+    def __init__(self, asking: Asking) -> None:
+        self._asking = asking
+
+    @property
+    def msg_id(self) -> str:
+        return self._asking.request.id
+
+    def wait(self, timeout: float | None = None) -> Reply:
+        """Block until the user replies.
+
+        Raises Aborted, TimedOut or Closed. Any way out but a reply withdraws the question.
+        """
+        return _unless_aborted(self._asking.wait(timeout))
+
+    async def wait_async(self, timeout: float | None = None) -> Reply:
+        """As `wait`. Cancelling the task withdraws the question."""
+        import asyncio
+
+        deadline = None if timeout is None else time.monotonic() + timeout
+        try:
+            while (reply := await asyncio.to_thread(self._asking.poll)) is None:
+                if deadline is not None and time.monotonic() >= deadline:
+                    await asyncio.to_thread(self._asking.withdraw, timed_out=True)
+                else:
+                    await asyncio.sleep(POLL)
+        except BaseException:
+            self._asking.withdraw()
+            raise
+        return _unless_aborted(reply)
+
+    def withdraw(self) -> None:
+        """Take the question back, from any thread. A `wait` in progress raises Closed."""
+        self._asking.withdraw()
+
+    def __bool__(self) -> bool:
+        raise TypeError("A Prompt is not an answer. Call wait() on it.")
+
+
+def _unless_aborted(message: Message) -> Reply:
+    reply = Reply._of(message)
+    if reply.decision is Decision.ABORTED:
+        raise Aborted(reply.text)
+    return reply

@@ -1,0 +1,38 @@
+"""The entry point: parses the call, runs the command, and turns failures into exit codes."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from koperta.cli.output import Exit, complain
+from koperta.cli.parser import parse
+from koperta.errors import Changed, Closed, KopertaError, TimedOut
+
+_EXIT_FOR = {Closed: Exit.CLOSED, Changed: Exit.CLOSED, TimedOut: Exit.TIMED_OUT}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Reading a run makes many lasting objects and few cycles; the default rescans them all often.
+    gc.set_threshold(50_000, 20, 100)
+    options = parse(sys.argv[1:] if arguments is None else arguments)
+    module, function = options.handler.split(":")
+    try:
+        code: int = getattr(import_module(f"koperta.cli.{module}"), function)(options)
+    except KopertaError as error:
+        complain(str(error))
+        return _EXIT_FOR.get(type(error), Exit.BAD_CALL)
+    except KeyboardInterrupt:
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        # Python would complain again when it flushes on its way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.BROKEN_PIPE
+    except Exception as error:
+        # Python's own exit code, 1, would read as a rejection.
+        from koperta.crash import crash_report
+
+        sys.stderr.write(crash_report(error))
+        return Exit.CRASHED
+    return code

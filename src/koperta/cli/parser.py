@@ -1,0 +1,181 @@
+"""The command line: every command, argument and flag."""
+
+import argparse
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+_PATH = "a project, a run's folder, a message file or a JSON Lines file"
+_WAIT_CODES = (
+    "Exit codes: 0 approved, answered or acknowledged; 1 rejected; 2 bad call or unreadable "
+    "request; 3 aborted; 4 timed out; 5 closed by someone other than the user."
+)
+
+
+class Parser(argparse.ArgumentParser):
+    commands: dict[str, argparse.ArgumentParser]
+    usage_exit = 2
+
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when a later flag shares its start.
+        super().__init__(allow_abbrev=False, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        self.print_usage(sys.stderr)
+        self.exit(self.usage_exit, f"{self.prog}: {message}\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"koperta {version('koperta')}")
+        parser.exit()
+
+
+def seconds(text: str) -> float:
+    if not 0 <= float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def speed(text: str) -> float:
+    if seconds(text) == 0:
+        raise ValueError(text)
+    return float(text)
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    parser = build_parser()
+    first = arguments[0] if arguments else ""
+    if first in ("-h", "--help", "--version"):
+        return parser.parse_args(arguments)
+    if first in parser.commands:
+        return parser.commands[first].parse_intermixed_args(arguments[1:])
+    return parser.commands["watch"].parse_intermixed_args(arguments)
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="koperta",
+        description="Supervise an agent orchestrator from the terminal.",
+        epilog="With no command, `koperta [PATH...]` watches. Try `koperta demo`.",
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    group = parser.add_subparsers(title="commands", metavar="COMMAND")
+    parser.commands = {}
+
+    def command(name: str, handler: str, summary: str, epilog: str | None = None) -> Parser:
+        sub = group.add_parser(name, help=summary, description=summary, epilog=epilog)
+        sub.set_defaults(handler=handler)
+        parser.commands[name] = sub
+        return sub
+
+    def path_of(sub: Parser) -> None:
+        sub.add_argument("path", type=Path, metavar="PATH", help=_PATH)
+
+    def timeout_of(sub: Parser, default: float | None = None) -> None:
+        text = f"give up after S seconds (default: {default or 'never'})"
+        sub.add_argument("--timeout", type=seconds, metavar="S", default=default, help=text)
+
+    def theme_of(sub: Parser) -> None:
+        sub.add_argument("--theme", metavar="NAME", help="a theme for this time only")
+
+    sub = command("watch", "screens:watch", "follow runs and answer their prompts")
+    sub.add_argument("paths", type=Path, nargs="*", metavar="PATH", help=f"{_PATH} (default: .)")
+    sub.add_argument("--read-only", action="store_true", help="look on, and write nothing")
+    theme_of(sub)
+
+    sub = command("demo", "screens:demo", "the app on a simulated orchestrator")
+    sub.add_argument("--dir", type=Path, help="keep the demo's project in this new or empty folder")
+    sub.add_argument("--speed", type=speed, default=1.0, help="run this many times faster")
+    theme_of(sub)
+
+    sub = command("replay", "screens:replay", "play a recorded run again")
+    path_of(sub)
+    sub.add_argument("--speed", type=speed, default=32.0, help="times real time (default: 32)")
+    theme_of(sub)
+
+    sub = command("status", "status:status", "show stages, open prompts and problems")
+    path_of(sub)
+    sub.add_argument("--json", action="store_true", help="print JSON")
+
+    sub = command("log", "log:log", "print one line for each message")
+    path_of(sub)
+    sub.add_argument("-f", "--follow", action="store_true", help="go on as messages arrive")
+    sub.add_argument("--json", action="store_true", help="print whole envelopes as JSON Lines")
+    sub.add_argument(
+        "--filter",
+        action="append",
+        default=[],
+        metavar="QUERY",
+        help="as in the app: words and field:pattern, negated by ! or -",
+    )
+
+    codes = "Exit codes: 0 written; 2 bad call, unknown id or failed write; 5 already closed."
+    sub = command("reply", "reply:reply", "answer a prompt without the app", codes)
+    path_of(sub)
+    sub.add_argument("msg_id", metavar="MSG_ID", help="the prompt's id, as `status` shows it")
+    choice = sub.add_mutually_exclusive_group()
+    for flag, decision, text in (
+        ("--approve", "approved", "approve it"),
+        ("--reject", "rejected", "reject it, with the reason in -m"),
+        ("--ack", "acknowledged", "acknowledge a notice"),
+        ("--abort", "aborted", "ask for its stage to stop"),
+    ):
+        choice.add_argument(flag, dest="decision", action="store_const", const=decision, help=text)
+    choice.add_argument("--answer", metavar="TEXT", help="answer a question")
+    sub.add_argument(
+        "--value",
+        action="append",
+        default=[],
+        metavar="FIELD=TEXT",
+        help="fill a form's field, named by its number or its question; may be repeated",
+    )
+    sub.add_argument("-m", "--message", default="", metavar="NOTE", help="a note or a reason")
+
+    sub = command("wait", "asking:wait", "block until a prompt is answered", _WAIT_CODES)
+    path_of(sub)
+    sub.add_argument(
+        "msg_id", nargs="?", metavar="MSG_ID", help="default: that file, or the newest"
+    )
+    timeout_of(sub)
+
+    sub = command("ask", "asking:ask", "put a prompt to the user, and wait", _WAIT_CODES)
+    path_of(sub)
+    sub.add_argument("text", metavar="TEXT", help="what the user reads")
+    choice = sub.add_mutually_exclusive_group(required=True)
+    for flag, kind, text in (
+        ("--approval", "approval", "ask for a yes or a no"),
+        ("--input", "input", "ask for an answer"),
+        ("--notice", "ack", "ask for an acknowledgement"),
+    ):
+        choice.add_argument(flag, dest="kind", action="store_const", const=kind, help=text)
+    sub.add_argument("--file", action="append", default=[], type=Path, help="a document to show")
+    sub.add_argument("--option", action="append", default=[], help="a choice, with --input")
+    sub.add_argument("--from", dest="sender", default="agent", metavar="STAGE", help="who asks")
+    timeout_of(sub)
+
+    codes = "Exit codes: 0 no findings; 1 some; 2 bad call."
+    sub = command("check", "status:check", "find faults against the protocol", codes)
+    path_of(sub)
+    sub.add_argument("--json", action="store_true", help="print JSON")
+
+    sub = command("hook", "asking:hook", "answer Claude Code's prompts; run by Claude Code")
+    sub.usage_exit = 1  # Claude Code takes 2 for a refusal of the tool
+    sub.add_argument("program", choices=["claude-code"])
+    timeout_of(sub, 570)
+
+    sub = command("init", "setup:init", "print what connects a project to koperta")
+    sub.add_argument("target", nargs="?", choices=["harness", "claude-code"], help="default: both")
+    sub.add_argument("--lang", choices=["en", "pl"], default="en", help="of the instructions")
+    sub.add_argument("--write", action="store_true", help="merge into .claude/settings.json")
+    sub.add_argument("--dir", type=Path, default=Path(), help="the project (default: .)")
+
+    command("schema", "setup:schema", "print the envelope's JSON Schema")
+
+    sub = command("completion", "completion:completion", "print a shell completion script")
+    sub.add_argument("shell", choices=["bash", "zsh", "fish", "powershell"])
+    return parser
