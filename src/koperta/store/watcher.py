@@ -17,13 +17,14 @@ class Watcher:
         self._watched: dict[Path, int] = {}
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
+        self._is_closed = False
 
     def watch(self, folders: Iterable[Path]) -> None:
         """Watch these from now on. A folder that was made again needs a new watch."""
         wanted = {folder: inode for folder in folders if (inode := _inode(folder)) is not None}
-        if wanted == self._watched and not self._stop.is_set():
+        if self._is_closed or (wanted == self._watched and not self._stop.is_set()):
             return
-        self.close()
+        self._end_thread()
         self._watched, self._stop = wanted, threading.Event()
         if wanted:
             self._thread = threading.Thread(
@@ -32,6 +33,10 @@ class Watcher:
             self._thread.start()
 
     def close(self) -> None:
+        self._is_closed = True
+        self._end_thread()
+
+    def _end_thread(self) -> None:
         self._stop.set()
         if self._thread:
             self._thread.join()

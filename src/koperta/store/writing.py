@@ -82,7 +82,7 @@ def _defaults(run: FollowedRun) -> Json:
 
 
 def send_reply(
-    run: FollowedRun, request: Message, answer: Answer, verify: Callable[[], None] = lambda: None
+    run: FollowedRun, request: Message, answer: Answer, verify: Callable[[], object] = bool
 ) -> Message:
     """Answer exactly this version of `request`. `verify` may raise Changed at the last moment."""
     check_answer(answer, request)

@@ -1,0 +1,1 @@
+"""A simulated orchestrator and the small project that it works on."""

@@ -1,0 +1,175 @@
+"""The simulated orchestrator. It writes real files, really waits, and uses only the public API."""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+import koperta
+from koperta.demo import shop
+
+_CONFIG = {"mode": "simulated", "test_framework": "xUnit", "language": "C#"}
+_ITERATIONS = 2
+
+
+class Story:
+    def __init__(self, project: Path, home: Path, speed: float) -> None:
+        self._project = project
+        self._plan = home / "plan.md"
+        self._speed = speed
+        self._run = koperta.Run(home / "komunikacja")
+
+    async def play(self) -> None:
+        try:
+            await self._survey()
+            await self._add_tests()
+            await self._refactor()
+            await self._wrap_up()
+        except (koperta.Aborted, koperta.Closed):
+            pass  # the run itself shows what happened
+
+    async def _pause(self, seconds: float) -> None:
+        await asyncio.sleep(seconds / self._speed)
+
+    def _write(self, name: str, text: str) -> None:
+        (self._project / name).write_text(text, "utf-8")
+
+    async def _survey(self) -> None:
+        stage = self._run.stage("etap0")
+        stage.start(
+            "Simulated orchestrator: refactor the shop's invoices.", payload={"config": _CONFIG}
+        )
+        await self._pause(0.7)
+        stage.progress("Read 2 files. One method does three jobs.")
+        await self._pause(1.1)
+        remarks: list[str] = []
+        while True:
+            self._plan.write_text(shop.plan(remarks), "utf-8")
+            text = (
+                "I have revised plan.md. Is it right now?"
+                if remarks
+                else "The plan is in plan.md. May I start?"
+            )
+            reply = await stage.ask_approval(text, payload={"rodzaj": "plan"}).wait_async()
+            if reply:
+                break
+            remarks.append(reply.text)
+            stage.progress("Revising the plan.")
+            await self._pause(2)
+        await self._pause(0.6)
+        stage.done("Plan approved.")
+
+    async def _add_tests(self) -> None:
+        with self._run.stage("etap1") as stage:
+            prepare, implement = stage.step("step1"), stage.step("step2")
+            for iteration, tests in enumerate((4, 9), 1):
+                loop = {"iteracje": {"biezaca": iteration, "zaplanowane": _ITERATIONS}}
+                await self._pause(0.6)
+                prepare.start(f"Iteration {iteration}: choose the test cases.", payload=loop)
+                await self._pause(1.2)
+                prepare.done("Test cases chosen.", payload=loop)
+                implement.start("Write the tests.", payload=loop)
+                await self._pause(1.2)
+                if iteration == 2:
+                    failing = _failures("assert", "Converts_Euro", "Rounds_Half_Up")
+                    implement.fail(
+                        "Two tests expect another culture's comma.",
+                        payload=_gate(7, tests) | failing,
+                    )
+                    await self._pause(2.5)
+                    implement.start("Retry with the culture fixed to pl-PL.", payload=loop)
+                    await self._pause(1.2)
+                implement.done(f"All {tests} tests pass.", payload=loop | _gate(tests, tests))
+
+    async def _refactor(self) -> None:
+        await self._pause(0.8)
+        with self._run.stage("etap2") as stage:
+            await self._pause(1.2)
+            reply = await stage.ask_input(
+                "Before I rename things: what do these mean? A field may stay empty.",
+                payload=_form(),
+            ).wait_async()
+            stage.progress(f"Noted {len(reply.values)} of 3 answers. Refactoring.")
+            self._write(shop.PRINTER, shop.NEW_PRINTER)
+            self._write(shop.VAT, shop.NEW_VAT)
+            await self._pause(1.5)
+            await self._have_tests_updated(stage)
+            await self._pause(1.2)
+            text, changed = (
+                "The refactoring is done. Do you accept it?",
+                [shop.PRINTER, shop.VAT, shop.TESTS],
+            )
+            result = {"rodzaj": "wynik", **_gate(9, 9)}
+            notes = ""
+            while not (
+                reply := await stage.ask_approval(
+                    text, changed=changed, payload=result
+                ).wait_async()
+            ):
+                stage.progress("Reworking the change.")
+                await self._pause(2)
+                notes += "".join(f"// {line}\n" for line in reply.text.splitlines())
+                self._write(shop.PRINTER, notes + shop.NEW_PRINTER)
+                text = "A simulation cannot code, so I put your review in the file. Accept it now?"
+
+    async def _have_tests_updated(self, asker: koperta.Stage) -> None:
+        """Only stage 1 may touch tests, so the request goes there and back."""
+        request = asker.send(
+            "test.update",
+            "Prt is now PrintInvoice, so two tests no longer compile.",
+            type="request",
+            status="blocked",
+            payload={
+                "cause": {"kind": "rename", "from": "Prt", "to": "PrintInvoice"},
+                **_failures("compile", "Prints_Header", "Prints_Total"),
+                "allowed_scope": ["rename_only"],
+            },
+        )
+        await self._pause(1.5)
+        tester = self._run.stage("etap1")
+        task = tester.dispatch("task.execute", "Rename it in the tests.", corr_id=request)
+        await self._pause(2)
+        self._write(shop.TESTS, shop.OLD_TESTS.replace(".Prt(", ".PrintInvoice("))
+        tester.send(
+            "task.execute", "Two tests updated.", type="response", status="done", corr_id=task
+        )
+        await self._pause(1.2)
+        asker.dispatch("stage.resume", "The tests compile again.", corr_id=request)
+
+    async def _wrap_up(self) -> None:
+        await self._pause(0.8)
+        stage = self._run.stage("etap3")
+        stage.start("Summarise the run.")
+        await self._pause(1.2)
+        summary = {"files changed": 3, "tests": "9 of 9 pass", "behaviour": "unchanged"}
+        await stage.notify("The refactoring is finished.", payload=summary).wait_async()
+        stage.done("The demo is over. Try t for the timeline and d for your decisions; q quits.")
+
+
+def _gate(passed: int, total: int) -> dict[str, Any]:
+    return {
+        "quality_gate": {
+            "status": "passed" if passed == total else "failed",
+            "build": {"wynik": "ok"},
+            "testy": {"przeszlo": passed, "wszystkich": total},
+        }
+    }
+
+
+def _failures(kind: str, *names: str) -> dict[str, Any]:
+    return {
+        "failing_tests": [{"test_id": f"InvoicePrinterTests.{n}", "failure": kind} for n in names]
+    }
+
+
+def _form() -> dict[str, Any]:
+    options = [
+        {"label": "Vat", "description": "short, and the word that the code uses"},
+        {"label": "TaxCalculator", "description": "leaves room for other taxes"},
+    ]
+    return {
+        "questions": [{"question": "What should the tax class be called?", "options": options}],
+        "literaly": [
+            {"wartosc": "14", "miejsce": "InvoicePrinter.cs:13"},
+            {"wartosc": '"K7"', "miejsce": "InvoicePrinter.cs:20"},
+        ],
+    }

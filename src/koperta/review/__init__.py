@@ -1,0 +1,1 @@
+"""Documents under review, their versions, and what the reviewer has typed."""

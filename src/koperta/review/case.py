@@ -1,0 +1,96 @@
+"""A prompt while it is in front of the user: the version shown, the draft, and sending."""
+
+from koperta.protocol import payload
+from koperta.protocol.answer import Answer
+from koperta.protocol.message import Message
+from koperta.protocol.vocabulary import DECISIONS_FOR, Decision, PromptKind
+from koperta.review import snapshots
+from koperta.review.drafts import Draft, load_draft
+from koperta.review.pages import Page, change_pages, document_pages, moved
+from koperta.review.review import REQUEST, Review
+from koperta.run.prompts import Prompt
+from koperta.store.followed import FollowedRun
+from koperta.store.writing import send_reply
+
+_UNASKED = {PromptKind.INPUT: Decision.ANSWERED, PromptKind.ACK: Decision.ACKNOWLEDGED}
+
+
+class Case:
+    def __init__(self, run: FollowedRun, prompt: Prompt, read_only: bool) -> None:
+        self.run = run
+        self.prompt = prompt
+        self.read_only = read_only
+        request = prompt.request
+        key = (request.sender.name, request.id)
+        self.draft = Draft("", *key) if read_only else load_draft(run.location.path, *key)
+        self.lost_reply = run.lost_reply(prompt)
+        if self.lost_reply and not self.draft.text:
+            self.draft.note = self.lost_reply.typed
+        self.review = Review(run.location, request)
+        self.has_changed = False  # since the prompt was opened
+        self._before = snapshots.last_reviewed(run.location.path, self.review)
+        self._is_seen = False
+        self._adopt()
+
+    def _adopt(self) -> None:
+        review, draft = self.review, self.draft
+        self.questions = payload.questions(review.payload, review.request.text)
+        if self.prompt.kind is not PromptKind.INPUT:
+            self.questions = []
+        if draft.version != review.version:
+            texts = review.texts
+            draft.comments[:] = [moved(c, texts.get(c.file, "")) for c in draft.comments]
+            draft.choice = ""
+        draft.comments[:] = [comment for comment in draft.comments if comment.text.strip()]
+        draft.asked, draft.version = review.request.text[:1000], review.version
+
+    @property
+    def decision(self) -> Decision | None:
+        """What sending would decide. An approval has none until the user chooses."""
+        chosen = (d for d in DECISIONS_FOR[self.prompt.kind] if d == self.draft.choice)
+        return next(chosen, _UNASKED.get(self.prompt.kind))
+
+    def pages(self) -> list[Page]:
+        """What has changed goes first when the user is waiting to see just that."""
+        said = snapshots.rejection_before(self.run.state, self.prompt)
+        documents = document_pages(self.review)
+        if self.has_changed or (said and documents):
+            return change_pages(self.review, self._before, said) + documents
+        # A diff against the last commit needs no second one, and a new plan is no revision.
+        files = {d.name for d in self.review.documents if d.digest and not d.is_change}
+        before = {name: text for name, text in self._before.items() if name in files}
+        return documents + change_pages(self.review, before, "")
+
+    def mark_seen(self) -> None:
+        """The user has pressed a key, so this version is the one that they last reviewed."""
+        if not (self._is_seen or self.read_only):
+            snapshots.remember(self.run.location.path, self.review)
+        self._is_seen = True
+
+    def follow(self, current: Prompt, check_documents: bool) -> list[str]:
+        """Move on to what is on disk now. Returns the names of whatever has changed."""
+        shown, self.prompt = self.prompt.request, current
+        names = self.review.changed_names() if check_documents else []
+        if (current.request.where, current.request.digest) != (shown.where, shown.digest):
+            names.insert(0, REQUEST)
+        if names:
+            if self._is_seen or not self.has_changed:
+                self._before = self.review.texts
+            self.review = Review(self.run.location, current.request)
+            self.has_changed, self._is_seen, self.draft.version = True, False, ""
+            self._adopt()
+        return names
+
+    def send(self, decision: Decision) -> Message:
+        """Raises Changed, Closed or another KopertaError, and then keeps the draft."""
+        draft, review = self.draft, self.review
+        values = {q.text: draft.value(q.text) for q in self.questions if draft.value(q.text)}
+        is_ack = decision is Decision.ACKNOWLEDGED
+        answer = Answer(decision, draft.note, tuple(draft.comments), values, review.digests)
+        # Stopping is right whatever the documents say now, and a notice approves nothing.
+        verify = bool if is_ack or decision is Decision.ABORTED else review.verify
+        reply = send_reply(self.run, review.request, answer, verify)
+        self.mark_seen()
+        if all(question in values for question, text in draft.typed.items() if text.strip()):
+            draft.discard()  # otherwise it holds answers to questions that have since gone
+        return reply

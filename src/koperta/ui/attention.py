@@ -1,0 +1,138 @@
+"""Calls the user: the bell, a desktop notification, the window title and their own command."""
+
+import os
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from koperta.protocol.message import Message
+from koperta.run.alarms import alarms_of
+from koperta.store.followed import FollowedRun
+from koperta.text import one_line, to_json
+from koperta.ui.session import Session
+
+SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
+_BURST = 5.0  # seconds in which further arrivals do not ring again
+_END_SETTLES = 2.0  # seconds in which another stage may still start
+_COMMAND_TIMEOUT = 30
+
+
+class Call(NamedTuple):
+    identity: object
+    event: str  # `prompt`, `failure` or `end`
+    text: str
+    message: Message | None
+
+
+class Attention:
+    def __init__(self, session: Session, write: Callable[[str], None]) -> None:
+        self._session = session
+        self._write = write
+        self._known: dict[FollowedRun, set[object]] = {}
+        self._history: set[FollowedRun] | None = None  # runs whose first reading is not over
+        self._ending_since: dict[FollowedRun, tuple[str, float]] = {}
+        self._rang_at = -float("inf")
+        self._title = ""
+
+    def update(self) -> None:
+        session = self._session
+        if self._history is None:
+            self._history = set(session.inbox.runs)
+        self._set_title()
+        if session.player:
+            return
+        for run in session.inbox.runs:
+            if run.progress is not None or session.inbox.is_old(run):
+                continue
+            is_history = run in self._history
+            self._history.discard(run)
+            known = self._known.setdefault(run, set())
+            fresh = [call for call in self._calls(run, is_history) if call.identity not in known]
+            known.update(call.identity for call in fresh)
+            if fresh and not is_history:
+                self._ring(run, fresh[0])
+
+    def _calls(self, run: FollowedRun, is_history: bool) -> Iterator[Call]:
+        for prompt in run.state.prompts.open.values():
+            request = prompt.request
+            text = f"{request.sender.name} needs you: {request.text}"
+            yield Call((request.where, request.digest), "prompt", text, request)
+        for entry in run.store.unreadable.values():
+            if entry.was_question and (is_history or entry.is_settled):
+                yield Call(entry.where, "failure", f"{entry.where} cannot be read", None)
+        for alarm in alarms_of(run.state):
+            if not alarm.message.sender.is_user:
+                identity = (alarm.message.where, alarm.title)
+                yield Call(identity, "failure", f"{alarm.title}. {alarm.detail}", alarm.message)
+        for loss in run.losses:
+            yield Call(loss, "failure", loss, None)
+        if ending := run.state.ending:
+            if self._ending_since.get(run, ("",))[0] != ending.where:
+                self._ending_since[run] = ending.where, time.monotonic()
+            if is_history or time.monotonic() - self._ending_since[run][1] >= _END_SETTLES:
+                yield Call((ending.where, "end"), "end", "The run has ended.", ending)
+
+    def _ring(self, run: FollowedRun, call: Call) -> None:
+        session, settings, now = self._session, self._session.settings, time.monotonic()
+        if now - self._rang_at < _BURST and session.last_input < self._rang_at:
+            return
+        # A terminal can have the focus while its user is at lunch, so the command always runs.
+        if settings.command:
+            self._rang_at = now
+            envelope = run.fields(call.message) if call.message else {"user_message": call.text}
+            extra = {"KOPERTA_EVENT": call.event, "KOPERTA_RUN": str(run.location.path)}
+            arguments = (settings.command, to_json(envelope), extra)
+            threading.Thread(target=self._run_command, args=arguments, daemon=True).start()
+        if not session.has_focus:
+            self._rang_at = now
+            title, body = f"koperta: {one_line(run.location.title, 60)}", one_line(call.text, 200)
+            bell = "\a" if settings.bell else ""
+            self._write(bell + notification(settings.desktop, title, body, os.environ))
+
+    def _run_command(self, command: list[str], envelope: str, extra: dict[str, str]) -> None:
+        try:
+            subprocess.run(
+                command,
+                input=f"{envelope}\n".encode(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | extra,
+                timeout=_COMMAND_TIMEOUT,
+                check=True,
+            )
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            self._session.say(f"Your notification command failed: {error}", "bad", until_seen=True)
+
+    def _set_title(self) -> None:
+        session = self._session
+        count = f"({len(session.queue)}) " if session.queue else ""
+        place = f" · {one_line(session.run.location.title, 60)}" if session.run else ""
+        title = f"{count}koperta{place}"
+        if title != self._title:
+            self._write(f"{'' if self._title else SAVE_TITLE}\x1b]2;{title}\a")
+            self._title = title
+
+
+def notification(style: str, title: str, body: str, environment: Mapping[str, str]) -> str:
+    """The escape sequence for a desktop notification. `title` and `body` must be safe already."""
+    terminal = environment.get("TERM", "")
+    if style == "auto":
+        if "kitty" in terminal or "KITTY_WINDOW_ID" in environment:
+            style = "osc99"
+        elif terminal.startswith(("foot", "rxvt")) or {"VTE_VERSION", "WT_SESSION"} & {
+            *environment
+        }:
+            style = "osc777"
+        else:
+            style = "osc9"
+    sequence = {
+        "osc9": f"\x1b]9;{title}: {body}\x1b\\",
+        "osc777": f"\x1b]777;notify;{title.replace(';', ',')};{body.replace(';', ',')}\x1b\\",
+        "osc99": f"\x1b]99;;{title}: {body}\x1b\\",
+    }.get(style, "")
+    # Over ssh from inside tmux, only TERM tells.
+    if sequence and ("TMUX" in environment or terminal.startswith("tmux")):
+        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return sequence

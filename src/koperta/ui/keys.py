@@ -1,0 +1,102 @@
+"""Every key, once. Bindings, help, the key bars, the palette and the settings all read this."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from textual.binding import Binding, BindingType
+from textual.keys import Keys, key_to_character
+
+
+class Key(NamedTuple):
+    keys: str
+    label: str
+    help: str
+
+
+MAIN, REPLAY, PROMPT, READER = "Main screen", "Replay", "In a prompt", "In a document"
+
+GROUPS: dict[str, dict[str, Key]] = {
+    MAIN: {
+        "prompt": Key("p", "Prompt", "Open the next prompt"),
+        "filter": Key("/", "Filter", "Filter the messages"),
+        "abort_stage": Key("x", "Abort", "Ask for a stage to stop"),
+        "overview": Key("o", "Runs", "Overview of all runs"),
+        "timeline": Key("t", "Timeline", "Who worked, was blocked or waited for you, and when"),
+        "thread": Key("c", "Thread", "The corr_id chain of the selected message"),
+        "decisions": Key("d", "Decisions", "Who decided what, when, and on which version"),
+        "problems": Key("e", "Problems", "Unreadable files and faults against the protocol"),
+        "drafts": Key("w", "Drafts", "What you have typed and not sent"),
+        "raw": Key("s", "Raw", "Switch to the raw JSON or source, and back"),
+        "copy": Key("y", "Copy", "Copy the selected message, decision or draft"),
+        "unseen": Key("u", "Unseen", "Go to the first message that you have not seen"),
+        "next_run": Key("]", "Next run", "Show the next run"),
+        "previous_run": Key("[", "Previous run", "Show the previous run"),
+        "dismiss_banner": Key("b", "Dismiss", "Dismiss the banner"),
+        "help": Key("?,f1", "Help", "Show the keys"),
+        "quit": Key("q,ctrl+c", "Quit", "Quit; drafts are kept"),
+    },
+    PROMPT: {
+        "approve": Key("a", "Approve", "Choose to approve, with a note if you like"),
+        "reject": Key("r", "Reject", "Choose to reject, with a reason or comments"),
+        "abort": Key("x,f8", "Abort", "Choose to abort the stage; again to take that back"),
+        "send": Key("ctrl+s", "Send", "Send. No other key sends a decision or an answer"),
+        "acknowledge": Key("enter", "Acknowledge", "Acknowledge a notice"),
+        "acknowledge_all": Key("ctrl+a", "All notices", "Acknowledge every open notice"),
+        "later": Key("escape", "Later", "Leave it for later; the draft is kept"),
+        "editor": Key("ctrl+g", "Editor", "Write the note in $VISUAL or $EDITOR"),
+    },
+    READER: {
+        "next_page": Key("],right,ctrl+n", "Next tab", "Show the next tab"),
+        "previous_page": Key("[,left", "Previous tab", "Show the previous tab"),
+        "comment": Key("c", "Comment", "Comment on the line or selection, or edit a comment"),
+        "select": Key("v", "Select", "Start or drop a selection; shift+arrows and dragging too"),
+        "block": Key("b", "Block", "Select the paragraph, list item, table or hunk"),
+        "delete_comment": Key("delete", "Delete", "Delete the comment under the cursor"),
+        "outline": Key("o", "Outline", "Jump by headings"),
+        "search": Key("/", "Search", "Search the document"),
+        "next_match": Key("n", "Next", "Go to the next match"),
+        "previous_match": Key("N", "Previous", "Go to the previous match"),
+    },
+    REPLAY: {
+        "pause": Key("space", "Pause", "Pause, or play on"),
+        "step": Key("right", "Step", "One message on"),
+        "step_back": Key("left", "Back", "One message back"),
+        "faster": Key("plus,=", "Faster", "Double the speed"),
+        "slower": Key("-", "Slower", "Halve the speed"),
+    },
+}
+KEYS = {name: key for group in GROUPS.values() for name, key in group.items()}
+_NAMED_KEYS = {key.value for key in Keys}
+_SHORT = {"escape": "Esc", "left": "←", "right": "→", "delete": "Del", "plus": "+"}
+# In a terminal these are Tab and Enter under other names.
+_TYPED_CONTROLS = ("ctrl+i", "ctrl+j", "ctrl+m")
+
+
+def bindings(*names: str) -> list[BindingType]:
+    """Each runs the action of its own name, and can be rebound under that name."""
+    return [Binding(KEYS[name].keys, name, show=False, id=name) for name in names]
+
+
+def shown_key(key: str) -> str:
+    if key in _SHORT or len(key) == 1:
+        return _SHORT.get(key, key)
+    return f"^{key[5:].upper()}" if key.startswith("ctrl+") and len(key) == 6 else key.title()
+
+
+def binding_fault(name: str, keys: str, keymap: Mapping[str, str]) -> str:
+    """Why the user's settings may not bind this action to these keys; empty if they may."""
+    if name not in KEYS:
+        return "there is no such action"
+    group = next(title for title, members in GROUPS.items() if name in members)
+    together = (MAIN, REPLAY) if group in (MAIN, REPLAY) else (PROMPT, READER)
+    others = {o for title in together for o in GROUPS[title]} | {"raw", "help"}
+    for key in keys.split(","):
+        if key not in _NAMED_KEYS and not key_to_character(key):
+            return f"{key!r} is not the name of a key"
+        is_chord = key.startswith("ctrl+") or (key[0] == "f" and key[1:].isdigit())
+        if name in ("send", "acknowledge_all") and (not is_chord or key in _TYPED_CONTROLS):
+            return "it takes a ctrl or function key, so that stray typing decides nothing"
+        for other in sorted(others - {name}):
+            if key in keymap.get(other, KEYS[other].keys).split(","):
+                return f"{key} is taken by {other}"
+    return ""

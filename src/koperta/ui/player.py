@@ -1,0 +1,52 @@
+"""Replay: the same fold as a live run's, stopped early, with a clock of its own."""
+
+from koperta.store.followed import FollowedRun
+
+_LONGEST_PAUSE = 2.0  # real seconds between two messages, however long the run idled
+_SPEEDS = (0.25, 4096.0)
+
+
+class Player:
+    def __init__(self, run: FollowedRun, speed: float) -> None:
+        self.run = run
+        self.speed = speed
+        self.is_playing = True
+        self.position = run.stop_at = 0
+        self.now = 0.0
+        self._paused_for = 0.0
+
+    @property
+    def length(self) -> int:
+        return len(self.run.store.messages)
+
+    def play(self, seconds: float) -> None:
+        if not self.is_playing or self.run.store.progress is not None:
+            return
+        self._paused_for += seconds
+        goal = self.now + seconds * self.speed
+        while self.position < self.length:
+            due = self.run.store.messages[self.position].time
+            overdue = self._paused_for >= (_LONGEST_PAUSE if due else 16 / self.speed)
+            if not (self.position == 0 or overdue or (due and due <= goal)):
+                self.now = max(self.now, goal)
+                return
+            self._go_to(self.position + 1)
+        self.is_playing = False
+
+    def toggle(self) -> None:
+        self.is_playing = not self.is_playing
+        if self.is_playing and self.position == self.length:
+            self._go_to(1)
+
+    def step(self, count: int) -> None:
+        self.is_playing = False
+        self._go_to(max(1, self.position + count))
+
+    def change_speed(self, factor: float) -> None:
+        self.speed = min(max(self.speed * factor, _SPEEDS[0]), _SPEEDS[1])
+
+    def _go_to(self, position: int) -> None:
+        self.position = self.run.stop_at = min(position, self.length)
+        self._paused_for = 0.0
+        if self.position:
+            self.now = self.run.store.messages[self.position - 1].time or self.now

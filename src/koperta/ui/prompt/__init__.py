@@ -1,0 +1,1 @@
+"""The prompt: reading, commenting, filling in and deciding."""

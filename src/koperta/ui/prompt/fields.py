@@ -1,0 +1,70 @@
+"""The parts that dialogs are made of."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+from textual.screen import ModalScreen
+from textual.widgets import TextArea
+
+from koperta.errors import cause_of
+from koperta.review.drafts import Draft
+from koperta.text import editable, one_line
+from koperta.ui.keys import KEYS
+from koperta.ui.render.rows import Row, row
+from koperta.ui.screens.base import Page
+from koperta.ui.session import Session
+from koperta.ui.widgets.bar import Spot
+
+
+def text_field(text: str = "", placeholder: str = "", id: str | None = None) -> TextArea:
+    field = TextArea(
+        editable(text),
+        placeholder=placeholder,
+        compact=id is None,
+        highlight_cursor_line=False,
+        id=id,
+    )
+    field.cursor_blink = False  # a prompt may stay open for hours
+    field.cursor_location = field.document.end
+    return field
+
+
+def set_text(field: TextArea, text: str) -> None:
+    field.text = editable(text)
+    field.move_cursor(field.document.end)
+
+
+def button(
+    session: Session, action: str, label: str = "", style: str = "button", key: str = ""
+) -> list[Spot]:
+    key = key or session.key(action)
+    face = Text.assemble(" ", (key, "bold"), f" {label or KEYS[action].label} ")
+    face.stylize_before(style)
+    return [Spot(Text(" ")), Spot(face, f"screen.{action}")]
+
+
+class Dialog(Page, ModalScreen[None]):
+    yields_to_prompts = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.problem = ""  # why the last attempt to send did not
+        self._save_problem = ""
+
+    def status_rows(self) -> Iterator[Row]:
+        for problem in filter(None, (self.problem, self._save_problem)):
+            yield row(("✖ " + one_line(problem, 600), "bad.strong"), hang=2)
+        yield from self.notice_rows()
+
+    def save(self, draft: Draft) -> None:
+        self.problem = self._save_problem = ""
+        try:
+            draft.save()
+        except OSError as error:
+            self._save_problem = f"Your draft cannot be saved: {cause_of(error)}."
+
+    def close(self) -> None:
+        """Also closes whatever lies on top, and does nothing the second time."""
+        self.is_ready = False
+        while self in self.app.screen_stack:
+            self.app.pop_screen()

@@ -1,0 +1,88 @@
+"""Decides which prompt is on screen: one at a time, oldest first, never over a field in use."""
+
+import time
+from typing import Any
+
+from textual.app import App
+
+from koperta.errors import KopertaError
+from koperta.protocol.answer import Answer
+from koperta.protocol.vocabulary import Decision, PromptKind
+from koperta.store.inbox import Waiting
+from koperta.text import counted
+from koperta.ui.render.panels import Trouble, troubles
+from koperta.ui.screens.base import Page
+from koperta.ui.screens.views import Views
+from koperta.ui.session import Session
+
+
+class Prompter:
+    def __init__(self, app: App[Any], session: Session, views: Views) -> None:
+        self._app = app
+        self._session = session
+        self.views = views
+        self.shown_at = 0.0
+        self._shown: set[object] = set()
+        self._last: object = None
+        self._old_troubles: set[object] = set()
+
+    def pop_up(self) -> None:
+        """Open the oldest prompt that has not been on screen, if now is a good moment."""
+        session = self._session
+        self._shown.intersection_update(
+            {item.key for item in session.queue} if session.inbox.progress is None else self._shown
+        )
+        if session.read_only or not session.settings.popup or not self._is_free():
+            return
+        focused = self._app.focused
+        if focused and focused.check_consume_key("a", "a"):
+            return
+        if item := next((item for item in session.queue if item.key not in self._shown), None):
+            self.open(item)
+            session.hold_input()
+
+    def open_next(self) -> None:
+        session = self._session
+        queue = session.queue or [item for item in session.old_queue if item.run is session.run]
+        if not queue:
+            session.say("No prompt is open.")
+            return
+        keys = [item.key for item in queue]
+        after = next((index + 1 for index, key in enumerate(keys) if key == self._last), 0)
+        self.open(queue[after % len(queue)])
+
+    def open(self, item: Waiting) -> None:
+        from koperta.ui.prompt.screen import PromptScreen
+
+        if self._is_free():
+            self.mark_shown(item)
+            self._old_troubles = {trouble.identity for trouble in troubles(self._session)}
+            self._app.push_screen(PromptScreen(self._session, item, self))
+
+    def mark_shown(self, item: Waiting) -> None:
+        self._shown.add(item.key)
+        self._last, self.shown_at = item.key, time.monotonic()
+
+    def new_troubles(self) -> list[Trouble]:
+        """Those that have arisen since the prompt was opened."""
+        return [t for t in troubles(self._session) if t.identity not in self._old_troubles]
+
+    def notices(self) -> list[Waiting]:
+        return [item for item in self._session.queue if item.prompt.kind is PromptKind.ACK]
+
+    def acknowledge(self, notices: list[Waiting]) -> None:
+        """After the one that was on screen."""
+        from koperta.store.writing import send_reply
+
+        failures = []
+        for item in notices:
+            try:
+                send_reply(item.run, item.prompt.request, Answer(Decision.ACKNOWLEDGED))
+            except KopertaError as error:
+                failures.append(str(error))
+        done = f"Acknowledged {counted(len(notices) - len(failures) + 1, 'notice')}."
+        self._session.say(" ".join([done, *failures[:1]]), "warn" if failures else "ok")
+
+    def _is_free(self) -> bool:
+        screens = self._app.screen_stack
+        return all(isinstance(screen, Page) and screen.yields_to_prompts for screen in screens)

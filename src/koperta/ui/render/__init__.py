@@ -1,0 +1,1 @@
+"""Turns what the core knows into rows of styled text. Nothing here is markup."""

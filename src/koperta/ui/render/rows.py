@@ -1,0 +1,69 @@
+"""A row of styled text, and how it is fitted to a width."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from koperta.review.lines import pieces
+from koperta.text import visible
+
+Part = str | tuple[str, str] | Text
+
+
+class Row(NamedTuple):
+    text: Text
+    hang: int | None = None  # wrap with this indent; None cuts the row at the edge
+    right: Text | None = None
+    value: object = None  # what choosing or copying the row acts on
+
+
+def row(*parts: Part, hang: int | None = None, right: Part = "", value: object = None) -> Row:
+    return Row(Text.assemble(*parts), hang, Text.assemble(right) or None, value)
+
+
+BLANK = row("")
+
+
+def prose(text: str, style: str = "", indent: int = 0, value: object = None) -> Iterator[Row]:
+    """Untrusted text of any length, as written."""
+    for line in visible(text).split("\n"):
+        for piece in pieces(line):
+            yield row(" " * indent, (piece, style), hang=indent, value=value)
+
+
+def fitted(item: Row, width: int) -> list[Text]:
+    if item.hang is not None:
+        return wrapped(item.text, width, item.hang)
+    text, right = item.text.copy(), item.right
+    room = width - (right.cell_len + 1 if right else 0)
+    text.truncate(max(1, room), overflow="ellipsis", pad=True)
+    return [Text.assemble(text, " ", right) if right else text]
+
+
+def wrapped(text: Text, width: int, hang: int = 0) -> list[Text]:
+    """Break at spaces where possible. Nothing is dropped."""
+    plain = text.plain
+    if cell_len(plain) <= width:
+        return [text]
+    hang = min(hang, width // 2)
+    breaks: list[int] = []
+    start, room = 0, width
+    while cell_len(plain[start : start + room + 1]) > room:
+        end = min(len(plain), start + room)
+        while end > start + 1 and cell_len(plain[start:end]) > room:
+            end -= 1
+        space = plain.rfind(" ", start + (0 if breaks else hang) + 1, end + 1)
+        start, room = space + 1 if space > 0 else end, max(1, width - hang)
+        if start >= len(plain):
+            break
+        breaks.append(start)
+    first, *rest = text.divide(breaks)
+    return [first, *(Text.assemble(" " * hang, piece) for piece in rest)]
+
+
+def padded(text: Part, width: int) -> Text:
+    cell = Text.assemble(text)
+    cell.truncate(width, overflow="ellipsis", pad=True)
+    return cell

@@ -1,0 +1,61 @@
+"""The glyph, word and colour of each state, so that none depends on colour alone."""
+
+from typing import NamedTuple
+
+from koperta.protocol import payload
+from koperta.protocol.vocabulary import Decision, PromptKind, Status
+from koperta.run.units import State
+from koperta.text import one_line
+
+
+class Look(NamedTuple):
+    glyph: str
+    word: str
+    style: str
+
+    @property
+    def mark(self) -> tuple[str, str]:
+        return self.glyph, self.style
+
+    @property
+    def label(self) -> tuple[str, str]:
+        return f"{self.glyph} {self.word}", self.style
+
+
+STATES = {
+    State.PENDING: Look("○", "pending", "muted"),
+    State.SKIPPED: Look("–", "skipped", "muted"),
+    State.RUNNING: Look("▶", "running", "info"),
+    State.BLOCKED: Look("■", "blocked", "accent"),
+    State.NEEDS_USER: Look("▲", "needs you", "warn"),
+    State.DONE: Look("✔", "done", "ok"),
+    State.FAILED: Look("✖", "failed", "bad"),
+    State.ABORTED: Look("✖", "aborted", "bad"),
+}
+STATUSES = {
+    None: Look("·", "no status", "muted"),
+    Status.IN_PROGRESS: Look("▶", "in progress", "info"),
+    Status.BLOCKED: STATES[State.BLOCKED],
+    Status.NEEDS_USER: STATES[State.NEEDS_USER],
+    Status.DONE: STATES[State.DONE],
+    Status.FAILED: STATES[State.FAILED],
+}
+DECISIONS = {
+    Decision.APPROVED: Look("✔", "approved", "ok"),
+    Decision.ANSWERED: Look("✔", "answered", "ok"),
+    Decision.ACKNOWLEDGED: Look("✔", "acknowledged", "muted"),
+    Decision.REJECTED: Look("✖", "rejected", "bad"),
+    Decision.ABORTED: Look("✖", "aborted", "bad"),
+}
+KINDS = {PromptKind.APPROVAL: "Approval", PromptKind.INPUT: "Question", PromptKind.ACK: "Notice"}
+
+
+def gate_parts(gate: payload.Gate) -> list[tuple[str, str]]:
+    style = {"passed": "ok", "failed": "bad"}.get(gate.status, "muted")
+    parts = [(f"gate {one_line(gate.status, 20)}".strip(), style)]
+    if gate.build:
+        parts.append((f" · build {one_line(gate.build, 20)}", "muted"))
+    if gate.passed is not None:
+        of_all = "" if gate.total is None else f"/{gate.total}"
+        parts.append((f" · tests {gate.passed}{of_all}", style))
+    return parts

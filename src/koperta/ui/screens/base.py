@@ -1,0 +1,33 @@
+"""What every screen of koperta's has."""
+
+from collections.abc import Iterator
+
+from textual.screen import Screen
+
+from koperta.text import one_line
+from koperta.ui.render.rows import Row, row
+from koperta.ui.session import Session
+
+
+class Page(Screen[None]):
+    AUTO_FOCUS = ""
+    # Whether a prompt may open by itself over this screen.
+    yields_to_prompts = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.is_ready = False
+
+    def sync(self, is_tick: bool) -> None:
+        """Bring the screen in line with the session. Called only once `is_ready`."""
+
+    def take_focus(self) -> None:
+        """Textual gives none to a screen that opened while the terminal was unfocused."""
+
+    def notice_rows(self) -> Iterator[Row]:
+        session = self.session
+        if session.ignored_input and session.is_holding_input:
+            yield row(("The screen has just changed, so keys wait for a pause in typing.", "warn"))
+        if notice := session.notice:
+            yield row((one_line(notice.text, 600), notice.style), hang=0)

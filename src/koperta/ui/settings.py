@@ -1,0 +1,93 @@
+"""The user's settings file. A fault in it costs only the setting concerned, and is reported."""
+
+import tomllib
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from koperta import home
+from koperta.ui.keys import binding_fault
+
+DESKTOP_STYLES = ("auto", "osc9", "osc777", "osc99", "off")
+
+
+@dataclass
+class Settings:
+    theme: str = "dark"
+    popup: bool = True
+    silence_minutes: float = 5
+    bell: bool = True
+    desktop: str = "auto"
+    command: list[str] = field(default_factory=list)
+    keys: dict[str, str] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def settings_path() -> Path:
+    return home.config_folder() / "settings.toml"
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    """Raises OSError or ValueError."""
+    return tomllib.loads(path.read_text("utf-8-sig"))
+
+
+def load_settings() -> Settings:
+    settings, path = Settings(), settings_path()
+    try:
+        written = read_toml(path)
+    except FileNotFoundError:
+        return settings
+    except (OSError, ValueError) as error:
+        settings.faults.append(f"{path} is ignored: {error}")
+        return settings
+    for name, value in written.items():
+        entries = value.items() if isinstance(value, dict) else [("", value)]
+        for key, inner in entries:
+            if fault := _apply(settings, name, key, inner, value):
+                settings.faults.append(
+                    f"{path.name}: {name}{key and '.'}{key} is ignored: {fault}."
+                )
+    return settings
+
+
+def _apply(settings: Settings, table: str, key: str, value: Any, siblings: Any) -> str:
+    match table, key, value:
+        case "theme", "", str():
+            settings.theme = value
+        case "prompts", "popup", bool():
+            settings.popup = value
+        case "notifications", "bell", bool():
+            settings.bell = value
+        case "notifications", "silence_minutes", int() | float() if value > 0:
+            settings.silence_minutes = value
+        case "notifications", "desktop", _:
+            if value not in DESKTOP_STYLES:
+                return f"it is one of {', '.join(DESKTOP_STYLES)}"
+            settings.desktop = value
+        case "notifications", "command", _:
+            if not (isinstance(value, list) and all(isinstance(word, str) for word in value)):
+                return "it is a list of a program and its arguments, as no shell runs it"
+            settings.command = value
+        case "keys", _, str():
+            wanted = {name: str(keys).replace(" ", "") for name, keys in _items(siblings)}
+            if fault := binding_fault(key, value.replace(" ", ""), wanted):
+                return fault
+            settings.keys[key] = wanted[key]
+        case _:
+            return "there is no such setting, or it takes another kind of value"
+    return ""
+
+
+def _items(table: Any) -> list[tuple[str, Any]]:
+    return list(table.items()) if isinstance(table, dict) else []
+
+
+def remember_theme(name: str) -> None:
+    """Keeps the rest of the file, comments included. Raises OSError or ValueError."""
+    import tomlkit
+
+    path = settings_path()
+    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
+    document["theme"] = name
+    home.replace_file(path, tomlkit.dumps(document))

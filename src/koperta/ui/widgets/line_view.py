@@ -1,0 +1,272 @@
+"""A scrolling list on the Line API that lays out only the items in view.
+
+It scrolls by item and row rather than by pixel offset. So it never needs the height of the whole,
+and neither a new message nor a long document costs a layout.
+"""
+
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.strip import Strip
+from textual.widget import Widget
+
+Spot = tuple[int, int]  # an item, and one of its rows
+_CACHED_ITEMS = 500
+_MARGINS = 2  # a column for the cursor's mark, and one for the scroll bar
+
+
+class LineView(Widget, can_focus=True):
+    ALLOW_SELECT = False
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home,g", "first", show=False),
+        Binding("end,G", "last", show=False),
+    ]
+
+    class Moved(Message):
+        def __init__(self, view: "LineView") -> None:
+            super().__init__()
+            self.view = view
+
+        @property
+        def control(self) -> "LineView":
+            return self.view
+
+    class Chosen(Message):
+        def __init__(self, view: "LineView") -> None:
+            super().__init__()
+            self.view = view
+
+        @property
+        def control(self) -> "LineView":
+            return self.view
+
+    has_cursor = True
+    marks_cursor_unfocused = False
+
+    def __init__(self, id: str | None = None, classes: str | None = None) -> None:
+        super().__init__(id=id, classes=classes)
+        self.cursor = 0
+        self.is_at_end = False  # stay at the end as items are added
+        self._top: Spot = (0, 0)
+        self._laid_out: dict[int, list[Strip]] = {}
+        self._laid_out_for = 0
+        self._frame: list[tuple[int, Strip]] | None = None
+        self._thumb = range(0)
+        self._is_dragging_bar = False
+
+    def item_count(self) -> int:
+        raise NotImplementedError
+
+    def item_rows(self, index: int, width: int) -> list[Text]:
+        """At least one row, each at most `width` cells."""
+        raise NotImplementedError
+
+    def item_backdrop(self, index: int) -> str:
+        return ""
+
+    def repaint(self, *, items_changed: bool = False) -> None:
+        if items_changed:
+            self._laid_out.clear()
+        self.cursor = max(0, min(self.cursor, self.item_count() - 1))
+        self._frame = None
+        self.refresh()
+
+    def go_to(self, index: int, *, rows_above: int | None = None) -> None:
+        """Put the cursor on an item, and bring it into view or to that many rows from the top."""
+        self.cursor = index = max(0, min(index, self.item_count() - 1))
+        self.is_at_end = False
+        if rows_above is not None or not self.size.height:
+            self._top = (max(0, index - (rows_above or 0)), 0)
+        elif (index, 0) < self._top:
+            self._top = (index, 0)
+        elif self.item_count():
+            end = (index, min(len(self._rows(index)), self.size.height) - 1)
+            self._top = max(self._top, self._shifted(end, 1 - self.size.height))
+        self.repaint()
+        self.post_message(self.Moved(self))
+
+    def scroll_rows(self, count: int) -> None:
+        if self.item_count():
+            self._build_frame()
+            self.is_at_end = False
+            self._top = self._shifted(self._top, count)
+            self.repaint()
+
+    def action_move(self, step: int) -> None:
+        in_view = [index for index, _ in self._build_frame()]
+        is_tall = self.cursor in in_view and in_view.count(self.cursor) < len(
+            self._rows(self.cursor)
+        )
+        is_cut = is_tall and self.cursor == in_view[-1 if step > 0 else 0]
+        if not self.has_cursor or (is_cut and self._has_more_of_cursor(step)):
+            self.scroll_rows(step)
+        else:
+            self.go_to(self.cursor + step)
+
+    def _has_more_of_cursor(self, step: int) -> bool:
+        if step < 0:
+            return self._top[1] > 0
+        return self._shifted(self._top, self.size.height)[0] == self.cursor and (
+            self._top < self._last_top()
+        )
+
+    def action_page(self, step: int) -> None:
+        before = self._build_frame()
+        self.scroll_rows(step * max(1, self.size.height - 1))
+        after = self._build_frame()
+        if after and after == before:
+            self.go_to(0 if step < 0 else self.item_count())
+        elif after:
+            self.cursor = after[0 if step < 0 else -1][0]
+            self.repaint()
+            self.post_message(self.Moved(self))
+
+    def action_first(self) -> None:
+        self.go_to(0)
+
+    def action_last(self) -> None:
+        self.go_to(self.item_count())
+        self.is_at_end = True
+
+    def item_at(self, event: events.MouseEvent) -> int | None:
+        offset, frame = event.get_content_offset(self), self._build_frame()
+        if offset is None or offset.y >= len(frame) or self._is_on_bar(event):
+            return None
+        return frame[offset.y][0]
+
+    def _is_on_bar(self, event: events.MouseEvent) -> bool:
+        offset = event.get_content_offset(self)
+        return bool(self._thumb) and offset is not None and offset.x == self.size.width - 1
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self._is_on_bar(event):
+            self._is_dragging_bar = True
+            self.capture_mouse()
+            self._drag_bar(event)
+
+    def on_mouse_move(self, event: events.MouseMove) -> None:
+        if self._is_dragging_bar:
+            self._drag_bar(event)
+
+    def on_mouse_up(self) -> None:
+        self._is_dragging_bar = False
+        self.release_mouse()
+
+    def _drag_bar(self, event: events.MouseEvent) -> None:
+        share = event.get_content_offset_capture(self).y / max(1, self.size.height - 1)
+        self._top, self.is_at_end = (max(0, int(share * self.item_count())), 0), False
+        self.repaint()
+
+    def on_mouse_scroll_down(self, event: events.MouseScrollDown) -> None:
+        if self._thumb:
+            event.stop()
+            self.scroll_rows(3)
+
+    def on_mouse_scroll_up(self, event: events.MouseScrollUp) -> None:
+        if self._thumb:
+            event.stop()
+            self.scroll_rows(-3)
+
+    def on_resize(self) -> None:
+        self.repaint()
+
+    def on_focus(self) -> None:
+        self.repaint()
+
+    def on_blur(self) -> None:
+        self.repaint()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        self._laid_out.clear()
+        self._frame = None
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        height = 0
+        for index in range(self.item_count()):
+            height += len(self.item_rows(index, max(1, width - _MARGINS)))
+            if height >= viewport.height:
+                break
+        return height
+
+    @property
+    def overflows(self) -> bool:
+        self._build_frame()
+        return bool(self._thumb)
+
+    @property
+    def text_width(self) -> int:
+        return max(1, self.size.width - _MARGINS)
+
+    def _rows(self, index: int) -> list[Strip]:
+        width = self.text_width
+        if width != self._laid_out_for or len(self._laid_out) > _CACHED_ITEMS:
+            self._laid_out, self._laid_out_for = {}, width
+        if index not in self._laid_out:
+            self._laid_out[index] = [
+                Strip(Text.assemble(row).render(self.app.console)).adjust_cell_length(width)
+                for row in self.item_rows(index, width)
+            ]
+        return self._laid_out[index]
+
+    def _shifted(self, spot: Spot, count: int) -> Spot:
+        index, row = min(spot[0], self.item_count() - 1), spot[1] + count
+        while row < 0 and index > 0:
+            index -= 1
+            row += len(self._rows(index))
+        while row >= len(self._rows(index)) and index < self.item_count() - 1:
+            row -= len(self._rows(index))
+            index += 1
+        return index, max(0, min(row, len(self._rows(index)) - 1))
+
+    def _last_top(self) -> Spot:
+        last = self.item_count() - 1
+        return self._shifted((last, len(self._rows(last)) - 1), 1 - self.size.height)
+
+    def _build_frame(self) -> list[tuple[int, Strip]]:
+        count, height = self.item_count(), self.size.height
+        if self._frame is None:
+            self._frame, self._thumb = [], range(0)
+            if count and height:
+                near_end = self.is_at_end or self._top[0] + height >= count
+                last_top = self._last_top() if near_end else (count, 0)
+                self._top = last_top if self.is_at_end else min(self._top, last_top)
+                index, skipped = self._top = self._shifted(self._top, 0)
+                while index < count and len(self._frame) < height:
+                    self._frame += [(index, row) for row in self._rows(index)[skipped:]]
+                    index, skipped = index + 1, 0
+                del self._frame[height:]
+                self._place_thumb(index - self._top[0], last_top)
+        return self._frame
+
+    def _place_thumb(self, items_in_view: int, last_top: Spot) -> None:
+        count, height = self.item_count(), self.size.height
+        if last_top != (0, 0):
+            length = max(1, min(height - 1, height * items_in_view // count))
+            share = 1 if self._top == last_top else self._top[0] / max(1, count - items_in_view + 1)
+            start = int(min(1, share) * (height - length))
+            self._thumb = range(start, start + length)
+
+    def render_line(self, y: int) -> Strip:
+        frame, style_of = self._build_frame(), self.app.console.get_style
+        base = self.rich_style
+        if y >= len(frame):
+            return Strip.blank(self.size.width, base)
+        index, row = frame[y]
+        shows_cursor = self.has_cursor and (self.has_focus or self.marks_cursor_unfocused)
+        is_cursor = shows_cursor and index == self.cursor
+        backdrop = self.item_backdrop(index) or ("cursor" if is_cursor else "")
+        mark = Segment("▌" if is_cursor else " ", style_of("info" if self.has_focus else "muted"))
+        body = Strip([mark, *row]).apply_style(base + (style_of(backdrop) if backdrop else Style()))
+        bar = Segment("┃" if y in self._thumb else " ", base + style_of("muted"))
+        return Strip([*body, bar], self.text_width + _MARGINS)
