@@ -74,13 +74,13 @@ public class InvoicePrinterTests
 _PLAN = """\
 # Refactoring plan for InvoicePrinter
 
-Written by the simulated orchestrator. Try it: move to a line, press `c` and comment on it.
+This plan is simulated. Move to a line and press `c` to comment on it.
 Reject the plan, and it comes back revised, with the difference.
 
 ## Scope
 
-`InvoicePrinter.Prt` in `src/InvoicePrinter.cs` formats, converts currency and computes tax
-in one method. **Its output must not change.**
+`InvoicePrinter.Prt` formats, converts currency and computes tax, all in
+one method. **Its output must not change.**
 
 ## Tests first
 

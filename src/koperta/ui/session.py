@@ -38,7 +38,7 @@ class Session:
         self.queue: list[Waiting] = []
         self.old_queue: list[Waiting] = []
         self.has_focus: bool | None = None  # None until the terminal says
-        self.last_input = -float("inf")
+        self.last_input = time.monotonic()
         self.ignored_input = False
         self._held_until = 0.0
         self._notice: Notice | None = None

@@ -27,7 +27,9 @@ def buttons(
 
     left = []
     if case.prompt.kind is PromptKind.APPROVAL:
-        left += choice("approve", Decision.APPROVED) + choice("reject", Decision.REJECTED)
+        mute = "○" if is_typing else ""  # in a field, these letters are just letters
+        left += choice("approve", Decision.APPROVED, mute)
+        left += choice("reject", Decision.REJECTED, mute)
     left += choice("abort", Decision.ABORTED, session.keys("abort")[-1 if is_typing else 0])
     right = button(session, "later")
     if decision is Decision.ACKNOWLEDGED:

@@ -75,7 +75,9 @@ def decision_rows(run: FollowedRun) -> Iterator[Row]:
         )
         if reply.prompt:
             yield row(("  asked    ", "muted"), one_line(reply.prompt.request.text), value=value)
-        yield row(("  said     ", "muted"), one_line(verdict.answer, 1000), hang=11, value=value)
+        for index, line in enumerate(filter(None, verdict.answer.splitlines()[:12])):
+            label = " " * 11 if index else "  said     "
+            yield row((label, "muted"), one_line(line, 1000), hang=11, value=value)
         documents = object_at(object_at(message.payload, "result"), "documents")
         versions = {"request": verdict.request_digest, **documents}
         shown = " · ".join(f"{name} {text_of(sha)[:10]}" for name, sha in versions.items() if sha)

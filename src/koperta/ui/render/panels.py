@@ -51,9 +51,7 @@ def stage_rows(session: Session, run: FollowedRun, width: int) -> Iterator[Row]:
         spent = sum(unit.totals(session.now()).values())
         loop = _iterations(unit, look.style, width - column - 19)
         yield row(
-            look.mark,
-            " ",
-            padded((unit_name(unit), "" if unit.parent else "bold"), column),
+            padded(_marked_name(unit), column + 2),
             " ",
             (f"{look.word:<9} ", look.style),
             loop,
@@ -63,6 +61,11 @@ def stage_rows(session: Session, run: FollowedRun, width: int) -> Iterator[Row]:
         indent = 4 if unit.parent else 2
         for parts in _remarks(session, run, unit):
             yield row(" " * indent, *parts, hang=indent, value=unit)
+
+
+def _marked_name(unit: Unit) -> Text:
+    name = (unit_name(unit).lstrip(), "" if unit.parent else "bold")
+    return Text.assemble("  " if unit.parent else "", STATES[unit.state].mark, " ", name)
 
 
 def _iterations(unit: Unit, style: str, room: int) -> Text:

@@ -7,7 +7,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container, Vertical
 
-from koperta.run.units import Unit
+from koperta.run.units import ACTIVE, State, Unit
 from koperta.store.followed import FollowedRun
 from koperta.store.inbox import Waiting
 from koperta.text import one_line
@@ -46,7 +46,7 @@ class MainScreen(Page):
         self._banner, self._notice, self._empty = Label("banner"), Label("notice"), Label("empty")
         self._runs, self._stages = Choices("runs", "panel"), Choices("stages", "panel")
         self._waiting, self._detail = Choices("waiting", "panel"), Pane("detail", "panel")
-        self._feed = Feed("feed")
+        self._feed, self._side = Feed("feed"), Container(id="side")
         self._filter: Input | None = None
         self._filter_text = ""
         self._shows_raw = False
@@ -56,7 +56,7 @@ class MainScreen(Page):
     def compose(self) -> ComposeResult:
         yield from (self._header, self._banner, self._empty)
         with Container(id="body"):
-            with Container(id="side"):
+            with self._side:
                 yield from (self._runs, self._stages, self._waiting)
             with Vertical(id="messages"):
                 yield from (self._feed.add_class("panel"), self._detail)
@@ -66,6 +66,7 @@ class MainScreen(Page):
         self.is_ready = True
         entitle(self._runs, "Runs")
         entitle(self._stages, "Stages")
+        entitle(self._waiting, "Waiting for you")
         self.sync(is_tick=True)
         self.take_focus()
 
@@ -97,8 +98,21 @@ class MainScreen(Page):
             self._runs.show_built(lambda width: panels.run_rows(session, width))
         self._waiting.show(waiting or [row(("Nothing needs you.", "muted"))])
         self._waiting.set_class(bool(session.queue), "-calling")
-        entitle(self._waiting, "Waiting for you")
+        self._fit_side()
         self._show_selection()
+
+    def _fit_side(self) -> None:
+        """Side by side, the two panels share a height. The stage at work stays in view."""
+        rows = self._stages.rows
+        tallest = max(len(rows), len(self._waiting.rows)) + 2
+        self._side.styles.height = tallest if self.has_class("-narrow") else None
+        units = [(index, r.value) for index, r in enumerate(rows) if isinstance(r.value, Unit)]
+        busy = [index for index, unit in units if unit.state in (*ACTIVE, State.FAILED)]
+        if busy and not self._stages.has_focus and self._stages.cursor != busy[-1]:
+            self._stages.go_to(busy[-1])
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.sync, False)
 
     def _troubles(self) -> list[panels.Trouble]:
         return [t for t in panels.troubles(self.session) if t.identity not in self._dismissed]
