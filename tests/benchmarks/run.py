@@ -175,7 +175,9 @@ class Benchmark:
             delays = []
             for _ in range(count):
                 delays.append(key_delay(probe, "?", "Main screen"))
-                key_delay(probe, "q", "Quit")
+                probe.rest(0.05)
+                key_delay(probe, "q", "koperta")
+                probe.rest(0.05)
             return delays
 
         with Probe(KOPERTA, self.shared(100_000).path) as probe:
@@ -203,7 +205,7 @@ class Benchmark:
                 probe.until("Approve")
                 probe.rest(0.6)
                 key_delay(probe, "a", "Send approval")
-                yield key_delay(probe, "\x13", "Sent:")
+                yield key_delay(probe, "\x13", f"Sent: approved q{run.count - 1}")
 
     def review(self):
         def measure(lines):

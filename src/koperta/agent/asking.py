@@ -107,7 +107,7 @@ class Asking:
 
     def _settled(self) -> prompts.Reply | Closed | None:
         state = self._channel.run.state
-        prompt = state.prompts.all.get(self.request) or self._read_again()
+        prompt = state.prompts.version_of(self.request.id, self.request.digest)
         if prompt is None:
             unreadable = self._channel.run.store.unreadable.get(self.request.where)
             if unreadable and not unreadable.is_settled:
@@ -120,10 +120,6 @@ class Asking:
         return abort_behind(state, prompt) or Closed(
             f"{self.request.id} is closed: {prompt.why_closed}."
         )
-
-    def _read_again(self) -> prompts.Prompt | None:
-        known = self._channel.run.state.prompts.all.values()
-        return next((p for p in known if p.request.digest == self.request.digest), None)
 
     def _finish(self, otherwise: KopertaError) -> None:
         self._outcome = otherwise

@@ -10,7 +10,16 @@ from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
 from koperta.protocol.address import Address, address
-from koperta.protocol.vocabulary import COMMANDS, FIELDS, Action, MessageType, Status
+from koperta.protocol.decoding import NotAnEnvelope
+from koperta.protocol.vocabulary import (
+    COMMANDS,
+    FIELDS,
+    QUESTIONS,
+    Action,
+    MessageType,
+    PromptKind,
+    Status,
+)
 from koperta.text import one_line, to_json
 
 Word = TypeVar("Word", bound=str)
@@ -54,6 +63,7 @@ class Heading(NamedTuple):
     action: str
     status: Status | None
     is_dispatch: bool
+    asks: PromptKind | None  # whatever `requires_user_ack` says
     warnings: tuple[str, ...]
 
 
@@ -66,9 +76,10 @@ def read_heading(*written: object) -> Heading:
 
 
 @lru_cache(maxsize=2048, typed=True)
-def _heading(kind: object, source: str, target: object, verb: str, status: object) -> Heading:
+def _heading(kind: object, source: object, target: object, name: object, status: object) -> Heading:
     warnings: list[str] = []
-    sender = _address("from", source, warnings)
+    sender = _address("from", _required("from", source), warnings)
+    verb = _required("action", name)
     recipient = _address("to", target, warnings)
     action = read_action(verb)
     if verb not in _ACTIONS and action != verb:
@@ -78,7 +89,17 @@ def _heading(kind: object, source: str, target: object, verb: str, status: objec
         sender.is_orchestrator and action in COMMANDS
     )
     state = _word("status", status, _LOOSE_STATUSES, warnings)
-    return Heading(message_type, sender, recipient, action, state, is_dispatch, tuple(warnings))
+    asks = None
+    if state is Status.NEEDS_USER or (action in QUESTIONS and message_type is MessageType.REQUEST):
+        asks = PromptKind.APPROVAL if action == Action.USER_APPROVAL else PromptKind.INPUT
+    return Heading(message_type, sender, recipient, action, state, is_dispatch, asks, (*warnings,))
+
+
+def _required(field: str, value: object) -> str:
+    if isinstance(value, str) and value.strip():
+        return value
+    problem = "is missing" if value is None else "is not a name"
+    raise NotAnEnvelope(f'not an envelope: "{field}" {problem}')
 
 
 def read_action(written: str) -> str:
@@ -99,7 +120,7 @@ def read_id(field: str, value: object, warnings: list[str]) -> str | None:
     if value is None or value == "":
         return None
     text = value.strip() if isinstance(value, str) else to_json(value)
-    understood = None if text.lower() in ("", "null") else text
+    understood = None if len(text) < 5 and text.lower() in ("", "null") else text
     if understood != value:
         warnings.append(_taken_for(field, value, understood))
     return understood

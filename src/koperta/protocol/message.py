@@ -6,17 +6,17 @@ A long run holds 100,000 of these, so the payload stays on disk until someone lo
 import hashlib
 import json
 from dataclasses import dataclass
-from typing import Any
 
 from koperta.protocol import dialects, payload
 from koperta.protocol.address import Address
-from koperta.protocol.decoding import NotAnEnvelope, decode
+from koperta.protocol.decoding import decode
 from koperta.protocol.payload import Json, Progress
 from koperta.protocol.times import read_time
 from koperta.protocol.verdict import Verdict, read_verdict
-from koperta.protocol.vocabulary import FIELDS, QUESTIONS, Action, MessageType, PromptKind, Status
+from koperta.protocol.vocabulary import FIELDS, REPLY_ACTION, MessageType, PromptKind, Status
 
 _FIELD_SET = frozenset(FIELDS)
+_KIND_BY_ACTION: dict[str, PromptKind] = {action: kind for kind, action in REPLY_ACTION.items()}
 
 
 @dataclass(slots=True, eq=False)
@@ -37,9 +37,16 @@ class Message:
     missing: tuple[str, ...]
     asks: PromptKind | None = None
     verdict: Verdict | None = None  # only in the user's messages
-    digest: str = ""  # only in prompts
     asker_host: str = ""
     raw: bytes | None = None  # kept for prompts and replies, which must not change unnoticed
+    _digest: str = ""
+
+    @property
+    def digest(self) -> str:
+        """Of a prompt's or a reply's JSON, whatever its layout and encoding."""
+        if self.raw and not self._digest:
+            self._digest = digest_of(decode(self.raw))
+        return self._digest
 
     @property
     def fields(self) -> Json:
@@ -77,8 +84,8 @@ def summarise(written: Json, where: str, fallback_id: str) -> Message:
             data = dialects.with_standard_keys(written, warnings)
         missing = tuple(name for name in FIELDS if name not in data)
     get = data.get
-    kind, sender, recipient, action, status, is_dispatch, doubts = dialects.read_heading(
-        get("type"), _required(data, "from"), get("to"), _required(data, "action"), get("status")
+    kind, sender, recipient, action, status, is_dispatch, asks, doubts = dialects.read_heading(
+        get("type"), get("from"), get("to"), get("action"), get("status")
     )
     message_id = dialects.read_id("msg_id", get("msg_id"), warnings)
     if message_id is None:
@@ -111,26 +118,7 @@ def summarise(written: Json, where: str, fallback_id: str) -> Message:
     )
     if sender.is_user:
         message.verdict = read_verdict(action, status, body)
-    elif asks := _prompt_kind(message, must_be_seen):
-        message.asks = asks
-        message.digest = digest_of(written)
+    elif asks or must_be_seen:
+        message.asks = asks or _KIND_BY_ACTION.get(action, PromptKind.ACK)
         message.asker_host = payload.asker_host(body)
     return message
-
-
-def _required(data: Json, field: str) -> Any:
-    value = data.get(field)
-    if isinstance(value, str) and value.strip():
-        return value
-    problem = "is not a name" if field in data else "is missing"
-    raise NotAnEnvelope(f'not an envelope: "{field}" {problem}')
-
-
-def _prompt_kind(message: Message, must_be_seen: bool) -> PromptKind | None:
-    is_question = message.action in QUESTIONS
-    needs_user = message.status is Status.NEEDS_USER
-    if not (must_be_seen or needs_user or (is_question and message.type is MessageType.REQUEST)):
-        return None
-    if message.action == Action.USER_APPROVAL:
-        return PromptKind.APPROVAL
-    return PromptKind.INPUT if is_question or needs_user else PromptKind.ACK

@@ -5,7 +5,6 @@ import re
 from koperta.protocol.dialects import read_action
 from koperta.protocol.vocabulary import QUESTIONS, is_test_request
 
-_NUMBER = re.compile(r"[0-9]+")
 _PARTS = re.compile(r"[0-9]+-(.+)-([^-]+)\.json", re.IGNORECASE)
 
 
@@ -16,8 +15,8 @@ def is_message_name(name: str) -> bool:
 
 def file_number(name: str) -> int:
     """Files with no number come first, so that a reply always follows its request."""
-    match = _NUMBER.match(name)
-    return int(match[0]) if match else -1
+    digits = len(name) - len(name.lstrip("0123456789"))
+    return int(name[:digits]) if digits else -1
 
 
 def name_part(word: str) -> str:

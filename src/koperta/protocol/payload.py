@@ -1,6 +1,7 @@
 """What koperta understands in a payload. Every field is optional and may hold anything."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from koperta.text import to_json
@@ -59,15 +60,12 @@ def text_of(value: object) -> str:
     return value if isinstance(value, str) else "" if value is None else to_json(value)
 
 
-def _count(*candidates: object) -> int | None:
-    for value in candidates:
-        if value is None:
-            continue
-        if isinstance(value, str) and len(value) < 10 and value.strip().isdecimal():
-            return int(value)
-        if isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value < 1e9:
-            return int(value)
-    return None
+def _count(value: object) -> int | None:
+    if isinstance(value, str):
+        return int(value) if len(value) < 10 and value.strip().isdecimal() else None
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return int(value) if 0 <= value < 1e9 else None
 
 
 def reason(payload: Json) -> str:
@@ -78,27 +76,43 @@ def reason(payload: Json) -> str:
 def progress(payload: Json) -> Progress | None:
     if _PROGRESS_KEYS.isdisjoint(payload):
         return None
-    loop = object_at(payload, "iteracje") or object_at(payload.get("wejscie"), "iteracje")
-    old = object_at(payload, "stan_iteracji")
-    return Progress(
-        _count(loop.get("biezaca"), old.get("iteracja"), payload.get("iteracja")),
-        _count(loop.get("zaplanowane"), old.get("iteracje_planowane")),
-        _gate(payload.get("quality_gate")),
-        _gate(payload.get("quality_gate_step1")),
+    loop = payload.get("iteracje") or object_at(payload.get("wejscie"), "iteracje")
+    if loop and isinstance(loop, dict):
+        current, planned = loop.get("biezaca"), loop.get("zaplanowane")
+    else:
+        old = object_at(payload, "stan_iteracji")
+        current, planned = old.get("iteracja"), old.get("iteracje_planowane")
+    written = (
+        payload.get("iteracja") if current is None else current,
+        planned,
+        _gate_fields(payload.get("quality_gate")),
+        _gate_fields(payload.get("quality_gate_step1")),
     )
+    try:
+        return _progress(*written)
+    except TypeError:  # a list or an object cannot be a cache key
+        return _progress.__wrapped__(*written)
 
 
-def _gate(gate: object) -> Gate | None:
+def _gate_fields(gate: object) -> tuple[Any, ...]:
     if not gate or not isinstance(gate, dict):
+        return ()
+    build, tests = object_at(gate, "build"), object_at(gate, "testy")
+    return gate.get("status"), build.get("wynik"), tests.get("przeszlo"), tests.get("wszystkich")
+
+
+@lru_cache(maxsize=256, typed=True)
+def _progress(current: Any, planned: Any, gate: Any, first_step_gate: Any) -> Progress:
+    """All the messages of an iteration say the same, and so share one of these."""
+    return Progress(_count(current), _count(planned), _gate(gate), _gate(first_step_gate))
+
+
+def _gate(fields: tuple[Any, ...]) -> Gate | None:
+    if not fields:
         return None
-    status = text_of(gate.get("status")).strip().lower()
-    tests = object_at(gate, "testy")
-    return Gate(
-        "not run" if status == "nie_wykonany" else status,
-        text_of(object_at(gate, "build").get("wynik")),
-        _count(tests.get("przeszlo")),
-        _count(tests.get("wszystkich")),
-    )
+    written, build, passed, total = fields
+    status = text_of(written).strip().lower().replace("nie_wykonany", "not run")
+    return Gate(status, text_of(build), _count(passed), _count(total))
 
 
 def subject(payload: Json) -> str:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 from koperta.protocol.message import Message
 from koperta.protocol.verdict import Verdict
@@ -10,7 +10,7 @@ from koperta.protocol.vocabulary import DECISIONS_FOR, Action, Decision, PromptK
 from koperta.run.stages import Stages
 
 
-class Closure(Enum):
+class Closure(StrEnum):
     REPLIED = "it was already {decision} by {by}"
     ELSEWHERE = "{sender} dealt with it ({id})"
     WITHDRAWN = "{sender} withdrew it"
@@ -20,10 +20,17 @@ class Closure(Enum):
     ABANDONED = "it is abandoned: the process that asked is gone"
 
 
+_REMARKS = {
+    Closure.REPLIED: "waits for your reply to be picked up",
+    Closure.ABANDONED: "its question is abandoned",
+}
+
+
 @dataclass(slots=True, eq=False)
 class Prompt:
     request: Message
     kind: PromptKind
+    namesake: "Prompt | None"  # the last one before it that had the same id
     closure: Closure | None = None
     closed_by: Message | None = None
     reply: "Reply | None" = None
@@ -68,14 +75,14 @@ class Prompts:
         self.undelivered: dict[Message, Reply] = {}
         self.aborts: dict[Message, Reply] = {}  # the undelivered ones that are aborts
         self._stages = stages
-        self._by_digest: dict[tuple[str | None, str], Prompt] = {}
+        self._latest: dict[str | None, Prompt] = {}  # by id
         # Open approvals and inputs, by stage; undelivered replies, by asker.
         self._blocking: defaultdict[str, set[Prompt]] = defaultdict(set)
         self._owed: defaultdict[str, set[Reply]] = defaultdict(set)
 
     def add_reply(self, message: Message, verdict: Verdict, named: Message | None) -> Reply:
         if verdict.request_digest:
-            prompt = self._by_digest.get((message.corr_id, verdict.request_digest))
+            prompt = self.version_of(message.corr_id, verdict.request_digest)
         else:
             prompt = self.all.get(named) if named else None
         if prompt and not _may_take(prompt, verdict.decision):
@@ -103,11 +110,18 @@ class Prompts:
         if self.open:
             self._close_those_settled_by(message, named)
         if message.asks:
-            prompt = Prompt(message, message.asks)
-            self.all[message] = self._by_digest[message.id, message.digest] = prompt
+            prompt = Prompt(message, message.asks, self._latest.get(message.id))
+            self.all[message] = self._latest[message.id] = prompt
             self.open[message.sender.name, message.id] = prompt
             if prompt.kind is not PromptKind.ACK:
                 self._blocking[message.sender.stage].add(prompt)
+
+    def version_of(self, message_id: str | None, digest: str) -> Prompt | None:
+        """The latest prompt with this id and exactly this content."""
+        prompt = self._latest.get(message_id)
+        while prompt and prompt.request.digest != digest:
+            prompt = prompt.namesake
+        return prompt
 
     def abandon(self, prompt: Prompt) -> None:
         if prompt.closure is None:
@@ -149,11 +163,7 @@ class Prompts:
         request = prompt.request
         del self.open[request.sender.name, request.id]
         self._blocking[request.sender.stage].discard(prompt)
-        remarks = {
-            Closure.REPLIED: "waits for your reply to be picked up",
-            Closure.ABANDONED: "its question is abandoned",
-        }
-        self._stages.question_closed(request, remarks.get(closure, ""))
+        self._stages.question_closed(request, _REMARKS.get(closure, ""))
 
     def _deliver(self, message: Message, named: Message | None) -> None:
         taken: set[Reply | None] = set()

@@ -16,6 +16,7 @@ from koperta.protocol.vocabulary import (
 from koperta.run.units import ACTIVE, ENDED, UNSTARTED, State, Unit
 
 _BY_STATUS = {Status.BLOCKED: State.BLOCKED, Status.DONE: State.DONE}
+_ENDINGS = {Action.STAGE_ABORT, Action.STAGE_ABORTED, Action.ERROR_CRITICAL, Action.STAGE_DONE}
 _BLOCKING = (PromptKind.APPROVAL, PromptKind.INPUT)
 
 
@@ -50,14 +51,9 @@ class Stages:
         source = self.unit(message.sender)
         target = self.unit(message.recipient)
         action = message.action
-        if target and action == Action.STAGE_ABORT:
-            self.abort(target.stage, message)
-        elif source and action == Action.STAGE_ABORTED:
-            self.abort(source.stage, message)
-        elif source and (action == Action.ERROR_CRITICAL or message.status is Status.FAILED):
-            self._fail(source, message, named)
-        elif action == Action.STAGE_DONE and (finished := source or target):
-            self._finish(finished)
+        may_end = action in _ENDINGS or message.status is Status.FAILED
+        if may_end and self._ended(source, target, message, named):
+            pass
         elif source and message.asks in _BLOCKING:
             self._ask(source, message)
         elif target and message.is_dispatch:
@@ -70,6 +66,22 @@ class Stages:
             unit.last_heard = unit.stage.last_heard = self.clock
             if message.progress:
                 _note_progress(unit, message.progress)
+
+    def _ended(
+        self, source: Unit | None, target: Unit | None, message: Message, named: Message | None
+    ) -> bool:
+        action = message.action
+        if target and action == Action.STAGE_ABORT:
+            self.abort(target.stage, message)
+        elif source and action == Action.STAGE_ABORTED:
+            self.abort(source.stage, message)
+        elif source and (action == Action.ERROR_CRITICAL or message.status is Status.FAILED):
+            self._fail(source, message, named)
+        elif action == Action.STAGE_DONE and (finished := source or target):
+            self._finish(finished)
+        else:
+            return False
+        return True
 
     def question_closed(self, request: Message, remark: str = "") -> None:
         unit = self.unit(request.sender)

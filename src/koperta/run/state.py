@@ -52,7 +52,8 @@ class RunState:
                 self._settle_request(reply.prompt.request)
 
     def _apply_others(self, message: Message, named: Message | None) -> None:
-        self.prompts.apply(message, named)
+        if self.prompts.open or self.prompts.undelivered or message.asks:
+            self.prompts.apply(message, named)
         if named:
             self._settle_request(named)
             reply = self.prompts.replies.get(named)

@@ -1,6 +1,5 @@
 """A stage or a step: its state, and how long it has spent in each."""
 
-from collections import Counter
 from enum import StrEnum
 
 from koperta.protocol.message import Message
@@ -44,7 +43,7 @@ class Unit:
         self.gate: Gate | None = None
         self.last_heard: float | None = None
         self.history: list[tuple[float, State]] = []
-        self.step_states: Counter[State] = Counter()
+        self.step_states = dict.fromkeys(State, 0)
         self._totals = dict.fromkeys(ACTIVE, 0.0)
         if parent:
             parent.steps[name] = self

@@ -16,7 +16,7 @@ from koperta.store.base import Store, Unreadable
 from koperta.text import to_json
 
 _RECENT = 4  # the newest files are the likeliest to be rewritten
-_SWEEP_PER_SECOND = 50
+_SWEEP_PER_SECOND = 15
 # A listing waits this many times its own duration, which bounds its share of a core.
 _LIST_WHEN_CHANGED, _LIST_ANYWAY = 20, 1000
 
@@ -42,6 +42,7 @@ class FolderStore(Store):
         self._listed_at = self._swept_at = -float("inf")
         self._listing_cost = 0.0
         self._sweep_index = 0
+        self._is_quiet = False
 
     @property
     def folder(self) -> Path:
@@ -81,7 +82,7 @@ class FolderStore(Store):
         current = files.signature_of(self.path)
         if current == self._folder_signature:
             # A folder's time may be coarse or cached, so sameness proves nothing for long.
-            pause = max(1.0, self._listing_cost * _LIST_ANYWAY)
+            pause = max(3.0 if self._is_quiet else 0.5, self._listing_cost * _LIST_ANYWAY)
         else:
             pause = self._listing_cost * _LIST_WHEN_CHANGED
         if not thorough and time.monotonic() - self._listed_at < pause:
@@ -98,7 +99,7 @@ class FolderStore(Store):
             why = f"the folder cannot be listed: {cause_of(error)}"
             self.unreadable.setdefault(".", Unreadable(".", why, was_question=True))
         names.symmetric_difference_update(self._signatures)
-        self._folder_signature = current
+        self._is_quiet, self._folder_signature = current == self._folder_signature, current
         self._listed_at, self._listing_cost = time.monotonic(), time.thread_time() - started
         return names
 

@@ -67,7 +67,7 @@ class LinesStore(Store):
         name = self.path.name
         try:
             descriptor, status = files.open_regular(self.path)
-            with os.fdopen(descriptor, "rb") as file:
+            with os.fdopen(descriptor, "rb", buffering=1 << 16) as file:
                 self.unreadable.pop(name, None)
                 if not self._was_only_appended_to(file, status):
                     self._start_over()

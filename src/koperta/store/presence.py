@@ -16,12 +16,15 @@ from koperta.store.base import Store
 
 def this_host() -> str:
     """Locks may not cross to another machine, or between Windows and WSL on the same one."""
-    return f"{platform.node()}/{sys.platform}"
+    return _tag(f"{platform.node()}/{sys.platform}")
+
+
+def _tag(text: str) -> str:
+    return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:16]
 
 
 def _lock_path(store: Store, message_id: str) -> Path:
-    name = hashlib.sha256(message_id.encode("utf-8", "replace")).hexdigest()[:16]
-    return store.lock_path(f"asker-{name}")
+    return store.lock_path(f"asker-{_tag(message_id)}")
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 Hints = dict[Path, set[str]]
-_STEP_MS = 20
+_STEP_MS = 10
 
 
 class Watcher:

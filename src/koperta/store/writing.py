@@ -140,8 +140,7 @@ def _check_still_open(run: FollowedRun, request: Message) -> None:
     prompts = run.state.prompts
     current = prompts.open.get((request.sender.name, request.id))
     if current is None:
-        past = (p for p in reversed(prompts.all.values()) if p.request.digest == request.digest)
-        if known := next(past, None):
+        if known := prompts.version_of(request.id, request.digest):
             raise Closed(f"{request.id} is closed: {known.why_closed}.")
     elif (current.request.where, current.request.digest) == (request.where, request.digest):
         if _digest_on_disk(run, request) == request.digest:

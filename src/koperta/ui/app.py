@@ -75,10 +75,11 @@ class KopertaApp(App[None]):
         session.queue, session.old_queue = session.inbox.queue(), session.inbox.queue(old=True)
         self._attention.update()
         self._main.track_unseen()
-        for screen in reversed(self.screen_stack):
-            if isinstance(screen, Page) and screen.is_ready:
-                screen.sync(is_tick)
         self._prompter.pop_up()
+        for screen in reversed(self.screen_stack):
+            if isinstance(screen, Page) and screen.is_ready and screen.is_in_use:
+                screen.sync(is_tick)
+        self._prompter.pop_up()  # in case one has just closed
 
     def _warm_up(self) -> None:
         """Do what the first frame did not need, before the first prompt does."""

@@ -63,6 +63,10 @@ class PromptScreen(Dialog):
     def item(self) -> Waiting:
         return Waiting(self.case.run, self.case.prompt)
 
+    @property
+    def is_in_use(self) -> bool:
+        return True  # it must notice that its prompt has closed, even under the help
+
     def compose(self) -> ComposeResult:
         with self._box:
             yield from (self._message, self._alert, self._reader, self._note)
@@ -204,9 +208,7 @@ class PromptScreen(Dialog):
         unreadable = case.run.store.unreadable.get(request.where)
         if unreadable and not unreadable.is_settled:
             return True  # it may be in the middle of being rewritten
-        past = next(
-            (p for p in reversed(prompts.all.values()) if p.request.digest == request.digest), None
-        )
+        past = prompts.version_of(request.id, request.digest)
         if past and past.closure:
             why = past.why_closed
         elif next(rewritten, None):

@@ -19,6 +19,15 @@ class Page(Screen[None]):
         self.session = session
         self.is_ready = False
 
+    @property
+    def is_in_use(self) -> bool:
+        """A screen that is covered catches up when it is uncovered."""
+        return self.is_current
+
+    def on_screen_resume(self) -> None:
+        if self.is_ready:
+            self.sync(is_tick=False)
+
     def sync(self, is_tick: bool) -> None:
         """Bring the screen in line with the session. Called only once `is_ready`."""
 

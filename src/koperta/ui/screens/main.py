@@ -50,6 +50,7 @@ class MainScreen(Page):
         self._filter: Input | None = None
         self._filter_text = ""
         self._shows_raw = False
+        self._side_height: int | None = None
         self._detail_of: tuple[object, ...] = ()
         self._dismissed: set[object] = set()
 
@@ -105,7 +106,9 @@ class MainScreen(Page):
         """Side by side, the two panels share a height. The stage at work stays in view."""
         rows = self._stages.rows
         tallest = max(len(rows), len(self._waiting.rows)) + 2
-        self._side.styles.height = tallest if self.has_class("-narrow") else None
+        height = tallest if self.has_class("-narrow") else None
+        if height != self._side_height:  # setting it costs a layout, even to the same value
+            self._side.styles.height = self._side_height = height
         units = [(index, r.value) for index, r in enumerate(rows) if isinstance(r.value, Unit)]
         busy = [index for index, unit in units if unit.state in (*ACTIVE, State.FAILED)]
         if busy and not self._stages.has_focus and self._stages.cursor != busy[-1]:

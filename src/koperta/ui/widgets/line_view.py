@@ -62,6 +62,7 @@ class LineView(Widget, can_focus=True):
         self._laid_out_for = 0
         self._frame: list[tuple[int, Strip]] | None = None
         self._thumb = range(0)
+        self._paper = Style()
         self._is_dragging_bar = False
 
     def item_count(self) -> int:
@@ -236,7 +237,7 @@ class LineView(Widget, can_focus=True):
     def _build_frame(self) -> list[tuple[int, Strip]]:
         count, height = self.item_count(), self.size.height
         if self._frame is None:
-            self._frame, self._thumb = [], range(0)
+            self._frame, self._thumb, self._paper = [], range(0), self.rich_style
             if count and height:
                 near_end = self.is_at_end or self._top[0] + height >= count
                 last_top = self._last_top() if near_end else (count, 0)
@@ -259,7 +260,7 @@ class LineView(Widget, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         frame, style_of = self._build_frame(), self.app.console.get_style
-        base = self.rich_style
+        base = self._paper
         if y >= len(frame):
             return Strip.blank(self.size.width, base)
         index, row = frame[y]
