@@ -1,0 +1,70 @@
+import asyncio
+import inspect
+import subprocess
+
+import pytest
+from hypothesis import settings
+from support.commands import KOPERTA
+from support.runs import FolderRun, LinesRun
+
+settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if not inspect.iscoroutinefunction(test := pyfuncitem.obj):
+        return None
+    names = inspect.signature(test).parameters
+    asyncio.run(test(**{name: pyfuncitem.funcargs[name] for name in names}))
+    return True
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """No test sees or touches the real user's settings, drafts or terminal."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("KOPERTA_HOME", str(folder))
+    for name in (
+        "NO_COLOR",
+        "TMUX",
+        "VISUAL",
+        "EDITOR",
+        "VTE_VERSION",
+        "WT_SESSION",
+        "KITTY_WINDOW_ID",
+    ):
+        monkeypatch.delenv(name, raising=False)
+    return folder
+
+
+@pytest.fixture
+def run(tmp_path):
+    return FolderRun(tmp_path / "shop")
+
+
+@pytest.fixture
+def lines(tmp_path):
+    return LinesRun(tmp_path / "shop")
+
+
+@pytest.fixture(params=[FolderRun, LinesRun])
+def either(request, tmp_path):
+    return request.param(tmp_path / "shop")
+
+
+@pytest.fixture
+def spawn():
+    """Starts koperta, or another program, in the background, and ends it with the test."""
+    children = []
+
+    def start(*arguments, program=KOPERTA, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        command = [str(word) for word in (program, *arguments)]
+        children.append(subprocess.Popen(command, encoding="utf-8", **pipes | options))
+        return children[-1]
+
+    yield start
+    for child in children:
+        with child:
+            child.kill()

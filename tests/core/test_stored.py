@@ -1,0 +1,111 @@
+"""What a user has stored must open in every later release. The samples are never rewritten."""
+
+import os
+import shutil
+import stat
+import time
+
+from support.commands import ROOT, example, posix_only
+from support.runs import approval, summary
+
+from koperta.protocol.answer import Comment
+from koperta.review import drafts, snapshots
+from koperta.review.review import Review
+from koperta.store import receipts
+from koperta.ui.settings import load_settings, remember_theme
+from koperta.ui.themes import load_themes
+
+STORED = ROOT / "tests" / "stored" / "format-1"
+RUN = "run"
+
+
+def install(home):
+    shutil.copytree(STORED, home, dirs_exist_ok=True, copy_function=shutil.copyfile)
+
+
+def test_a_stored_draft_opens_whole(home):
+    install(home)
+    draft = drafts.load_draft(RUN, "etap2", "q1")
+    assert (draft.note, draft.choice, draft.value("Which?")) == (
+        "Zażółć\ngęślą",
+        "rejected",
+        "A, my own",
+    )
+    assert draft.comments == [Comment("plan.md", 2, 3, "b\nc", "Why?")]
+
+
+def test_a_stored_snapshot_and_receipt_open(home, run):
+    install(home)
+    review = Review(run.follow().location, summary(approval(payload={"plan": "new"})))
+    assert snapshots.last_reviewed(RUN, review) == {"payload.plan": "old"}
+    assert receipts.find(RUN, summary(approval(), "run.jsonl:1")) == ("Rejected. No.", "No.")
+
+
+def test_stored_settings_and_themes_open(home):
+    install(home)
+    settings = load_settings()
+    assert (settings.faults, settings.theme, settings.popup, settings.bell) == (
+        [],
+        "mine",
+        False,
+        False,
+    )
+    assert (settings.desktop, settings.command, settings.silence_minutes) == ("osc9", ["push"], 9)
+    assert settings.keys == {"send": "f2"}
+    assert load_themes()[0]["mine"].primary == "#123456"
+
+
+def test_the_manuals_settings_are_valid(home):
+    (home / "settings.toml").write_text(example("settings.md", "toml", "[keys]"), "utf-8-sig")
+    assert load_settings().faults == []
+
+
+def test_a_faulty_setting_costs_only_itself(home):
+    text = 'theme = 5\n[prompts]\npopup = false\n[notifications]\ncommand = "rm x"\n[keys]\n'
+    (home / "settings.toml").write_text(
+        text + 'send = "enter"\napprove = "r"\nquit = "nokey"\nraw = "J"'
+    )
+    settings = load_settings()
+    assert (settings.popup, settings.command, settings.keys) == (False, [], {"raw": "J"})
+    assert len(settings.faults) == 5
+
+
+def test_remembering_a_theme_keeps_the_rest(home):
+    (home / "settings.toml").write_text("[prompts]\npopup = false  # mine\n")
+    remember_theme("light")
+    assert (load_settings().theme, load_settings().popup) == ("light", False)
+    assert "# mine" in (home / "settings.toml").read_text()
+
+
+def test_a_draft_from_a_later_format_is_set_aside_not_overwritten():
+    path = drafts.Draft(RUN, "etap2", "q1").path
+    path.parent.mkdir(parents=True)
+    path.write_text('{"format": 99, "note": "precious"}')
+    drafts.load_draft(RUN, "etap2", "q1").save()
+    assert ["precious" in kept.read_text() for kept in path.parent.iterdir()] == [True]
+
+
+def test_a_note_left_in_the_editor_is_recovered():
+    draft = drafts.Draft(RUN, "etap2", "q1", note="short")
+    draft.save()
+    draft.editor_path.write_bytes(b"long\r\nnote\r\n")
+    assert drafts.load_draft(RUN, "etap2", "q1").note == "long\nnote"
+
+
+def test_only_old_drafts_are_pruned():
+    for name, days in (("old", 31), ("recent", 29)):
+        draft = drafts.Draft(RUN, "etap2", name, note="x")
+        draft.save()
+        os.utime(draft.path, (time.time() - days * 86_400,) * 2)
+    drafts.prune()
+    assert [draft.msg_id for draft in drafts.all_drafts()] == ["recent"]
+
+
+@posix_only
+def test_drafts_are_private():
+    draft = drafts.Draft(RUN, "etap2", "../q1", note="x")
+    draft.save()
+    assert [stat.S_IMODE(p.stat().st_mode) for p in (draft.path, draft.path.parent)] == [
+        0o600,
+        0o700,
+    ]

@@ -1,0 +1,80 @@
+"""Drives the real app with no terminal, by keys and clicks, and reads its screen."""
+
+import asyncio
+import time
+from contextlib import asynccontextmanager
+
+from textual import events
+from textual.keys import _character_to_key
+
+from koperta.store.inbox import Inbox
+from koperta.ui.app import KopertaApp
+from koperta.ui.player import Player
+from koperta.ui.session import Session
+from support.commands import PATIENCE
+
+
+class Driver:
+    def __init__(self, app, pilot):
+        self.app, self.pilot = app, pilot
+
+    @property
+    def text(self):
+        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+
+    async def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            assert time.monotonic() < deadline and not self.app.crash, (
+                f"never held on:\n{self.text}"
+            )
+            await asyncio.sleep(0.01)
+        return result
+
+    async def sees(self, *texts):
+        """Until all of these are on screen, and the app takes keys."""
+        session = self.app.session
+        await self.until(
+            lambda: not session.is_holding_input and all(t in self.text for t in texts)
+        )
+
+    async def no_longer_sees(self, text):
+        await self.until(lambda: text not in self.text)
+
+    async def press(self, *keys):
+        """All at once, as a burst over ssh would come."""
+        for key in keys:
+            named = {"enter": "\r", "tab": "\t"}.get(key)
+            is_letter = len(key) == 1
+            name = _character_to_key(key) if is_letter else key
+            self.app.post_message(events.Key(name, key if is_letter else named))
+        await self._settled()
+
+    async def paste(self, text):
+        self.app.post_message(events.Paste(text))
+        await self._settled()
+
+    async def _settled(self):
+        taken = asyncio.Event()
+        self.app.call_later(taken.set)
+        await taken.wait()
+        await asyncio.wait_for(self.app.keyboard.settled(), PATIENCE)
+
+    async def place(self, text):
+        await self.sees(text)
+        rows = self.text.split("\n")
+        return next((row.index(text), y) for y, row in enumerate(rows) if text in row)
+
+    async def click(self, text, times=1):
+        await self.pilot.click(offset=await self.place(text), times=times)
+
+
+@asynccontextmanager
+async def opened(*paths, size=(80, 24), read_only=False, replay=False, theme=None):
+    inbox, player = Inbox(paths), None
+    if replay:
+        inbox.discover()
+        player = Player(inbox.runs[0], speed=0.25)
+    app = KopertaApp(Session(inbox, read_only=read_only, player=player), theme)
+    async with app.run_test(size=size) as pilot:
+        yield Driver(app, pilot)

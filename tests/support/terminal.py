@@ -1,0 +1,72 @@
+"""The installed program on a real pseudo-terminal."""
+
+import os
+import re
+import time
+
+import pytest
+
+from koperta.ui.session import QUIET
+from support.commands import KOPERTA, PATIENCE
+
+pytest.importorskip("termios", reason="needs a pseudo-terminal")
+
+import pexpect
+import pyte
+
+SEND, ESCAPE = "\x13", "\x1b"
+# The emulator would misread these: keyboard modes, pointer shapes, and sequences wrapped for tmux.
+_UNKNOWN = re.compile(rb"\x1b\[[<>=?][0-9;]*u|\x1b\]22;\w*\x07|\x1bP.*?[^\x1b]\x1b\\", re.S)
+
+
+class Terminal:
+    def __init__(self, *arguments, program=KOPERTA, size=(80, 24), cwd=None, **variables):
+        self.screen = pyte.Screen(*size)
+        self.output = b""
+        self._stream = pyte.ByteStream(self.screen)
+        environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | variables
+        self.child = pexpect.spawn(
+            str(program), list(map(str, arguments)), dimensions=size[::-1], cwd=cwd, env=environment
+        )
+        self.child.delaybeforesend = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.child.close(force=True)
+
+    @property
+    def text(self):
+        return "\n".join(self.screen.display)
+
+    def send(self, keys):
+        self.child.send(keys.encode())
+
+    def until(self, condition):
+        deadline = time.monotonic() + PATIENCE
+        while not (result := condition()):
+            assert time.monotonic() < deadline, f"never held on:\n{self.text}"
+            self._read()
+        return result
+
+    def sees(self, *texts):
+        self.until(lambda: all(text in self.text for text in texts))
+
+    def sees_prompt(self, *texts):
+        """The quiet time is the behaviour itself: any key within it would start it again."""
+        self.sees("Esc Later", *texts)
+        quiet_until = time.monotonic() + QUIET + 0.15
+        self.until(lambda: time.monotonic() > quiet_until)
+
+    def exit_code(self):
+        self.until(lambda: self.child.flag_eof)
+        return self.child.wait()
+
+    def _read(self):
+        try:
+            chunk = self.child.read_nonblocking(1 << 17, timeout=0.02)
+        except (pexpect.TIMEOUT, pexpect.EOF):
+            return
+        self.output += chunk
+        self._stream.feed(_UNKNOWN.sub(b"", chunk))

@@ -1,0 +1,69 @@
+import ast
+import re
+import subprocess
+import sys
+
+import pytest
+from support.commands import ROOT
+from support.runs import approval, user_reply
+
+import koperta
+from koperta.cli.parser import build_parser
+from koperta.ui.keys import KEYS
+
+SOURCE = ROOT / "src" / "koperta"
+
+
+def imports_of(package):
+    for path in (SOURCE / package).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                yield node.module
+
+
+@pytest.mark.parametrize("package", ["protocol", "run"])
+def test_the_core_has_no_io_and_no_clock(package):
+    forbidden = re.compile(r"(os|io|pathlib|time|subprocess|koperta\.(store|review|agent|home))\b")
+    assert [name for name in imports_of(package) if forbidden.match(name)] == []
+
+
+@pytest.mark.parametrize("package", ["protocol", "run", "store", "review", "agent"])
+def test_only_the_app_knows_textual(package):
+    assert [
+        name for name in imports_of(package) if name.startswith(("textual", "koperta.ui"))
+    ] == []
+
+
+@pytest.mark.parametrize(
+    "command", ["status", "wait", "log", "check", "ask --notice x --timeout 0"]
+)
+def test_commands_do_not_load_textual(run, command):
+    run.add(approval(), user_reply("q1", "approved"))
+    name, *flags = command.split()
+    code = "import sys; from koperta.cli.main import main; main(); print('textual' in sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code, name, run.path, *flags], capture_output=True)
+    assert done.stdout.split()[-1] == b"False"
+
+
+def test_the_demos_orchestrator_uses_only_the_public_api():
+    story = (SOURCE / "demo" / "story.py").read_text("utf-8")
+    assert set(re.findall(r"\bkoperta\.(\w+)", story)) - {"demo"} <= set(koperta.__all__)
+
+
+def test_the_released_names_are_there():
+    released = "Aborted Closed Decision Envelope KopertaError Prompt Reply Run Stage TimedOut"
+    assert [getattr(koperta, name).__name__ for name in released.split()] == released.split()
+    assert set(released.split()) <= set(koperta.__all__)
+
+
+def test_the_manual_names_every_action_command_and_flag():
+    app, commands = (
+        (ROOT / "docs" / page).read_text("utf-8") for page in ("app.md", "commands.md")
+    )
+    assert [action for action in KEYS if f"`{action}`" not in app] == []
+    for name, parser in build_parser().commands.items():
+        flags = [a.option_strings for a in parser._actions if a.option_strings and a.dest != "help"]
+        assert name in commands
+        assert [f for f in flags if not any(spelling in commands for spelling in f)] == []
