@@ -101,7 +101,7 @@ class LinesStore(Store):
         file.seek(starts[-1])
         for _ in range(limit):
             line, length, is_whole = _next_line(file, newline)
-            if self._unfinished is None or not self._still_stands(line):
+            if (self._unfinished is None or not self._still_stands(line)) and line:
                 self._take(line, len(starts))
             self._unfinished = None if is_whole or not line else line
             if not is_whole:

@@ -62,18 +62,21 @@ class KopertaApp(App[None]):
         if sys.platform != "win32" and not self.is_headless:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.exit)
 
+    def on_ready(self) -> None:
+        self._follower.wake()
+
     def on_unmount(self) -> None:
         self._write(RESTORE_TITLE)
 
     def sync(self, is_tick: bool = False) -> None:
         """Everything on screen is computed from the runs, here and nowhere else."""
         session = self.session
-        if not self._main.is_ready or not self.screen_stack:
-            return
         if is_tick:
             self._load_config()
         session.queue, session.old_queue = session.inbox.queue(), session.inbox.queue(old=True)
         self._attention.update()
+        if not self._main.is_ready or not self.screen_stack:
+            return
         self._main.track_unseen()
         self._prompter.pop_up()
         for screen in reversed(self.screen_stack):
