@@ -158,6 +158,7 @@ def test_the_schema_requires_the_eleven_fields():
     [("sta", "status"), ("reply --ap", "--approve"), ("hook c", "claude-code")],
 )
 def test_bash_completes(typed, offered):
-    ask = f"COMP_WORDS=(koperta {typed}); COMP_CWORD={len(typed.split())}; _koperta; echo ${{COMPREPLY[*]}}"
+    line = f"COMP_WORDS=(koperta {typed}); COMP_CWORD={len(typed.split())}"
+    ask = f"{line}; _koperta; echo ${{COMPREPLY[*]}}"
     script = f"{koperta('completion', 'bash').stdout}\n{ask}"
     assert subprocess.check_output(["bash", "-c", script], text=True).strip() == offered

@@ -18,7 +18,11 @@ from koperta.text import folded, visible
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.rows import fitted
 
-PAYLOAD_KEYS = ["iteracje", "biezaca", "zaplanowane", "wejscie", "stan_iteracji", "iteracja", "quality_gate", "testy", "build", "przeszlo", "status", "pliki", "wynik", "questions", "options", "literaly", "result", "decision", "koperta"]
+PAYLOAD_KEYS = [
+    *("iteracje", "biezaca", "zaplanowane", "wejscie", "stan_iteracji", "iteracja"),
+    *("quality_gate", "testy", "build", "przeszlo", "status", "pliki", "wynik"),
+    *("questions", "options", "literaly", "result", "decision", "koperta"),
+]
 anything = st.recursive(
     st.none() | st.booleans() | st.integers() | st.floats() | st.text(st.characters(), max_size=8),
     lambda inner: (
@@ -124,3 +128,24 @@ def test_hidden_characters_are_spelt_out():
 
 def test_polish_letters_fold():
     assert folded("Zażółć GĘŚLĄ Jaźń Ł") == "zazolc gesla jazn l"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("```json\n{}\n```", "Markdown fence"),
+        ("// note\n{}", "no comments"),
+        ('{"a": 1,\n}', "comma"),
+        ('{"a": "b\nc"}', "must be escaped"),
+        ("{}\r{}", "a file of its own"),
+    ],
+)
+def test_the_usual_slips_are_named(text, cause):
+    with pytest.raises(NotAnEnvelope, match=cause):
+        read_message(text.encode(), "file", "file")
+
+
+@pytest.mark.parametrize("written", ["orchestrator.", " Orchestrator", "ｏｒｃｈｅｓｔｒａｔｏｒ"])
+def test_a_loosely_written_orchestrator_is_no_stage(written):
+    message = summary(approval(to=written))
+    assert (message.recipient.is_orchestrator, len(message.warnings)) == (True, 1)

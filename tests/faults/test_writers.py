@@ -27,7 +27,8 @@ def approve(followed):
 def test_twelve_processes_race_for_one_prompt(either, spawn):
     either.add(*BEFORE)
     code = (
-        "import sys, filelock, koperta.protocol.envelope, koperta.cli.reply, koperta.cli.main as m\n"
+        "import sys, filelock, koperta.protocol.envelope, koperta.cli.reply\n"
+        "import koperta.cli.main as m\n"
         "print(flush=True); input(); sys.exit(m.main())"
     )
     arguments = ("-c", code, "reply", either.path, "q1", "--reject", "-m")

@@ -1,6 +1,7 @@
 """Who sends and receives: the orchestrator, the user, stages and their steps."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -26,7 +27,7 @@ class Address:
 @lru_cache(maxsize=4096)
 def address(written: str) -> Address:
     """Letter case is dropped from the protocol's own names, and kept in any other."""
-    name = written.strip()
+    name = unicodedata.normalize("NFKC", written).strip().rstrip(".")
     lower = name.lower()
     if lower == USER:
         return Address(lower, is_user=True)

@@ -44,11 +44,26 @@ def _syntax_fault(error: json.JSONDecodeError) -> str:
     if not error.doc.strip():
         return "the file is empty"
     cause = error.msg.removesuffix(" at").removesuffix(" starting")
+    hint = _likely_slip(cause, error.doc[: error.pos].rstrip(), error.doc[error.pos :].strip())
+    return f"line {error.lineno}, column {error.colno}: {cause}{hint and f' ({hint})'}"
+
+
+def _likely_slip(cause: str, before: str, rest: str) -> str:
     if "escape" in cause:
-        cause += " (a backslash in a path must be doubled)"
-    elif not error.doc[error.pos :].strip() or cause.startswith("Unterminated"):
-        cause += " (the JSON ends too early)"
-    return f"line {error.lineno}, column {error.colno}: {cause}"
+        return "a backslash in a path must be doubled"
+    if not rest or cause.startswith("Unterminated"):
+        return "the JSON ends too early"
+    if "control character" in cause:
+        return "a line break or a tab in a string must be escaped"
+    if rest.startswith("```"):
+        return "a Markdown fence is not JSON"
+    if rest.startswith(("//", "/*", "#")):
+        return "JSON has no comments"
+    if before.endswith(",") and rest[0] in "]}":
+        return "a comma stands before the closing bracket"
+    if cause == "Extra data":
+        return "each message needs a file of its own, or in JSON Lines a line that ends in LF"
+    return ""
 
 
 def _is_too_deep(data: dict[str, Any]) -> bool:

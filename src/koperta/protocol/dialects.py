@@ -96,7 +96,7 @@ def _heading(kind: object, source: object, target: object, name: object, status:
 
 
 def _required(field: str, value: object) -> str:
-    if isinstance(value, str) and value.strip():
+    if isinstance(value, str) and address(value).name:
         return value
     problem = "is missing" if value is None else "is not a name"
     raise NotAnEnvelope(f'not an envelope: "{field}" {problem}')
