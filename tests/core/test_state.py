@@ -187,3 +187,14 @@ def test_the_filter(query, matches):
         "from": "etap2.krok"
     }
     assert Query(query).matches(summary(data), lambda m: searchable(m, data)) is matches
+
+
+def test_a_late_withdrawal_does_not_restart_a_finished_stage():
+    withdrawn = report("etap2", "user.withdrawn", "done", corr="q1")
+    state = folded(dispatch("etap2"), approval(), report("etap2", "stage.done", "done"), withdrawn)
+    assert states(state) == {"etap2": "done"}
+
+
+def test_a_passing_question_does_not_end_a_stage_that_is_between_steps():
+    state = folded(report("a.one", "step.done", "done"), approval(sender="agent"))
+    assert states(state)["a"] == "running"

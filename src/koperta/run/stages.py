@@ -107,8 +107,6 @@ class Stages:
 
     def _move(self, unit: Unit, state: State, remark: str = "") -> None:
         stage = unit.stage
-        if stage.own is None or stage.own in UNSTARTED:
-            self._stage_started(stage)
         if unit is not stage:
             self._in_steps.add(stage)
             if state in ACTIVE or stage.own is None or stage.own in UNSTARTED:
@@ -141,9 +139,9 @@ class Stages:
 
     def _carry_on(self, unit: Unit) -> None:
         """A receipt's status is that of the question, so it says nothing of the stage."""
-        if unit.own is not State.ABORTED:
-            was_working = unit.before_asking in ACTIVE
-            self._move(unit, State.RUNNING if was_working else State.DONE)
+        if unit.own is State.BLOCKED:
+            only_asked = unit.before_asking in (None, State.DONE)
+            self._move(unit, State.DONE if only_asked else State.RUNNING)
 
     def _dispatch(self, unit: Unit, message: Message, named: Message | None) -> None:
         asker = self.unit(named.sender) if named else None
@@ -164,6 +162,8 @@ class Stages:
 
     def _report(self, unit: Unit, message: Message, named: Message | None) -> None:
         state = _BY_STATUS.get(message.status, State.RUNNING) if message.status else State.RUNNING
+        if unit.stage.state is State.PENDING and not message.asks:
+            self._stage_started(unit.stage)
         if state is State.DONE and unit.before_task and _answers_task(message, named):
             self._errand_ended(named, f"tests changed by {unit.name}; waits to resume")
             for affected in (unit, unit.stage):
