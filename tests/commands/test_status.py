@@ -5,6 +5,8 @@ import pytest
 from support.commands import ROOT, finished, koperta, status
 from support.runs import FolderRun, approval, dispatch, encoded, report, test_request
 
+from koperta.store.inbox import Inbox
+
 CASES = sorted(path.parent for path in (ROOT / "tests" / "cases").glob("*/expected.json"))
 
 
@@ -123,3 +125,12 @@ def test_the_app_refuses_a_pipe_and_takes_no_keys_from_it(run, spawn, command):
     child.stdin.close()
     code, _, error = finished(child)
     assert (code, "koperta log" in error, run.replies()) == (2, True, [])
+
+
+def test_a_stray_envelope_does_not_hide_a_projects_first_run(tmp_path):
+    (tmp_path / "example.json").write_bytes(encoded(dispatch("etap0")))
+    inbox = Inbox([tmp_path])
+    inbox.look()
+    run = FolderRun(tmp_path)
+    inbox.look()
+    assert inbox.runs[0].location.path == run.path.resolve()

@@ -107,6 +107,8 @@ class _Waiter:
 
     def _outcome(self) -> Reply | None:
         run, prompt = self._target()
+        if prompt.closure is None:
+            run.check_askers([prompt])
         state = run.state
         # An abort of this stage outranks a yes that nobody has acted on.
         if abort := pending_abort(state, prompt.stage):

@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from koperta.protocol import payload
 from koperta.protocol.address import harness_stages
@@ -55,11 +55,8 @@ class FollowedRun:
     def refresh(self, thorough: bool = True) -> None:
         self.look(thorough)
         self.catch_up()
-        # The lock goes after the asker's last message, so look for that once more.
-        if gone := self.deserted():
-            self.look(thorough=True)
-            self.catch_up()
-            self.abandon(gone)
+        if thorough:
+            self.check_askers(self.state.prompts.open.values())
 
     def look(self, thorough: bool = False) -> None:
         open_now = list(self.state.prompts.open.values())
@@ -89,14 +86,16 @@ class FollowedRun:
                 self.losses += self._losses_since(self._outdated)
             self._outdated = None
 
-    def deserted(self) -> list[Prompt]:
-        open_now = self.state.prompts.open.values()
-        return [prompt for prompt in open_now if presence.asker_is_gone(self.store, prompt.request)]
-
-    def abandon(self, prompts: list[Prompt]) -> None:
-        for prompt in prompts:
-            if current := self.state.prompts.all.get(prompt.request):
-                self.state.prompts.abandon(current)
+    def check_askers(self, prompts: Iterable[Prompt]) -> None:
+        """Close those of these open prompts whose asking process is gone."""
+        gone = [p.request for p in prompts if presence.asker_is_gone(self.store, p.request)]
+        if gone:
+            # An asker lets go only after its last message, which may not have been read yet.
+            self.look(thorough=True)
+            self.catch_up()
+        for request in gone:
+            if prompt := self.state.prompts.all.get(request):
+                self.state.prompts.abandon(prompt)
 
     def fields(self, message: Message) -> Json:
         """The whole envelope, read again from disk. Empty if it is no longer there."""

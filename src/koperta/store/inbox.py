@@ -1,5 +1,6 @@
 """All the runs under some paths, and the one queue of their prompts."""
 
+import os
 from collections.abc import Sequence
 from heapq import merge
 from pathlib import Path
@@ -22,6 +23,11 @@ class Waiting(NamedTuple):
         return self.run.location.path, request.where, request.digest
 
 
+def _has_become_a_project(path: Path) -> bool:
+    """A stray envelope makes a project look like a run until its first real one starts."""
+    return any(os.path.isdir(f"{path}/{name}") for name in (OWN_FOLDER, "refactor-result1"))
+
+
 class Inbox:
     def __init__(self, paths: Sequence[Path]) -> None:
         self.paths = [path.absolute() for path in paths]
@@ -41,7 +47,9 @@ class Inbox:
             self._old = superseded([run.location for run in self.runs])
 
     def _runs_of(self, path: Path) -> list[Location]:
-        found = self._fixed.get(path) or find_runs(path)
+        if path in self._fixed and not _has_become_a_project(path):
+            return self._fixed[path]
+        found = find_runs(path)
         if found and path not in self._fixed and found[0].path == path.resolve():
             self._fixed[path] = found  # a path that is itself a run needs no second listing
         return found

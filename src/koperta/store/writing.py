@@ -41,7 +41,6 @@ def write(run: FollowedRun, compose: Callable[[int], Json]) -> Message:
                 given = compose(run.store.next_number())
                 envelope = Envelope.model_validate(_defaults(run) | given).to_dict()
                 decode(to_json(envelope, indent=2).encode())
-                before = len(run.store.messages)
                 where = run.store.append(envelope)
                 break
             except NotAnEnvelope as error:
@@ -50,14 +49,14 @@ def write(run: FollowedRun, compose: Callable[[int], Json]) -> Message:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
-    return _read_back(run, envelope, where, before)
+    return _read_back(run, envelope, where)
 
 
-def _read_back(run: FollowedRun, envelope: Json, where: str, before: int) -> Message:
+def _read_back(run: FollowedRun, envelope: Json, where: str) -> Message:
     deadline = time.monotonic() + _PATIENCE
     while True:
         run.catch_up()
-        for message in reversed(run.store.messages[before:]):
+        for message in reversed(run.store.messages):
             if message.id == envelope["msg_id"] and message.sender.name == envelope["from"]:
                 return message
         if run.location.is_lines or time.monotonic() > deadline:

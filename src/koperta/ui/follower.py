@@ -69,8 +69,7 @@ class Follower:
             for run in behind:
                 run.advance(_BATCH)
             behind = [run for run in behind if run.progress is not None]
-        if is_tick and self._is_live:
-            for run in self._inbox.runs:
-                if run.progress is None and run.deserted():
-                    run.refresh()
+        for run in self._inbox.runs:
+            if self._is_live and run.progress is None:
+                run.check_askers(run.state.prompts.open.values())
         return bool(behind)
