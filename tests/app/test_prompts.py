@@ -260,3 +260,9 @@ async def test_an_onlooker_can_read_and_not_write(run, home):
         await app.press("x", "ctrl+s", "p", "a", "ctrl+s", "escape", "p", "enter", "ctrl+a")
         await app.sees("Tests pass.", "nothing can be sent")
     assert (len(list(run.path.iterdir())), list(home.iterdir())) == (2, [])
+
+
+async def test_a_prompt_does_not_hide_the_banner(run):
+    run.add(report("etap1", "error.critical", "failed", text="No disk."), approval(text="a.md"))
+    async with opened(run.path) as app:
+        await app.sees("Approve", "Critical error in etap1", "No disk.")

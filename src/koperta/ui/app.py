@@ -89,6 +89,7 @@ class KopertaApp(App[None]):
 
         def work() -> None:
             import_module("koperta.ui.prompt.screen")
+            import_module("filelock")
             if not self.session.read_only:
                 import_module("koperta.review.drafts").prune()
 

@@ -10,7 +10,6 @@ from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import Decision, PromptKind
 from koperta.store.inbox import Waiting
 from koperta.text import counted
-from koperta.ui.render.panels import Trouble, troubles
 from koperta.ui.screens.base import Page
 from koperta.ui.screens.views import Views
 from koperta.ui.session import Session
@@ -24,7 +23,6 @@ class Prompter:
         self.shown_at = 0.0
         self._shown: set[object] = set()
         self._last: object = None
-        self._old_troubles: set[object] = set()
 
     def pop_up(self) -> None:
         """Open the oldest prompt that has not been on screen, if now is a good moment."""
@@ -34,8 +32,7 @@ class Prompter:
         )
         if session.read_only or not session.settings.popup or not self._is_free():
             return
-        focused = self._app.focused
-        if focused and focused.check_consume_key("a", "a"):
+        if isinstance(screen := self._app.screen, Page) and screen.is_typing:
             return
         if item := next((item for item in session.queue if item.key not in self._shown), None):
             self.open(item)
@@ -56,16 +53,11 @@ class Prompter:
 
         if self._is_free():
             self.mark_shown(item)
-            self._old_troubles = {trouble.identity for trouble in troubles(self._session)}
             self._app.push_screen(PromptScreen(self._session, item, self))
 
     def mark_shown(self, item: Waiting) -> None:
         self._shown.add(item.key)
         self._last, self.shown_at = item.key, time.monotonic()
-
-    def new_troubles(self) -> list[Trouble]:
-        """Those that have arisen since the prompt was opened."""
-        return [t for t in troubles(self._session) if t.identity not in self._old_troubles]
 
     def notices(self) -> list[Waiting]:
         return [item for item in self._session.queue if item.prompt.kind is PromptKind.ACK]

@@ -35,6 +35,7 @@ class Session:
         self.label = label
         self.settings = Settings()
         self.chosen: FollowedRun | None = None
+        self.dismissed: set[object] = set()  # troubles that the banner no longer shows
         self.queue: list[Waiting] = []
         self.old_queue: list[Waiting] = []
         self.has_focus: bool | None = None  # None until the terminal says

@@ -259,6 +259,8 @@ class Reader(Vertical):
             self._view.reveal(self._edited)
 
     def _replace_comment(self, old: Comment, new: Comment | None) -> None:
+        if old not in self._draft.comments:
+            return  # the document has just changed, and this reader is about to be replaced
         index = self._draft.comments.index(old)
         self._draft.comments[index : index + 1] = [new] if new else []
         self._fill()

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Vertical
+from textual.containers import Container, Vertical
 from textual.widgets import TextArea
 
 from koperta.errors import Changed, Closed, KopertaError
@@ -21,6 +21,7 @@ from koperta.ui.prompt.editor import edit_note
 from koperta.ui.prompt.fields import Dialog, set_text, text_field
 from koperta.ui.prompt.form import DraftChanged, Form
 from koperta.ui.prompt.reader import DETAILS, FORM, Reader, Tab
+from koperta.ui.render import chrome
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.messages import raw_rows, raw_text
 from koperta.ui.render.rows import Row, prose, row
@@ -42,6 +43,7 @@ _NOTE_TITLES = {
 }
 _FRAME_ROWS = 12  # border, tabs, note, status and buttons
 _SMALL_WIDTH = 96
+_SHORT = 30  # rows; up to this, documents get the header's row
 
 
 class PromptScreen(Dialog):
@@ -53,7 +55,7 @@ class PromptScreen(Dialog):
         self.case = Case(item.run, item.prompt, session.read_only)
         self._change = ""  # what changed under the user, until they act on it
         self._must_look_again = False
-        self._box = Vertical(id="box")
+        self._box, self._header, self._banner = Vertical(id="box"), Bar("header"), Label("banner")
         self._message, self._alert = Pane("message"), Label("alert")
         self._status, self._buttons = Label("status"), Bar("buttons")
         self._note = text_field(self.case.draft.note, id="note")
@@ -68,7 +70,8 @@ class PromptScreen(Dialog):
         return True  # it must notice that its prompt has closed, even under the help
 
     def compose(self) -> ComposeResult:
-        with self._box:
+        yield from (self._header, self._banner)
+        with Container(id="stage"), self._box:
             yield from (self._message, self._alert, self._reader, self._note)
             yield from (self._status, self._buttons)
 
@@ -138,6 +141,9 @@ class PromptScreen(Dialog):
         if session.last_input > self._prompter.shown_at:
             case.mark_seen()
         self._entitle()
+        self._header.display = self._box.has_class("-small") or self.size.height > _SHORT
+        self._header.show(*chrome.header(session))
+        self._banner.show(chrome.banner_rows(session, can_dismiss=False))
         self._alert.show(self._alert_rows())
         self._status.show(self.status_rows())
         self._note.display = self._has_note() and not self._reader.is_editing
@@ -174,11 +180,13 @@ class PromptScreen(Dialog):
             f"from {request.sender.name}",
             case.run.location.title,
         ]
-        age = duration(session.now() - case.run.time_of(request))
+        # In whole minutes, since each change repaints the whole prompt.
+        minutes = (session.now() - case.run.time_of(request)) // 60
+        age = f"waiting {duration(minutes * 60).removesuffix('00s')}" if minutes > 0 else ""
         footer = [
             session.label,
             one_line(request.id, 30),
-            f"waiting {age}",
+            age,
             f"{session.keys('help')[-1]} Help",
         ]
         entitle(self._box, one_line(" · ".join(parts)), " · ".join(filter(None, footer)))
@@ -189,9 +197,6 @@ class PromptScreen(Dialog):
             yield row(one_line(text, 600), hang=0)
         if self.session.player and self.case.review.digests:
             yield row("Documents are shown as they are now, not as they were then.", hang=0)
-        # The banner is hidden behind a large prompt.
-        for trouble in self._prompter.new_troubles()[:1]:
-            yield row(one_line(f"✖ {trouble.title}. {trouble.detail}"))
 
     def _follow_run(self, check_documents: bool) -> bool:
         """False if the prompt has gone, and the screen with it."""

@@ -1,13 +1,13 @@
 """The main screen's frame: header, banner, key bar, and what it shows before any message."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rich.text import Text
 
 from koperta.protocol.times import clock_time
 from koperta.run.units import State
 from koperta.text import duration, one_line
-from koperta.ui.render.panels import Trouble, progress_bar
+from koperta.ui.render.panels import progress_bar, troubles
 from koperta.ui.render.rows import BLANK, Row, prose, row
 from koperta.ui.render.words import STATES
 from koperta.ui.session import Session
@@ -46,16 +46,19 @@ def _mode(session: Session) -> Text:
     return Text.assemble(("● read-only", "accent") if session.read_only else ("● live", "ok"))
 
 
-def banner_rows(session: Session, troubles: Sequence[Trouble]) -> Iterator[Row]:
-    if troubles:
-        first = troubles[0]
-        more = f"{len(troubles) - 1} more · " if len(troubles) > 1 else ""
-        yield row(
-            (f"✖ {one_line(first.title)}", "bold"),
-            right=f"{more}{session.key('dismiss_banner')} Dismiss",
-        )
-        if first.detail:
-            yield row("  ", one_line(first.detail, 1000), hang=2)
+def banner_rows(session: Session, can_dismiss: bool) -> Iterator[Row]:
+    """Above a prompt it cannot be dismissed, and keeps to one row."""
+    found = troubles(session)
+    if not found:
+        return
+    title, detail = (f"✖ {one_line(found[0].title)}", "bold"), one_line(found[0].detail, 1000)
+    notes = [f"{len(found) - 1} more"] if len(found) > 1 else []
+    if not can_dismiss:
+        yield row(title, "  ", detail, right=" ".join(notes))
+        return
+    yield row(title, right=" " + " · ".join([*notes, f"{session.key('dismiss_banner')} Dismiss"]))
+    if detail:
+        yield row("  ", detail, hang=2)
 
 
 def key_bar(session: Session) -> tuple[list[Spot], list[Spot]]:

@@ -121,7 +121,7 @@ def draft_rows(session: Session) -> Iterator[Row]:
         place = "/".join(Path(draft.run).parts[-3:])
         yield row(
             ("▲ " if is_open else "○ ", "warn" if is_open else "muted"),
-            (one_line(f"{draft.msg_id} ", 60), "bold"),
+            (f"{one_line(draft.msg_id, 60)}  ", "bold"),
             (one_line(place), "muted"),
             right=(date_and_time(draft.saved), "muted"),
             value=draft.text,

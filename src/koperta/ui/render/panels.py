@@ -95,7 +95,7 @@ def waiting_rows(session: Session) -> Iterator[Row]:
     runs = [run for run in session.inbox.runs if run.progress is None]
 
     def origin(run: FollowedRun, sender: str) -> str:
-        return one_line(f"{run.location.title} · {sender}" if len(runs) > 1 else sender, 100)
+        return one_line(f"{sender} · {run.location.title}" if len(runs) > 1 else sender, 100)
 
     def prompt_rows(item: Waiting, glyph: str, style: str, tag: str, value: object) -> list[Row]:
         request = item.prompt.request
@@ -137,7 +137,11 @@ def _settled(run: FollowedRun) -> Iterator[Unreadable]:
     return (entry for entry in run.unreadable() if entry.is_settled)
 
 
-def troubles(session: Session) -> Iterator[Trouble]:
+def troubles(session: Session) -> list[Trouble]:
+    return [found for found in _troubles(session) if found.identity not in session.dismissed]
+
+
+def _troubles(session: Session) -> Iterator[Trouble]:
     for run in session.inbox.runs:
         if run.progress is not None or (session.inbox.is_old(run) and run is not session.run):
             continue

@@ -65,7 +65,7 @@ class AbortScreen(Dialog):
     def on_mount(self) -> None:
         self.is_ready = True
         entitle(self._reason, "Reason (optional)")
-        text = "koperta cannot stop an agent. It asks the orchestrator to stop this stage:"
+        text = "koperta cannot stop an agent. It asks the orchestrator to stop:"
         self._intro.show(prose(text))
         self.take_focus()
         self.sync(is_tick=True)

@@ -24,6 +24,10 @@ class Page(Screen[None]):
         """A screen that is covered catches up when it is uncovered."""
         return self.is_current
 
+    @property
+    def is_typing(self) -> bool:
+        return False
+
     def on_screen_resume(self) -> None:
         if self.is_ready:
             self.sync(is_tick=False)

@@ -52,7 +52,6 @@ class MainScreen(Page):
         self._shows_raw = False
         self._side_height: int | None = None
         self._detail_of: tuple[object, ...] = ()
-        self._dismissed: set[object] = set()
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self._banner, self._empty)
@@ -74,6 +73,11 @@ class MainScreen(Page):
     def take_focus(self) -> None:
         self.set_focus(self._feed)
 
+    @property
+    def is_typing(self) -> bool:
+        """An unfocused terminal takes the focus from the field, but the user may come back to it."""
+        return bool(self._filter and self._filter.display and self.focused in (self._filter, None))
+
     def track_unseen(self) -> None:
         in_view = self.app.screen is self and self._feed.is_at_end
         self._unseen.update(self.session.run if in_view else None)
@@ -83,7 +87,7 @@ class MainScreen(Page):
         self._header.show(*chrome.header(session))
         self._keys.show(*chrome.key_bar(session))
         self._notice.show(self.notice_rows())
-        self._banner.show(chrome.banner_rows(session, self._troubles()))
+        self._banner.show(chrome.banner_rows(session, can_dismiss=True))
         if run and run.progress is not None and not self.has_class("-empty"):
             return  # the panels would show a past that is about to be overtaken
         waiting = list(panels.waiting_rows(session))
@@ -116,9 +120,6 @@ class MainScreen(Page):
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.sync, False)
-
-    def _troubles(self) -> list[panels.Trouble]:
-        return [t for t in panels.troubles(self.session) if t.identity not in self._dismissed]
 
     @on(LineView.Moved, "#feed")
     def _show_selection(self) -> None:
@@ -258,7 +259,7 @@ class MainScreen(Page):
         self.action_next_run(-1)
 
     def action_dismiss_banner(self) -> None:
-        self._dismissed.update(trouble.identity for trouble in self._troubles()[:1])
+        self.session.dismissed.update(t.identity for t in panels.troubles(self.session)[:1])
 
     def action_quit(self) -> None:
         self.app.exit()
