@@ -266,3 +266,19 @@ async def test_a_prompt_does_not_hide_the_banner(run):
     run.add(report("etap1", "error.critical", "failed", text="No disk."), approval(text="a.md"))
     async with opened(run.path) as app:
         await app.sees("Approve", "Critical error in etap1", "No disk.")
+
+
+async def test_typing_at_a_choice_is_an_answer_and_never_an_abort(run):
+    run.add(question(payload={"options": ["Keep", "Drop"]}))
+    async with opened(run.path) as app:
+        await app.sees("Keep")
+        await app.press(*"just fix the [tests]", "ctrl+n", "x", "ctrl+s")
+    assert (run.decisions(), answers(run)) == ([("q1", "answered")], ["just fix the [tests]"])
+
+
+async def test_a_tall_form_opens_at_its_top(run):
+    asked = [{"question": f"Number {n}?", "options": ["A", "B"]} for n in range(8)]
+    run.add(question(payload={"questions": asked}))
+    async with opened(run.path) as app:
+        await app.sees("( ) A")
+        assert "1. Number 0?" in app.text

@@ -39,7 +39,7 @@ def test_the_manuals_python_script_through_reject_revise_and_approve(tmp_path, s
         terminal.sees_prompt("Revised after: Rejected. Add notes")
         terminal.send("a" + SEND)
         terminal.sees_prompt("Which channel?")
-        terminal.send("j " + SEND)
+        terminal.send("\x1b[B " + SEND)
         terminal.sees_prompt("Published.")
         terminal.send("\r")
         terminal.sees("release done")

@@ -42,7 +42,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "send": Key("ctrl+s", "Send", "Send. No other key sends a decision or an answer"),
         "acknowledge": Key("enter", "Acknowledge", "Acknowledge a notice"),
         "acknowledge_all": Key("ctrl+a", "All notices", "Acknowledge every open notice"),
-        "later": Key("escape", "Later", "Leave it for later; the draft is kept"),
+        "later": Key("escape,ctrl+c", "Later", "Leave it for later; the draft is kept"),
         "editor": Key("ctrl+g", "Editor", "Write the note in $VISUAL or $EDITOR"),
     },
     READER: {
@@ -70,6 +70,7 @@ _NAMED_KEYS = {key.value for key in Keys}
 _SHORT = {"escape": "Esc", "left": "←", "right": "→", "delete": "Del", "plus": "+"}
 # In a terminal these are Tab and Enter under other names.
 _TYPED_CONTROLS = ("ctrl+i", "ctrl+j", "ctrl+m")
+_RESERVED = ("ctrl+c", "ctrl+p", "ctrl+q")
 
 
 def bindings(*names: str) -> list[BindingType]:
@@ -96,6 +97,8 @@ def binding_fault(name: str, keys: str, keymap: Mapping[str, str]) -> str:
         is_chord = key.startswith("ctrl+") or (key[0] == "f" and key[1:].isdigit())
         if name in ("send", "acknowledge_all") and (not is_chord or key in _TYPED_CONTROLS):
             return "it takes a ctrl or function key, so that stray typing decides nothing"
+        if key in _RESERVED and name not in ("quit", "later"):
+            return f"{key} is koperta's own"
         for other in sorted(others - {name}):
             if key in keymap.get(other, KEYS[other].keys).split(","):
                 return f"{key} is taken by {other}"

@@ -30,7 +30,8 @@ def buttons(
         mute = "○" if is_typing else ""  # in a field, these letters are just letters
         left += choice("approve", Decision.APPROVED, mute)
         left += choice("reject", Decision.REJECTED, mute)
-    left += choice("abort", Decision.ABORTED, session.keys("abort")[-1 if is_typing else 0])
+    no_letters = is_typing or case.prompt.kind is PromptKind.INPUT
+    left += choice("abort", Decision.ABORTED, session.keys("abort")[-1 if no_letters else 0])
     right = button(session, "later")
     if decision is Decision.ACKNOWLEDGED:
         if notices > 1:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from textwrap import dedent
 from typing import ClassVar
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup, VerticalScroll
@@ -87,6 +87,14 @@ class Field(VerticalGroup):
         self._draft.picked[question.text] = [label for label in labels if label in after]
         self._show_options()
         self.post_message(DraftChanged())
+
+    def on_key(self, event: events.Key) -> None:
+        """Typing at the choices is an answer in the user's own words, not a string of commands."""
+        if event.is_printable and event.key != "space" and not self._read_only:
+            event.stop()
+            field = self.query_one(TextArea)
+            self.screen.set_focus(field)
+            field.insert(event.character or "")
 
     def on_text_area_changed(self, event: TextArea.Changed) -> None:
         event.stop()

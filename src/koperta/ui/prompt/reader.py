@@ -130,7 +130,8 @@ class Reader(Vertical):
         room, first = (self.size.width or self.app.size.width) - 12, 0
         while first < current and sum(s.text.cell_len for s in spots[first : current + 1]) > room:
             first += 1
-        key = session.keys("next_page")[-1 if isinstance(self.screen.focused, TextArea) else 0]
+        is_typing = self._tab == FORM or isinstance(self.screen.focused, TextArea)
+        key = session.keys("next_page")[-1 if is_typing else 0]
         count = plain_hint(key, f"{current + 1}/{len(tabs)}", "next_page")
         self._tab_bar.show(spots[first:], [count] if len(tabs) > 1 else [])
         self._hints.display = self._tab != DETAILS or len(tabs) > 1
@@ -152,7 +153,7 @@ class Reader(Vertical):
         if self._search and self._search.display:
             return [plain_hint("Enter", "Stay here"), plain_hint(session.key("later"), "Close")]
         if self._tab == FORM:
-            return [plain_hint("Tab", "Next field"), plain_hint("↑↓ Space", "Pick")]
+            return [plain_hint("Tab", "Next field"), plain_hint("↑↓ Space", "Pick, or just type")]
         if isinstance(self.screen.focused, TextArea):
             return [plain_hint("Tab", "Leave the field"), hint(session, "editor")]
         if self._tab == DETAILS:
@@ -182,7 +183,7 @@ class Reader(Vertical):
         self._places[id(self._tab)] = self._view.line_index
         self._tab, self._matches = self._tabs[index % len(self._tabs)], ""
         self._show_tab()
-        self.screen.set_focus(self.body)
+        self.screen.set_focus(self.body, scroll_visible=False)
 
     def action_next_page(self, step: int = 1) -> None:
         tabs = self._tabs

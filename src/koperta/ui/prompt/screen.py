@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
-from textual import on
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container, Vertical
@@ -132,7 +132,8 @@ class PromptScreen(Dialog):
             self._focus_reader()
 
     def _focus_reader(self) -> None:
-        self.set_focus(self._reader.body if self._reader.display else self._message)
+        target = self._reader.body if self._reader.display else self._message
+        self.set_focus(target, scroll_visible=False)
 
     def sync(self, is_tick: bool) -> None:
         if self.case.run.progress is None and not self._follow_run(is_tick):
@@ -268,6 +269,12 @@ class PromptScreen(Dialog):
         if action in ("acknowledge", "acknowledge_all"):
             return self.case.decision is Decision.ACKNOWLEDGED
         return True
+
+    def on_key(self, event: events.Key) -> None:
+        """People type answers without looking, so in a question no letter chooses to abort."""
+        is_abort_letter = event.is_printable and event.character in self.session.keys("abort")
+        if is_abort_letter and self.case.prompt.kind is PromptKind.INPUT:
+            event.stop()
 
     def action_approve(self) -> None:
         self._choose(Decision.APPROVED)

@@ -67,11 +67,13 @@ class AbortScreen(Dialog):
         entitle(self._reason, "Reason (optional)")
         text = "koperta cannot stop an agent. It asks the orchestrator to stop:"
         self._intro.show(prose(text))
+        if len(self._stages.rows) > 1:
+            entitle(self._reason, "Reason (optional)", "Tab, then ↑↓, picks another stage")
         self.take_focus()
         self.sync(is_tick=True)
 
     def take_focus(self) -> None:
-        self.set_focus(self._stages if len(self._stages.rows) > 1 else self._reason)
+        self.set_focus(self._reason)
 
     def sync(self, is_tick: bool) -> None:
         self._status.show(self.status_rows())

@@ -75,7 +75,7 @@ class MainScreen(Page):
 
     @property
     def is_typing(self) -> bool:
-        """An unfocused terminal takes the focus from the field, but the user may come back to it."""
+        """An unfocused terminal takes the focus from the field, but the user may be back."""
         return bool(self._filter and self._filter.display and self.focused in (self._filter, None))
 
     def track_unseen(self) -> None:
