@@ -4,7 +4,7 @@ import string
 import pytest
 from support.app import opened
 from support.commands import koperta, prompts_in
-from support.runs import approval, dispatch, encoded, notice, question, report
+from support.runs import FolderRun, approval, dispatch, encoded, notice, question, report
 
 from koperta.review.drafts import all_drafts
 
@@ -282,3 +282,22 @@ async def test_a_tall_form_opens_at_its_top(run):
     async with opened(run.path) as app:
         await app.sees("( ) A")
         assert "1. Number 0?" in app.text
+
+
+async def test_text_that_is_cut_off_says_so_and_scrolls_at_once(run):
+    run.add(approval(text="echo hi" + "\n" * 30 + "rm -r src", payload={"tool": "Bash"}))
+    async with opened(run.path) as app:
+        await app.sees("echo hi", "more lines", "↓ scrolls")
+        await app.press("end")
+        await app.sees("rm -r src")
+        await app.no_longer_sees("more line")
+
+
+async def test_two_checkouts_of_one_project_are_told_apart(tmp_path):
+    for parent, time in (("work", "08-00-00"), ("spare", "09-00-00")):
+        FolderRun(tmp_path / parent / "shop").add(approval(at=time))
+    async with opened(tmp_path / "work/shop", tmp_path / "spare/shop") as app:
+        await app.sees("from etap2 · work/shop › ")
+        await app.press("a", "ctrl+s")
+        await app.sees("from etap2 · spare/shop › ")
+        assert "Sent" not in app.text

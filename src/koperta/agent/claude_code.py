@@ -48,9 +48,9 @@ class HookEvent:
             body = payload.plan_fields(plan)
             text = "Claude Code has a plan. May it start?"
         else:
-            body = {"tool": self.tool, "tool_input": self.tool_input}
+            body = {"tool": self.tool, "tool_input": dict(self.tool_input)}
             text = f"Claude Code wants to use {self.tool}."
-            if command := text_of(self.tool_input.get("command")):
+            if command := text_of(body["tool_input"].pop("command", "")):
                 text = f"Claude Code wants to run this in {self.tool}:\n\n{command}"
         return prompt_fields(PromptKind.APPROVAL, text, body | _LIMITS)
 

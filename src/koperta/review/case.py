@@ -67,6 +67,22 @@ class Case:
             snapshots.remember(self.run.location.path, self.review)
         self._is_seen = True
 
+    def still_open(self) -> Prompt | None:
+        """The prompt as it now stands in the run, perhaps in another version."""
+        request = self.prompt.request
+        current = self.run.state.prompts.open.get((request.sender.name, request.id))
+        return current if current and current.kind is self.prompt.kind else None
+
+    def why_gone(self) -> str:
+        """Empty while its file may be in the middle of being rewritten."""
+        request, prompts = self.prompt.request, self.run.state.prompts
+        if entry := self.run.store.unreadable.get(request.where):
+            return f"its file is now unreadable: {entry.why}" if entry.is_settled else ""
+        if past := prompts.version_of(request.id, request.digest):
+            return past.why_closed
+        rewritten = any(other.where == request.where for other in prompts.all)
+        return "it was rewritten" if rewritten else "it is gone from the run"
+
     def follow(self, current: Prompt, check_documents: bool) -> list[str]:
         """Move on to what is on disk now. Returns the names of whatever has changed."""
         shown, self.prompt = self.prompt.request, current

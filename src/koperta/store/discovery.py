@@ -46,9 +46,10 @@ class Location:
     def name(self) -> str:
         return self.home.name if self.is_harness else self.path.name
 
-    @property
-    def title(self) -> str:
-        return self.name if self.project.name == self.name else f"{self.project.name} › {self.name}"
+    def title(self, folders: int = 1) -> str:
+        """The run's name after the last `folders` parts of its project's path."""
+        project = "/".join(self.project.parts[-folders:])
+        return project if self.project == self.path else f"{project} › {self.name}"
 
     @property
     def harness_number(self) -> int | None:

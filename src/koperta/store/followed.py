@@ -28,6 +28,7 @@ _FOLDS_PER_READ = 4  # folding a message costs about a quarter of reading one
 class FollowedRun:
     def __init__(self, location: Location) -> None:
         self.location = location
+        self.title = location.title()  # an inbox lengthens it if another run has the same
         self.store: Store = (LinesStore if location.is_lines else FolderStore)(location.path)
         self.state = RunState()
         self.stop_at: int | None = None  # replay folds no further than this many messages

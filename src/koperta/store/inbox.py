@@ -1,6 +1,7 @@
 """All the runs under some paths, and the one queue of their prompts."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from heapq import merge
 from pathlib import Path
@@ -45,6 +46,16 @@ class Inbox:
             for run in self.runs[: len(new)]:
                 run.look()
             self._old = superseded([run.location for run in self.runs])
+            self._tell_apart()
+
+    def _tell_apart(self) -> None:
+        """Two checkouts of one project must not look the same in a prompt."""
+        alike = self.runs
+        for folders in range(1, 1 + max(len(run.location.path.parts) for run in alike)):
+            for run in alike:
+                run.title = run.location.title(folders)
+            counts = Counter(run.title for run in alike)
+            alike = [run for run in alike if counts[run.title] > 1]
 
     def _runs_of(self, path: Path) -> list[Location]:
         if path in self._fixed and not _has_become_a_project(path):

@@ -87,7 +87,7 @@ class Attention:
             threading.Thread(target=self._run_command, args=arguments, daemon=True).start()
         if not session.has_focus:
             self._rang_at = now
-            title, body = f"koperta: {one_line(run.location.title, 60)}", one_line(call.text, 200)
+            title, body = f"koperta: {one_line(run.title, 60)}", one_line(call.text, 200)
             bell = "\a" if settings.bell else ""
             self._write(bell + notification(settings.desktop, title, body, os.environ))
 
@@ -108,7 +108,7 @@ class Attention:
     def _set_title(self) -> None:
         session = self._session
         count = f"({len(session.queue)}) " if session.queue else ""
-        place = f" · {one_line(session.run.location.title, 60)}" if session.run else ""
+        place = f" · {one_line(session.run.title, 60)}" if session.run else ""
         title = f"{count}koperta{place}"
         if title != self._title:
             self._write(f"{'' if self._title else SAVE_TITLE}\x1b]2;{title}\a")

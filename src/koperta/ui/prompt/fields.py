@@ -50,11 +50,14 @@ class Dialog(Page, ModalScreen[None]):
         super().__init__(session)
         self.problem = ""  # why the last attempt to send did not
         self._save_problem = ""
+        notice = session.notice
+        self._stale_notice = notice if notice and notice.expires else None
 
     def status_rows(self) -> Iterator[Row]:
         for problem in filter(None, (self.problem, self._save_problem)):
             yield row(("✖ " + one_line(problem, 600), "bad.strong"), hang=2)
-        yield from self.notice_rows()
+        # "Sent" from the last prompt would read as if this one were answered.
+        yield from self.notice_rows(self._stale_notice)
 
     def save(self, draft: Draft) -> None:
         self.problem = self._save_problem = ""

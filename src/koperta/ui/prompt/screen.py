@@ -1,6 +1,5 @@
 """The prompt. Only the send key or a click sends a decision."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import events, on
@@ -14,9 +13,8 @@ from koperta.protocol import payload
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.review.case import Case
 from koperta.store.inbox import Waiting
-from koperta.text import duration, one_line
 from koperta.ui import keys
-from koperta.ui.prompt import buttons
+from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.editor import edit_note
 from koperta.ui.prompt.fields import Dialog, set_text, text_field
 from koperta.ui.prompt.form import DraftChanged, Form
@@ -24,8 +22,7 @@ from koperta.ui.prompt.reader import DETAILS, FORM, Reader, Tab
 from koperta.ui.render import chrome
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.messages import raw_rows, raw_text
-from koperta.ui.render.rows import Row, prose, row
-from koperta.ui.render.words import KINDS, gate_parts
+from koperta.ui.render.rows import row
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.pane import Label, Pane, entitle
@@ -57,7 +54,8 @@ class PromptScreen(Dialog):
         self._must_look_again = False
         self._box, self._header, self._banner = Vertical(id="box"), Bar("header"), Label("banner")
         self._message, self._alert = Pane("message"), Label("alert")
-        self._status, self._buttons = Label("status"), Bar("buttons")
+        self._more, self._status, self._buttons = Label("more"), Label("status"), Bar("buttons")
+        self._is_mostly_text = False
         self._note = text_field(self.case.draft.note, id="note")
         self._reader = self._make_reader()
 
@@ -72,13 +70,21 @@ class PromptScreen(Dialog):
     def compose(self) -> ComposeResult:
         yield from (self._header, self._banner)
         with Container(id="stage"), self._box:
-            yield from (self._message, self._alert, self._reader, self._note)
+            yield from (self._message, self._more, self._alert, self._reader, self._note)
             yield from (self._status, self._buttons)
 
     def on_mount(self) -> None:
         self.is_ready = True
         self.sync(is_tick=False)
         self.take_focus()
+        self.call_after_refresh(self._sync_to_layout)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._sync_to_layout)
+
+    def _sync_to_layout(self) -> None:
+        if self.is_ready:
+            self.sync(is_tick=False)
 
     def _make_reader(self) -> Reader:
         case, request = self.case, self.case.prompt.request
@@ -100,26 +106,18 @@ class PromptScreen(Dialog):
         iteration = own or (stage.iteration if stage else None)
         takes_comments = not case.read_only and case.prompt.kind is not PromptKind.ACK
         reader = Reader(self.session, case.draft, tabs, form, details, iteration, takes_comments)
-        self._message.show(self._message_rows())
+        self._message.show(heading.text_rows(case))
         detail_rows = len(data_rows(body, _SMALL_WIDTH)) if len(tabs) == 1 else 0
         reader.display = len(tabs) > 1 or detail_rows > 0 or bool(case.draft.comments)
         self._fit_box(is_small=len(tabs) == 1, detail_rows=detail_rows, has_reader=reader.display)
         return reader
-
-    def _message_rows(self) -> Iterator[Row]:
-        request = self.case.prompt.request
-        if request.text.strip():
-            yield from prose(request.text, "bold")
-        else:
-            yield from prose(f"{request.action} came with no text.", "muted")
-        if request.progress and request.progress.gate:
-            yield row(*gate_parts(request.progress.gate), hang=0)
 
     def _fit_box(self, is_small: bool, detail_rows: int, has_reader: bool) -> None:
         """A prompt with no documents takes only the room that it needs."""
         size = self.app.size
         text_rows = self._message.get_content_height(size, size, min(size.width, _SMALL_WIDTH) - 2)
         self._box.set_class(is_small, "-small").set_class(not has_reader, "-bare")
+        self._is_mostly_text = not has_reader or (is_small and text_rows > max(6, detail_rows))
         spare = _FRAME_ROWS - 2 * (not has_reader) - 4 * (self.case.prompt.kind is PromptKind.ACK)
         self._box.styles.height = text_rows + detail_rows + spare if is_small else "100%"
 
@@ -132,7 +130,7 @@ class PromptScreen(Dialog):
             self._focus_reader()
 
     def _focus_reader(self) -> None:
-        target = self._reader.body if self._reader.display else self._message
+        target = self._message if self._is_mostly_text else self._reader.body
         self.set_focus(target, scroll_visible=False)
 
     def sync(self, is_tick: bool) -> None:
@@ -141,18 +139,19 @@ class PromptScreen(Dialog):
         case, session, decision = self.case, self.session, self.case.decision
         if session.last_input > self._prompter.shown_at:
             case.mark_seen()
-        self._entitle()
+        entitle(self._box, *heading.titles(session, case))
         self._header.display = self._box.has_class("-small") or self.size.height > _SHORT
         self._header.show(*chrome.header(session))
         self._banner.show(chrome.banner_rows(session, can_dismiss=False))
-        self._alert.show(self._alert_rows())
+        self._alert.show(heading.alert_rows(session, case, self._change))
+        self._more.show(heading.more_rows(self._message))
         self._status.show(self.status_rows())
         self._note.display = self._has_note() and not self._reader.is_editing
         title = "Anything else" if case.questions and decision in YES else _NOTE_TITLES[decision]
         entitle(self._note, title)
         self._note.set_class(decision is not None and decision not in YES, "-no")
         self._note.set_class(bool(case.questions), "-slim")
-        self._message.can_focus = not self._reader.display or self._message.overflows
+        self._message.can_focus = self._is_mostly_text or self._message.overflows
         is_typing = isinstance(self.focused, TextArea)
         self._buttons.show(
             *buttons.buttons(session, case, len(self._prompter.notices()), is_typing)
@@ -170,66 +169,20 @@ class PromptScreen(Dialog):
             )
         return decision is not None
 
-    def _entitle(self) -> None:
-        case, request, session = self.case, self.case.prompt.request, self.session
-        queue = session.old_queue if session.inbox.is_old(case.run) else session.queue
-        place = next((n for n, item in enumerate(queue, 1) if item.prompt is case.prompt), 1)
-        subject = payload.subject(case.review.payload)
-        parts = [
-            f"▲ {KINDS[case.prompt.kind]}{f' of a {subject}' if subject else ''}",
-            f"{place} of {max(1, len(queue))}",
-            f"from {request.sender.name}",
-            case.run.location.title,
-        ]
-        # In whole minutes, since each change repaints the whole prompt.
-        minutes = (session.now() - case.run.time_of(request)) // 60
-        age = f"waiting {duration(minutes * 60).removesuffix('00s')}" if minutes > 0 else ""
-        footer = [
-            session.label,
-            one_line(request.id, 30),
-            age,
-            f"{session.keys('help')[-1]} Help",
-        ]
-        entitle(self._box, one_line(" · ".join(parts)), " · ".join(filter(None, footer)))
-
-    def _alert_rows(self) -> Iterator[Row]:
-        lost = self.case.lost_reply
-        for text in filter(None, (self._change, lost and str(lost))):
-            yield row(one_line(text, 600), hang=0)
-        if self.session.player and self.case.review.digests:
-            yield row("Documents are shown as they are now, not as they were then.", hang=0)
-
     def _follow_run(self, check_documents: bool) -> bool:
         """False if the prompt has gone, and the screen with it."""
-        case, request = self.case, self.case.prompt.request
-        prompts = case.run.state.prompts
-        rewritten = (p for p in prompts.open.values() if p.request.where == request.where)
-        current = prompts.open.get((request.sender.name, request.id))
-        if current and current.kind is case.prompt.kind:
-            if self._reader.is_editing:
-                check_documents = False  # it can wait until the comment is finished
-            if names := case.follow(current, check_documents):
+        case = self.case
+        if current := case.still_open():
+            # A changed document can wait until the comment is finished.
+            if names := case.follow(current, check_documents and not self._reader.is_editing):
                 self._show_new_version(names)
-            return True
-        unreadable = case.run.store.unreadable.get(request.where)
-        if unreadable and not unreadable.is_settled:
-            return True  # it may be in the middle of being rewritten
-        past = prompts.version_of(request.id, request.digest)
-        if past and past.closure:
-            why = past.why_closed
-        elif next(rewritten, None):
-            why = "it was rewritten"
-        else:
-            why = (
-                f"its file is now unreadable: {unreadable.why}"
-                if unreadable
-                else "it is gone from the run"
-            )
-        kept = f" Your draft is under {self.session.key('drafts')}." if case.draft.text else ""
-        self.session.say(f"{request.id} was closed: {why}.{kept}", "warn", until_seen=True)
-        self.session.hold_input()
-        self.close()
-        return False
+        elif why := case.why_gone():
+            kept = f" Your draft is under {self.session.key('drafts')}." if case.draft.text else ""
+            text = f"{case.prompt.request.id} was closed: {why}.{kept}"
+            self.session.say(text, "warn", until_seen=True)
+            self.session.hold_input()
+            self.close()
+        return self.is_ready
 
     def _show_new_version(self, names: list[str]) -> None:
         self._change = f"Changed while open: {', '.join(names)}. Nothing was sent; decide again."
@@ -348,7 +301,7 @@ class PromptScreen(Dialog):
             set_text(self._note, self.case.draft.note)
 
     def action_raw(self) -> None:
-        self._reader.display = True
+        self._reader.display, self._is_mostly_text = True, False
         self._box.remove_class("-bare", "-small").styles.height = "100%"
         self._reader.toggle_raw()
         self._focus_reader()

@@ -21,9 +21,7 @@ def header(session: Session) -> tuple[list[Spot], list[Spot]]:
         left.append(Spot(Text.assemble((session.label, "accent.strong"), "  ")))
     if run:
         among = f" ({runs.index(run) + 1} of {len(runs)})" if len(runs) > 1 else ""
-        left.append(
-            Spot(Text.assemble((one_line(run.location.title, 100), "bold"), (among, "muted")))
-        )
+        left.append(Spot(Text.assemble((one_line(run.title, 100), "bold"), (among, "muted"))))
     right = [Spot(Text.assemble(" ", _mode(session), " "))]
     if session.queue:
         first, count = session.queue[0], len(session.queue)

@@ -95,7 +95,7 @@ def waiting_rows(session: Session) -> Iterator[Row]:
     runs = [run for run in session.inbox.runs if run.progress is None]
 
     def origin(run: FollowedRun, sender: str) -> str:
-        return one_line(f"{sender} · {run.location.title}" if len(runs) > 1 else sender, 100)
+        return one_line(f"{sender} · {run.title}" if len(runs) > 1 else sender, 100)
 
     def prompt_rows(item: Waiting, glyph: str, style: str, tag: str, value: object) -> list[Row]:
         request = item.prompt.request
@@ -145,7 +145,7 @@ def _troubles(session: Session) -> Iterator[Trouble]:
     for run in session.inbox.runs:
         if run.progress is not None or (session.inbox.is_old(run) and run is not session.run):
             continue
-        place = f"{run.location.title}: " if len(session.inbox.runs) > 1 else ""
+        place = f"{run.title}: " if len(session.inbox.runs) > 1 else ""
         for loss in run.losses[-_MOST_LISTED:]:
             yield Trouble((run, loss), f"{place}Lost from the run", loss)
         for entry in _settled(run):
@@ -161,14 +161,14 @@ def _troubles(session: Session) -> Iterator[Trouble]:
 def run_rows(session: Session, width: int) -> Iterator[Row]:
     """One row a run where there is room, else two."""
     runs = session.inbox.runs
-    column = min(width - 2, max((len(run.location.title) for run in runs), default=0))
+    column = min(width - 2, max((len(run.title) for run in runs), default=0))
     one_row = width - column >= 50
     for run in runs:
         state, look = run.state, STATES[run.state.overall]
         stages = [s for s in state.stages.stages.values() if s.state is not State.SKIPPED]
         done = sum(stage.state is State.DONE for stage in stages)
         style = "muted" if session.inbox.is_old(run) else "bold" if run is session.run else ""
-        name = Text.assemble(look.mark, " ", padded((one_line(run.location.title), style), column))
+        name = Text.assemble(look.mark, " ", padded((one_line(run.title), style), column))
         facts = Text.assemble(
             (f"  {look.word if run.progress is None else 'reading':<9} ", look.style),
             progress_bar(done / max(1, len(stages)), _BAR, look.style),

@@ -59,7 +59,7 @@ class AbortScreen(Dialog):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box", classes="-abort") as box:
-            entitle(box, f"Abort a stage? · {one_line(self._run.location.title, 60)}")
+            entitle(box, f"Abort a stage? · {one_line(self._run.title, 60)}")
             yield from (self._intro, self._stages, self._reason, self._status, self._buttons)
 
     def on_mount(self) -> None:

@@ -6,7 +6,7 @@ from textual.screen import Screen
 
 from koperta.text import one_line
 from koperta.ui.render.rows import Row, row
-from koperta.ui.session import Session
+from koperta.ui.session import Notice, Session
 
 
 class Page(Screen[None]):
@@ -38,9 +38,9 @@ class Page(Screen[None]):
     def take_focus(self) -> None:
         """Textual gives none to a screen that opened while the terminal was unfocused."""
 
-    def notice_rows(self) -> Iterator[Row]:
+    def notice_rows(self, stale: Notice | None = None) -> Iterator[Row]:
         session = self.session
         if session.ignored_input and session.is_holding_input:
             yield row(("The screen has just changed, so keys wait for a pause in typing.", "warn"))
-        if notice := session.notice:
+        if (notice := session.notice) and notice is not stale:
             yield row((one_line(notice.text, 600), notice.style), hang=0)

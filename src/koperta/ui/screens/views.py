@@ -97,4 +97,4 @@ class Views:
 
 
 def _titled(name: str, run: FollowedRun) -> str:
-    return f"{name} · {one_line(run.location.title, 80)}"
+    return f"{name} · {one_line(run.title, 80)}"

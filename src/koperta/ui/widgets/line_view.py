@@ -21,6 +21,16 @@ _CACHED_ITEMS = 500
 _MARGINS = 2  # a column for the cursor's mark, and one for the scroll bar
 
 
+class _ViewMessage(Message):
+    def __init__(self, view: "LineView") -> None:
+        super().__init__()
+        self.view = view
+
+    @property
+    def control(self) -> "LineView":
+        return self.view
+
+
 class LineView(Widget, can_focus=True):
     ALLOW_SELECT = False
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -32,23 +42,11 @@ class LineView(Widget, can_focus=True):
         Binding("end,G", "last", show=False),
     ]
 
-    class Moved(Message):
-        def __init__(self, view: "LineView") -> None:
-            super().__init__()
-            self.view = view
+    class Moved(_ViewMessage):
+        """The cursor is on another item."""
 
-        @property
-        def control(self) -> "LineView":
-            return self.view
-
-    class Chosen(Message):
-        def __init__(self, view: "LineView") -> None:
-            super().__init__()
-            self.view = view
-
-        @property
-        def control(self) -> "LineView":
-            return self.view
+    class Chosen(_ViewMessage):
+        """The item under the cursor was opened or picked."""
 
     has_cursor = True
     marks_cursor_unfocused = False
@@ -204,6 +202,15 @@ class LineView(Widget, can_focus=True):
     def overflows(self) -> bool:
         self._build_frame()
         return bool(self._thumb)
+
+    @property
+    def items_below(self) -> int:
+        """How many items are cut off at the bottom, wholly or in part."""
+        frame = self._build_frame()
+        if not frame:
+            return 0
+        index, last_row = frame[-1]
+        return self.item_count() - index - (last_row == self._rows(index)[-1])
 
     @property
     def text_width(self) -> int:
