@@ -223,20 +223,11 @@ async def test_a_users_theme_reloads_live_and_a_bad_one_falls_back(run, home):
 async def test_the_palette_runs_commands_and_the_chosen_theme_is_remembered():
     async with opened(FINISHED) as app:
         await app.sees("Stages")
-        for words, shown in (("theme", "Change the theme"), ("high", "high-contrast")):
-            await app.press(*([] if words == "high" else ["ctrl+p"]), *words)
-            await app.until(
-                lambda shown=shown: (
-                    shown in app.text and "Abort\n" not in app.text and "light" not in app.text
-                )
-            )
-            await app.press("enter")
-            await app.until(
-                lambda words=words: (
-                    "Search for themes" in app.text
-                    or (words == "high" and "Search" not in app.text)
-                )
-            )
+        await app.press("ctrl+p", "pagedown", *"high")
+        await app.until(
+            lambda: "Theme: high-contrast" in app.text and "Abort" not in app.text[:1500]
+        )
+        await app.press("enter")
         await app.until(lambda: load_settings().theme == "high-contrast")
         await app.press("ctrl+p", *"timeline")
         await app.sees("Who worked")

@@ -119,3 +119,10 @@ def test_json_lines_as_powershell_writes_them(lines, encoding, ending):
     written = [json.loads(line) for line in lines.path.read_text(encoding).splitlines()]
     assert written[2]["payload"]["user_answer"] == "Rejected. źle"
     assert [prompt["text"] for prompt in status(lines.path)["prompts"]] == ["Ċ ਊĀ żółć"]
+
+
+def test_a_single_choice_takes_one_pick(run):
+    run.add(question(payload={"options": ["A", "B"]}))
+    assert koperta("reply", run.path, "q1", "--value", "1=A", "--value", "1=B").returncode == 2
+    assert koperta("reply", run.path, "q1", "--value", "1=A", "--value", "1=soon").returncode == 0
+    assert run.replies()[0]["payload"]["user_answer"] == "A, soon"

@@ -213,3 +213,9 @@ def test_an_excerpt_marks_the_named_line_or_says_why_not(run):
     assert review.excerpt("a.cs:1") == [(1, "1", True), (2, "2", False), (3, "3", False)]
     assert review.excerpt("a.cs:9") == "src/a.cs has no line 9."
     assert "missing" in review.excerpt("b.cs:1")
+
+
+def test_a_legacy_code_page_is_named_and_not_guessed(run):
+    run.document("plan.md", "żal".encode("cp1250"))
+    (_, remark), line = shown(document_pages(review_of(run, "plan.md"))[0])
+    assert ("not UTF-8" in remark, line) == (True, ("text", "\\xbfal"))

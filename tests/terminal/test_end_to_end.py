@@ -126,4 +126,4 @@ def test_a_wheel_holds_the_demo_and_the_themes(tmp_path):
     )
     with Terminal(*arguments, program=sys.executable, cwd=tmp_path / "site") as terminal:
         terminal.sees("May I start?")
-        assert terminal.screen.buffer[1][2].bg == "f0ebdf"
+        terminal.until(lambda: terminal.screen.buffer[23][40].bg == "f0ebdf")

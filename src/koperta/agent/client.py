@@ -175,7 +175,7 @@ class Stage:
         """Free text is allowed beside any `options`."""
         extra = payloads.file_fields(_paths(files), [])
         if options:
-            extra["options"] = list(options)
+            extra["options"] = [options] if isinstance(options, str) else list(options)
         return self._ask(PromptKind.INPUT, text, {**(payload or {}), **extra})
 
     def notify(self, text: str, *, files: Files = (), payload: Payload = None) -> Prompt:

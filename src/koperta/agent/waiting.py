@@ -96,7 +96,7 @@ class _Waiter:
         if not self._runs:
             self._runs = [FollowedRun(location) for location in find_runs(self._path)]
         if not self._runs:
-            raise _NotYet(f"There is no run in {self._path}.")
+            raise _NotYet(f"There is no run in {self._path.resolve()}.")
         for run in self._runs:
             run.refresh(thorough=False)
         if self._outcome() is None:

@@ -36,6 +36,8 @@ def ask(options: Namespace) -> int:
         kind, options.text, {"options": options.option} if options.option else {}
     )
     signals = _note_stop_signals()
+    if not options.path.exists():
+        complain(f"{options.path} does not exist, so it is made. Watch it with koperta.")
     channel = open_channel(options.path)
     shown = [_in_project(file, channel.run.location.project) for file in options.file]
     fields["payload"] |= payload.file_fields(shown, [])

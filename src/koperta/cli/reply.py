@@ -34,12 +34,16 @@ def reply(options: Namespace) -> int:
 
 
 def _answer(options: Namespace, request: Message) -> Answer:
-    asked = [question.text for question in payload.questions(request.payload, request.text)]
+    questions = payload.questions(request.payload, request.text)
+    asked = [question.text for question in questions]
+    filled = [_field(given, asked) for given in options.value]
     values: dict[str, str] = {}
-    for given in options.value:
-        question, text = _field(given, asked)
-        if text.strip():
-            values[question] = f"{values[question]}, {text}" if question in values else text
+    for question in questions:
+        parts = [text for name, text in filled if name == question.text and text.strip()]
+        if not question.multiple and sum(option.label in parts for option in question.options) > 1:
+            raise KopertaError(f"Only one option can be picked for: {question.text}")
+        if parts:
+            values[question.text] = ", ".join(parts)
     texts = [options.answer, options.message]
     if options.answer and len(asked) == 1 and not values:
         values[asked[0]] = texts.pop(0)

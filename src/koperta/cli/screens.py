@@ -25,7 +25,7 @@ def replay(options: Namespace) -> int:
     _require_terminal()
     runs = existing_runs(options.path)
     if not runs:
-        raise KopertaError(f"There is no run to replay in {options.path}.")
+        raise KopertaError(f"There is no run to replay in {options.path.resolve()}.")
     inbox = Inbox([runs[0].path])
     inbox.discover()
     return _run_app(inbox, options.theme, player=Player(inbox.runs[0], options.speed))

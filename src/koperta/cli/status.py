@@ -26,14 +26,14 @@ def status(options: Namespace) -> int:
     elif reports:
         say("\n\n".join("\n".join(_lines(report)) for report in reports))
     else:
-        say(f"No run in {one_line(str(options.path))} yet.")
+        say(f"No run in {one_line(str(options.path.resolve()))} yet.")
     return Exit.OK
 
 
 def check(options: Namespace) -> int:
     runs = read_runs(options.path)
     if not runs:
-        raise KopertaError(f"There is no run to check in {options.path}.")
+        raise KopertaError(f"There is no run to check in {options.path.resolve()}.")
     findings = [
         {"run": _shown_path(run, options.path), **finding._asdict()}
         for run in runs

@@ -58,7 +58,7 @@ def document_pages(review: Review) -> list[Page]:
         Page(
             ("± " if document.is_change else "") + _short(document.name),
             document.name,
-            partial(_change if document.is_change else _rendered, review, document),
+            partial(_document, review, document),
             document.text,
             has_problem=bool(document.problem),
         )
@@ -103,7 +103,13 @@ def _own(text: str, role: Role = "remark") -> list[Line]:
     return [Line(line, role) for line in split_lines(visible(text))]
 
 
-def _rendered(review: Review, document: Document) -> Iterable[Line]:
+def _document(review: Review, document: Document) -> Iterable[Line]:
+    if document.is_garbled:
+        yield from _own("This file is not UTF-8. Bytes of an unknown code page show as \\xNN.")
+    yield from _change(review, document) if document.is_change else _rendered(document)
+
+
+def _rendered(document: Document) -> Iterable[Line]:
     if document.problem or not document.text:
         return _own(f"{document.name} {document.problem or 'is empty.'}")
     if len(document.text) <= _MOST_RENDERED:
@@ -126,15 +132,16 @@ def _change(review: Review, document: Document) -> Iterable[Line]:
     root, name = review.project.root, document.name
     if not git.is_repository(root):
         remark = "" if document.problem else f"{name} in full: there is no git history to compare."
-        return [*_own(remark), *_rendered(review, document)]
+        return [*_own(remark), *_rendered(document)]
     committed = git.committed_text(root, name)
     if committed is None and document.problem:
-        return _rendered(review, document)
+        return _rendered(document)
     if lines := difference(committed or "", document.text, document.language):
         deleted = document.problem == MISSING
         state = "is new" if committed is None else "was deleted" if deleted else ""
         return [*_own(f"{name} {state}." if state else f"{name} against the last commit:"), *lines]
-    return [*_own(f"No line of {name} differs from the last commit."), *_rendered(review, document)]
+    differs = "is as in" if committed == document.text else "has only other line ends than"
+    return [*_own(f"{name} {differs} the last commit."), *_rendered(document)]
 
 
 def _revision(old: str, new: str, lead: list[Line]) -> list[Line]:

@@ -28,6 +28,7 @@ class Document:
     digest: str = ""  # of a file's bytes
     problem: str = ""  # why there is no text
     is_change: bool = False  # to be shown as a difference from the last commit
+    is_garbled: bool = False  # some bytes are not Unicode, as in a legacy code page
     language: str = ""  # `md`, `json`, or another file extension
 
 
@@ -88,11 +89,12 @@ class Project:
         digest, text = hashlib.sha256(data).hexdigest(), as_text(data)
         if text is None:
             return Document(name, digest=digest, problem="is a binary file, so it is not shown.")
-        return Document(name, text, digest, "", is_change, path.suffix[1:].lower())
+        is_garbled = text != as_text(data, errors="ignore")
+        return Document(name, text, digest, "", is_change, is_garbled, path.suffix[1:].lower())
 
 
-def as_text(data: bytes) -> str | None:
+def as_text(data: bytes, errors: str = "backslashreplace") -> str | None:
     """None for binary data. A byte that does not decode stays in sight as `\\x9c`."""
     if b"\0" in data and not data.startswith(_UTF16_MARKS):
         return None
-    return data.decode(json.detect_encoding(data), "backslashreplace")
+    return data.decode(json.detect_encoding(data), errors)

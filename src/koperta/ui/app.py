@@ -118,6 +118,9 @@ class KopertaApp(App[None]):
         if not self.session.admit_input():
             self.set_timer(QUIET + 0.05, self._follower.wake)
             return
+        is_paging = isinstance(event, events.Key) and event.key in ("pageup", "pagedown")
+        if is_paging and not isinstance(self.screen, Page):
+            return  # Textual's palette crashes on these while its list is still filling
         if isinstance(event, events.Paste):
             event.text = editable(event.text)
         self.app_focus = True
@@ -143,7 +146,9 @@ class KopertaApp(App[None]):
             for name, key in keys.GROUPS[keys.MAIN].items():
                 run = partial(self.run_action, name, self._main)
                 yield SystemCommand(key.label, key.help, run)
-        yield SystemCommand("Theme", "Change the theme", self.action_change_theme)
+        for theme in self.available_themes:
+            choose = partial(setattr, self, "theme", theme)
+            yield SystemCommand(f"Theme: {theme}", "Use it from now on", choose)
 
     def _load_config(self) -> None:
         version = [

@@ -73,7 +73,8 @@ class Prompter:
             except KopertaError as error:
                 failures.append(str(error))
         done = f"Acknowledged {counted(len(notices) - len(failures) + 1, 'notice')}."
-        self._session.say(" ".join([done, *failures[:1]]), "warn" if failures else "ok")
+        text = " ".join([done, *failures[:1]])
+        self._session.say(text, "warn" if failures else "ok", until_seen=bool(failures))
 
     def _is_free(self) -> bool:
         screens = self._app.screen_stack
