@@ -301,3 +301,13 @@ async def test_two_checkouts_of_one_project_are_told_apart(tmp_path):
         await app.press("a", "ctrl+s")
         await app.sees("from etap2 · spare/shop › ")
         assert "Sent" not in app.text
+
+
+@pytest.mark.parametrize("payload", [{}, {"rows": list(range(40))}, {"plan": "# Plan"}])
+@pytest.mark.parametrize("text", ["Short?", "Long\n" * 40])
+async def test_the_buttons_and_the_cursor_stay_in_view_under_a_long_answer(run, text, payload):
+    run.add(question(text=text, payload=payload))
+    async with opened(run.path) as app:
+        await app.sees("Your answer")
+        await app.paste("line\n" * 30 + "the end")
+        await app.sees("the end", "Send answer", text[:4])

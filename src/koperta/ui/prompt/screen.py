@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Container, Vertical
+from textual.containers import Container
 from textual.widgets import TextArea
 
 from koperta.errors import Changed, Closed, KopertaError
@@ -15,6 +15,7 @@ from koperta.review.case import Case
 from koperta.store.inbox import Waiting
 from koperta.ui import keys
 from koperta.ui.prompt import buttons, heading
+from koperta.ui.prompt.box import SMALL_WIDTH, Box
 from koperta.ui.prompt.editor import edit_note
 from koperta.ui.prompt.fields import Dialog, set_text, text_field
 from koperta.ui.prompt.form import DraftChanged, Form
@@ -38,8 +39,6 @@ _NOTE_TITLES = {
     Decision.ACKNOWLEDGED: "Note",
     Decision.ABORTED: "Reason for aborting (optional)",
 }
-_FRAME_ROWS = 12  # border, tabs, note, status and buttons
-_SMALL_WIDTH = 96
 _SHORT = 30  # rows; up to this, documents get the header's row
 
 
@@ -52,10 +51,9 @@ class PromptScreen(Dialog):
         self.case = Case(item.run, item.prompt, session.read_only)
         self._change = ""  # what changed under the user, until they act on it
         self._must_look_again = False
-        self._box, self._header, self._banner = Vertical(id="box"), Bar("header"), Label("banner")
+        self._box, self._header, self._banner = Box(), Bar("header"), Label("banner")
         self._message, self._alert = Pane("message"), Label("alert")
         self._more, self._status, self._buttons = Label("more"), Label("status"), Bar("buttons")
-        self._is_mostly_text = False
         self._note = text_field(self.case.draft.note, id="note")
         self._reader = self._make_reader()
 
@@ -77,14 +75,14 @@ class PromptScreen(Dialog):
         self.is_ready = True
         self.sync(is_tick=False)
         self.take_focus()
-        self.call_after_refresh(self._sync_to_layout)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._sync_to_layout)
 
     def _sync_to_layout(self) -> None:
-        if self.is_ready:
-            self.sync(is_tick=False)
+        self._box.make_room(self._alert, self._note, self._status)
+        self._more.show(heading.more_rows(self._message))
+        self._message.can_focus = self._box.is_mostly_text or self._message.overflows
 
     def _make_reader(self) -> Reader:
         case, request = self.case, self.case.prompt.request
@@ -107,19 +105,13 @@ class PromptScreen(Dialog):
         takes_comments = not case.read_only and case.prompt.kind is not PromptKind.ACK
         reader = Reader(self.session, case.draft, tabs, form, details, iteration, takes_comments)
         self._message.show(heading.text_rows(case))
-        detail_rows = len(data_rows(body, _SMALL_WIDTH)) if len(tabs) == 1 else 0
-        reader.display = len(tabs) > 1 or detail_rows > 0 or bool(case.draft.comments)
-        self._fit_box(is_small=len(tabs) == 1, detail_rows=detail_rows, has_reader=reader.display)
+        if len(tabs) > 1 or case.draft.comments:
+            self._box.fill_screen(reader)
+        else:
+            size = self.app.size
+            rows = self._message.get_content_height(size, size, min(size.width, SMALL_WIDTH) - 2)
+            self._box.fit(rows, reader, len(data_rows(body, min(size.width, SMALL_WIDTH) - 4)))
         return reader
-
-    def _fit_box(self, is_small: bool, detail_rows: int, has_reader: bool) -> None:
-        """A prompt with no documents takes only the room that it needs."""
-        size = self.app.size
-        text_rows = self._message.get_content_height(size, size, min(size.width, _SMALL_WIDTH) - 2)
-        self._box.set_class(is_small, "-small").set_class(not has_reader, "-bare")
-        self._is_mostly_text = not has_reader or (is_small and text_rows > max(6, detail_rows))
-        spare = _FRAME_ROWS - 2 * (not has_reader) - 4 * (self.case.prompt.kind is PromptKind.ACK)
-        self._box.styles.height = text_rows + detail_rows + spare if is_small else "100%"
 
     def take_focus(self) -> None:
         case = self.case
@@ -130,7 +122,7 @@ class PromptScreen(Dialog):
             self._focus_reader()
 
     def _focus_reader(self) -> None:
-        target = self._message if self._is_mostly_text else self._reader.body
+        target = self._message if self._box.is_mostly_text else self._reader.body
         self.set_focus(target, scroll_visible=False)
 
     def sync(self, is_tick: bool) -> None:
@@ -144,14 +136,14 @@ class PromptScreen(Dialog):
         self._header.show(*chrome.header(session))
         self._banner.show(chrome.banner_rows(session, can_dismiss=False))
         self._alert.show(heading.alert_rows(session, case, self._change))
-        self._more.show(heading.more_rows(self._message))
         self._status.show(self.status_rows())
         self._note.display = self._has_note() and not self._reader.is_editing
         title = "Anything else" if case.questions and decision in YES else _NOTE_TITLES[decision]
         entitle(self._note, title)
         self._note.set_class(decision is not None and decision not in YES, "-no")
         self._note.set_class(bool(case.questions), "-slim")
-        self._message.can_focus = self._is_mostly_text or self._message.overflows
+        self._sync_to_layout()
+        self.call_after_refresh(self._sync_to_layout)
         is_typing = isinstance(self.focused, TextArea)
         self._buttons.show(
             *buttons.buttons(session, case, len(self._prompter.notices()), is_typing)
@@ -301,8 +293,7 @@ class PromptScreen(Dialog):
             set_text(self._note, self.case.draft.note)
 
     def action_raw(self) -> None:
-        self._reader.display, self._is_mostly_text = True, False
-        self._box.remove_class("-bare", "-small").styles.height = "100%"
+        self._box.fill_screen(self._reader)
         self._reader.toggle_raw()
         self._focus_reader()
 
