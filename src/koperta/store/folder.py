@@ -138,12 +138,11 @@ class FolderStore(Store):
             self._remove(name)
         self._signatures[name] = signature
         self._by_name[name] = message
-        order = _order(message)
-        if order[0] > self._highest_number:
-            self._highest_number = order[0]
+        if (number := naming.file_number(name)) > self._highest_number:
+            self._highest_number = number
             self.messages.append(message)
         else:
-            index = bisect_left(self.messages, order, key=_order)
+            index = bisect_left(self.messages, _order(message), key=_order)
             self.messages.insert(index, message)
             self.changed_from = min(self.changed_from, index)
 

@@ -26,6 +26,7 @@ _WITNESS_BYTES = 4096
 class LinesStore(Store):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self._name = path.name
         self._signature: int | None = None
         self._size = 0
         self._is_behind = False
@@ -39,7 +40,7 @@ class LinesStore(Store):
         self._unfinished: bytes | None = None
         self._inode = 0
         self._encoding = "utf-8"
-        # Lines that must still be where they were, or the file was not merely appended to.
+        # Bytes that must still be where they were, or the file was not merely appended to.
         self._edges: dict[str, tuple[int, bytes]] = {}
         self._replies: deque[tuple[int, bytes]] = deque(maxlen=8)
 
@@ -52,19 +53,19 @@ class LinesStore(Store):
         return min(1.0, self._starts[-1] / max(1, self._size)) if self._is_behind else None
 
     def hint(self, names: Collection[str]) -> None:
-        if self.path.name in names:
+        if self._name in names:
             self._is_behind = True
 
     def look(self, watched: Collection[Message], thorough: bool) -> None:
         current = files.signature_of(self.path)
-        if thorough or current != self._signature or self.path.name in self.unreadable:
+        if thorough or current != self._signature or self._name in self.unreadable:
             self._is_behind = True
 
     def read(self, limit: int) -> None:
         if not self._is_behind:
             return
         self._is_behind = False
-        name = self.path.name
+        name = self._name
         try:
             descriptor, status = files.open_regular(self.path)
             with os.fdopen(descriptor, "rb", buffering=1 << 16) as file:
@@ -99,16 +100,23 @@ class LinesStore(Store):
             self._encoding = _encoding_of(file.read(4))
         newline = "\n".encode(self._encoding)
         file.seek(starts[-1])
+        last_whole = b""
+        self._is_behind = True
         for _ in range(limit):
             line, length, is_whole = _next_line(file, newline)
             if (self._unfinished is None or not self._still_stands(line)) and line:
                 self._take(line, len(starts))
             self._unfinished = None if is_whole or not line else line
             if not is_whole:
-                return
-            self._edges["first" if len(starts) == 1 else "last"] = starts[-1], line[:_WITNESS_BYTES]
+                self._is_behind = False
+                break
+            last_whole = line
             starts.append(starts[-1] + length)
-        self._is_behind = True
+        if last_whole:
+            self._edges["last"] = starts[-2], last_whole[:_WITNESS_BYTES]
+            if "first" not in self._edges:
+                file.seek(0)
+                self._edges["first"] = 0, file.read(min(starts[-1], _WITNESS_BYTES))
 
     def _still_stands(self, line: bytes) -> bool:
         """A last line with no line end was taken as it was. Forget that if it has changed."""
@@ -123,10 +131,10 @@ class LinesStore(Store):
         return False
 
     def _last_where(self) -> str:
-        return f"{self.path.name}:{len(self._starts)}"
+        return f"{self._name}:{len(self._starts)}"
 
     def _take(self, line: bytes, number: int) -> None:
-        where = f"{self.path.name}:{number}"
+        where = f"{self._name}:{number}"
         try:
             message = read_message(line, where, f"line-{number}")
         except NotAnEnvelope as error:
@@ -176,7 +184,7 @@ class LinesStore(Store):
         try:
             size = os.fstat(descriptor).st_size
             if size != self._size:
-                raise HalfLine(f"{self.path.name} keeps growing too fast to add a whole line.")
+                raise HalfLine(f"{self._name} keeps growing too fast to add a whole line.")
             written = os.write(descriptor, line)
             if written < len(line):
                 if os.fstat(descriptor).st_size == size + written:
@@ -186,10 +194,10 @@ class LinesStore(Store):
         finally:
             os.close(descriptor)
         self._is_behind = True
-        return f"{self.path.name}:{self.next_number()}"
+        return f"{self._name}:{self.next_number()}"
 
     def lock_path(self, purpose: str) -> Path:
-        return self.path.with_name(f".{self.path.name}.{purpose}.lock")
+        return self.path.with_name(f".{self._name}.{purpose}.lock")
 
 
 class HalfLine(WriteFailed):
@@ -207,6 +215,8 @@ def _encoding_of(head: bytes) -> str:
 def _next_line(file: BinaryIO, newline: bytes) -> tuple[bytes, int, bool]:
     """A line (cut just past the size limit), its length on disk, and whether it has ended."""
     line = piece = file.readline(MAX_BYTES + 1)
+    if line[-1:] == newline:
+        return line, len(line), True
     length, width = len(line), len(newline)
     while piece and (length % width or not piece.endswith(newline)):
         more = file.read(-length % width) if length % width else file.readline(1 << 20)
