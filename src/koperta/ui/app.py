@@ -3,7 +3,6 @@
 import asyncio
 import signal
 import sys
-import threading
 from collections.abc import Iterable
 from functools import partial
 from importlib import import_module
@@ -14,6 +13,7 @@ from textual import events
 from textual.app import App, SystemCommand
 from textual.screen import Screen
 
+from koperta.review import drafts
 from koperta.store.files import signature_of
 from koperta.text import editable
 from koperta.ui import keys, themes
@@ -28,6 +28,12 @@ from koperta.ui.session import QUIET, Session
 from koperta.ui.settings import load_settings, remember_theme, settings_path
 
 _PLAYER_STEP = 0.1
+_PROMPT_MODULES = (
+    "koperta.review.case",
+    "koperta.ui.prompt.fields",
+    "koperta.ui.prompt.screen",
+    "filelock",
+)
 
 
 class KopertaApp(App[None]):
@@ -56,7 +62,7 @@ class KopertaApp(App[None]):
         self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
         self.run_worker(self.keyboard.run())
         self.run_worker(self._follower.follow())
-        self.set_timer(0.4, self._warm_up)
+        self.run_worker(self._warm_up())
         if self.session.player:
             self.set_interval(_PLAYER_STEP, self._play)
         if sys.platform != "win32" and not self.is_headless:
@@ -84,16 +90,14 @@ class KopertaApp(App[None]):
                 screen.sync(is_tick)
         self._prompter.pop_up()  # in case one has just closed
 
-    def _warm_up(self) -> None:
-        """Do what the first frame did not need, before the first prompt does."""
-
-        def work() -> None:
-            import_module("koperta.ui.prompt.screen")
-            import_module("filelock")
-            if not self.session.read_only:
-                import_module("koperta.review.drafts").prune()
-
-        threading.Thread(target=work).start()
+    async def _warm_up(self) -> None:
+        """Do what the first frame did not need, in small steps, before the first prompt does."""
+        await asyncio.sleep(0.3)
+        for module in _PROMPT_MODULES:
+            await asyncio.sleep(0.02)
+            import_module(module)
+        if not self.session.read_only:
+            drafts.prune()
 
     def _play(self) -> None:
         player = self.session.player
@@ -107,6 +111,7 @@ class KopertaApp(App[None]):
             self.session.has_focus = isinstance(event, events.AppFocus)
         elif is_fresh and isinstance(event, events.Key | events.Paste):
             self.keyboard.put(event)
+            self._follower.make_way()
             return
         elif is_fresh and isinstance(event, events.MouseDown | events.MouseUp):
             if self.session.is_holding_input:

@@ -9,7 +9,8 @@ from koperta.store.inbox import Inbox
 from koperta.store.watcher import Hints, Watcher
 
 TICK = 1.0  # seconds between looks that need no file event
-_SLICE = 0.025
+_SLICE = 0.02
+_KEY_PAUSE = 0.06  # seconds in which a long load stands back for a key
 _BATCH = 100
 
 
@@ -21,9 +22,14 @@ class Follower:
         self._is_live = is_live
         self._hints: list[Hints] = []
         self._wake = asyncio.Event()
+        self._paused_until = 0.0
 
     def wake(self) -> None:
         self._wake.set()
+
+    def make_way(self) -> None:
+        """A key takes many turns of the event loop, and each would wait for a slice."""
+        self._paused_until = time.monotonic() + _KEY_PAUSE
 
     async def follow(self) -> None:
         loop = asyncio.get_running_loop()
@@ -44,6 +50,7 @@ class Follower:
                 self._on_change(is_tick)
                 if is_behind:
                     await asyncio.sleep(0.003)
+                    await asyncio.sleep(max(0.0, self._paused_until - time.monotonic()))
                     continue
                 if self._is_live and is_tick:
                     # After the first paint, which importing watchfiles would delay.
