@@ -103,3 +103,11 @@ async def test_async_waits_run_side_by_side_and_cancelling_withdraws(either, sta
 def test_a_runs_name_is_never_a_path(tmp_path, name):
     with pytest.raises(koperta.KopertaError):
         koperta.Run(tmp_path, name=name)
+
+
+def test_an_abort_also_ends_the_stage_around_it(either):
+    run = koperta.Run(either.path)
+    with pytest.raises(koperta.Aborted), run.stage("outer"), run.stage("inner") as inner:
+        send_abort(either.follow(), "inner", "")
+        inner.progress()
+    assert states(either.follow().state).items() >= {("outer", "aborted"), ("inner", "aborted")}

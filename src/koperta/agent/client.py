@@ -13,6 +13,7 @@ from koperta.protocol import payload as payloads
 from koperta.protocol.address import address
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Action, MessageType, PromptKind, Status
+from koperta.run.units import State
 from koperta.store.discovery import start_run
 from koperta.store.followed import FollowedRun
 from koperta.store.writing import orchestrator_of
@@ -99,10 +100,13 @@ class Stage:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        if self._has_ended or isinstance(error, Aborted):
+        stage = self._channel.run.state.stages.stages.get(self._address.stage)
+        if self._has_ended or (stage and stage.own is State.ABORTED):
             return
         if error is None:
             self.done()
+        elif isinstance(error, Aborted):
+            self.abort("A stage that it depends on was aborted.")
         elif isinstance(error, Exception):
             self.fail(str(error) or type(error).__name__)
         else:
