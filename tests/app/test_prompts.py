@@ -299,7 +299,7 @@ async def test_two_checkouts_of_one_project_are_told_apart(tmp_path):
     async with opened(tmp_path / "work/shop", tmp_path / "spare/shop") as app:
         await app.sees("from etap2 · work/shop › ")
         await app.press("a", "ctrl+s")
-        await app.sees("from etap2 · spare/shop › ")
+        await app.sees("from etap2 · spare/shop › ", "koperta  spare/shop")
         assert "Sent" not in app.text
 
 

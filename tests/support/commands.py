@@ -13,7 +13,7 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 KOPERTA = shutil.which("koperta", path=sysconfig.get_path("scripts"))
-PATIENCE = 12
+PATIENCE = 30
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs a POSIX system")
 

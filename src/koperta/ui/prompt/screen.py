@@ -133,7 +133,7 @@ class PromptScreen(Dialog):
             case.mark_seen()
         entitle(self._box, *heading.titles(session, case))
         self._header.display = self._box.has_class("-small") or self.size.height > _SHORT
-        self._header.show(*chrome.header(session))
+        self._header.show(*chrome.header(session, case.run))
         self._banner.show(chrome.banner_rows(session, can_dismiss=False))
         self._alert.show(heading.alert_rows(session, case, self._change))
         self._status.show(self.status_rows())

@@ -6,6 +6,7 @@ from rich.text import Text
 
 from koperta.protocol.times import clock_time
 from koperta.run.units import State
+from koperta.store.followed import FollowedRun
 from koperta.text import duration, one_line
 from koperta.ui.render.panels import progress_bar, troubles
 from koperta.ui.render.rows import BLANK, Row, prose, row
@@ -14,8 +15,8 @@ from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Spot, hint
 
 
-def header(session: Session) -> tuple[list[Spot], list[Spot]]:
-    run, runs = session.run, session.inbox.runs
+def header(session: Session, run: FollowedRun | None) -> tuple[list[Spot], list[Spot]]:
+    runs = session.inbox.runs
     left = [Spot(Text.assemble((" ✉ koperta ", "info.filled"), " "))]
     if session.label:
         left.append(Spot(Text.assemble((session.label, "accent.strong"), "  ")))

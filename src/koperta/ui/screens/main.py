@@ -84,7 +84,7 @@ class MainScreen(Page):
 
     def sync(self, is_tick: bool) -> None:
         session, run = self.session, self.session.run
-        self._header.show(*chrome.header(session))
+        self._header.show(*chrome.header(session, run))
         self._keys.show(*chrome.key_bar(session))
         self._notice.show(self.notice_rows())
         self._banner.show(chrome.banner_rows(session, can_dismiss=True))
