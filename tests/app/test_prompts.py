@@ -1,3 +1,4 @@
+import asyncio
 import random
 import string
 
@@ -311,3 +312,23 @@ async def test_the_buttons_and_the_cursor_stay_in_view_under_a_long_answer(run, 
         await app.sees("Your answer")
         await app.paste("line\n" * 30 + "the end")
         await app.sees("the end", "Send answer", text[:4])
+
+
+@pytest.mark.parametrize("quits", [False, True], ids=["torn down", "quit"])
+@pytest.mark.parametrize("is_open", [False, True], ids=["arriving", "open"])
+async def test_news_while_the_app_ends_is_no_crash(run, is_open, quits):
+    async def keep_syncing():
+        while True:
+            app.app.sync(is_tick=True)
+            await asyncio.sleep(0)
+
+    run.add(approval() if is_open else dispatch("etap1"))
+    async with opened(run.path) as app:
+        await app.sees("May I start?" if is_open else "etap1")
+        run.add(question("late"))
+        app.app.session.run.refresh()
+        if quits:
+            app.app.exit()
+        syncing = app.app.run_worker(keep_syncing)
+    assert app.app.crash is None and syncing.is_cancelled
+    assert run.replies() == []

@@ -76,6 +76,8 @@ class KopertaApp(App[None]):
 
     def sync(self, is_tick: bool = False) -> None:
         """Everything on screen is computed from the runs, here and nowhere else."""
+        if not self.is_running:
+            return  # its screens are being taken apart
         session = self.session
         if is_tick:
             self._load_config()
