@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from probe import Probe
-from workload import Run, approval, envelope, plan, resume
+from workload import Run, approval, envelope, lnav_settings, plan, resume
 
 KOPERTA = Path(sys.executable).with_name("koperta")
 IDLE_SECONDS = 30
@@ -45,9 +45,9 @@ def in_turns(rounds, *measures):
     return [median(column) for column in zip(*results[1:], strict=True)]
 
 
-def launch_time(*command, shows="NEWEST"):
+def launch_time(*command):
     with Probe(*command) as probe:
-        return probe.until(shows) - probe.started
+        return probe.until("NEWEST") - probe.started
 
 
 def command_time(*command):
@@ -115,12 +115,8 @@ class Benchmark:
         )
         report("Launch to the newest message, 1,000 lines", *times, "Toolong", 1.0)
         if shutil.which("lnav"):
-            # lnav opens on one file of its own choosing, so any message counts for it.
-            times = in_turns(
-                3,
-                lambda: launch_time(KOPERTA, files),
-                lambda: launch_time("lnav", files, shows="msg_id"),
-            )
+            lnav = ("lnav", "-I", lnav_settings(self.folder / "lnav"), files)
+            times = in_turns(11, lambda: launch_time(KOPERTA, files), lambda: launch_time(*lnav))
             report("Launch on a folder of 1,000 files", *times, "lnav", 0.25)
 
     def latency(self):

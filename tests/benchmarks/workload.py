@@ -83,3 +83,21 @@ def plan(lines):
     ]
     rows = (section[i % len(section)].format(n=i // len(section) + 1) for i in range(lines - 1))
     return "\n".join(["# PLANTITLE", *rows]) + "\n"
+
+
+def lnav_settings(folder):
+    """Without a format, lnav shows each file apart and never comes to the newest message."""
+    envelopes = {
+        "json": True,
+        "file-pattern": r"\.json$",
+        "timestamp-field": "timestamp",
+        "timestamp-format": ["%Y-%m-%d; %H-%M-%S"],
+        "body-field": "user_message",
+        "hide-extra": True,
+        "line-format": [{"field": "timestamp"}, " ", {"field": "user_message"}],
+    }
+    schema = "https://lnav.org/schemas/format-v1.schema.json"
+    path = folder / "formats/envelopes/format.json"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps({"$schema": schema, "envelope_log": envelopes}))
+    return folder
