@@ -9,7 +9,7 @@ from support.commands import koperta as command
 from support.runs import approval
 
 import koperta
-from released.shapes import TEXT, assert_holds
+from contract.shapes import TEXT, assert_holds
 
 NAMES = "Aborted Closed Decision Envelope KopertaError Prompt Reply Run Stage TimedOut"
 

@@ -6,7 +6,7 @@ import re
 import pytest
 from support.commands import koperta
 
-from released.shapes import TEXT, assert_holds
+from contract.shapes import TEXT, assert_holds
 
 WORDS = {
     "watch": "--read-only --theme",

@@ -5,7 +5,7 @@ import json
 from support.commands import koperta
 from support.runs import approval, dispatch, question, report, test_request, user_reply
 
-from released.shapes import TEXT, assert_holds
+from contract.shapes import TEXT, assert_holds
 
 
 def test_status_as_json(run):

@@ -6,7 +6,7 @@ import pytest
 from support.commands import eventually, finished, koperta, prompts_in
 from support.runs import approval, dispatch, notice, question, user_reply
 
-from released.shapes import TEXT, assert_holds
+from contract.shapes import TEXT, assert_holds
 
 FORM = question(payload={"questions": [{"question": "Name?"}, {"question": "Size?"}]})
 

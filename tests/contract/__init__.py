@@ -5,4 +5,4 @@ These tests know koperta only as its users do: by the installed command and `kop
 
 import pytest
 
-pytest.register_assert_rewrite("released.shapes")
+pytest.register_assert_rewrite("contract.shapes")
