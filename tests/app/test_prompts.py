@@ -7,7 +7,7 @@ from support.app import opened
 from support.commands import koperta, prompts_in
 from support.runs import FolderRun, approval, dispatch, encoded, notice, question, report
 
-from koperta.review.drafts import all_drafts
+from koperta.review.saved.drafts import all_drafts
 
 FORM = {
     "questions": [

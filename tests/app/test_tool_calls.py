@@ -7,7 +7,7 @@ from support.runs import approval, question
 
 from koperta.home import rules_path
 from koperta.protocol.prompts import FileChange, Replacement, ToolCall
-from koperta.review.drafts import all_drafts
+from koperta.review.saved.drafts import all_drafts
 from koperta.ui.prompt.call_sheet import call_sheet
 
 LONG = "".join(f"line {n}\n" for n in range(100))

@@ -9,7 +9,7 @@ from textual import events
 
 from koperta.protocol.payload import Option, plan_fields
 from koperta.protocol.prompts import Approval
-from koperta.review.drafts import Draft, all_drafts
+from koperta.review.saved.drafts import Draft, all_drafts
 from koperta.supervisor.local_run import LocalRun
 from koperta.system import locks
 from koperta.ui import keyboard

@@ -1,8 +1,8 @@
 """No typed word is lost between two apps, or to an outside editor."""
 
-from koperta.review.draft_saver import DraftSaver
-from koperta.review.drafts import all_drafts, load_draft
-from koperta.review.editor_files import EditorFile
+from koperta.review.saved.draft_saver import DraftSaver
+from koperta.review.saved.drafts import all_drafts, load_draft
+from koperta.review.saved.editor_files import EditorFile
 
 
 def opened():

@@ -10,7 +10,7 @@ from support.reviewing import review_of
 from support.runs import approval, summary
 
 from koperta.protocol.comments import Comment
-from koperta.review import drafts, snapshots
+from koperta.review.saved import drafts, snapshots
 from koperta.store import receipts
 from koperta.ui.settings import load_settings, remember_theme
 from koperta.ui.themes import load_themes

@@ -5,7 +5,7 @@ from support.app import opened
 from support.git import commit, needs_git
 from support.runs import FolderRun, approval, dispatch
 
-from koperta.review.drafts import all_drafts
+from koperta.review.saved.drafts import all_drafts
 from koperta.ui.screens import changes
 
 pytestmark = needs_git

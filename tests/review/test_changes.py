@@ -11,9 +11,9 @@ from support.git import commit, git, needs_git
 from support.reviewing import edits, pages_of, review_of, said, shown
 from support.runs import FolderRun, approval
 
-from koperta.review import changes as changes_module
-from koperta.review.pages import review_pages
-from koperta.review.viewed import ViewedMarks
+from koperta.review.collect import changes as changes_module
+from koperta.review.pages.documents import review_pages
+from koperta.review.saved.viewed import ViewedMarks
 
 pytestmark = needs_git
 

@@ -1,9 +1,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from koperta.review import matching
-from koperta.review.diff import Difference, DiffLines, difference
-from koperta.review.page import DiffPage
+from koperta.review.pages import matching
+from koperta.review.pages.diff import Difference, DiffLines, difference
+from koperta.review.pages.page import DiffPage
 from koperta.ui.render.document import styled, two_sided_rows
 
 TEXTS = st.lists(st.sampled_from([*"abcdefg", ""]), max_size=40).map(lambda x: [*x, "end"])

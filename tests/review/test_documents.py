@@ -9,12 +9,12 @@ from rich.text import Text
 from support.commands import posix_only
 from support.reviewing import pages_of, review_of, said, shown
 
-from koperta.review.json_outline import data_lines
-from koperta.review.lines import split_lines
-from koperta.review.markdown import markdown_lines
-from koperta.review.material import Excerpt
-from koperta.review.pages import review_pages
-from koperta.review.viewed import ViewedMarks
+from koperta.review.file_text import split_lines
+from koperta.review.model import Excerpt
+from koperta.review.pages.documents import review_pages
+from koperta.review.pages.json_outline import data_lines
+from koperta.review.pages.markdown import markdown_lines
+from koperta.review.saved.viewed import ViewedMarks
 from koperta.ui.render.document import styled
 from koperta.ui.render.rows import wrapped
 

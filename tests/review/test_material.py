@@ -6,9 +6,9 @@ import pytest
 from support.reviewing import pages_of, review_of, said
 
 from koperta.errors import KopertaError
-from koperta.review import page, syntax
-from koperta.review.material import Change, Comparison, Document, Excerpt, Material, read_material
-from koperta.review.page import PageMaker
+from koperta.review.model import Change, Comparison, Document, Excerpt, Material, read_material
+from koperta.review.pages import page, syntax
+from koperta.review.pages.page import PageMaker
 
 MATERIAL = Material(
     documents=(Document("plan.md", "Zażółć \ud800", "ab", language="md"),),

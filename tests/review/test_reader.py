@@ -9,8 +9,8 @@ from support.commands import ROOT
 from support.git import commit, needs_git
 from support.runs import approval, dispatch
 
-from koperta.review.material import Change
-from koperta.review.viewed import load_viewed
+from koperta.review.model import Change
+from koperta.review.saved.viewed import load_viewed
 
 pytestmark = needs_git
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs any byte in a name")

@@ -4,7 +4,7 @@ import pytest
 from support.git import commit, git, needs_git
 from support.reviewing import review_of
 
-from koperta.review.material import MAX_BYTES
+from koperta.review.model import MAX_BYTES
 
 pytestmark = needs_git
 CLASS = "".join(f"public Invoice Step{n}(Invoice item) => item.Next({n});\n" for n in range(9))

@@ -7,7 +7,7 @@ from support.rules import rule, ruled, tool_call
 from support.runs import FolderRun, approval, notice, question
 
 from koperta.home import rules_path
-from koperta.review.drafts import Draft
+from koperta.review.saved.drafts import Draft
 from koperta.supervisor.rules.book import RuleBook
 from koperta.supervisor.supervisor import Supervisor
 

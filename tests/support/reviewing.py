@@ -1,9 +1,9 @@
 """Reviews a run's prompt as the app does, and reads the pages."""
 
-from koperta.review.changed_files import ChangedFiles
-from koperta.review.pages import review_pages
-from koperta.review.review import Review
-from koperta.review.viewed import ViewedMarks
+from koperta.review.model import Review
+from koperta.review.pages.changed_files import ChangedFiles
+from koperta.review.pages.documents import review_pages
+from koperta.review.saved.viewed import ViewedMarks
 from support.runs import approval
 
 

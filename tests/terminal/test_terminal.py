@@ -10,7 +10,7 @@ from support.terminal import SEND, Terminal
 
 from koperta.protocol.payload import plan_fields
 from koperta.protocol.prompts import Approval
-from koperta.review.drafts import all_drafts
+from koperta.review.saved.drafts import all_drafts
 
 FOCUS, BLUR = "\x1b[I", "\x1b[O"
 NOTIFICATION = b"\x1b]9;koperta"

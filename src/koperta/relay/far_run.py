@@ -19,7 +19,7 @@ from koperta.relay.sending import deliver
 from koperta.relay.server import OPTIONAL_BYTES, Server, ServerFault
 from koperta.relay.store import RelayedStore
 from koperta.relay.wire import RunCard, material_digest
-from koperta.review.material import Document, Material, read_material
+from koperta.review.model import Document, Material, read_material
 from koperta.run.findings import Finding
 from koperta.run.standing import Absence
 from koperta.run.units import State

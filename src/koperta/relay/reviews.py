@@ -14,7 +14,7 @@ from koperta.relay.lease import Lease
 from koperta.relay.server import NUMBERS, Server, ServerFault
 from koperta.relay.views import id_of
 from koperta.relay.wire import MOST_LISTED, material_digest
-from koperta.review.material import Material
+from koperta.review.model import Material
 from koperta.supervisor.local_run import LocalRun
 
 _CHECK_PAUSE = 1.0  # seconds between looks at an open prompt's documents

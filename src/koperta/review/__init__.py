@@ -1,1 +1,5 @@
-"""Documents under review, their versions, and what the reviewer has typed."""
+"""What a person reads before they decide.
+
+`collect/` reads the project, with the help of `git/` and `marks/`, into the plain data of
+`model.py`. `pages/` lays that out, and `saved/` keeps what the reviewer adds to it.
+"""

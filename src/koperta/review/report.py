@@ -13,7 +13,7 @@ from koperta.protocol.payload import Gate
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.times import date_and_time
 from koperta.protocol.vocabulary import Decision, PromptKind
-from koperta.review.mentions import mentioned_files
+from koperta.review.collect.mentions import mentioned_files
 from koperta.run import standing
 from koperta.run.prompts import PromptRecord, Response
 from koperta.run.standing import Absence

@@ -2,12 +2,12 @@
 
 import time
 
-from koperta.review import snapshots
-from koperta.review.changed_files import changed_files
-from koperta.review.drafts import Draft, load_draft
-from koperta.review.page import PageMaker
-from koperta.review.pages import moved
-from koperta.review.viewed import load_viewed
+from koperta.review.anchors import moved
+from koperta.review.pages.changed_files import changed_files
+from koperta.review.pages.page import PageMaker
+from koperta.review.saved import snapshots
+from koperta.review.saved.drafts import Draft, load_draft
+from koperta.review.saved.viewed import load_viewed
 from koperta.supervisor.followed import FollowedRun
 
 _DRAFT_KEY = ("", "changes")  # in place of a request's sender and id

@@ -21,7 +21,7 @@ from koperta.store.receipts import Receipt
 
 if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
-    from koperta.review.material import Material
+    from koperta.review.model import Material
     from koperta.signing.openssh import SigningKey
 
 FindKey = Callable[[], "SigningKey | None"]

@@ -17,7 +17,7 @@ from koperta.system import locks
 
 if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
-    from koperta.review.material import Material
+    from koperta.review.model import Material
 
 
 class LocalRun(FollowedRun):
@@ -93,9 +93,9 @@ class LocalRun(FollowedRun):
         self, request: WholeMessage | None, *, budget: int | None = None, is_a_check: bool = False
     ) -> "Material":
         """`budget` is how many bytes of files it may hold, if not as many as usual."""
-        from koperta.review.gather import gather
-        from koperta.review.material import BUDGET
-        from koperta.review.work import work_behind
+        from koperta.review.collect.gather import gather
+        from koperta.review.collect.work import work_behind
+        from koperta.review.model import BUDGET
 
         work = work_behind(request, self.state, self.location, self.is_conversation)
         return gather(work, request, budget=budget or BUDGET, is_a_check=is_a_check)

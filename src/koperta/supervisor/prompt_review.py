@@ -10,13 +10,14 @@ from koperta.protocol.comments import Comment
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.prompts import Approval, Editable, PromptModel, ToolCall, read_prompt
 from koperta.protocol.vocabulary import DECISIONS_FOR, Decision, PromptKind
-from koperta.review import snapshots
-from koperta.review.changed_files import ChangedFiles
-from koperta.review.drafts import Draft, load_draft
-from koperta.review.page import Page
-from koperta.review.pages import moved, review_pages
-from koperta.review.review import REQUEST, Review
-from koperta.review.viewed import load_viewed
+from koperta.review.anchors import moved
+from koperta.review.model import REQUEST, Review
+from koperta.review.pages.changed_files import ChangedFiles
+from koperta.review.pages.documents import review_pages
+from koperta.review.pages.page import Page
+from koperta.review.saved import snapshots
+from koperta.review.saved.drafts import Draft, load_draft
+from koperta.review.saved.viewed import load_viewed
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.rules.always import why_not_always

@@ -14,7 +14,7 @@ from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
-from koperta.review import drafts
+from koperta.review.saved import drafts
 from koperta.supervisor.follower import TICK
 from koperta.ui import keys, themes
 from koperta.ui.attention import RESTORE_TITLE, Attention
@@ -35,7 +35,7 @@ _TYPING_PAUSE = 0.5  # seconds
 _PAUSE_WHILE_READING = 0.15  # seconds; to draw again for each of many runs would take minutes
 _PROMPT_MODULES = (
     "koperta.ui.prompt.screen",
-    "koperta.review.gather",
+    "koperta.review.collect.gather",
     "koperta.journal.replying",
 )
 

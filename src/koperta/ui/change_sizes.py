@@ -60,8 +60,8 @@ class ChangeSizes:
 def _measure(run: LocalRun) -> ChangeSize | None:
     """What a review of the run would begin with. None if that is nothing, or cannot be had."""
     # Only here, as these imports would slow the launch.
-    from koperta.review.changed_files import file_set
-    from koperta.review.page import PageMaker
+    from koperta.review.pages.changed_files import file_set
+    from koperta.review.pages.page import PageMaker
 
     try:
         comparisons = run.review_material(None).comparisons

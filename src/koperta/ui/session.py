@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from koperta.home import rules_path
-from koperta.review.draft_saver import DraftSaver
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.replay import Player

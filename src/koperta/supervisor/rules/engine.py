@@ -169,7 +169,7 @@ class RuleEngine:
 
     def _is_the_users(self, queued: QueuedPrompt) -> bool:
         """Whether the user has stepped in: here, or by a draft from another app or time."""
-        from koperta.review.drafts import all_drafts
+        from koperta.review.saved.drafts import all_drafts
 
         if queued.key in self._left_to_user:
             return True

@@ -7,7 +7,7 @@ from textual.widgets import TextArea
 
 from koperta.protocol.prompts import Approval, ToolCall
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
-from koperta.review.review import REQUEST
+from koperta.review.model import REQUEST
 from koperta.text import StandIns
 from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box

@@ -6,9 +6,9 @@ from textual import on
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from koperta.review.drafts import Draft
-from koperta.review.lines import Lines
-from koperta.review.page import DiffPage, Page
+from koperta.review.pages.lines import Lines
+from koperta.review.pages.page import DiffPage, Page
+from koperta.review.saved.drafts import Draft
 from koperta.ui.prompt.contents import COMMENTS, DETAILS, FORM, Contents, Stop, Tab
 from koperta.ui.prompt.contents_bars import ContentsBars
 from koperta.ui.prompt.file_list import FileList

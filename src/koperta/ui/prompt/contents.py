@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from koperta.protocol.comments import Comment
-from koperta.review.changed_files import ChangedFiles
-from koperta.review.drafts import Draft
-from koperta.review.page import Page
+from koperta.review.pages.changed_files import ChangedFiles
+from koperta.review.pages.page import Page
+from koperta.review.saved.drafts import Draft
 
 FORM, DETAILS, COMMENTS = "Form", "Details", "Comments"
 Tab = Page | ChangedFiles | str

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from rich.text import Text
 from textual.app import ComposeResult
 
-from koperta.review.changed_files import ChangedFiles
-from koperta.review.page import Page
+from koperta.review.pages.changed_files import ChangedFiles
+from koperta.review.pages.page import Page
 from koperta.text import counted, one_line
 from koperta.ui.prompt.contents import COMMENTS, Contents, Tab
 from koperta.ui.prompt.file_list import FileList

@@ -10,9 +10,9 @@ from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
 from koperta.protocol.comments import Comment
-from koperta.review.diff import DiffLines
-from koperta.review.lines import Line, Lines
-from koperta.review.pages import in_words
+from koperta.review.pages.diff import DiffLines
+from koperta.review.pages.documents import in_words
+from koperta.review.pages.lines import Line, Lines
 from koperta.text import folded, visible
 from koperta.ui.render.document import SIGNS, line_rows, two_sided_rows
 from koperta.ui.render.rows import prose, wrapped

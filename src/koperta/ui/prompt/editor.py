@@ -11,7 +11,7 @@ from typing import Any
 from textual.app import App, SuspendNotSupported
 
 from koperta.errors import KopertaError
-from koperta.review.editor_files import EditorFile
+from koperta.review.saved.editor_files import EditorFile
 from koperta.system.programs import DEFAULT_EDITOR, runnable, split_command
 from koperta.text import editable
 from koperta.ui.widgets.fields import TextField

@@ -6,7 +6,7 @@ from collections.abc import Awaitable, Iterator
 from rich.text import Text
 from textual.screen import ModalScreen
 
-from koperta.review.drafts import Draft
+from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.ui.input_app import InputApp

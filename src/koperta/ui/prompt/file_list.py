@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from koperta.review.page import Page
+from koperta.review.pages.page import Page
 from koperta.ui.prompt.contents import Contents
 from koperta.ui.prompt.file_words import file_facts, mark_of, path_text
 from koperta.ui.render.rows import fitted, row

@@ -2,9 +2,8 @@
 
 from rich.text import Text
 
-from koperta.review.material import Change
-from koperta.review.page import Page
-from koperta.review.project import MISSING
+from koperta.review.model import MISSING, Change
+from koperta.review.pages.page import Page
 from koperta.text import visible
 from koperta.ui.prompt.contents import Contents
 from koperta.ui.render.words import counts_text

@@ -9,7 +9,7 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import TextArea
 
-from koperta.review.drafts import Draft
+from koperta.review.saved.drafts import Draft
 from koperta.ui.prompt.form_layout import FieldLayout
 from koperta.ui.prompt.options import Options
 from koperta.ui.render.rows import prose, row

@@ -5,8 +5,8 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from koperta.protocol.payload import Option, Question
-from koperta.review.lines import Line, coloured
-from koperta.review.review import Review
+from koperta.review.model import Review
+from koperta.review.pages.lines import Line, coloured
 from koperta.text import visible
 from koperta.ui.render.document import styled
 from koperta.ui.render.rows import Row, prose, row

@@ -8,8 +8,8 @@ from rich.text import Text
 from koperta.protocol import payload
 from koperta.protocol.prompts import ToolCall
 from koperta.protocol.vocabulary import YES, Decision
-from koperta.review.page import short_names
-from koperta.review.pages import in_words
+from koperta.review.pages.documents import in_words
+from koperta.review.pages.page import short_names
 from koperta.supervisor.prompt_review import PromptReview
 from koperta.text import counted, duration, one_line
 from koperta.ui.prompt.file_words import path_text

@@ -12,8 +12,8 @@ from typing import Protocol, Self, TypeVar
 from koperta.errors import KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import Decision
-from koperta.review import snapshots
-from koperta.review.drafts import Draft
+from koperta.review.saved import snapshots
+from koperta.review.saved.drafts import Draft
 from koperta.supervisor.prompt_review import PromptReview, PromptVersion, read_draft, read_version
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.ui.input_gate import QUIET

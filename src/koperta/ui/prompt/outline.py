@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from koperta.review.diff import DiffLines
-from koperta.review.lines import Lines
+from koperta.review.pages.diff import DiffLines
+from koperta.review.pages.lines import Lines
 from koperta.ui.render.rows import Row, fitted, row
 from koperta.ui.widgets.pane import Choices
 

@@ -8,9 +8,9 @@ from textual.app import ComposeResult
 from textual.widgets import TextArea
 
 from koperta.protocol.comments import Comment
-from koperta.review.drafts import Draft
-from koperta.review.lines import Lines
-from koperta.review.page import Page
+from koperta.review.pages.lines import Lines
+from koperta.review.pages.page import Page
+from koperta.review.saved.drafts import Draft
 from koperta.text import one_line
 from koperta.ui.background import in_background
 from koperta.ui.prompt.document_view import DocumentView, place_of

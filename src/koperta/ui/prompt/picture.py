@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 
 from koperta.protocol.prompts import ToolCall
-from koperta.review.diff import Difference
-from koperta.review.lines import remarks
-from koperta.review.page import DiffPage, Page
+from koperta.review.pages.diff import Difference
+from koperta.review.pages.lines import remarks
+from koperta.review.pages.page import DiffPage, Page
 from koperta.supervisor.prompt_review import PromptVersion
 from koperta.ui.input_gate import QUIET
 from koperta.ui.prompt.call_sheet import call_sheet

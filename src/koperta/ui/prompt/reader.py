@@ -8,8 +8,8 @@ from textual import on
 from textual.binding import BindingType
 from textual.widgets import TextArea
 
-from koperta.review.drafts import Draft
-from koperta.review.page import DiffPage
+from koperta.review.pages.page import DiffPage
+from koperta.review.saved.drafts import Draft
 from koperta.ui import keys
 from koperta.ui.prompt.browser import Browser
 from koperta.ui.prompt.contents import DETAILS, FORM, Tab

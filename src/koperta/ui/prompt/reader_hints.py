@@ -1,6 +1,6 @@
 """The keys that the row under a page offers, the likeliest first."""
 
-from koperta.review.page import DiffPage
+from koperta.review.pages.page import DiffPage
 from koperta.ui.prompt.contents import Contents
 from koperta.ui.prompt.document_view import DocumentView
 from koperta.ui.session import Session

@@ -14,7 +14,7 @@ from textual.widgets import Input, TextArea
 
 from koperta.errors import KopertaError
 from koperta.protocol.vocabulary import Decision, PromptKind
-from koperta.review.review import REQUEST
+from koperta.review.model import REQUEST
 from koperta.ui import keys
 from koperta.ui.background import in_background
 from koperta.ui.input_gate import QUIET

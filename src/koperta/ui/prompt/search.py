@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from koperta.review.lines import Lines
+from koperta.review.pages.lines import Lines
 from koperta.text import folded
 from koperta.ui.background import in_background
 from koperta.ui.widgets.fields import LineField

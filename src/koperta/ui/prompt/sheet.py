@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from koperta.protocol.message import Message
-from koperta.review.lines import SplitText
+from koperta.review.pages.lines import SplitText
 from koperta.text import SPELT_OUT, visible
 from koperta.ui.render.words import gate_parts
 

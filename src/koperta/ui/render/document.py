@@ -6,9 +6,9 @@ from itertools import zip_longest
 
 from rich.text import Text
 
-from koperta.review.lines import Line, TableRow
-from koperta.review.markdown import EMPHASIS
-from koperta.review.matching import changed_words
+from koperta.review.pages.lines import Line, TableRow
+from koperta.review.pages.markdown import EMPHASIS
+from koperta.review.pages.matching import changed_words
 from koperta.ui.render.rows import wrapped
 
 Marker = Callable[[Text], None]  # styles what a search has found in a text

@@ -12,7 +12,7 @@ from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.protocol.payload import object_at, text_of
 from koperta.protocol.times import clock_time, date_and_time
-from koperta.review.drafts import KEPT_DAYS, all_drafts
+from koperta.review.saved.drafts import KEPT_DAYS, all_drafts
 from koperta.run.threads import thread_of
 from koperta.run.units import State
 from koperta.settings_file import settings_path

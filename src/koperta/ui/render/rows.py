@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from rich.cells import cell_len
 from rich.text import Text
 
-from koperta.review.lines import pieces
+from koperta.review.pages.lines import pieces
 from koperta.text import visible
 
 if TYPE_CHECKING:

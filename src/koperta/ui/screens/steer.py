@@ -13,7 +13,7 @@ from textual.widgets import TextArea
 from koperta.errors import KopertaError
 from koperta.protocol.address import address
 from koperta.protocol.message import Message
-from koperta.review.drafts import Draft, load_draft
+from koperta.review.saved.drafts import Draft, load_draft
 from koperta.run.units import ACTIVE, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import abort_confirmation, abortable_stages, hearing, outlook

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from koperta.review.lines import Line
+from koperta.review.pages.lines import Line
 from koperta.text import visible
 
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{}]|[^\s,\[\]{}]+')

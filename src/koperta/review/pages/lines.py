@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Literal, NamedTuple, overload
 
-from koperta.review.syntax import SECONDS_FOR_A_TEXT, Colours, colours_of
+from koperta.review.file_text import split_lines
+from koperta.review.pages.syntax import SECONDS_FOR_A_TEXT, Colours, colours_of
 from koperta.text import visible
 
 Role = Literal[
@@ -41,31 +42,11 @@ class Line(NamedTuple):
     left: "Line | None" = None  # what stands beside it when a diff shows two sides
 
 
-def split_lines(text: str) -> list[str]:
-    """As editors and git count them: a form feed or a lone CR is no line end."""
-    return list(chain.from_iterable(_batches_of_lines(text)))
-
-
-def with_lf(text: str) -> str:
-    """A file's text, ready to split. If all of its lines end in a CR alone, they get an LF."""
-    return text.removesuffix("\n").replace("\r", "\n") if _has_cr_line_ends(text) else text
-
-
-def about_lone_crs(text: str) -> str:
-    """A warning, since a comment in such a script would run on over all that follows it."""
-    warning = "Its lines end in CR alone, so git and many programs read it as one line."
-    return warning if _has_cr_line_ends(text) else ""
-
-
-def _has_cr_line_ends(text: str) -> bool:
-    return text.find("\n", 0, -1) < 0 and "\r" in text.removesuffix("\r\n")
-
-
 def _batches_of_lines(text: str) -> Iterator[list[str]]:
     start = 0
     while start < len(text):
         end = text.find("\n", start + _SPLIT_AT_ONCE) + 1 or len(text)
-        yield text[start:end].replace("\r\n", "\n").removesuffix("\n").split("\n")
+        yield split_lines(text[start:end])
         start = end
 
 

@@ -6,8 +6,8 @@ from functools import partial
 from itertools import chain, zip_longest
 from typing import NamedTuple
 
-from koperta.review.lines import Line, Lines, SplitText, remarks
-from koperta.review.matching import MOST_COMPARED, Edit, edits_between, paired_lines
+from koperta.review.pages.lines import Line, Lines, SplitText, remarks
+from koperta.review.pages.matching import MOST_COMPARED, Edit, edits_between, paired_lines
 from koperta.text import counted, visible
 
 _CONTEXT = 3  # lines on each side of an edit

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from koperta.review.git import GitFailed, Move, Repository
+from koperta.review.git.repository import GitFailed, Move, Repository
 from koperta.store.checkout import COMMIT_ID
 from koperta.system.paths import path_within
 

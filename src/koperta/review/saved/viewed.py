@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from koperta import home
 from koperta.protocol.message import digest_of
-from koperta.review.material import Change
+from koperta.review.model import Change
 
 FORMAT = 1
 SHELF = "viewed"

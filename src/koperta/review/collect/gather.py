@@ -11,11 +11,20 @@ from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.vocabulary import PromptKind
-from koperta.review.bases import checkout_of
-from koperta.review.changes import Declared, comparisons
-from koperta.review.lines import split_lines, with_lf
+from koperta.review.collect.changes import Declared, comparisons
+from koperta.review.collect.mentions import (
+    file_in_value,
+    files_in_sentences,
+    mentioned_files,
+    payload_texts,
+    promises_a_document,
+)
+from koperta.review.collect.project import Project
+from koperta.review.collect.work import Work
+from koperta.review.file_text import split_lines, with_lf
+from koperta.review.git.bases import checkout_of
 from koperta.review.marks import marks_of
-from koperta.review.material import (
+from koperta.review.model import (
     BUDGET,
     MOST_CHANGES,
     MOST_DOCUMENTS,
@@ -24,16 +33,7 @@ from koperta.review.material import (
     Excerpt,
     Material,
 )
-from koperta.review.mentions import (
-    file_in_value,
-    files_in_sentences,
-    mentioned_files,
-    payload_texts,
-    promises_a_document,
-)
-from koperta.review.project import Project
 from koperta.review.proposed import proposed_files
-from koperta.review.work import Work
 from koperta.text import to_json
 
 _PLACE = re.compile(r"(.{1,300}?)[:(]([0-9]{1,9})\b.*")

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from koperta import home
 from koperta.protocol.comments import Comment
-from koperta.review.editor_files import EditorFile
+from koperta.review.saved.editor_files import EditorFile
 from koperta.system import files
 
 FORMAT = 1

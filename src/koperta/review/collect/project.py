@@ -1,8 +1,6 @@
 """Finds and opens the files that a message names, and only regular ones inside the project."""
 
-import codecs
 import hashlib
-import json
 import os
 import re
 import unicodedata
@@ -11,24 +9,20 @@ from pathlib import Path
 
 from koperta import home
 from koperta.errors import cause_of
-from koperta.review.material import BUDGET, MAX_BYTES, Document
-from koperta.review.syntax import language_of
+from koperta.review.file_text import as_text, language_of
+from koperta.review.model import BUDGET, MAX_BYTES, MISSING, Document
 from koperta.store import files
 from koperta.store.location import Location
 from koperta.system.paths import name_key, native_path, path_within
 
-MISSING = "is missing: there is no such file in the project."
 OUTSIDE = "is outside the project, so it was not opened."
-NOT_UTF8 = "This file is not UTF-8. Bytes of an unknown code page show as \\xNN."
 _NOT_SEARCHED = re.compile(r"\..*|node_modules|bin|obj|__pycache__|venv|refactor-result[0-9]*")
 # The rules and settings at the top of `.koperta` are not a run, and a change to them matters.
 _RUN_FOLDERS = re.compile(
     r"(?:^|/)(?:refactor-result(?:-test)?[0-9]*/|\.koperta/(?![^/]*\.toml$))", re.IGNORECASE
 )
 _SEARCH_LIMIT = 50_000  # entries
-_DECODED = 32_768  # bytes at once; each bad one is slow, and a call holds the interpreter
 _NAMESAKES = 5
-_UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 class CannotOpen(Exception):
@@ -175,20 +169,3 @@ def _as_prefix(folder: Path) -> str:
 
 def _key(name: str) -> str:
     return name_key(unicodedata.normalize("NFC", name))
-
-
-def as_text(data: bytes, errors: str = "backslashreplace") -> str | None:
-    """None for binary data. A byte that does not decode stays in sight as `\\x9c`."""
-    if b"\0" in data and not (data.startswith(_UTF16_MARKS) or _is_unmarked_utf16(data)):
-        return None
-    chunks = (data[start : start + _DECODED] for start in range(0, len(data), _DECODED))
-    return "".join(codecs.iterdecode(chunks, json.detect_encoding(data), errors))
-
-
-def _is_unmarked_utf16(data: bytes) -> bool:
-    """As some Windows programs save it. Binary data has control characters when read so."""
-    encoding = json.detect_encoding(data)
-    if encoding not in ("utf-16-le", "utf-16-be") or len(data) % 2 or len(data) < 4:
-        return False
-    start = data[:_DECODED].decode(encoding, "replace")[:-1]  # the last may be half a character
-    return "\ufffd" not in start and "".join(start.split()).isprintable()

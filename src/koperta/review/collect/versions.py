@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from koperta.review.git import EXECUTABLE, FILE, LINK
-from koperta.review.material import Change, Status
-from koperta.review.project import NOT_UTF8, as_text
+from koperta.review.file_text import NOT_UTF8, about_line_ends, as_text
+from koperta.review.git.repository import EXECUTABLE, FILE, LINK
+from koperta.review.model import Change, Status
 
 # What Git LFS, git-annex and git-crypt store in place of a file.
 _STAND_IN = re.compile(rb"version https://git-lfs|/annex/objects/|\0GITCRYPT\0")
@@ -189,22 +189,3 @@ def _encoding(version: Version) -> str:
         return "UTF-16, big-endian"
     detected = json.detect_encoding(data)
     return _ENCODINGS.get(detected, detected.upper())
-
-
-def about_line_ends(old: str, new: str, is_converted: bool = False) -> Iterator[str]:
-    """Sentences about line ends, which a diff of lines does not show."""
-    before, after = _line_ends(old), _line_ends(new)
-    if before and after and before != after and not is_converted:
-        yield f"Its line ends have changed from {before} to {after}."
-    elif before == after and old != new and old.replace("\r\n", "\n") == new.replace("\r\n", "\n"):
-        yield "Some of its line ends have changed between LF and CRLF."
-    was_ended, is_ended = (text.endswith(("\n", "\r")) for text in (old, new))
-    if old and new and was_ended != is_ended:
-        yield f"Its last line {'now has a' if is_ended else 'has lost its'} line end."
-
-
-def _line_ends(text: str) -> str:
-    ends, crlf = text.count("\n"), text.count("\r\n")
-    if not ends:
-        return "CR" if "\r" in text else ""
-    return "LF" if not crlf else "CRLF" if crlf == ends else "a mix of LF and CRLF"

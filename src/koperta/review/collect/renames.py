@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import PurePosixPath
 
-from koperta.review.versions import Pair, Version
+from koperta.review.collect.versions import Pair, Version
 
 _COMMON = 20  # a line that is in more removed files than this says nothing about any
 _SAME_NAME = 0.2  # added to the likeness of two files that have one bare name

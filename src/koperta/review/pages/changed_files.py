@@ -5,12 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from koperta.protocol.payload import Json
-from koperta.review.lines import Line, about_lone_crs, remarks
-from koperta.review.material import Change, Comparison, Material, Status
-from koperta.review.page import DiffPage, Page, PageMaker, short_names
-from koperta.review.syntax import language_of
-from koperta.review.versions import about_line_ends
-from koperta.review.viewed import ViewedMarks
+from koperta.review.file_text import about_line_ends, about_lone_crs, language_of
+from koperta.review.model import Change, Comparison, Material, Status
+from koperta.review.pages.lines import Line, remarks
+from koperta.review.pages.page import DiffPage, Page, PageMaker, short_names
+from koperta.review.saved.viewed import ViewedMarks
 from koperta.text import counted
 
 

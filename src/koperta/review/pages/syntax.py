@@ -20,7 +20,6 @@ SECONDS_FOR_A_TEXT = 1.5  # of processor time, after which the rest of it stays 
 _DEADLINE = 5.0  # seconds after which the process gives up a text, and ends
 _MOST_COLOURED = 300_000  # characters of one text
 _LONGEST_LINE = 400  # characters; a longer line is data rather than code
-_PLAIN = ("", "txt", "text", "log", "csv")
 
 
 class Colour(NamedTuple):
@@ -30,12 +29,6 @@ class Colour(NamedTuple):
 
 
 Colours = tuple[Colour, ...]
-
-
-def language_of(name: str) -> str:
-    """What a file's name says of its language: `cs`, `md`, or for a `Makefile`, `makefile`."""
-    language = name.rpartition("/")[2].rpartition(".")[2].lower()
-    return "" if language in _PLAIN else language
 
 
 def colours_of(lines: Iterable[str], language: str) -> list[Colours]:

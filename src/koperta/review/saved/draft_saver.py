@@ -5,7 +5,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 
 from koperta.errors import cause_of
-from koperta.review.drafts import Draft
+from koperta.review.saved.drafts import Draft
 
 
 class DraftSaver:

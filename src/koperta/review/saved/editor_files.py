@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from koperta import home
+from koperta.review.file_text import as_text
 from koperta.system import files
 
 _NAME = re.compile(r"\w+\.(?P<kind>note|text)-(?P<began>\w+)-\w+\.md")
@@ -31,8 +32,6 @@ class EditorFile:
 
     def changed_text(self) -> str | None:
         """Read what it holds now, or None if that is what it began with. Raises OSError."""
-        from koperta.review.project import as_text
-
         text = as_text(self.path.read_bytes())
         if text is None:
             raise OSError(f"{self.path} is not a text file")

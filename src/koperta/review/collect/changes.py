@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from koperta.review.bases import Start, commit_at, predates_history, start_commit
-from koperta.review.git import FILE, LINK, GitFailed, NoRepository, Repository
-from koperta.review.material import MAX_BYTES, MOST_CHANGES, Base, Change, Comparison
-from koperta.review.project import OUTSIDE, CannotOpen, Project
-from koperta.review.renames import with_renames
-from koperta.review.versions import Pair, Version, change_of
-from koperta.review.working_tree import Differing, WorkingTree
+from koperta.review.collect.project import OUTSIDE, CannotOpen, Project
+from koperta.review.collect.renames import with_renames
+from koperta.review.collect.versions import Pair, Version, change_of
+from koperta.review.git.bases import Start, commit_at, predates_history, start_commit
+from koperta.review.git.repository import FILE, LINK, GitFailed, NoRepository, Repository
+from koperta.review.git.working_tree import Differing, WorkingTree
+from koperta.review.model import MAX_BYTES, MOST_CHANGES, Base, Change, Comparison
 from koperta.text import counted
 
 _MOST_REPOSITORIES = 100

@@ -1,16 +1,13 @@
 """The pages of a review, in order: its documents, its changes, and what is new since last time."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from koperta.protocol.comments import Comment
-from koperta.review.changed_files import ChangedFiles, changed_files
-from koperta.review.lines import Line, about_lone_crs, remarks, split_lines, with_lf
-from koperta.review.material import Document, Material
-from koperta.review.page import DiffPage, Page, PageMaker, short_names
-from koperta.review.project import NOT_UTF8
-from koperta.review.review import REQUEST, Review
-from koperta.review.viewed import ViewedMarks
+from koperta.review.file_text import NOT_UTF8, about_lone_crs
+from koperta.review.model import REQUEST, Document, Material, Review
+from koperta.review.pages.changed_files import ChangedFiles, changed_files
+from koperta.review.pages.lines import Line, remarks
+from koperta.review.pages.page import DiffPage, Page, PageMaker, short_names
+from koperta.review.saved.viewed import ViewedMarks
 
 _CARRIED = "payload."
 _OWN_TITLES = ("Form", "Details", "Changes", "Plan", "Second plan", "Last review")
@@ -119,19 +116,3 @@ def _revision_page(
     page = DiffPage(name, difference, [*lead, *remarks(remark)])
     page.title = f"Changes to {'the plan' if title == 'Plan' else title}"
     return page
-
-
-def moved(comment: Comment, text: str) -> Comment:
-    """Follow the quoted lines to where they stand in a new version, if they still do."""
-    lines, quoted = split_lines(with_lf(text)), comment.quote.split("\n")
-    readings = [quoted]
-    if all(line.startswith(("+", "-", " ")) for line in quoted):  # as quoted from a diff
-        readings.append([line[1:] for line in quoted if not line.startswith("-")])
-    starts = [
-        index + 1
-        for reading in filter(None, readings)
-        for index, line in enumerate(lines)
-        if line == reading[0] and lines[index : index + len(reading)] == reading
-    ]
-    first = min(starts, key=lambda start: abs(start - comment.first), default=comment.first)
-    return replace(comment, first=first, last=first + comment.last - comment.first)

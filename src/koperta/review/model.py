@@ -7,15 +7,18 @@ what an approval's digests stand for, and a run on another machine can send it a
 import json
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from koperta.errors import KopertaError
+from koperta.protocol.message import WholeMessage, digest_of
 from koperta.review.marks import Mark
 from koperta.review.proposed import ProposedFile
 from koperta.text import to_json
 
 FORMAT = 1
+REQUEST = "the request"
+MISSING = "is missing: there is no such file in the project."
 MAX_BYTES = 5 * 1024 * 1024  # of one file
 BUDGET = 48 * 1024 * 1024  # bytes of all the files in one review
 MOST_DOCUMENTS = 1000
@@ -129,6 +132,37 @@ class Material:
 
     def to_json(self) -> str:
         return to_json({"format": FORMAT, **asdict(self)})
+
+
+class Review:
+    """It does no I/O: the material comes from `FollowedRun.review_material`."""
+
+    def __init__(self, request: WholeMessage, material: Material) -> None:
+        self.request = request
+        self.material = material
+        self.payload = request.payload
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """What a reply records of the files that were shown."""
+        return self.material.digests
+
+    @cached_property
+    def version(self) -> str:
+        """Differs whenever what a yes would cover does."""
+        changes = [
+            [c.name, c.status, c.mode, c.digest, c.remarks] for c in self.material.covered_changes
+        ]
+        return digest_of([self.request.digest, self.digests, *changes])
+
+    @cached_property
+    def texts(self) -> dict[str, str]:
+        """What a later version is compared with, by name."""
+        return self.material.texts | {REQUEST: to_json(self.request.fields, indent=2)}
+
+    def excerpt(self, place: str) -> Excerpt:
+        """The lines around a question's `file:line`, if it has any."""
+        return next((e for e in self.material.excerpts if e.place == place), Excerpt(place))
 
 
 def read_material(data: bytes | str) -> Material:

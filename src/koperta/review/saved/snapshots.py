@@ -7,7 +7,7 @@ from pathlib import Path
 from koperta import home
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Decision
-from koperta.review.review import Review
+from koperta.review.model import Review
 from koperta.run.prompts import PromptRecord
 from koperta.run.state import RunState
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
-from koperta.review.bases import Start
+from koperta.review.git.bases import Start
 from koperta.run.state import RunState
 from koperta.store.location import Location
 

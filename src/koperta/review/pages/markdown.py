@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
 
-from koperta.review.lines import Line, Role, TableRow, split_lines
+from koperta.review.file_text import split_lines
+from koperta.review.pages.lines import Line, Role, TableRow
 from koperta.text import visible
 
 if TYPE_CHECKING:

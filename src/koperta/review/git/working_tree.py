@@ -9,8 +9,16 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.review.git import EXECUTABLE, FILE, LINK, SUBMODULE, Indexed, Repository, TreeEntry
-from koperta.review.material import MAX_BYTES
+from koperta.review.git.repository import (
+    EXECUTABLE,
+    FILE,
+    LINK,
+    SUBMODULE,
+    Indexed,
+    Repository,
+    TreeEntry,
+)
+from koperta.review.model import MAX_BYTES
 from koperta.store import files
 from koperta.system.paths import path_within
 

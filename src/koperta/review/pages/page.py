@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from koperta.protocol.payload import SECTION_WORDS
-from koperta.review.diff import Difference, DiffLines
-from koperta.review.json_outline import data_lines, is_json
-from koperta.review.lines import Line, Lines, ListedLines, SourceLines, SplitText, remarks, with_lf
-from koperta.review.markdown import TooSlow, markdown_lines
-from koperta.review.matching import MOST_COMPARED
-from koperta.review.material import Change
+from koperta.review.file_text import with_lf
+from koperta.review.model import Change
+from koperta.review.pages.diff import Difference, DiffLines
+from koperta.review.pages.json_outline import data_lines, is_json
+from koperta.review.pages.lines import Line, Lines, ListedLines, SourceLines, SplitText, remarks
+from koperta.review.pages.markdown import TooSlow, markdown_lines
+from koperta.review.pages.matching import MOST_COMPARED
 
 _MOST_RENDERED = 600_000  # characters
 _MOST_RENDERED_LINES = 30_000

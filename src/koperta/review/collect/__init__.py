@@ -1,0 +1,1 @@
+"""Collects a review's material from the disk and from git. `gather.py` is the way in."""

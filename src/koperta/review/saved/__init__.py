@@ -1,0 +1,1 @@
+"""What the reviewer has typed, seen and ticked, kept in their state folder."""
