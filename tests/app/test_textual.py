@@ -14,8 +14,8 @@ from textual.app import App
 from textual.drivers._writer_thread import WriterThread
 from textual.widgets import Static
 
-from koperta.ui import textual_internals
-from koperta.ui.textual_internals import TerminalApp, _Checkpoint, _Output
+from koperta.ui.terminal import textual_internals
+from koperta.ui.terminal.textual_internals import TerminalApp, _Checkpoint, _Output
 
 
 class Recording(TerminalApp):

@@ -12,7 +12,7 @@ from koperta.protocol.prompts import Approval
 from koperta.review.saved.drafts import Draft, all_drafts
 from koperta.supervisor.local_run import LocalRun
 from koperta.system import locks
-from koperta.ui import keyboard
+from koperta.ui.terminal import keyboard
 
 
 def answer_in(run):
@@ -143,7 +143,7 @@ async def test_typing_goes_on_in_its_field_when_a_document_changes(run):
 
 async def test_keys_are_taken_while_a_reply_waits_and_later_words_are_kept(run, monkeypatch):
     release = blocked(monkeypatch, LocalRun, "send_reply")
-    monkeypatch.setattr("koperta.ui.keyboard.PATIENCE", 0.05)
+    monkeypatch.setattr("koperta.ui.terminal.keyboard.PATIENCE", 0.05)
     run.add(question())
     async with opened(run.path) as app:
         await app.sees("Your answer")
@@ -157,7 +157,7 @@ async def test_keys_are_taken_while_a_reply_waits_and_later_words_are_kept(run, 
 
 async def test_words_typed_while_a_message_is_sent_begin_the_next_one(run, monkeypatch):
     release = blocked(monkeypatch, LocalRun, "send_message")
-    monkeypatch.setattr("koperta.ui.keyboard.PATIENCE", 0.05)
+    monkeypatch.setattr("koperta.ui.terminal.keyboard.PATIENCE", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:
         await app.sees("running")
@@ -173,7 +173,7 @@ async def test_words_typed_while_a_message_is_sent_begin_the_next_one(run, monke
 
 async def test_words_typed_while_an_abort_is_sent_are_kept_as_a_draft(run, monkeypatch):
     release = blocked(monkeypatch, LocalRun, "send_abort")
-    monkeypatch.setattr("koperta.ui.keyboard.PATIENCE", 0.05)
+    monkeypatch.setattr("koperta.ui.terminal.keyboard.PATIENCE", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:
         await app.sees("running")

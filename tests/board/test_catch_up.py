@@ -7,7 +7,7 @@ from support.app import opened
 from support.commands import ROOT
 from support.runs import approval, dispatch, report, user_reply
 
-from koperta.ui.visit import Bookmark, Visit
+from koperta.inbox.visit import Bookmark, Visit
 
 
 async def visit(run):

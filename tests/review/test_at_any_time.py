@@ -6,7 +6,7 @@ from support.git import commit, needs_git
 from support.runs import FolderRun, approval, dispatch
 
 from koperta.review.saved.drafts import all_drafts
-from koperta.ui.screens import changes
+from koperta.ui.dialogs import changes
 
 pytestmark = needs_git
 

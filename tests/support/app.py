@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.keys import _character_to_key
 
+from koperta.inbox.visit import EVERYWHERE, Visit
 from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.replay import Player
 from koperta.supervisor.sources import PathSource
@@ -14,7 +15,6 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
 from koperta.ui.prompt.screen import PromptScreen
 from koperta.ui.session import Session
-from koperta.ui.visit import EVERYWHERE, Visit
 from support.commands import PATIENCE
 
 

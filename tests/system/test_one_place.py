@@ -7,7 +7,7 @@ from support.commands import ROOT
 
 SOURCE = ROOT / "src" / "koperta"
 # `system` may not import Textual, so the mend of its Windows driver has to stand outside.
-BESIDE_TEXTUAL = {"ui/textual_internals.py", "ui/windows_input.py"}
+BESIDE_TEXTUAL = {"ui/terminal/textual_internals.py", "ui/terminal/windows_input.py"}
 
 
 @pytest.mark.parametrize(

@@ -119,7 +119,7 @@ def test_no_color(run):
 def test_after_a_crash_the_terminal_is_restored_and_no_payload_is_printed(run):
     run.add(report("etap1", payload={"token": "SECRET"}))
     sabotage = (
-        "import koperta.ui.render.messages as m, koperta.cli.main as c\n"
+        "import koperta.ui.run.messages as m, koperta.cli.main as c\n"
         "m.data_rows = lambda payload, width: int(str(payload))\n"
         "raise SystemExit(c.main())"
     )

@@ -13,6 +13,7 @@ from koperta import home
 from koperta.cli.output import Exit, say
 from koperta.cli.sources import signing_key, split_places, with_conversations
 from koperta.errors import KopertaError, cause_of
+from koperta.inbox.visit import EVERYWHERE, Visit
 from koperta.journal.discovery import find_runs, refuse_pipe, require_path
 from koperta.store import projects
 from koperta.store.watchers import watching
@@ -21,7 +22,6 @@ from koperta.supervisor.replay import Player
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.guide import Guide
-from koperta.ui.visit import EVERYWHERE, Visit
 
 if TYPE_CHECKING:
     from koperta.ui.app import KopertaApp

@@ -19,14 +19,14 @@ from koperta.supervisor.follower import TICK
 from koperta.ui import keys, themes
 from koperta.ui.attention import RESTORE_TITLE, Attention
 from koperta.ui.configuration import Configuration, ConfigurationFiles
+from koperta.ui.dialogs.views import Views
 from koperta.ui.guide import SWITCH_KEY
-from koperta.ui.input_app import InputApp
-from koperta.ui.prompter import Prompter
-from koperta.ui.screens.base import BaseScreen
-from koperta.ui.screens.main import MainScreen
-from koperta.ui.screens.views import Views
+from koperta.ui.main.prompter import Prompter
+from koperta.ui.main.screen import MainScreen
 from koperta.ui.session import Session
 from koperta.ui.settings import remember_theme
+from koperta.ui.terminal.input_app import InputApp
+from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.visit_keeper import VisitKeeper
 
 _PLAYER_STEP = 0.1
@@ -48,7 +48,7 @@ class KopertaApp(InputApp):
     _following: "asyncio.Future[None]"
 
     def __init__(self, session: Session, theme: str | None = None) -> None:
-        super().__init__(session, css_path=["screens/screens.tcss", "prompt/prompt.tcss"])
+        super().__init__(session, css_path=["app.tcss", "prompt/prompt.tcss"])
         self.animation_level = "none"
         self.wants_other_scene = False  # why it has ended, in the demo
         views = Views(self, session)

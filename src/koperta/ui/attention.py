@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import NamedTuple
 
+from koperta.inbox.news import CUT_SHORT
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.run.alarms import alarms_of
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line, to_json
-from koperta.ui.news import CUT_SHORT
 from koperta.ui.render.words import run_label
 from koperta.ui.session import Session
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
+from koperta.inbox.asked import asked_in
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import text_of
 from koperta.protocol.vocabulary import PromptKind
@@ -16,7 +17,6 @@ from koperta.run.prompts import PromptRecord
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import visible
-from koperta.ui.asked import asked_in
 from koperta.ui.session import Session
 
 if TYPE_CHECKING:

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from koperta.home import rules_path
+from koperta.inbox.roster import Roster
+from koperta.inbox.unseen import Unseen
+from koperta.inbox.visit import Visit
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
@@ -16,11 +19,8 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.guide import Guide
 from koperta.ui.input_gate import InputGate
 from koperta.ui.keys import KEYS, shown_key
-from koperta.ui.roster import Roster
 from koperta.ui.settings import Settings
 from koperta.ui.status_line import StatusLine
-from koperta.ui.unseen import Unseen
-from koperta.ui.visit import Visit
 
 Outcome = TypeVar("Outcome")
 STILL_READING = "The messages are still being read. Try again in a moment."

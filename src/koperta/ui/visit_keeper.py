@@ -5,8 +5,8 @@ import time
 from contextlib import suppress
 from functools import partial
 
+from koperta.inbox.visit import Bookmark, Visit
 from koperta.ui.session import Session
-from koperta.ui.visit import Bookmark, Visit
 
 _PAUSE = 2.0  # seconds between two savings
 

@@ -19,8 +19,8 @@ from koperta.ui.prompt.options import Options
 from koperta.ui.prompt.reader import Reader
 from koperta.ui.prompt.sheet_view import SheetView
 from koperta.ui.render.data import data_rows
-from koperta.ui.render.messages import raw_rows
 from koperta.ui.render.rows import row
+from koperta.ui.run.messages import raw_rows
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.fields import TextField, text_field

@@ -3,11 +3,11 @@
 from rich.text import Text
 
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
-from koperta.ui.prompt.fields import button
 from koperta.ui.prompt.notices import open_notices
 from koperta.ui.prompt.open_prompt import OpenPrompt
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Spot, hint, plain_hint
+from koperta.ui.widgets.dialog import button
 
 _SENT_AS = {
     Decision.APPROVED: "approval",

@@ -7,11 +7,11 @@ from textual.screen import Screen
 
 from koperta.text import StandIns
 from koperta.ui.input_gate import QUIET
-from koperta.ui.keyboard import before_next_key
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.prompt.open_prompt import OpenPrompt
 from koperta.ui.session import Session
+from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.widgets.fields import TextField
 
 

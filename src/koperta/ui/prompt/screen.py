@@ -18,23 +18,23 @@ from koperta.review.model import REQUEST
 from koperta.ui import keys
 from koperta.ui.background import in_background
 from koperta.ui.input_gate import QUIET
-from koperta.ui.keyboard import BetweenKeys, before_next_key
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.prompt.editing import Editing
-from koperta.ui.prompt.fields import Dialog
 from koperta.ui.prompt.form import DraftChanged
 from koperta.ui.prompt.open_prompt import NotSeen, OpenPrompt, Unread
 from koperta.ui.prompt.sending import Sending
 from koperta.ui.prompt.sight import DrawnRow, Sight
-from koperta.ui.render import chrome
-from koperta.ui.render.messages import raw_rows
-from koperta.ui.screens.view import View
+from koperta.ui.run.messages import raw_rows
 from koperta.ui.session import Session
-from koperta.ui.textual_internals import Frame
+from koperta.ui.terminal.keyboard import BetweenKeys, before_next_key
+from koperta.ui.terminal.textual_internals import Frame
+from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar
+from koperta.ui.widgets.dialog import Dialog
 from koperta.ui.widgets.guide_bar import GuideBar
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.pane import Label
+from koperta.ui.widgets.view import View
 
 _SHORT = 30  # rows; up to this, documents get the header's row
 _REST = 10  # times as long as a look at the documents took, before the next

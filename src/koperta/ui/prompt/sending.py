@@ -10,12 +10,12 @@ from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import YES, Decision
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rules.always import save_always
-from koperta.ui.prompt.fields import Dialog
 from koperta.ui.prompt.heading import kind_of
 from koperta.ui.prompt.notices import acknowledge_others, open_notices
 from koperta.ui.prompt.open_prompt import OpenPrompt
-from koperta.ui.textual_internals import Frame
+from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets.bar import Bar
+from koperta.ui.widgets.dialog import Dialog
 
 
 class Sending:

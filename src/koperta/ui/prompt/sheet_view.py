@@ -8,7 +8,7 @@ from koperta.ui.background import in_background
 from koperta.ui.prompt.sheet import Sheet
 from koperta.ui.prompt.sight import DrawnRow, Sight
 from koperta.ui.render.rows import wrapped
-from koperta.ui.textual_internals import Frame
+from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets.line_view import LineView
 
 _NARROWEST = 6  # cells; in fewer, a wide character may be cut off

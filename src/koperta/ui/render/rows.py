@@ -10,9 +10,9 @@ from koperta.review.pages.lines import pieces
 from koperta.text import visible
 
 if TYPE_CHECKING:
+    from koperta.inbox.troubles import Broken, RunMessage
     from koperta.run.units import Unit
     from koperta.supervisor.queue import QueuedPrompt
-    from koperta.ui.troubles import Broken, RunMessage
 
 Subject: TypeAlias = "RunMessage | QueuedPrompt | Broken | Unit | str | int | None"
 """What choosing or copying a row acts on. A number is a place in the list that made the row."""

@@ -1,0 +1,242 @@
+"""Sorts the runs by what they mean for the user: who needs them, who works, who has finished.
+
+All that it knows of a run is worked out when that run changes, so quiet runs cost nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from koperta.inbox.news import Tally, tally
+from koperta.inbox.troubles import Trouble, troubles_of
+from koperta.inbox.unseen import Unseen
+from koperta.run.prompts import PromptRecord
+from koperta.run.units import ENDED, State
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.supervisor import Supervisor
+
+_TROUBLES_LISTED = 3  # of one run
+_DEEPEST_LABEL = 20  # folders
+
+
+class Group(Enum):
+    """The sections of the board, from the top."""
+
+    NEEDS_YOU = auto()
+    WORKING = auto()
+    JUST_FINISHED = auto()
+    FINISHED = auto()
+    LEFT_OPEN = auto()  # prompts of a run that a later one has replaced
+    OLDER = auto()
+    REMOVED = auto()  # pruned, or deleted with its project; never shown
+
+
+class Entry(NamedTuple):
+    """One row of the board: a run, or one of the things for which it needs the user."""
+
+    group: Group
+    run: FollowedRun
+    prompt: PromptRecord | None = None
+    trouble: Trouble | None = None
+
+
+def state_for_user(run: FollowedRun) -> State:
+    """The run's state as the screens name it: asking in its own window, it needs the user too."""
+    return State.NEEDS_USER if run.own_window_question else run.overall
+
+
+def _include(runs: set[FollowedRun], run: FollowedRun, is_included: bool) -> None:
+    if is_included:
+        runs.add(run)
+    else:
+        runs.discard(run)
+
+
+class Roster:
+    def __init__(self, supervisor: Supervisor, unseen: Unseen, fold_before: float) -> None:
+        self.version = 0
+        """Goes up whenever the entries may have changed."""
+        self.changed_in: dict[FollowedRun, int] = {}
+        """For each run, the version in which it last changed."""
+        self.current: list[FollowedRun] = []
+        """The runs that are neither replaced by a later one nor old conversations, newest first."""
+        self.all: list[FollowedRun] = []
+        """The supervisor's runs as of the last update, so that it is in step with `current`."""
+        self._supervisor = supervisor
+        self._unseen = unseen
+        self._fold_before = fold_before
+        self._groups: dict[Group, dict[FollowedRun, None]] = {group: {} for group in Group}
+        self._group_of: dict[FollowedRun, Group] = {}
+        self._is_current: dict[FollowedRun, bool] = {}
+        self._troubles: dict[FollowedRun, list[Trouble]] = {}  # only of runs that have any
+        self._dismissed: set[tuple[FollowedRun, str]] = set()
+        self._projects: defaultdict[str, dict[str, FollowedRun]] = defaultdict(dict)
+        self._labels: dict[str, str] = {}  # by project key
+        self._needs_you: list[Entry] | None = None
+        self._news: Tally | None = None
+        self._reading: set[FollowedRun] = set()
+        self._unfolded: set[FollowedRun] = set()
+        self._were_there: set[FollowedRun] = set()
+        self._has_far_runs = False
+        self.unsettled: set[FollowedRun] = set()
+        """Runs with an entry that may still be being written, which time alone will settle."""
+
+    def update(self, changed: Iterable[FollowedRun]) -> None:
+        has_membership_changed = False
+        for run in changed:
+            self._note_project(run)
+            self._place(run)
+            is_old_conversation = run.is_conversation and self._group_of[run] is Group.OLDER
+            is_current = not (run.is_superseded or is_old_conversation or self._is_removed(run))
+            has_membership_changed |= self._is_current.get(run) != is_current
+            self._is_current[run] = is_current
+            self._has_far_runs |= bool(run.machine)
+            self._needs_you = self._news = None
+            self.version = self.changed_in[run] = self.version + 1
+        if has_membership_changed:
+            self.all = self._supervisor.runs
+            self.current = [run for run in self.all if self._is_current.get(run)]
+
+    @property
+    def is_reading(self) -> bool:
+        return bool(self._reading)
+
+    @property
+    def older_count(self) -> int:
+        return len(self._groups[Group.OLDER])
+
+    @property
+    def project_labels(self) -> list[str]:
+        """Of the projects that still have a run."""
+        if not self._groups[Group.REMOVED]:
+            return list(self._labels.values())
+        keys = {run.project_key for run in self._group_of if not self._is_removed(run)}
+        return [self._labels[key] for key in keys]
+
+    def _is_removed(self, run: FollowedRun) -> bool:
+        return self._group_of.get(run) is Group.REMOVED
+
+    def entries(self, group: Group) -> list[Entry]:
+        """The rows of a section. Working runs keep their order, so that rows do not jump."""
+        if group is Group.NEEDS_YOU:
+            if self._needs_you is None:
+                self._needs_you = self._list_needs()
+            return self._needs_you
+        if group is Group.LEFT_OPEN:
+            return [Entry(group, item.run, item.prompt) for item in self._supervisor.old_queue]
+        if group is Group.WORKING:
+            runs = sorted(self._groups[group], key=lambda run: (self.project_label(run), run.key))
+        else:
+            runs = sorted(self._groups[group], key=lambda run: -run.last_change)
+        return [Entry(group, run) for run in runs]
+
+    def entry_of(self, run: FollowedRun) -> Entry:
+        """The run's first row."""
+        group = self._group_of.get(run, Group.WORKING)
+        needs = self.entries(group) if group is Group.NEEDS_YOU else []
+        return next((entry for entry in needs if entry.run is run), Entry(group, run))
+
+    def troubles(self, first: FollowedRun | None) -> list[Trouble]:
+        """What has gone wrong and is not dismissed, that of `first` ahead of the rest.
+
+        Of the rest, only runs that need the user count.
+        """
+        others = self._groups[Group.NEEDS_YOU]
+        runs = dict.fromkeys([first, *others] if first else others)
+        return [trouble for run in runs for trouble in self._troubles.get(run, ())]
+
+    @property
+    def outages(self) -> list[str]:
+        """Sentences on servers and machines that are out of reach."""
+        supervisor = self._supervisor
+        is_any_far = self._has_far_runs or any(source.troubles for source in supervisor.sources)
+        return supervisor.troubles if is_any_far else []
+
+    @property
+    def news(self) -> Tally:
+        """What has happened in all runs since the user left."""
+        if self._news is None:
+            self._news = tally({run: self._unseen.news_of(run) for run in self._unseen.recent})
+        return self._news
+
+    def unfold(self, run: FollowedRun) -> None:
+        """Have a folded run read, now that it is in view or searched."""
+        if run.is_folded and run not in self._unfolded:
+            self._unfolded.add(run)
+            self._supervisor.wake(run)
+
+    def dismiss(self, trouble: Trouble) -> None:
+        self._dismissed.add((trouble.run, trouble.identity))
+        self.update([trouble.run])
+
+    def project_label(self, run: FollowedRun) -> str:
+        """The project's name, with its machine and as much of its path as tells it apart."""
+        return self._labels.get(run.project_key, run.project_name)
+
+    def _place(self, run: FollowedRun) -> None:
+        before = self._group_of.get(run)
+        _include(self._reading, run, not (run.is_loaded or run.is_folded))
+        _include(self.unsettled, run, not all(entry.is_settled for entry in run.unreadable))
+        if run.last_change or run.state.messages:
+            self._were_there.add(run)
+        if run.is_loaded:
+            found = [t for t in troubles_of(run) if (run, t.identity) not in self._dismissed]
+            self._troubles[run] = found
+            if not found:
+                del self._troubles[run]
+            group = self._group_for(run, found)
+        elif run.is_folded or run.is_superseded:
+            group = Group.OLDER
+        else:
+            group = before or Group.WORKING
+        if before:
+            del self._groups[before][run]
+        self._group_of[run] = group
+        self._groups[group][run] = None
+
+    def _group_for(self, run: FollowedRun, troubles: list[Trouble]) -> Group:
+        if run in self._were_there and not (run.last_change or run.state.messages or troubles):
+            return Group.REMOVED
+        if run.is_superseded:
+            return Group.OLDER
+        state = run.overall
+        rules = self._supervisor.rules
+        has_prompt = any(not rules.is_deciding(run, p.request) for p in run.open_prompts)
+        if has_prompt or run.own_window_question:
+            return Group.NEEDS_YOU
+        is_at_rest = state in ENDED or (run.is_conversation and state is State.PENDING)
+        is_alive = not is_at_rest and run.state.process is not None and not run.absence.agent
+        if 0 < run.last_change < self._fold_before and not is_alive:
+            return Group.OLDER
+        if any(trouble.needs_user for trouble in troubles):
+            return Group.NEEDS_YOU
+        if not is_at_rest:
+            return Group.WORKING
+        return Group.JUST_FINISHED if self._unseen.is_recent(run) else Group.FINISHED
+
+    def _list_needs(self) -> list[Entry]:
+        group = Group.NEEDS_YOU
+        entries = [Entry(group, item.run, item.prompt) for item in self._supervisor.queue]
+        for run in sorted(self._groups[group], key=lambda run: run.key):
+            if run.own_window_question:
+                entries.append(Entry(group, run))
+            pressing = [trouble for trouble in self._troubles.get(run, ()) if trouble.needs_user]
+            entries += [Entry(group, run, trouble=t) for t in pressing[:_TROUBLES_LISTED]]
+        return entries
+
+    def _note_project(self, run: FollowedRun) -> None:
+        name = f"{run.machine}:{run.project_name}" if run.machine else run.project_name
+        namesakes = self._projects[name]
+        if run.project_key in namesakes:
+            return
+        namesakes[run.project_key] = run
+        labels = dict.fromkeys(namesakes, name)
+        for folders in range(2, _DEEPEST_LABEL):
+            if len(set(labels.values())) == len(labels):
+                break
+            labels = {
+                key: other.title_with(folders).removesuffix(f" › {other.name}")
+                for key, other in namesakes.items()
+            }
+        self._labels |= labels

@@ -1,0 +1,156 @@
+"""Where the messages begin that arrived while the user was not looking, and what news they hold."""
+
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from koperta.inbox.news import News, is_bookkeeping, is_by_rule
+from koperta.inbox.visit import Bookmark, Visit
+from koperta.protocol.message import Message
+from koperta.supervisor.followed import FollowedRun
+
+
+@dataclass
+class _Mark:
+    """The line in one run's feed. It stays after it was seen, until a newer one replaces it."""
+
+    counted: int  # the messages that have been taken into account
+    dead_pid: int = 0  # the client whose death has been taken into account
+    first: int | None = None
+    is_pending: bool = False  # the user has not yet had the chance to see what follows it
+    set_at: float = 0.0
+    news: News = field(default_factory=News)
+
+    def open(self) -> None:
+        """Begin to gather news afresh, unless some is still unseen."""
+        if not self.is_pending:
+            self.first, self.is_pending, self.set_at = None, True, time.monotonic()
+            self.news = News()
+
+
+class Unseen:
+    def __init__(self, visit: Visit | None) -> None:
+        """Without a `visit`, all that is there at the start counts as seen."""
+        self._bookmarks = visit.bookmarks if visit else {}
+        self._left_at = visit.left_at if visit else None
+        self._started_at = time.time()
+        self._marks: dict[FollowedRun, _Mark] = {}
+        self._at_start: set[FollowedRun] | None = None
+        self._recent: dict[FollowedRun, None] = {}  # with unseen messages since the user left
+        self._unsaved: set[FollowedRun] = set()
+        self._watched: FollowedRun | None = None
+        self._watched_since = 0.0
+
+    def update(self, changed: set[FollowedRun]) -> None:
+        """Take in the new messages of these runs."""
+        if self._at_start is None:
+            self._at_start = set(changed)
+        for run in changed:
+            if not run.is_loaded:
+                continue
+            if run in self._marks:
+                self._count_arrivals(run, is_watched=run is self._watched)
+            else:
+                self._begin(run, was_there=run in self._at_start)
+
+    def watch(self, run: FollowedRun | None, last_input: float) -> list[FollowedRun]:
+        """Note whose newest messages the user has before them. Returns the runs now seen.
+
+        A run counts as seen once a key is pressed while it shows, as a screen may have no reader.
+        """
+        watched = self._watched
+        mark = self._marks.get(watched) if watched else None
+        is_seen = mark and mark.is_pending and last_input > max(mark.set_at, self._watched_since)
+        if run is not watched:
+            self._watched, self._watched_since = run, time.monotonic()
+        return self.mark_seen([watched]) if watched and is_seen else []
+
+    def mark_seen(self, runs: Iterable[FollowedRun]) -> list[FollowedRun]:
+        seen = list(runs)
+        for run in seen:
+            self._marks[run].is_pending = False
+            self._recent.pop(run, None)
+            self._unsaved.add(run)
+        return seen
+
+    def first(self, run: FollowedRun) -> Message | None:
+        mark, messages = self._marks.get(run), run.state.messages
+        if mark and mark.first is not None and mark.first < len(messages):
+            first = messages[mark.first]
+            return run.state.stand_ins.get(first, first)
+        return None
+
+    def is_recent(self, run: FollowedRun) -> bool:
+        """Whether it has unseen messages that came after the user left."""
+        return run in self._recent
+
+    @property
+    def recent(self) -> list[FollowedRun]:
+        return list(self._recent)
+
+    def news_of(self, run: FollowedRun) -> News:
+        """What happened below the run's line."""
+        return self._marks[run].news if run in self._marks else News()
+
+    def take_bookmarks(self) -> dict[str, Bookmark]:
+        """The bookmarks that have moved since the last call, by the run's key."""
+        runs, self._unsaved = self._unsaved, set()
+        return {run.key: self._bookmark(run) for run in runs if run.is_loaded}
+
+    def _bookmark(self, run: FollowedRun) -> Bookmark:
+        mark, messages = self._marks[run], run.state.messages
+        count = mark.first if mark.is_pending and mark.first is not None else mark.counted
+        count = min(count, len(messages))
+        dead_pid = 0 if mark.is_pending and mark.news.is_cut_short else mark.dead_pid
+        return Bookmark(count, messages[count - 1].id if count else "", time.time(), dead_pid)
+
+    def _begin(self, run: FollowedRun, was_there: bool) -> None:
+        """Set the mark of a run that has been read for the first time."""
+        messages, bookmark = run.state.messages, self._bookmarks.get(run.key)
+        has_changed = run.last_change > (self._left_at or self._started_at)
+        if bookmark:
+            count = bookmark.seen_count
+            is_same_run = 0 < count <= len(messages) and messages[count - 1].id == bookmark.last_id
+            mark = _Mark(count if is_same_run else 0, bookmark.dead_pid)
+        elif has_changed and (self._left_at or not was_there):
+            mark = _Mark(0)
+        else:
+            mark = _Mark(len(messages), _dead_pid(run))
+        self._marks[run] = mark
+        self._count_arrivals(run, is_watched=run is self._watched and not was_there)
+        if self._left_at and not (has_changed or mark.news.is_cut_short):
+            self._recent.pop(run, None)  # the last visit has told of it already
+        if not bookmark:
+            self._unsaved.add(run)
+
+    def _count_arrivals(self, run: FollowedRun, is_watched: bool) -> None:
+        mark, messages = self._marks[run], run.state.messages
+        dead_pid = _dead_pid(run)
+        if len(messages) != mark.counted or dead_pid != mark.dead_pid:
+            self._unsaved.add(run)
+        if mark.is_pending or not is_watched:
+            for index in range(mark.counted, len(messages)):
+                self._note_unseen(run, mark, index)
+            if dead_pid not in (0, mark.dead_pid):
+                mark.open()
+                mark.news.is_cut_short = True
+                self._recent[run] = None
+        mark.counted, mark.dead_pid = len(messages), dead_pid
+        if not dead_pid:
+            mark.news.is_cut_short = False  # it has been resumed
+
+    def _note_unseen(self, run: FollowedRun, mark: _Mark, index: int) -> None:
+        message = run.state.messages[index]
+        is_own = message.sender.is_user and not is_by_rule(message)
+        if is_own or is_bookkeeping(message, run.is_conversation):
+            return
+        mark.open()
+        if mark.first is None:
+            mark.first = index
+        mark.news.add(message)
+        self._recent[run] = None
+
+
+def _dead_pid(run: FollowedRun) -> int:
+    """The client that has died in the middle of the run's turn, or 0."""
+    return run.state.process[1] if run.is_cut_short and run.state.process else 0

@@ -1,0 +1,240 @@
+"""The review of a run's changes while no prompt is open."""
+
+import asyncio
+import time
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.widgets import TextArea
+from textual.worker import Worker
+
+from koperta.errors import KopertaError
+from koperta.supervisor.changes_review import ChangesReview
+from koperta.supervisor.followed import FollowedRun
+from koperta.text import counted, one_line
+from koperta.ui import keys
+from koperta.ui.background import in_background
+from koperta.ui.dialogs.views import Views
+from koperta.ui.prompt.editor import OutsideEditor, put_in_field
+from koperta.ui.prompt.reader import Reader
+from koperta.ui.render.rows import prose, row
+from koperta.ui.session import Session
+from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.widgets import chrome
+from koperta.ui.widgets.bar import Bar, Spot, plain_hint
+from koperta.ui.widgets.dialog import Dialog, button
+from koperta.ui.widgets.fields import TextField, set_text, text_field
+from koperta.ui.widgets.pane import Label, set_border_titles
+
+_BETWEEN_LOOKS = 5  # seconds, at least
+
+
+class ChangesScreen(Dialog):
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
+        "send", "later", "message", "review", "editor", "raw", "help"
+    )
+    DEFAULT_CSS = "ChangesScreen #waiting { height: 1fr; padding: 1; }"
+    yields_to_prompts = True
+
+    def __init__(self, session: Session, run: FollowedRun) -> None:
+        super().__init__(session)
+        self._run = run
+        self._review: ChangesReview | None = None
+        self._reader: Reader | None = None
+        self._stale: list[str] = []  # files that have changed again since they were read
+        self._is_busy = False  # reading the changes, or sending
+        self._watcher: Worker[None] | None = None
+        self._editor = OutsideEditor()
+        self._header, self._box = Bar("header"), Vertical(id="box", classes="-changes")
+        self._waiting, self._note = Label("waiting"), text_field(id="note")
+        self._status, self._buttons = Label("status"), Bar("buttons")
+
+    @property
+    def is_typing(self) -> bool:
+        return self.focused is self._note or (self._reader is not None and self._reader.is_typing)
+
+    def compose(self) -> ComposeResult:
+        yield self._header
+        with self._box:
+            yield from (self._waiting, self._note, self._status, self._buttons)
+
+    def on_mount(self) -> None:
+        self.is_ready, self._note.display = True, False
+        set_border_titles(self._note, "Note to the agent")
+        self.action_review()
+        self.sync(is_tick=False)
+
+    def action_review(self) -> None:
+        """Reads the changes, for the first time or afresh."""
+        if not self._is_busy:
+            self._is_busy = True
+            if self._watcher:
+                self._watcher.cancel()
+            before_next_key(self.app, self._load())
+
+    async def _load(self) -> None:
+        session, old = self.session, self._reader
+        self._waiting.display, self._reader = True, None
+        self._waiting.show(prose("Looking for changes…", "muted"))
+        if old:
+            await old.remove()
+        draft = self._review.draft if self._review else None
+        try:
+            await session.off_loop(session.drafts.wait)
+            read = partial(ChangesReview, self._run, session.read_only, draft)
+            review = await session.off_loop(read)
+        except KopertaError as error:
+            self._waiting.show(prose(str(error), "warn"))
+            return
+        finally:
+            self._is_busy = False
+        if self.is_ready:
+            await self._show(review, old.contents.page.name if old and old.contents.page else "")
+
+    async def _show(self, review: ChangesReview, file: str) -> None:
+        session, draft = self.session, review.draft
+        reader = Reader(session, draft, [review.files], None, None, None, not session.read_only)
+        reader.contents.go_to_file(file)
+        await self._box.mount(reader, before=self._note)
+        self._review, self._reader, self._stale = review, reader, []
+        set_text(self._note, draft.note)
+        self._waiting.display, self._note.display = False, bool(draft.note)
+        self.take_focus()
+        self.sync(is_tick=False)
+        self._watcher = in_background(self, partial(self._watch, review))
+
+    async def _watch(self, review: ChangesReview) -> None:
+        """The agent may be at work. What is being read stays as it is until the user asks."""
+        took = 0.0
+        while not self._stale:
+            await asyncio.sleep(max(_BETWEEN_LOOKS, 10 * took))
+            began = time.monotonic()
+            self._stale = await self.session.off_loop(review.changed_names)
+            took = time.monotonic() - began
+
+    def take_focus(self) -> None:
+        if self._reader:
+            self.set_focus(self._reader.body, scroll_visible=False)
+
+    def sync(self, is_tick: bool) -> None:
+        session = self.session
+        self._header.show(*chrome.header(session, self._run))
+        title = one_line(self._run.state.title or self._run.title, 60)
+        set_border_titles(self._box, f"Review · {title}", f"{session.keys('help')[-1]} Help")
+        rows = list(self.status_rows())
+        if self._stale:
+            files = counted(len(self._stale), "file")
+            rows.append(
+                row((f"{files} changed meanwhile. {session.key('review')} reloads.", "warn"))
+            )
+        self._status.show(rows)
+        self._buttons.show(*self._button_spots())
+        if self._reader:
+            self._reader.sync()
+        if is_tick and self._editor.is_watching:
+            in_background(self, self._take_late_texts)
+
+    def _button_spots(self) -> tuple[list[Spot], list[Spot]]:
+        session, close = self.session, button(self.session, "later", "Close")
+        if session.read_only:
+            return [plain_hint("Read-only:", "nothing can be sent")], close
+        if self._review is None:
+            return [], close
+        if self._reader and self._reader.is_editing:
+            return [Spot(Text.assemble((" Comments are sent together, later.", "muted")))], []
+        if self.focused is self._note:
+            close = button(session, "later", "Keep the note")
+        draft = self._review.draft
+        what = counted(len(draft.comments), "comment") if draft.comments else "the note"
+        label, style = (f"Send {what}", "ok.filled") if draft.text else ("Send", "muted")
+        note = [] if self.is_typing else button(session, "message", "Note")
+        return note, [*close, *button(session, "send", label, style), close[0]]
+
+    @on(TextArea.Changed, "#note")
+    def _note_typed(self) -> None:
+        if self._review and self._review.draft.note != self._note.text:
+            self._review.draft.note, self._note.display = self._note.text, True
+            self.save(self._review.draft)
+
+    def on_draft_changed(self) -> None:
+        if self._review:
+            self.save(self._review.draft)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        if action in ("send", "message"):
+            return self._reader is not None and not self.session.read_only
+        return True
+
+    def action_message(self) -> None:
+        self._note.display = True
+        self.set_focus(self._note)
+
+    def action_editor(self) -> None:
+        if self._review and isinstance(field := self.focused, TextField):
+            take, beside = partial(put_in_field, field, self._note), self._review.draft.first_path
+            try:
+                self._editor.edit(self.app, beside, field.text, take, is_note=field is self._note)
+            except KopertaError as error:
+                self.problem = str(error)
+
+    async def _take_late_texts(self) -> None:
+        self._editor.take_late_texts(await self.session.off_loop(self._editor.read_late_texts))
+
+    def on_unmount(self) -> None:
+        if self._editor.is_watching:
+            self.session.supervisor.submit(self._editor.tidy)
+
+    def action_later(self) -> None:
+        if self.focused is self._note:
+            self._note.display = bool(self._note.text)
+            self.take_focus()
+        elif not (self._reader and self._reader.step_back()):
+            self.close()
+
+    def action_send(self) -> None:
+        if not (self._review and self._reader) or self._is_busy:
+            return
+        if self._reader.is_editing:
+            self._reader.step_back()
+            self.session.say("The comment is kept. Nothing was sent.")
+        elif self._review.draft.text:
+            self._is_busy = True
+            before_next_key(self.app, self.in_turn(self._run, self._send(self._review)))
+        else:
+            key = self.session.key
+            self.problem = f"Write first: {key('comment')} comments, {key('message')} adds a note."
+
+    async def _send(self, review: ChangesReview) -> None:
+        draft, sent = review.draft, review.draft.snapshot()
+        try:
+            await self.session.off_loop(partial(review.send, sent))
+        except KopertaError as error:
+            self.problem = str(error)
+            return
+        finally:
+            self._is_busy = False
+        # What was typed while it was on its way stays in the draft.
+        draft.note = "" if draft.note == sent.note else draft.note
+        draft.comments[:] = [comment for comment in draft.comments if comment not in sent.comments]
+        self.save(draft)
+        self.session.say("Sent your review as a message.", "ok")
+        self.close_after_sending()
+
+    def close(self) -> None:
+        if self.is_ready and self._review and self._reader:
+            self.session.supervisor.submit(
+                partial(self._review.remember, self._reader.contents.opened)
+            )
+        super().close()
+
+    def action_raw(self) -> None:
+        if self._reader:
+            self._reader.toggle_raw()
+
+    def action_help(self) -> None:
+        Views(self.app, self.session).help(keys.READER)

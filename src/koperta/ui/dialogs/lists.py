@@ -1,0 +1,176 @@
+"""The views that are plain lists: thread, decisions, problems, drafts and help.
+
+Their rows are made off the screen's loop, so each first copies what may grow meanwhile.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from rich.text import Text
+
+from koperta.inbox.troubles import Broken, RunMessage
+from koperta.protocol.brief import in_brief
+from koperta.protocol.message import Message
+from koperta.protocol.payload import object_at, text_of
+from koperta.protocol.times import clock_time, date_and_time
+from koperta.review.saved.drafts import KEPT_DAYS, all_drafts
+from koperta.run.threads import thread_of
+from koperta.run.units import State
+from koperta.settings_file import settings_path
+from koperta.store.location import OWN_FOLDER
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.queue import QueuedPrompt
+from koperta.text import duration, one_line
+from koperta.ui.keys import GROUPS, MAIN, REPLAY
+from koperta.ui.render.rows import BLANK, Row, Subject, padded, prose, row
+from koperta.ui.render.words import STATES
+from koperta.ui.run.feed_rows import look_of, route, words_of
+from koperta.ui.run.messages import author_of, delivery
+from koperta.ui.session import Session
+
+_MOST = 2000
+
+
+def _nothing(text: str) -> Row:
+    return row((text, "muted"), hang=0)
+
+
+def _latest(count: int) -> Iterator[Row]:
+    if count > _MOST:
+        yield _nothing(f"Showing {_MOST:,} of {count:,}. The commands log and check print all.")
+
+
+def thread_rows(run: FollowedRun, chosen: Message) -> Iterator[Row]:
+    messages = list(run.state.messages)
+    if chosen not in messages:
+        yield _nothing("The message has been rewritten or removed. Choose it again in the feed.")
+        return
+    links = thread_of(chosen, messages)
+    middle = next(index for index, link in enumerate(links) if link.message is chosen)
+    yield from _latest(len(links))
+    for link in links[max(0, middle - _MOST // 2) :][:_MOST]:
+        message, look = link.message, look_of(link.message)
+        rails = ["│ " if more else "  " for more in link.branches]
+        below = "".join(rails)
+        if link.starts_branch:
+            rails[-1] = "├─" if link.branches[-1] else "└─"
+        delay = "" if link.delay is None else f"+{duration(link.delay)}"
+        yield row(
+            (f"{clock_time(message.time)} ", "muted"),
+            (f"{delay:>7} ", "info"),
+            ("".join(rails), "muted"),
+            look.mark,
+            " ",
+            route(message),
+            (f"  {one_line(message.action, 40)}", look.style),
+            right=(one_line(message.id, 24), "bold" if message is chosen else "muted"),
+            value=RunMessage(run, message),
+        )
+        if said := one_line(words_of(message), 300):
+            yield row(" " * 17, (f"{below}  {said}", "muted"), value=RunMessage(run, message))
+
+
+def decision_rows(run: FollowedRun) -> Iterator[Row]:
+    replies = list(run.state.prompts.replies.values())
+    if not replies:
+        yield _nothing("No decision has been made in this run.")
+    yield from _latest(len(replies))
+    for reply in reversed(replies[-_MOST:]):
+        message, verdict, value = reply.message, reply.verdict, RunMessage(run, reply.message)
+        about = f"by {author_of(reply)}" + (f" · {reply.stage}" if reply.stage else "")
+        yield row(
+            look_of(message).label,
+            f" {one_line(about, 100)}",
+            right=(date_and_time(message.time), "muted"),
+            value=value,
+        )
+        if reply.prompt:
+            asked = one_line(in_brief(reply.prompt.request))
+            yield row(("  asked    ", "muted"), asked, value=value)
+        for index, line in enumerate(filter(None, verdict.answer[:20_000].splitlines()[:12])):
+            label = " " * 11 if index else "  said     "
+            yield row((label, "muted"), one_line(line, 1000), hang=11, value=value)
+        documents = object_at(object_at(message.payload, "result"), "documents")
+        versions = {"request": verdict.request_digest, **documents}
+        shown = " · ".join(f"{name} {text_of(sha)[:10]}" for name, sha in versions.items() if sha)
+        if shown:
+            yield row((f"  version  {one_line(shown, 1000)}", "muted"), hang=11, value=value)
+        yield row(("  reply    ", "muted"), delivery(run, reply), value=value)
+        yield BLANK
+
+
+def problem_rows(run: FollowedRun) -> Iterator[Row]:
+    findings = run.findings()
+    if not findings and not run.losses:
+        yield row(("✔ No findings. This run keeps to the protocol.", "ok"))
+    for loss in run.losses:
+        yield from prose(loss, "bad", value=loss)
+    yield from _latest(len(findings))
+    by_place = {message.where: message for message in list(run.state.messages)}
+    unreadable = {entry.where: entry for entry in run.unreadable}
+    for finding in findings[:_MOST]:
+        entry, message = unreadable.get(finding.where), by_place.get(finding.where)
+        value: Subject = finding.why
+        if entry:
+            value = Broken(run, entry)
+        elif message:
+            value = RunMessage(run, message)
+        mark, style = ("✖", "bad") if entry else ("!", "warn")
+        yield row(
+            (f"{mark} ", style),
+            (one_line(finding.where), "bold"),
+            right=(finding.code, style),
+            value=value,
+        )
+        yield from prose(finding.why, indent=2, value=value)
+
+
+def draft_rows(queue: Sequence[QueuedPrompt]) -> Iterator[Row]:
+    drafts = all_drafts()
+    if not drafts:
+        yield _nothing(f"No drafts. What you type and do not send is kept for {KEPT_DAYS} days.")
+    waiting = {
+        (item.run.key, item.prompt.request.sender.name, item.prompt.request.id) for item in queue
+    }
+    for draft in drafts:
+        is_open = (draft.run, draft.sender, draft.msg_id) in waiting
+        place = "/".join(part for part in Path(draft.run).parts[-3:] if part != OWN_FOLDER)
+        yield row(
+            ("▲ " if is_open else "○ ", "warn" if is_open else "muted"),
+            (one_line(draft.asked), "bold"),
+            right=(date_and_time(draft.saved), "muted"),
+            value=draft.text,
+        )
+        yield row((f"  {one_line(f'{draft.sender} {place}')}", "muted"), value=draft.text)
+        yield from prose(draft.text, indent=2, value=draft.text)
+        yield BLANK
+
+
+def help_rows(session: Session, first: str) -> Iterator[Row]:
+    def entry(keys: str, text: str) -> Row:
+        return row("  ", padded((keys, "info.strong"), 12), text, hang=14)
+
+    for title in sorted(
+        GROUPS, key=lambda title: (title != first, (title == MAIN) != (first == MAIN))
+    ):
+        if title == REPLAY and not session.player:
+            continue
+        yield row((title, "accent.strong"))
+        for action, key in GROUPS[title].items():
+            yield entry(" ".join(session.keys(action)), key.help)
+        yield BLANK
+    yield row(("Everywhere", "accent.strong"))
+    yield entry("Tab", "Move between panels and fields")
+    yield entry("↑ ↓ j k", "Move; also PgUp, PgDn, Home and End. End follows new messages again")
+    yield entry("Enter", "Open a prompt, a run or a message; filter by a stage; pick a choice")
+    yield entry("Esc", "Go back: out of a view or a filter, or from a run to the board")
+    yield entry("^P", "The command palette, with the themes")
+    yield BLANK
+    yield row(("Filter", "accent.strong"))
+    yield entry("zazolc", "Words, in payloads too, whatever their case and accents")
+    yield entry("from:etap2", "Fields: from, to, stage, action, status, type, id, corr")
+    yield entry("-id:orc-*", "- negates, * stands for anything, a comma means or")
+    yield BLANK
+    yield row(Text("  ").join(Text(*STATES[state].label) for state in State), hang=0)
+    yield BLANK
+    yield from prose(f"Settings: {settings_path()}", "muted")

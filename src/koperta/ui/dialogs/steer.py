@@ -1,0 +1,222 @@
+"""The dialogs in which the user steers a run unasked: a message to it, or an abort."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import islice
+from typing import Any, ClassVar
+
+from textual.app import App, ComposeResult
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.widgets import TextArea
+
+from koperta.errors import KopertaError
+from koperta.protocol.address import address
+from koperta.protocol.message import Message
+from koperta.review.saved.drafts import Draft, load_draft
+from koperta.run.units import ACTIVE, Unit
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.steering import abort_confirmation, abortable_stages, hearing, outlook
+from koperta.text import one_line
+from koperta.ui import keys
+from koperta.ui.render.rows import Row, prose, row
+from koperta.ui.render.words import STATES, agent_name, run_label
+from koperta.ui.session import Session
+from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.screen import BaseScreen
+from koperta.ui.widgets.bar import Bar
+from koperta.ui.widgets.dialog import Dialog, button
+from koperta.ui.widgets.fields import set_text, text_field
+from koperta.ui.widgets.pane import Choices, Label, set_border_titles
+
+_MOST_RECIPIENTS = 200
+
+
+class SteerDialog(Dialog):
+    """Words of the user's, for a stage that they can pick. A subclass says what is sent."""
+
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("send", "later")
+    DRAFT_ID: ClassVar[str]
+    DRAFT_PURPOSE: ClassVar[str]
+    FIELD_TITLE: ClassVar[str]
+    BOX_CLASS: ClassVar[str]
+    BUTTON_STYLE: ClassVar[str]
+    NOBODY: ClassVar[str]
+    MAY_REPEAT: ClassVar[bool]  # whether another can follow one that is sent
+
+    def __init__(self, session: Session, run: FollowedRun, draft: Draft, rows: list[Row]) -> None:
+        super().__init__(session)
+        self.run = run
+        self._draft = draft
+        self._draft.asked = f"{self.DRAFT_PURPOSE} · {run_label(run)}"
+        self._is_sending = False
+        self._recipients = Choices("stage-choices")
+        self._recipients.marks_cursor_unfocused = True
+        self._recipients.show(rows)
+        self._recipients.display = len(rows) > 1 or not run.is_conversation
+        self._field = text_field(draft.note, id="note")
+        self._intro, self._status, self._buttons = Label("intro"), Label("status"), Bar("buttons")
+
+    @classmethod
+    async def open(
+        cls, app: App[Any], session: Session, run: FollowedRun | None, stage: str
+    ) -> None:
+        """Show the dialog with `stage` picked, or say why there is nothing to send."""
+        if session.read_only:
+            session.say("This screen is read-only.", "warn")
+        elif run and not await session.until_read(run):
+            return
+        elif not (run and (rows := cls.recipients(run, stage))):
+            session.say(cls.NOBODY)
+        elif (run.key, cls.DRAFT_ID) in session.being_sent:
+            # Its draft is kept until then, and would invite sending the same words again.
+            session.say("The last one is still being sent.", "warn")
+        else:
+            await session.off_loop(session.drafts.wait)
+            draft = await session.off_loop(partial(load_draft, run.key, "", cls.DRAFT_ID))
+            if isinstance(app.screen, BaseScreen) and not isinstance(app.screen, Dialog):
+                app.push_screen(cls(session, run, draft, rows))
+
+    @classmethod
+    def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
+        """A row for each stage that can be picked, the likeliest first."""
+        raise NotImplementedError
+
+    def wording(self, stage: str) -> tuple[str, str, str]:
+        """The title, the sentence on what will happen, and the button."""
+        raise NotImplementedError
+
+    def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
+        """What sends it, and what to say once that is done."""
+        raise NotImplementedError
+
+    @property
+    def _stage(self) -> str:
+        return str(self._recipients.value)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="box", classes=self.BOX_CLASS) as box:
+            set_border_titles(box, f"{self.wording(self._stage)[0]} · {run_label(self.run)}")
+            yield from (self._intro, self._recipients, self._field, self._status, self._buttons)
+
+    def on_mount(self) -> None:
+        self.is_ready = True
+        advice = "Tab, then ↑↓, picks another" if len(self._recipients.rows) > 1 else ""
+        set_border_titles(self._field, self.FIELD_TITLE, advice)
+        self.take_focus()
+        self.sync(is_tick=True)
+
+    def take_focus(self) -> None:
+        self.set_focus(self._field)
+
+    def decides_on(self, key: str) -> bool:
+        return key in self.session.key_names("send")
+
+    def sync(self, is_tick: bool) -> None:
+        session, (_, sentence, label) = self.session, self.wording(self._stage)
+        self._intro.show(prose(sentence))
+        self._status.show(self.status_rows())
+        send = button(session, "send", "Sending…" if self._is_sending else label, self.BUTTON_STYLE)
+        self._buttons.show([], [*button(session, "later", "Close"), *send])
+
+    def on_text_area_changed(self, event: TextArea.Changed) -> None:
+        self._draft.note = event.text_area.text
+        self.save(self._draft)
+
+    def action_later(self) -> None:
+        self.close()
+
+    def action_send(self) -> None:
+        if not self._is_sending:
+            self._is_sending = True
+            self.session.being_sent.add((self.run.key, self.DRAFT_ID))
+            sending = self._send(self._stage, self._field.text)
+            before_next_key(self.app, self.in_turn(self.run, sending))
+
+    async def _send(self, stage: str, text: str) -> None:
+        send, confirmation = self.sending(stage, text)
+        try:
+            await self.session.off_loop(send)
+        except KopertaError as error:
+            self.problem = str(error)
+            self._is_sending = False
+            if self.is_ready:
+                self.sync(is_tick=False)
+            else:  # the user has left the dialog meanwhile
+                self.session.say(f"Nothing was sent: {error}", "bad", until_seen=True)
+            return
+        finally:
+            self.session.being_sent.discard((self.run.key, self.DRAFT_ID))
+        typed_since = self._field.text.removeprefix(text).lstrip()
+        self._draft.note = typed_since
+        self.save(self._draft)
+        if typed_since and self.MAY_REPEAT and self.is_ready:
+            self._is_sending = False
+            set_text(self._field, typed_since)
+            self.session.say(f"{confirmation} What you typed since is not sent yet.", "ok")
+            self.sync(is_tick=False)
+        else:
+            kept = f" Your draft is under {self.session.key('drafts')}." if typed_since else ""
+            self.session.say(confirmation + kept, "ok")
+            self.close_after_sending()
+
+
+def _unit_row(run: FollowedRun, unit: Unit) -> Row:
+    look = STATES[run.state_of(unit)]
+    return row((one_line(unit.name, 60), "bold"), "  ", look.label, value=unit.name)
+
+
+class MessageDialog(SteerDialog):
+    DRAFT_ID = "message"
+    DRAFT_PURPOSE = "A message"
+    FIELD_TITLE = "Your message"
+    BOX_CLASS = "-message"
+    BUTTON_STYLE = "info.filled"
+    NOBODY = "There is no run here to write to."
+    MAY_REPEAT = True
+
+    @classmethod
+    def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
+        at_work = (unit for unit in run.state.stages.units() if run.state_of(unit) in ACTIVE)
+        # A conversation's own stage is the agent itself, who comes first under another name.
+        others = (unit for unit in at_work if unit.parent or not run.is_conversation)
+        leader = agent_name(run) if run.is_conversation else "the whole run"
+        rows = [row((leader, "bold"), value="")]
+        rows += (_unit_row(run, unit) for unit in islice(others, _MOST_RECIPIENTS))
+        return sorted(rows, key=lambda item: item.value != preferred)
+
+    def wording(self, stage: str) -> tuple[str, str, str]:
+        label = f"Send to {one_line(stage, 30)}" if stage else "Send message"
+        return "Message", outlook(self.run, stage), label
+
+    def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
+        return partial(self.run.send_message, stage, text), f"Sent. {hearing(self.run, stage)}"
+
+
+class AbortDialog(SteerDialog):
+    DRAFT_ID = "abort"
+    DRAFT_PURPOSE = "The reason for an abort"
+    FIELD_TITLE = "Reason (optional)"
+    BOX_CLASS = "-abort"
+    BUTTON_STYLE = "bad.filled"
+    NOBODY = "No stage is at work, so there is none to abort."
+    MAY_REPEAT = False
+
+    @classmethod
+    def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
+        stages = abortable_stages(run)[:_MOST_RECIPIENTS]
+        stages.sort(key=lambda stage: stage.name != address(preferred).stage)
+        return [_unit_row(run, stage) for stage in stages]
+
+    def wording(self, stage: str) -> tuple[str, str, str]:
+        name = one_line(stage, 30)
+        if self.run.is_conversation:
+            sentence = (
+                "It makes no further call, and is told your reason. A call under way goes on."
+            )
+            return "Stop this agent?", sentence, f"Stop {name}"
+        sentence = "koperta cannot stop a stage itself. It asks the orchestrator to stop:"
+        return "Abort a stage?", sentence, f"Abort {name}"
+
+    def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
+        return partial(self.run.send_abort, stage, text), abort_confirmation(self.run, stage)

@@ -1,0 +1,1 @@
+"""The main screen, which holds the board or one run, and opens everything else."""

@@ -1,0 +1,108 @@
+"""The main screen's keys that open a view or a dialog, most of them on the run in hand."""
+
+from collections.abc import Callable
+
+from koperta.inbox.troubles import RunMessage
+from koperta.protocol.message import Message
+from koperta.supervisor.followed import FollowedRun
+from koperta.ui import keys
+from koperta.ui.dialogs.views import Views
+from koperta.ui.main.prompter import Prompter
+from koperta.ui.session import Session
+from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.screen import BaseScreen
+
+
+class RunKeys(BaseScreen):
+    """A subclass says which run, stage and message the user has before them."""
+
+    def __init__(self, session: Session, views: Views, prompter: Prompter) -> None:
+        super().__init__(session)
+        self.views = views
+        self.prompter = prompter
+        views.open_prompt = prompter.open
+
+    @property
+    def run_in_hand(self) -> FollowedRun | None:
+        raise NotImplementedError
+
+    @property
+    def stage_in_hand(self) -> str:
+        raise NotImplementedError
+
+    @property
+    def message_in_hand(self) -> Message | None:
+        raise NotImplementedError
+
+    def action_prompt(self) -> None:
+        self.prompter.open_next()
+
+    def action_message(self) -> None:
+        from koperta.ui.dialogs.steer import MessageDialog
+
+        dialog = MessageDialog.open(self.app, self.session, self.run_in_hand, self.stage_in_hand)
+        before_next_key(self.app, dialog)
+
+    def action_review(self) -> None:
+        if self.run_in_hand:
+            self._open_once_read(self._review)
+        else:
+            self.session.say("Choose a run to review its changes.")
+
+    def _review(self, run: FollowedRun) -> None:
+        from koperta.ui.dialogs.changes import ChangesScreen
+
+        self.app.push_screen(ChangesScreen(self.session, run))
+
+    def _open_once_read(self, open_view: Callable[[FollowedRun], None]) -> None:
+        """A view of half a run could wrongly say that it has no problems."""
+
+        async def wait_and_open(run: FollowedRun) -> None:
+            if await self.session.until_read(run) and self.is_current:
+                open_view(run)
+
+        if run := self.run_in_hand:
+            before_next_key(self.app, wait_and_open(run))
+
+    def action_abort_stage(self) -> None:
+        from koperta.ui.dialogs.steer import AbortDialog
+
+        dialog = AbortDialog.open(self.app, self.session, self.run_in_hand, self.stage_in_hand)
+        before_next_key(self.app, dialog)
+
+    def action_timeline(self) -> None:
+        self._open_once_read(self.views.timeline)
+
+    def action_thread(self) -> None:
+        self._open_once_read(self._thread)
+
+    def _thread(self, run: FollowedRun) -> None:
+        if run is self.run_in_hand and (message := self.message_in_hand):
+            self.views.thread(run, message)
+
+    def action_decisions(self) -> None:
+        self._open_once_read(self.views.decisions)
+
+    def action_problems(self) -> None:
+        self._open_once_read(self.views.problems)
+
+    def action_copy(self) -> None:
+        if (run := self.run_in_hand) and (message := self.message_in_hand):
+            self.views.copy(RunMessage(run, message))
+
+    def action_news(self) -> None:
+        self.views.catch_up()
+
+    def action_drafts(self) -> None:
+        self.views.drafts()
+
+    def action_rules(self) -> None:
+        from koperta.ui.dialogs.rules import RulesView
+
+        self.app.push_screen(RulesView(self.session, self.views))
+
+    def action_help(self) -> None:
+        self.views.help(keys.MAIN)
+
+    def action_quit(self) -> None:
+        self.app.exit()

@@ -1,0 +1,283 @@
+"""The main screen: a frame around either the board of all runs, or the panels of one."""
+
+import time
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from koperta.inbox.roster import Entry
+from koperta.inbox.troubles import RunMessage, Trouble
+from koperta.protocol.message import Message
+from koperta.run.units import Unit
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.queue import QueuedPrompt
+from koperta.ui import keys
+from koperta.ui.board.board import Board
+from koperta.ui.board.board_list import Fold
+from koperta.ui.change_sizes import ChangeSizes
+from koperta.ui.dialogs.views import Views
+from koperta.ui.gists import Gists
+from koperta.ui.main.filter_field import FilterField
+from koperta.ui.main.prompter import Prompter
+from koperta.ui.main.replay_keys import ReplayKeys
+from koperta.ui.main.run_keys import RunKeys
+from koperta.ui.run.panels import NARROW, WIDE, RunPanels
+from koperta.ui.search import Search
+from koperta.ui.session import Session
+from koperta.ui.widgets import chrome
+from koperta.ui.widgets.bar import Bar
+from koperta.ui.widgets.guide_bar import GuideBar
+from koperta.ui.widgets.line_view import LineView
+from koperta.ui.widgets.pane import Choices, Label
+
+if TYPE_CHECKING:
+    from textual.widgets import Input
+
+_PRESENT = 30  # seconds after a key in which a terminal that reports no focus counts as watched
+
+
+class MainScreen(RunKeys, ReplayKeys):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys.bindings(*keys.GROUPS[keys.MAIN], *keys.GROUPS[keys.REPLAY]),
+        Binding("escape", "back", show=False),
+    ]
+
+    def __init__(self, session: Session, views: Views, prompter: Prompter) -> None:
+        super().__init__(session, views, prompter)
+        self.HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (NARROW, "-narrow"), (WIDE, "-wide")]
+        self._search = Search(session, self._show_again)
+        self._gists = Gists(session, self._show_again)
+        self._sizes = ChangeSizes(session, self._show_again)
+        self._header, self._keys = Bar("header"), Bar("keys")
+        self._guide = GuideBar(session, session.guide) if session.guide else None
+        self._banner, self._news = Label("banner"), Label("news")
+        self._notice, self._empty = Label("notice"), Label("empty")
+        self._board = Board(session, self._search, self._gists, self._sizes)
+        self._panels = RunPanels(session, self._search, self._gists)
+        self._body: Board | RunPanels | Label = self._empty
+        self._filter = FilterField(self, above=self._notice)
+        self._has_chosen_body = False  # whether the user has, which the app then leaves alone
+
+    def compose(self) -> ComposeResult:
+        if self._guide:
+            yield self._guide
+        yield from (self._header, self._banner, self._news)
+        yield from (self._empty, self._board, self._panels)
+        yield from (self._notice, self._keys)
+
+    def on_mount(self) -> None:
+        self.is_ready = True
+        self.run_worker(self._search.work(), description="the filter's search")
+        self.run_worker(self._gists.work(), description="gists of prompts")
+        self.run_worker(self._sizes.work(), description="sizes of changes")
+        self.track_view()  # or the first frame might show one run, and the next the board
+        self.sync(is_tick=True)
+
+    def take_focus(self) -> None:
+        self.set_focus(self._board.list if self._body is self._board else self._panels.feed)
+
+    @property
+    def is_typing(self) -> bool:
+        return self._filter.is_typing
+
+    @property
+    def run_in_hand(self) -> FollowedRun | None:
+        return self._board.run if self._body is self._board else self.session.run
+
+    @property
+    def stage_in_hand(self) -> str:
+        selected = self._board.list.selected
+        if self._body is not self._board:
+            return self._panels.picked_stage
+        return selected.prompt.stage if isinstance(selected, Entry) and selected.prompt else ""
+
+    @property
+    def message_in_hand(self) -> Message | None:
+        if self._body is not self._board:
+            return self._panels.feed.selected
+        match self._board.list.selected:
+            case RunMessage(_, message):
+                return message
+            case Entry(_, run, prompt):
+                return prompt.request if prompt else next(reversed(run.state.messages), None)
+        return None
+
+    @property
+    def _trouble_in_hand(self) -> Trouble | None:
+        if self._body is not self._board:
+            return next(iter(self.session.roster.troubles(self.session.run)), None)
+        selected = self._board.list.selected
+        return selected.trouble if isinstance(selected, Entry) else None
+
+    def track_view(self) -> None:
+        """Choose between the board and a run, and note what the user has before them."""
+        session = self.session
+        if self._wants_board() and not (session.shows_board or self._is_user_settled()):
+            session.shows_board = True
+            if self._body is self._panels and self.app.screen is self:
+                session.gate.hold()
+        is_present = session.has_focus
+        if is_present is None:
+            is_present = time.monotonic() - session.last_input < _PRESENT
+        shows_end = not (session.shows_board or self._search.is_on) and self._panels.feed.is_at_end
+        is_watching = is_present and shows_end and self.app.screen is self
+        seen = session.unseen.watch(session.run if is_watching else None, session.last_input)
+        session.roster.update(seen)
+
+    def _wants_board(self) -> bool:
+        roster = self.session.roster
+        return len(roster.current) != 1 and len(roster.all) > 1
+
+    def _is_user_settled(self) -> bool:
+        """Whether the user is at work in a run's panels, which a new run must not take away."""
+        run, session = self._panels.run, self.session
+        is_reading = self._search.is_on or self._filter.is_open or not self._panels.feed.is_at_end
+        follows_stages = run is not None and not run.is_conversation and session.has_acted
+        return self._has_chosen_body or is_reading or follows_stages
+
+    def sync(self, is_tick: bool) -> None:
+        session = self.session
+        run = None if session.shows_board else session.run
+        if run:
+            session.roster.unfold(run)
+        self._show_body(self._body_for(run))
+        if self._body is self._board:
+            self._board.sync()
+        elif run and self._body is self._panels:
+            self._panels.sync(run)
+        else:
+            self._empty.show(chrome.empty_rows(session))
+        if self._guide:
+            self._guide.sync()
+        self._header.show(*chrome.header(session, run))
+        self._keys.show(*chrome.key_bar(session, self._trouble_in_hand is not None))
+        self._notice.show(self.notice_rows())
+        self._banner.show(chrome.banner_rows(session, can_dismiss=True))
+        self._news.show(chrome.news_rows(session))
+
+    def _body_for(self, run: FollowedRun | None) -> Board | RunPanels | Label:
+        if self.session.shows_board and self.session.supervisor.runs:
+            return self._board
+        if run and run.is_loaded:
+            has_content = run.state.messages or run.unreadable or self.session.queue
+            return self._panels if has_content else self._empty
+        is_read_again = run is self._panels.run and self._body is self._panels
+        return self._panels if run and (run.preview or is_read_again) else self._empty
+
+    def _show_body(self, body: Board | RunPanels | Label) -> None:
+        if body is not self._body:
+            self._body.display, body.display = False, True
+            self._body = body
+            if not self._filter.is_open:
+                self.take_focus()
+
+    def _show_again(self) -> None:
+        if self.is_ready and self.is_in_use:
+            self.sync(is_tick=False)
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._show_again)
+
+    def _open_run(self, run: FollowedRun, message: Message | None = None) -> None:
+        session = self.session
+        session.chosen, session.shows_board, self._has_chosen_body = run, False, True
+        self.sync(is_tick=False)
+        self._panels.feed.select(message)
+
+    @on(LineView.Chosen, "#board-list")
+    def _open_row(self) -> None:
+        match self._board.list.selected:
+            case Fold():
+                self._board.toggle_older()
+            case RunMessage(run, message):
+                self._open_run(run, message)
+            case Entry(_, run, prompt) if prompt:
+                self.prompter.open(QueuedPrompt(run, prompt))
+            case Entry(_, run):
+                if self._search.is_on and not self._search.matches_in(run).messages:
+                    self._search.set_text("")  # it was found by its name
+                self._open_run(run)
+
+    @on(LineView.Chosen, "#body *")
+    def _open_chosen(self, event: LineView.Chosen) -> None:
+        run, message = self.run_in_hand, self.message_in_hand
+        if not isinstance(event.view, Choices):
+            self.views.open(RunMessage(run, message) if run and message else None)
+        elif isinstance(unit := event.view.value, Unit):
+            term = f'stage:"{unit.name}"' if " " in unit.name else f"stage:{unit.name}"
+            self._set_filter("" if self._search.text == term else term)
+        else:
+            self.views.open(event.view.value)
+
+    def action_overview(self) -> None:
+        session, run = self.session, self.session.run
+        if session.shows_board and run:
+            self._open_run(run)
+        elif run:
+            session.shows_board = self._has_chosen_body = True
+            self.sync(is_tick=False)
+            self._board.list.select_run(run)
+
+    def action_back(self) -> None:
+        """Clear the filter, or else go to the screen that the app would begin with."""
+        if self._filter.is_open or self._search.text:
+            self.on_input_submitted()
+            self._set_filter("")
+        elif self.session.shows_board != self._wants_board():
+            self.action_overview()
+
+    def action_next_run(self, step: int = 1) -> None:
+        session, run = self.session, self.session.run
+        current = set(session.roster.current)
+        runs = [r for r in session.supervisor.runs if r in current or r is run or r.is_superseded]
+        if run and len(runs) > 1:
+            self._open_run(runs[(runs.index(run) + step) % len(runs)])
+
+    def action_previous_run(self) -> None:
+        self.action_next_run(-1)
+
+    async def action_filter(self) -> None:
+        if self._body is not self._empty:
+            await self._filter.open(self._search.text)
+
+    def on_input_changed(self, event: "Input.Changed") -> None:
+        self._set_filter(event.value.strip())
+
+    def on_input_submitted(self) -> None:
+        if self._filter.is_open:
+            self.take_focus()
+            self._filter.close()
+
+    def _set_filter(self, text: str) -> None:
+        if text != self._search.text:
+            self._search.set_text(text)
+            self._board.list.release_cursor()
+            self.sync(is_tick=False)
+
+    def action_raw(self) -> None:
+        run, message = self.run_in_hand, self.message_in_hand
+        if self._body is not self._board:
+            self._panels.shows_raw = not self._panels.shows_raw
+            self.sync(is_tick=False)
+        elif run and message:
+            self.views.message(run, message, starts_raw=True)
+
+    def action_unseen(self) -> None:
+        """Go to the first unseen message: of the run in hand, or else of any that has one."""
+        unseen, run = self.session.unseen, self.run_in_hand
+        if not (run and unseen.first(run)) or self._body is self._board:
+            run = run if run in unseen.recent else next(iter(unseen.recent), None)
+        if run and (self._body is self._board or run is not self.session.run):
+            self._open_run(run)
+        if not (run and self._panels.feed.select(unseen.first(run))):
+            self.session.say("No unseen message is in this list.")
+
+    def action_dismiss_banner(self) -> None:
+        """Dismiss the trouble in hand, or else the news."""
+        session = self.session
+        if trouble := self._trouble_in_hand:
+            session.roster.dismiss(trouble)
+        else:
+            session.roster.update(session.unseen.mark_seen(session.unseen.recent))

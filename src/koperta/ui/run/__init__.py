@@ -1,0 +1,1 @@
+"""One run: its stages, what waits in it, and its messages."""

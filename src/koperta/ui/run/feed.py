@@ -1,0 +1,134 @@
+"""The message feed. It follows the end only while the user is at the end."""
+
+from collections.abc import Collection, Sequence
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+
+from koperta.inbox.news import is_bookkeeping
+from koperta.protocol.message import Message
+from koperta.supervisor.followed import FollowedRun
+from koperta.ui.render.rows import fitted
+from koperta.ui.run.feed_rows import plain_row, protocol_row
+from koperta.ui.widgets.line_view import LineView
+
+_RETOLD_WITHIN = 200  # rows; a question follows its call at once
+
+
+class Listing(NamedTuple):
+    """What a feed shows."""
+
+    run: FollowedRun
+    messages: Sequence[Message]  # the same list for as long as it only grows
+    is_raw: bool = False  # as the protocol has them, rather than in plain words
+    is_filtered: bool = False
+    is_complete: bool = True
+
+    @property
+    def shows_bookkeeping(self) -> bool:
+        return self.is_raw or self.is_filtered
+
+
+class Feed(LineView):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", show=False)]
+    marks_cursor_unfocused = True
+
+    def __init__(self, id: str, classes: str) -> None:
+        super().__init__(id, classes)
+        self.is_at_end = True
+        self._listing: Listing | None = None
+        self._shown: list[Message] = []
+        self._taken = 0  # how many of the listing's messages have been looked at
+        self._unseen: Message | None = None
+        self._wanted = ""  # where the message is that the cursor should go to once it is listed
+
+    @property
+    def selected(self) -> Message | None:
+        return self._shown[self.cursor] if self._shown else None
+
+    def item_count(self) -> int:
+        return len(self._shown)
+
+    def item_rows(self, index: int, width: int) -> list[Text]:
+        listing, message = self._listing, self._shown[index]
+        if listing and not listing.is_raw:
+            rows = fitted(plain_row(message, listing.run.is_conversation, width), width)
+        else:
+            rows = fitted(protocol_row(message, width), width)
+        if message is self._unseen:
+            return [Text(" unseen from here ".center(width, "─"), "warn"), *rows]
+        return rows
+
+    def follow(self, listing: Listing, first_unseen: Message | None) -> None:
+        before, self._listing = self._listing, listing
+        if before is None or before.run is not listing.run:
+            self._start_over(keep_place=False)
+        elif before.messages is not listing.messages or before.is_raw != listing.is_raw:
+            self._start_over(keep_place=True)
+        if first_unseen is not self._unseen:
+            self._unseen = first_unseen
+            self.repaint(items_changed=True)
+        if self._taken < len(listing.messages):
+            self._take_new(listing)
+        if listing.is_complete:
+            self._wanted = ""
+
+    def select(self, message: Message | None) -> bool:
+        """Put the cursor on a message. False if it is not listed."""
+        if message is None or message not in self._shown:
+            return False
+        self.go_to(self._shown.index(message), rows_above=2)
+        return True
+
+    def _start_over(self, keep_place: bool) -> None:
+        if not keep_place:
+            self._wanted = ""
+        elif self.selected and not self.is_at_end:
+            self._wanted = self.selected.where
+        self._shown, self._taken, self.is_at_end = [], 0, True
+        self.repaint(items_changed=True)
+
+    def _take_new(self, listing: Listing) -> None:
+        new, self._taken = listing.messages[self._taken :], len(listing.messages)
+        if not listing.shows_bookkeeping:
+            in_conversation = listing.run.is_conversation
+            new = [message for message in new if not is_bookkeeping(message, in_conversation)]
+        self._shown += new
+        if not listing.shows_bookkeeping and any(message.corr_id for message in new):
+            self._drop_retold(listing.run.state.stand_ins, len(new) + _RETOLD_WITHIN)
+        if self._wanted and self.select(next((m for m in new if m.where == self._wanted), None)):
+            self._wanted = ""
+        if self.is_at_end:
+            self.cursor = len(self._shown)
+        self.repaint()
+
+    def _drop_retold(self, stand_ins: Collection[Message], among_last: int) -> None:
+        """Take out what a later message tells better, and keep the cursor where it is."""
+        start = max(0, len(self._shown) - among_last)
+        last = self._shown[start:]
+        kept = [message for message in last if message not in stand_ins]
+        if len(kept) < len(last):
+            self.cursor -= sum(m in stand_ins for m in last[: max(0, self.cursor - start)])
+            self._shown[start:] = kept
+            self.repaint(items_changed=True)
+
+    def go_to(self, index: int, *, rows_above: int | None = None) -> None:
+        super().go_to(index, rows_above=rows_above)
+        self.is_at_end = self.cursor >= len(self._shown) - 1
+
+    def scroll_rows(self, count: int) -> None:
+        super().scroll_rows(count)
+        in_view = self.rows_in_view()
+        if count > 0 and in_view and in_view[-1][0] == len(self._shown) - 1:
+            self.action_last()
+
+    def action_choose(self) -> None:
+        self.post_message(self.Chosen(self))
+
+    def on_click(self, event: events.Click) -> None:
+        if (index := self.item_at(event)) is not None:
+            self.go_to(index)
+            if event.chain == 2:
+                self.action_choose()

@@ -1,0 +1,73 @@
+"""What every screen of koperta's has."""
+
+import time
+from collections.abc import Iterator
+
+from textual import events
+from textual.screen import Screen
+
+from koperta.text import one_line
+from koperta.ui.render.rows import Row, row
+from koperta.ui.session import Session
+from koperta.ui.status_line import Remark
+from koperta.ui.terminal.textual_internals import Frame
+
+
+class BaseScreen(Screen[None]):
+    AUTO_FOCUS = ""
+    # Whether a prompt may open by itself over this screen.
+    yields_to_prompts = True
+
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session = session
+        self.is_ready = False
+        self._is_new = True
+
+    @property
+    def is_in_use(self) -> bool:
+        """A screen that is covered catches up when it is uncovered."""
+        return self.is_current
+
+    @property
+    def is_typing(self) -> bool:
+        return False
+
+    def on_screen_resume(self, event: events.ScreenResume) -> None:
+        if self._is_new:
+            # Each widget was styled as it was mounted. Doing that again delays the first frame.
+            event.refresh_styles = self._is_new = False
+        if self.is_ready:
+            self.sync(is_tick=False)
+
+    def sync(self, is_tick: bool) -> None:
+        """Bring the screen in line with the session. Called only once `is_ready`."""
+
+    def take_focus(self) -> None:
+        """Textual gives none to a screen that opened while the terminal was unfocused."""
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether a frame of this screen is its whole picture, and no step on the way to it."""
+        return self.is_ready
+
+    def frame_sent(self, frame: Frame) -> None:
+        """Take note of a frame of this screen. Called only while `is_settled`."""
+
+    def before_input(self, event: events.Event) -> None:
+        """Take note of a key, a paste or a click, whichever widget it is about to reach."""
+
+    def decides_on(self, key: str) -> bool:
+        """Tell whether this key would send something now, and so must not count when held down."""
+        return False
+
+    def notice_rows(
+        self, stale: Remark | None = None, earlier: Remark | None = None
+    ) -> Iterator[Row]:
+        """`stale` is left out, and `earlier` is marked as not being about this screen."""
+        gate = self.session.gate
+        if gate.has_refused and gate.is_holding(time.perf_counter()):
+            yield row(("The screen has just changed, so keys wait for a pause in typing.", "warn"))
+        if (remark := self.session.status_line.remark) and remark is not stale:
+            lead = "Earlier: " if remark is earlier else ""
+            yield row((lead + one_line(remark.text, 600), remark.style), hang=0)

@@ -1,0 +1,77 @@
+"""The parts that dialogs are made of."""
+
+import time
+from collections.abc import Awaitable, Iterator
+
+from rich.text import Text
+from textual.screen import ModalScreen
+
+from koperta.review.saved.drafts import Draft
+from koperta.supervisor.followed import FollowedRun
+from koperta.text import one_line
+from koperta.ui.keys import KEYS
+from koperta.ui.render.rows import Row, row
+from koperta.ui.session import Session
+from koperta.ui.terminal.input_app import InputApp
+from koperta.ui.terminal.keyboard import PATIENCE
+from koperta.ui.terminal.screen import BaseScreen
+from koperta.ui.widgets.bar import Spot
+
+_AT_ONCE = 0.1  # seconds; a sending that is done by then needs no picture of its own
+
+
+def button(
+    session: Session, action: str, label: str = "", style: str = "button", key: str = ""
+) -> list[Spot]:
+    key = key or session.key(action)
+    face = Text.assemble(" ", (key, "bold"), f" {label or KEYS[action].label} ")
+    face.stylize_before(style)
+    return [Spot(Text(" ")), Spot(face, f"screen.{action}")]
+
+
+class Dialog(BaseScreen, ModalScreen[None]):
+    yields_to_prompts = False
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.problem = ""  # why the last attempt to send did not
+        self._earlier_remark = remark = session.status_line.remark
+        self._stale_remark = remark if remark and remark.expires else None
+        self._keys_wait_until = 0.0
+
+    def status_rows(self) -> Iterator[Row]:
+        for problem in filter(None, (self.problem, self.session.drafts.problem)):
+            yield row(("✖ " + one_line(problem, 600), "bad.strong"), hang=2)
+        # "Sent" from the last prompt would read as if this one were answered.
+        yield from self.notice_rows(self._stale_remark, self._earlier_remark)
+
+    def save(self, draft: Draft) -> None:
+        """Have the draft saved soon. If that fails, the status rows say so."""
+        self.problem = ""
+        self.session.drafts.save(draft)
+
+    async def in_turn(self, run: FollowedRun, sending: Awaitable[None]) -> None:
+        """Send to a run, for `before_next_key`. No key waits for a lock or for a relay."""
+        began = time.perf_counter()
+        if await self.session.off_loop(run.can_write_at_once):
+            self._keys_wait_until = began + PATIENCE
+            assert isinstance(self.app, InputApp)
+            self.app.hold_frames(_AT_ONCE)
+            try:
+                await sending
+            finally:
+                self.app.release_frames()
+        else:
+            self._keys_wait_until = 0.0
+            self.app.run_worker(sending, description="a slow sending")
+
+    def close_after_sending(self) -> None:
+        if self.is_ready and time.perf_counter() > self._keys_wait_until:
+            self.session.gate.hold()  # keys no longer wait for this, so to them it comes by itself
+        self.close()
+
+    def close(self) -> None:
+        """Also closes whatever lies on top, and does nothing the second time."""
+        self.is_ready = False
+        while self in self.app.screen_stack:
+            self.app.pop_screen()

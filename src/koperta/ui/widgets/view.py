@@ -1,0 +1,119 @@
+"""A full-screen list or text, such as the timeline or one message."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+
+from koperta.ui import keys
+from koperta.ui.render.rows import Row, Subject, row
+from koperta.ui.session import Session
+from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.screen import BaseScreen
+from koperta.ui.widgets.bar import Bar, Spot, hint, plain_hint
+from koperta.ui.widgets.line_view import LineView
+from koperta.ui.widgets.pane import Builder, Choices, Label, Pane, set_border_titles
+from koperta.ui.widgets.row_loader import RowLoader
+
+_REST = 50  # times as long as a building took, before the next
+
+
+class View(BaseScreen):
+    """Its rows are made off the loop: see `RowLoader` for what that asks of a builder."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,q", "close", show=False),
+        *keys.bindings("raw", "copy", "prompt"),
+    ]
+
+    def __init__(
+        self,
+        session: Session,
+        title: str,
+        builders: Sequence[Builder],
+        *,
+        on_choose: Callable[[Subject], None] | None = None,
+        on_copy: Callable[[Subject], None] | None = None,
+        start_at: Subject = None,
+        ready_rows: Sequence[Row] = (),
+    ) -> None:
+        """With two `builders`, the key for raw JSON goes from one to the other.
+
+        With none it shows `ready_rows`, from its first frame.
+        """
+        super().__init__(session)
+        self._title = title
+        self._builders = list(builders)
+        self._on_choose = on_choose
+        self._on_copy = on_copy
+        self._start_at = start_at
+        self._first_rows = [row(("Reading…", "muted"))] if builders else ready_rows
+        self._pane = Choices("view", "panel") if on_choose else Pane("view", "panel")
+        self._loader = RowLoader(session, self._pane)
+        self._notice, self._bar = Label("notice"), Bar("keys")
+        self._built_at = 0.0
+
+    def compose(self) -> ComposeResult:
+        yield from (self._pane, self._notice, self._bar)
+
+    def on_mount(self) -> None:
+        self.is_ready = True
+        set_border_titles(self._pane, self._title)
+        self._pane.show(self._first_rows)
+        self.sync(is_tick=True)
+        self.take_focus()
+        before_next_key(self.app, self._go_to_start())
+
+    async def _go_to_start(self) -> None:
+        await self._loader.finished()
+        values = [item.value for item in self._pane.rows]
+        if self._start_at is not None and self._start_at in values:
+            self._pane.go_to(values.index(self._start_at), rows_above=4)
+
+    def take_focus(self) -> None:
+        self.set_focus(self._pane)
+
+    def sync(self, is_tick: bool) -> None:
+        session, loader, now = self.session, self._loader, time.monotonic()
+        is_due = not loader.is_busy and now >= self._built_at + _REST * loader.seconds_taken
+        if is_tick and is_due and self._builders:
+            self._built_at = now
+            loader.show(self._builders[0])
+        self._notice.show(self.notice_rows())
+        hints = [plain_hint("Esc", "Back", "screen.close")]
+        hints += [plain_hint("Enter", "Open")] if self._on_choose else []
+        hints += [hint(session, "raw")] if len(self._builders) > 1 else []
+        hints += [hint(session, "copy")] if self._on_copy else []
+        hints += self.own_hints()
+        waiting = f"▲ {len(session.queue)} waiting"
+        self._bar.show(hints, [hint(session, "prompt", waiting)] if session.queue else [])
+
+    def own_hints(self) -> list[Spot]:
+        """The keys that a subclass adds."""
+        return []
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self._loader.refit)
+
+    def action_close(self) -> None:
+        if self.app.screen is self:
+            self.app.pop_screen()
+
+    async def action_prompt(self) -> None:
+        await self.app.run_action("prompt")
+
+    def action_raw(self) -> None:
+        if len(self._builders) > 1:
+            self._builders.reverse()
+            self._loader.show(self._builders[0], from_top=True)
+
+    def action_copy(self) -> None:
+        if self._on_copy:
+            self._on_copy(self._pane.value if isinstance(self._pane, Choices) else None)
+
+    def on_line_view_chosen(self, event: LineView.Chosen) -> None:
+        # The second of two clicks finds the view covered by what the first has opened.
+        if self._on_choose and isinstance(event.view, Choices) and self.app.screen is self:
+            self._on_choose(event.view.value)
