@@ -28,7 +28,7 @@ def _is_unmarked_utf16(data: bytes) -> bool:
 
 
 def language_of(name: str) -> str:
-    """What a file's name says of its language: `cs`, `md`, or for a `Makefile`, `makefile`."""
+    """Name the language by the file's name: `cs`, `md`, or for a `Makefile`, `makefile`."""
     language = name.rpartition("/")[2].rpartition(".")[2].lower()
     return "" if language in _PLAIN else language
 
@@ -39,12 +39,12 @@ def split_lines(text: str) -> list[str]:
 
 
 def with_lf(text: str) -> str:
-    """A file's text, ready to split. If all of its lines end in a CR alone, they get an LF."""
+    """Prepare a text for splitting. If all of its lines end in a CR alone, they get an LF."""
     return text.removesuffix("\n").replace("\r", "\n") if _has_cr_line_ends(text) else text
 
 
 def about_lone_crs(text: str) -> str:
-    """A warning, since a comment in such a script would run on over all that follows it."""
+    """Warn of such line ends, since a comment in a script would run on over all the rest."""
     warning = "Its lines end in CR alone, so git and many programs read it as one line."
     return warning if _has_cr_line_ends(text) else ""
 
@@ -54,7 +54,7 @@ def _has_cr_line_ends(text: str) -> bool:
 
 
 def about_line_ends(old: str, new: str, is_converted: bool = False) -> Iterator[str]:
-    """Sentences about line ends, which a diff of lines does not show."""
+    """Describe a change of line ends, which a diff of lines does not show."""
     before, after = _line_ends(old), _line_ends(new)
     if before and after and before != after and not is_converted:
         yield f"Its line ends have changed from {before} to {after}."

@@ -19,12 +19,12 @@ from koperta.text import to_json
 FORMAT = 1
 REQUEST = "the request"
 MISSING = "is missing: there is no such file in the project."
-MAX_BYTES = 5 * 1024 * 1024  # of one file
-BUDGET = 48 * 1024 * 1024  # bytes of all the files in one review
+MAX_BYTES = 5 * 1024 * 1024  # This bounds one file.
+BUDGET = 48 * 1024 * 1024  # This bounds the bytes of all the files in one review.
 MOST_DOCUMENTS = 1000
 MOST_CHANGES = 5000
 _LONGEST_JSON = 2 * BUDGET
-_LONGEST_TEXT = 16 * 1024 * 1024  # a plan inside a message may be as long as the message
+_LONGEST_TEXT = 16 * 1024 * 1024  # A plan inside a message may be as long as the message.
 
 Base = Literal["start", "commit", "branch", "reviewed"]
 Status = Literal["changed", "new", "deleted", "renamed", "unchanged", "unknown"]
@@ -34,12 +34,12 @@ Status = Literal["changed", "new", "deleted", "renamed", "unchanged", "unknown"]
 class Document:
     """A file or a plan that is put up to be read whole."""
 
-    name: str  # relative to the project, with forward slashes; or `payload.<key>`
+    name: str  # It is a path in the project, with forward slashes, or `payload.<key>`.
     text: str = ""
-    digest: str = ""  # of a file's bytes
-    problem: str = ""  # why there is no text; it completes a sentence that starts with the name
-    is_garbled: bool = False  # some bytes are not Unicode, as in a legacy code page
-    language: str = ""  # `md`, `json`, or another file extension
+    digest: str = ""
+    problem: str = ""  # Where there is no text, it completes a sentence that starts with the name.
+    is_garbled: bool = False  # Some bytes are not Unicode, as in a legacy code page.
+    language: str = ""  # It is `md`, `json`, or another file extension.
 
 
 @dataclass(frozen=True)
@@ -48,13 +48,13 @@ class Change:
 
     name: str
     status: Status
-    old_text: str | None = None  # None if it cannot be had or shown; empty for a new file
-    text: str | None = None  # None if it cannot be shown; empty for a deleted file
-    digest: str = ""  # of the file's bytes, if it is a regular file that could be read
-    mode: int = 0  # as git would record it
-    old_name: str = ""  # if it was renamed
-    remarks: tuple[str, ...] = ()  # sentences about what the lines do not show
-    is_declared: bool = False  # the agent has named it
+    old_text: str | None = None  # It is empty for a new file, and None if it cannot be shown.
+    text: str | None = None  # It is empty for a deleted file, and None if it cannot be shown.
+    digest: str = ""  # Only a regular file that could be read has one.
+    mode: int = 0  # It is as git would record it.
+    old_name: str = ""  # Only a renamed file has one.
+    remarks: tuple[str, ...] = ()  # These sentences say what the lines do not show.
+    is_declared: bool = False  # The agent has named it.
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class Comparison:
     """The files that differ from one base."""
 
     base: Base
-    title: str  # completes "3 files ...", such as "since the stage began"
+    title: str  # It completes "3 files ...", as "since the stage began" does.
     commit: str = ""
-    subject: str = ""  # the first line of that commit's message
+    subject: str = ""  # This is the first line of that commit's message.
     changes: tuple[Change, ...] = ()
-    remarks: tuple[str, ...] = ()  # sentences about what could not be known or listed
+    remarks: tuple[str, ...] = ()  # These sentences say what could not be known or listed.
 
 
 @dataclass(frozen=True)
@@ -74,22 +74,22 @@ class Excerpt:
     """The lines around a `file:line` that a question is about."""
 
     place: str
-    first: int = 0  # the number of the first of `lines`
+    first: int = 0  # This is the number of the first of `lines`.
     named: int = 0
     lines: tuple[str, ...] = ()
-    problem: str = ""  # a sentence, if there are no lines
+    problem: str = ""  # It is a sentence, if there are no lines.
 
 
 @dataclass(frozen=True)
 class Material:
     documents: tuple[Document, ...] = ()
-    comparisons: tuple[Comparison, ...] = ()  # the one to open comes first
-    # Whether a reply is about the first comparison's changes. If not, they are only for reference.
+    comparisons: tuple[Comparison, ...] = ()  # The one to open comes first.
+    # A reply is about the first comparison's changes. If not, they are only for reference.
     covers_changes: bool = False
     excerpts: tuple[Excerpt, ...] = ()
-    budget: int = BUDGET  # that it was gathered within, so that a second look can be the same
-    proposed: tuple[ProposedFile, ...] = ()  # what a tool call would make of each file
-    marks: tuple[Mark, ...] = ()  # what deserves a second look in a tool call
+    budget: int = BUDGET  # A second look must have the same, to find the same.
+    proposed: tuple[ProposedFile, ...] = ()  # This is what a tool call would make of each file.
+    marks: tuple[Mark, ...] = ()  # These deserve a second look in a tool call.
 
     @property
     def changes(self) -> tuple[Change, ...]:
@@ -101,7 +101,7 @@ class Material:
 
     @property
     def digests(self) -> dict[str, str]:
-        """Of the files whose text is shown. A request's own digest covers plans inside it."""
+        """These cover the files whose text is shown. A request's own covers plans inside it."""
         shown = {d.name: d.digest for d in self.documents if d.digest and not d.problem}
         shown |= {file.name: file.digest for file in self.proposed if file.digest}
         changes = self.covered_changes
@@ -109,7 +109,7 @@ class Material:
 
     @property
     def texts(self) -> dict[str, str]:
-        """What a later version is compared with, by name."""
+        """A later version is compared with these, by name."""
         shown = {d.name: d.text for d in self.documents if not d.problem}
         if self.comparisons:
             shown[self.listing_name] = to_json({c.name: [c.mode, c.digest] for c in self.changes})
@@ -117,7 +117,7 @@ class Material:
 
     @property
     def listing_name(self) -> str:
-        """Under which `texts` has the list of the changes. No file can have this name."""
+        """`texts` has the list of the changes under this name, which no file can have."""
         return f"/changes since {self.comparisons[0].commit}"
 
     @property
@@ -125,7 +125,7 @@ class Material:
         return [*self.documents, *self.covered_changes, *self.proposed]
 
     def names_changed_in(self, later: "Material") -> list[str]:
-        """Of what a reply is about. A file that has appeared or gone counts too."""
+        """Compare what a reply is about. A file that has appeared or gone counts too."""
         now, before = later._covered, self._covered
         differing = set(now).symmetric_difference(before)
         return list(dict.fromkeys(item.name for item in [*now, *before] if item in differing))
@@ -144,12 +144,12 @@ class Review:
 
     @property
     def digests(self) -> dict[str, str]:
-        """What a reply records of the files that were shown."""
+        """A reply records these, of the files that were shown."""
         return self.material.digests
 
     @cached_property
     def version(self) -> str:
-        """Differs whenever what a yes would cover does."""
+        """It differs whenever what a yes would cover does."""
         changes = [
             [c.name, c.status, c.mode, c.digest, c.remarks] for c in self.material.covered_changes
         ]
@@ -157,16 +157,16 @@ class Review:
 
     @cached_property
     def texts(self) -> dict[str, str]:
-        """What a later version is compared with, by name."""
+        """A later version is compared with these, by name."""
         return self.material.texts | {REQUEST: to_json(self.request.fields, indent=2)}
 
     def excerpt(self, place: str) -> Excerpt:
-        """The lines around a question's `file:line`, if it has any."""
+        """Give the lines around a question's `file:line`, if it has any."""
         return next((e for e in self.material.excerpts if e.place == place), Excerpt(place))
 
 
 def read_material(data: bytes | str) -> Material:
-    """From `Material.to_json`, which may have passed through others' hands. Raises KopertaError."""
+    """Read `Material.to_json`, which may have passed through others' hands. Raises KopertaError."""
     if len(data) > _LONGEST_JSON:
         raise KopertaError(f"The documents take more than {_LONGEST_JSON >> 20} MiB.")
     try:
@@ -183,7 +183,7 @@ def read_material(data: bytes | str) -> Material:
 
 @cache
 def _validator() -> Callable[[object], Material]:
-    """Made once, and only when needed, as it takes longer than reading most materials."""
+    """It is made once, and only when needed, as that takes longer than reading most materials."""
     from pydantic import TypeAdapter
 
     return TypeAdapter(Material).validate_python

@@ -21,9 +21,9 @@ _IGNORED = "Git ignores this file, so there is no old version. It is shown in fu
 class Declared:
     """The files that the agent has named."""
 
-    changed: dict[str, None] = field(default_factory=dict)  # listed even if they are unchanged
-    mentioned: set[str] = field(default_factory=set)  # files and folders
-    unfound: set[str] = field(default_factory=set)  # names that fit no file on the disk
+    changed: dict[str, None] = field(default_factory=dict)  # These are always listed.
+    mentioned: set[str] = field(default_factory=set)  # These may be folders too.
+    unfound: set[str] = field(default_factory=set)  # These fit no file on the disk.
     outside: list[str] = field(default_factory=list)
 
     def includes(self, name: str) -> bool:
@@ -34,7 +34,7 @@ class Declared:
 def comparisons(
     project: Project, start: Start, declared: Declared, *, is_first_enough: bool = False
 ) -> list[Comparison]:
-    """Against the start of the work, the last commit and the branch's start, where they differ."""
+    """Compare with the work's start, the last commit and the branch's start, where they differ."""
     finder = _Finder(project, start, declared)
     try:
         repository = Repository(project.root)
@@ -67,8 +67,8 @@ class _Finder:
         self._project = project
         self._start = start
         self._declared = declared
-        self._trees: dict[str, WorkingTree] = {}  # by their folders' names, each ending in `/`
-        self._blobs: dict[str, bytes] = {}  # most files are the same at each base
+        self._trees: dict[str, WorkingTree] = {}  # Each key is a folder, and ends in `/`.
+        self._blobs: dict[str, bytes] = {}  # Most files are the same at each base.
         self._changes: dict[Pair, Change] = {}
         self._room = MOST_CHANGES
         self._unlisted = 0
@@ -131,7 +131,7 @@ class _Finder:
     def _pairs(
         self, repository: Repository, folder: str, commit: str, base: Base
     ) -> Iterator[Pair]:
-        """Of one repository and of those inside it. `folder` is its place in the project."""
+        """Walk one repository and those inside it. `folder` is its place in the project."""
         if folder not in self._trees:
             is_left_out = self._project.is_part_of_a_run
             self._trees[folder] = WorkingTree(repository, lambda name: is_left_out(folder + name))
@@ -197,7 +197,7 @@ class _Finder:
             yield from (self._alone(name, why) for name in inside)
 
     def _own_base(self, repository: Repository, base: Base) -> str:
-        """For an inner repository that the outer one records no commit of."""
+        """Choose a base for an inner repository that the outer one records no commit of."""
         if base == "commit" or not self._start.has_time:
             return repository.head
         if began := commit_at(repository, self._start):
@@ -251,7 +251,7 @@ class _Finder:
             return Version(name, mode, problem=str(problem))
 
     def _alone(self, name: str, why: str) -> Pair:
-        """A declared file that git knows nothing about."""
+        """Read a declared file that git knows nothing about."""
         version = self._version(name, LINK if os.path.islink(self._project.root / name) else FILE)
         if version.problem:
             return _remark_on(name, f"{name} {version.problem}")
@@ -267,7 +267,7 @@ def _moved(old_commit: str, commit: str) -> str:
 
 
 def _name_gone(change: Change) -> str:
-    """The bare name that a deleted or renamed file had."""
+    """Give the bare name that a deleted or renamed file had."""
     return (change.name if change.status == "deleted" else change.old_name).rpartition("/")[2]
 
 

@@ -37,14 +37,14 @@ from koperta.review.proposed import proposed_files
 from koperta.text import to_json
 
 _PLACE = re.compile(r"(.{1,300}?)[:(]([0-9]{1,9})\b.*")
-_AROUND = 2  # lines on each side of an excerpt's own
+_CONTEXT_LINES = 2
 _MOST_EXCERPTS = 60
 
 
 def gather(
     work: Work, request: WholeMessage | None, *, budget: int = BUDGET, is_a_check: bool = False
 ) -> Material:
-    """The material of a prompt, or with no request, the changes of the run. Blocks.
+    """Read the material of a prompt, or with no request, the changes of the run. Blocks.
 
     With `is_a_check`, only what a reply is about is read, to see whether that has changed.
     """
@@ -107,7 +107,7 @@ def _compared(
 
 
 def _named(project: Project, text: str, body: Json) -> list[str]:
-    """As written: the documents of the payload, then of the text, then any other path."""
+    """List the documents of the payload, then of the text, then any other path, as written."""
 
     @cache
     def exists(written: str, may_search: bool = True) -> bool:
@@ -192,7 +192,7 @@ def _excerpt(project: Project, place: str, written: str, number: int) -> Excerpt
     elif not 0 < number <= len(lines):
         problem = f"{document.name} has no line {number}."
     else:
-        first = max(1, number - _AROUND)
-        around = tuple(line[:2000] for line in lines[first - 1 : number + _AROUND])
+        first = max(1, number - _CONTEXT_LINES)
+        around = tuple(line[:2000] for line in lines[first - 1 : number + _CONTEXT_LINES])
         return Excerpt(place, first, number, around)
     return Excerpt(place, problem=problem)

@@ -17,12 +17,12 @@ Exists = Callable[[str], bool]
 
 # Naming one of these promises a document. Any other name may be prose, such as `Node.js`.
 _DOCUMENT_SUFFIXES = (".md", ".markdown", ".txt", ".json")
-_SCANNED = 20_000  # characters
+_MOST_CHARACTERS = 20_000
 _LONGEST_NAME = 300
-_MOST_NAMES = 500  # in a text
-_MOST_VALUES = 10_000  # in a payload
-_MOST_WORDS = 5  # in a name that is not in quotes
-_MOST_WORDS_OF_A_PATH = 12  # in one that begins with a folder
+_MOST_NAMES = 500
+_MOST_VALUES = 10_000
+_MOST_WORDS = 5  # A name in quotes may have more.
+_MOST_WORDS_OF_A_PATH = 12
 _SPECIAL = re.compile(
     r"\[[^\[\]\n]{0,300}\]\((?:<(?P<angled>[^<>\n]{1,300})>"
     r"|(?P<target>(?:[^\s()]|\([^\s()]{0,100}\)){1,300}))(?: +\"[^\"\n]{0,300}\")?\)(?![/\\])"
@@ -46,8 +46,8 @@ def promises_a_document(name: str) -> bool:
 
 
 def mentioned_files(text: str, exists: Exists) -> list[str]:
-    """The files that a text names, in order, and the documents that it names but are missing."""
-    text, names, position = text[:_SCANNED], list[str](), 0
+    """Find the files that a text names, and the documents that it names but are missing."""
+    text, names, position = text[:_MOST_CHARACTERS], list[str](), 0
     for match in _SPECIAL.finditer(text):
         names += _in_prose(text[position : match.start()], exists)
         position = match.end()
@@ -60,7 +60,7 @@ def mentioned_files(text: str, exists: Exists) -> list[str]:
 
 
 def file_in_value(value: str, exists: Exists) -> list[str]:
-    """The file that a payload's value leads to, if it is a link, or a path with a line."""
+    """Find the file that a payload's value leads to, if it is a link, or a path with a line."""
     link = _SPECIAL.fullmatch(value)
     target = (link and (link["angled"] or link["target"] or link["code"])) or value
     return [name for name in _linked(target, exists) if exists(name)]
@@ -84,7 +84,7 @@ def _in_quotes(quoted: str, exists: Exists, is_code: bool) -> list[str]:
     is_one_name = len(words) < _MOST_WORDS and not is_command
     suffixes = list(_SUFFIX.finditer(name))
     if is_one_name and len(suffixes) == 1 and suffixes[0].end() == len(name):
-        return _first([], exists, otherwise=name)  # its last word would be a namesake
+        return _first([], exists, otherwise=name)  # Its last word alone would be a namesake.
     return list(_in_prose(quoted, exists))
 
 
@@ -101,14 +101,14 @@ def _in_prose(text: str, exists: Exists) -> Iterator[str]:
         # A name may hold one more suffix, as `Node.js plan.md` does. To allow any number is slow.
         start, previous = suffix.end() if found else previous, suffix.end()
         yield from found
-    for word in _WORD.findall(text):  # names with no such suffix, like `docker/Dockerfile`
+    for word in _WORD.findall(text):  # Some names have no suffix, like `docker/Dockerfile`.
         name = _PLACE.sub("", word.rstrip(_CLOSERS))
         if len(name) < _LONGEST_NAME and not _SUFFIX.search(name):
             yield from _first([*filter(_WITHOUT_SUFFIX.fullmatch, _readings(name))], exists)
 
 
 def _last_words(lead: str) -> Iterator[str]:
-    """Each run of words that ends the text and might be one name, the longest first."""
+    """Yield each run of words that ends the text and might be one name, the longest first."""
     words = list(re.finditer(r"\S+", lead))[-_MOST_WORDS_OF_A_PATH:]
     for index, word in enumerate(words):
         if len(words) - index <= _MOST_WORDS or re.search(r"[/\\]", word[0]):
@@ -116,7 +116,7 @@ def _last_words(lead: str) -> Iterator[str]:
 
 
 def _readings(word: str, openers: str = _OPENERS) -> Iterator[str]:
-    """The text, and each of its ends that starts in its first word where a name might begin."""
+    """Yield the text, and each end of it that starts in its first word where a name may begin."""
     first_part = re.split(r"[/\\\s]", word, maxsplit=1)[0]
     is_opening = True
     for index in range(max(1, len(first_part))):
@@ -127,12 +127,12 @@ def _readings(word: str, openers: str = _OPENERS) -> Iterator[str]:
 
 
 def _is_unspaced(letter: str) -> bool:
-    """Whether it belongs to a script that puts no spaces between words."""
+    """Tell whether the letter belongs to a script that puts no spaces between words."""
     return not letter.isascii() and unicodedata.name(letter, "").startswith(_UNSPACED_SCRIPTS)
 
 
 def _likeliest(word: str, openers: str) -> str:
-    """What to call a file that is not there."""
+    """Choose what to call a file that is not there."""
     label = re.match(rf"[^/\\]+[{_SEPARATORS}](?![/\\])", word)
     name = word[label.end() :] if label else word
     return name if re.match(r"[(\[][^/\\]*[)\]][/\\.]", name) else name.lstrip(openers)
@@ -142,23 +142,23 @@ def _first(readings: list[str], exists: Exists, otherwise: str = "") -> list[str
     for name in dict.fromkeys(readings):
         if name and exists(name):
             return [name]
-    is_named = not re.search(r"[*{}<>]|^\.\w+$", otherwise)  # not a pattern, or a kind of file
+    is_named = not re.search(r"[*{}<>]|^\.\w+$", otherwise)  # A pattern names no file.
     return [otherwise] if promises_a_document(otherwise) and is_named else []
 
 
 def files_in_sentences(body: Json, skipped: Container[str], exists: Exists) -> list[str]:
-    """The files that a payload's values name among other words. A missing one is only prose."""
-    values = (value[:_SCANNED] for value in _strings(body) if value not in skipped)
+    """Find the files that a payload names among other words. A missing one is only prose."""
+    values = (value[:_MOST_CHARACTERS] for value in _strings(body) if value not in skipped)
     sentences, length = [], 0
     for value in values:
-        if length < _SCANNED and re.search(r"[./\\]\w", value):
+        if length < _MOST_CHARACTERS and re.search(r"[./\\]\w", value):
             sentences.append(value)
             length += len(value)
     return list(filter(exists, mentioned_files("\n".join(sentences), exists)))
 
 
 def payload_texts(body: Json) -> Iterator[str]:
-    """Each key and value that is short enough to be a path, at any depth, in order."""
+    """Yield each key and value that is short enough to be a path, at any depth, in order."""
     return (text for text in _strings(body) if len(text) <= _LONGEST_NAME and "\n" not in text)
 
 

@@ -21,7 +21,7 @@ _NOT_SEARCHED = re.compile(r"\..*|node_modules|bin|obj|__pycache__|venv|refactor
 _RUN_FOLDERS = re.compile(
     r"(?:^|/)(?:refactor-result(?:-test)?[0-9]*/|\.koperta/(?![^/]*\.toml$))", re.IGNORECASE
 )
-_SEARCH_LIMIT = 50_000  # entries
+_MOST_SEARCHED_ENTRIES = 50_000
 _NAMESAKES = 5
 
 
@@ -39,11 +39,11 @@ class Project:
         self._budget = budget
         self._room = budget
         self._paid_for: set[str] = set()
-        self._folders: dict[str, str | None] = {}  # where each leads in the project, if it does
+        self._folders: dict[str, str | None] = {}  # None marks one that leads out of the project.
         self._read: dict[str, bytes] = {}
 
     def names_for(self, written: str, *, may_search: bool = True) -> list[str] | None:
-        """The files or links that a path from a message means. None if it is outside the project.
+        """Find the files that a path from a message means. None means outside the project.
 
         Several if a bare name fits several files: to guess would show the wrong one.
         """
@@ -74,7 +74,7 @@ class Project:
         return [self._document(name) for name in names]
 
     def read(self, name: str) -> bytes:
-        """A file's bytes, or where a link leads. Raises CannotOpen."""
+        """Read a file's bytes, or where a link leads. Raises CannotOpen."""
         if name not in self._read:
             path = self.root / name
             try:
@@ -92,7 +92,7 @@ class Project:
         return self._read[name]
 
     def spend(self, key: str, size: int) -> bool:
-        """Counts bytes from elsewhere against the budget, once for each key. False if over it."""
+        """Count bytes from elsewhere against the budget, once for each key, if they fit."""
         if key not in self._paid_for and size <= self._room:
             self._paid_for.add(key)
             self._room -= size
@@ -120,7 +120,7 @@ class Project:
         return f"is not shown: one review holds {self._budget / 2**20:g} MiB, and this one is full."
 
     def _within(self, base: Path, name: str) -> str | None:
-        """The name in the project. Links are followed, except for one at the very end."""
+        """Give the name in the project. Links are followed, except for one at the very end."""
         path = os.path.normpath(os.path.join(base, native_path(name)))
         if path == str(self.root):
             return "."
@@ -141,7 +141,7 @@ class Project:
             for name in names:
                 found.setdefault(_key(name), []).append(lead + name)
             seen += len(names) + 1
-            if seen > _SEARCH_LIMIT:
+            if seen > _MOST_SEARCHED_ENTRIES:
                 break
         return found
 

@@ -9,18 +9,18 @@ from pathlib import PurePosixPath
 
 from koperta.review.collect.versions import Pair, Version
 
-_COMMON = 20  # a line that is in more removed files than this says nothing about any
-_SAME_NAME = 0.2  # added to the likeness of two files that have one bare name
-_MOST_WORDS = 1000  # of a file
-_MOST_COMPARED_BY_WORDS = 2500  # pairs of files
+_COMMON = 20  # A line that is in more removed files than this says nothing about any.
+_SAME_NAME = 0.2  # Two files with one bare name count as this much more alike.
+_MOST_WORDS = 1000
+_MOST_PAIRS_BY_WORDS = 2500
 _WORD = re.compile(rb"\w+|\S")
 
 _Files = dict[str, Version]
-_Candidates = Iterator[tuple[float, str, str]]  # how alike they are, the old name and the new
+_Candidates = Iterator[tuple[float, str, str]]  # Each has a likeness, an old name and a new one.
 
 
 def with_renames(pairs: list[Pair]) -> list[Pair]:
-    """Joins each removed file with the new one that is most like it, if any is."""
+    """Join each removed file with the new one that is most like it, if any is."""
     removed = {p.name: p.old for p in pairs if p.old and not p.new}
     added = {p.name: p.new for p in pairs if p.new and not (p.old or p.unknown_because)}
     sources: _Files = {}
@@ -70,9 +70,9 @@ def _sharing_lines(removed: _Files, added: _Files) -> _Candidates:
 
 def _sharing_words(removed: _Files, added: _Files) -> _Candidates:
     """In a short file, or after a class was renamed, hardly a line stays as it was."""
-    from rapidfuzz.distance import Indel  # slow to import, and most prompts have no diff
+    from rapidfuzz.distance import Indel  # It is slow to import, and most prompts have no diff.
 
-    is_few = len(removed) * len(added) <= _MOST_COMPARED_BY_WORDS
+    is_few = len(removed) * len(added) <= _MOST_PAIRS_BY_WORDS
 
     def kind(version: Version) -> str:
         return PurePosixPath(version.name).suffix if is_few else _bare(version.name)
@@ -82,7 +82,7 @@ def _sharing_words(removed: _Files, added: _Files) -> _Candidates:
 
     alike = _grouped(removed, kind)
     possible = ((old, name) for name, new in added.items() for old in alike[kind(new)])
-    compared = list(islice(possible, _MOST_COMPARED_BY_WORDS))
+    compared = list(islice(possible, _MOST_PAIRS_BY_WORDS))
     files = removed | added
     words_of = {name: words(files[name]) for name in {name for two in compared for name in two}}
     for old_name, name in compared:

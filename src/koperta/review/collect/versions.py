@@ -11,16 +11,16 @@ from koperta.review.file_text import NOT_UTF8, about_line_ends, as_text
 from koperta.review.git.repository import EXECUTABLE, FILE, LINK
 from koperta.review.model import Change, Status
 
-# What Git LFS, git-annex and git-crypt store in place of a file.
+# Git LFS, git-annex and git-crypt store these in place of a file.
 _STAND_IN = re.compile(rb"version https://git-lfs|/annex/objects/|\0GITCRYPT\0")
-# Only what git itself writes. It would strip any other text from there too, which could hide code.
+# Git would strip any text from there, which could hide code, so only its own stamp counts.
 _ID_STAMP = re.compile(rb"\$Id: (?:[0-9a-f]{40}|[0-9a-f]{64}) \$")
 _ENCODINGS = {
     "utf-8-sig": "UTF-8 with a byte-order mark (BOM)",
     "utf-16-le": "UTF-16 with no byte-order mark",
     "utf-16-be": "UTF-16, big-endian, with no byte-order mark",
 }
-_MOST_SAMPLED = 100_000  # bytes of a file, to judge whether it is like another
+_SAMPLE_BYTES = 100_000
 
 
 @dataclass(frozen=True)
@@ -28,23 +28,23 @@ class Version:
     name: str
     mode: int = FILE
     data: bytes | None = None
-    problem: str = ""  # why there is no data; it completes "The file ..."
-    object_id: str = field(default="", compare=False)  # in the commit; for a new file, as staged
+    problem: str = ""  # Where there is no data, it completes "The file ...".
+    object_id: str = field(default="", compare=False)  # A new file has its staged id.
 
     @cached_property
     def text(self) -> str | None:
-        """None if it is binary, or could not be read."""
+        """It is None if the file is binary, or could not be read."""
         return None if self.data is None else as_text(self.data)
 
     @cached_property
     def is_garbled(self) -> bool:
-        """Whether some bytes of its text are not Unicode."""
+        """Tell whether some bytes of its text are not Unicode."""
         text = self.text or ""
         return "\\x" in text and text != as_text(self.data or b"", errors="ignore")
 
     def sample(self) -> bytes:
-        """Its beginning, as UTF-8 if it is text."""
-        data = (self.data or b"")[:_MOST_SAMPLED]
+        """Give its beginning, as UTF-8 if it is text, to judge whether it is like another file."""
+        data = (self.data or b"")[:_SAMPLE_BYTES]
         text = as_text(data, errors="ignore")
         return data if text is None else text.encode("utf-8", "ignore")
 
@@ -58,12 +58,12 @@ class Pair:
 
     old: Version | None
     new: Version | None
-    unknown_because: str = ""  # a sentence, if there is no telling whether it existed
-    is_unchanged: bool = False  # git would store it as it has, so both are the one on the disk
-    converts_line_ends: bool = False  # git stores it with LF
-    converts_encoding: bool = False  # git stores it as UTF-8
-    stamps_id: bool = False  # git stores `$Id$`, and puts an object's id in it on the disk
-    filter_name: str = ""  # git stores what this program of the repository's makes of it
+    unknown_because: str = ""  # This is a sentence, if there is no telling whether it existed.
+    is_unchanged: bool = False  # Git would store it as it has, so both are the one on the disk.
+    converts_line_ends: bool = False  # Git stores it with LF.
+    converts_encoding: bool = False  # Git stores it as UTF-8.
+    stamps_id: bool = False  # Git stores `$Id$`, and puts an object's id in it on the disk.
+    filter_name: str = ""  # Git stores what this program of the repository's makes of it.
 
     @property
     def name(self) -> str:
@@ -79,7 +79,7 @@ def change_of(pair: Pair) -> Change:
         digest = hashlib.sha256(new.data).hexdigest()
     is_stand_in = _is_stand_in(pair)
     if old and is_stand_in and f"oid sha256:{digest}\n".encode() in (old.data or b""):
-        old = replace(old, data=new.data if new else None)  # LFS names these very bytes
+        old = replace(old, data=new.data if new else None)  # LFS names these very bytes.
     elif old and is_stand_in:
         old = replace(old, data=None, problem="is kept outside git, which holds only a stand-in")
     pair = replace(pair, old=old)
@@ -97,7 +97,7 @@ def change_of(pair: Pair) -> Change:
 
 
 def _as_checked_out(pair: Pair) -> Version | None:
-    """The old version, with the `$Id$` that git has filled in on the disk."""
+    """Give the old version the `$Id$` that git has filled in on the disk."""
     old, new = pair.old, pair.new
     if not (pair.stamps_id and old and old.data and new and new.data):
         return old
@@ -111,7 +111,7 @@ def _is_stand_in(pair: Pair) -> bool:
         return False
     is_filtered = bool(pair.filter_name and new and new.data)
     if new and is_filtered and old.sampled_lines().isdisjoint(new.sampled_lines()):
-        return True  # what the filter stored is nothing like the file
+        return True  # What the filter stored is nothing like the file.
     return bool(_STAND_IN.match(old.data))
 
 

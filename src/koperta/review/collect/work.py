@@ -8,21 +8,21 @@ from koperta.review.git.bases import Start
 from koperta.run.state import RunState
 from koperta.store.location import Location
 
-_MOST_PROMPTS = 200  # the latest ones, whose payloads are read again
+_MOST_PROMPTS = 200  # Their payloads are read again, so only the latest are taken.
 
 
 @dataclass(frozen=True)
 class Work:
     location: Location
     start: Start
-    folder: str  # in which the agent says that it works
-    declared_before: tuple[str, ...]  # changed files that its earlier prompts have named
+    folder: str  # The agent says that it works here.
+    declared_before: tuple[str, ...]  # Its earlier prompts have named these files as changed.
 
 
 def work_behind(
     request: WholeMessage | None, state: RunState, location: Location, is_conversation: bool
 ) -> Work:
-    """That of the request's stage; with no request, that of the whole run."""
+    """Describe the work of the request's stage, or with no request, of the whole run."""
     stage = request.sender.stage if request and not request.sender.is_orchestrator else None
     noun = "conversation" if is_conversation else "run" if stage is None else "stage"
     if is_conversation:
@@ -31,7 +31,7 @@ def work_behind(
     unit = state.stages.get(stage or (first and _stage_of(first)) or "")
     commit = (unit.base_commit if unit else None) or ""
     start = Start(noun, commit)
-    if first and not first.asks:  # a stage that is first heard of as it asks began earlier
+    if first and not first.asks:  # A stage that is first heard of as it asks began earlier.
         start = Start(noun, commit, first.time, _saved_at(location, first))
     return Work(location, start, state.folder, _declared_before(state, request, stage))
 
@@ -62,7 +62,7 @@ def _declared_before(
         return ()
     names: list[str] = []
     prompts = list(state.prompts.all.values())
-    backwards = reversed(range(len(prompts)))  # it is nearly always among the last
+    backwards = reversed(range(len(prompts)))  # It is nearly always among the last.
     end = next((i for i in backwards if prompts[i].request.where == request.where), len(prompts))
     for earlier in (prompt.request for prompt in prompts[:end][-_MOST_PROMPTS:]):
         if stage is None or earlier.sender.stage == stage:

@@ -3,21 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from koperta.review.git.repository import GitFailed, Move, Repository
+from koperta.review.git.repository import GitFailed, ReflogEntry, Repository
 from koperta.store.checkout import COMMIT_ID
 from koperta.system.paths import path_within
 
-_SAME_MOMENT = 2  # seconds; a message's own time is in whole ones, and precedes its saving
+_SAME_MOMENT_S = 2  # A message's own time is in whole seconds, and precedes its saving.
 
 
 @dataclass(frozen=True)
 class Start:
     """What is known about the beginning of the work under review."""
 
-    noun: str = "stage"  # or `conversation`, or `run`
-    commit: str = ""  # if the agent recorded it
-    stated: float | None = None  # the time in the first message
-    saved: float | None = None  # when that message was written, by this machine's clock
+    noun: str = "stage"  # It may also be `conversation` or `run`.
+    commit: str = ""  # It is empty unless the agent recorded it.
+    stated: float | None = None  # This is the time in the first message.
+    saved: float | None = None  # This is when that message was written, by this machine's clock.
 
     @property
     def has_time(self) -> bool:
@@ -25,22 +25,22 @@ class Start:
 
 
 def commit_at(repository: Repository, start: Start) -> str:
-    """What HEAD was at the start, by the reflog. Empty if that does not reach back so far.
+    """Find what HEAD was at the start, if the reflog reaches back so far.
 
     A model may misstate the time, and copying a run resets the times of its files. Where the two
     disagree the earlier is taken, since it shows more of the work, not less.
     """
     times = sorted(time for time in (start.stated, start.saved) if time is not None)
-    if start.saved is not None and times[-1] - times[0] < _SAME_MOMENT:
+    if start.saved is not None and times[-1] - times[0] < _SAME_MOMENT_S:
         times = [start.saved]
-    times += [int(time) + 0.999 for time in times[-1:]]  # a whole second may hide the order
+    times += [int(time) + 0.999 for time in times[-1:]]  # A whole second may hide the order.
     moves = repository.reflog if times else []
     earlier = (move for time in times for move in moves if _precedes(repository, move, time))
     return next((move.commit for move in earlier), "")
 
 
 def predates_history(repository: Repository, start: Start) -> bool:
-    """Whether the repository's very first commit was made after the start."""
+    """Tell whether the repository's very first commit was made after the start."""
     if COMMIT_ID.fullmatch(start.commit) or not start.has_time:
         return False
     # A stated time is in whole seconds, so a commit within that second may have come first.
@@ -49,7 +49,7 @@ def predates_history(repository: Repository, start: Start) -> bool:
     return any(move.is_first_commit and not _precedes(repository, move, latest) for move in oldest)
 
 
-def _precedes(repository: Repository, move: Move, time: float) -> bool:
+def _precedes(repository: Repository, move: ReflogEntry, time: float) -> bool:
     if move.time != int(time):
         return move.time < time
     # The reflog counts in seconds. Within one, the file of a fresh commit tells the order.
@@ -61,7 +61,7 @@ def _precedes(repository: Repository, move: Move, time: float) -> bool:
 
 
 def start_commit(repository: Repository, start: Start) -> tuple[str, str]:
-    """The commit, or else a sentence on why it cannot be had."""
+    """Give the commit, or else a sentence on why it cannot be had."""
     commit = start.commit if COMMIT_ID.fullmatch(start.commit) else commit_at(repository, start)
     if commit and repository.subject(commit) is not None:
         return commit, ""
@@ -73,7 +73,7 @@ def start_commit(repository: Repository, start: Start) -> tuple[str, str]:
 
 
 def checkout_of(project: Path, folder: str) -> Path:
-    """The project; or its place in another worktree, if `folder` lies in one that git lists.
+    """Give the project, or its place in the worktree that holds `folder`.
 
     The folder comes from a message, so nothing but git's own list can make it count.
     """

@@ -17,16 +17,16 @@ from koperta.store.checkout import head_of
 from koperta.system.programs import runnable
 
 LINK, SUBMODULE, FILE, EXECUTABLE = 0o120000, 0o160000, 0o100644, 0o100755
-_TIMEOUT = 20
-_SETTINGS = ("core.fsmonitor=false", "log.showSignature=false")  # both would start a program
+_TIMEOUT_S = 20
+_SETTINGS = ("core.fsmonitor=false", "log.showSignature=false")  # Both would start a program.
 _ENVIRONMENT = {
-    "GIT_NO_LAZY_FETCH": "1",  # a partial clone fetches through programs that it names
+    "GIT_NO_LAZY_FETCH": "1",  # A partial clone fetches through programs that it names.
     "GIT_ALLOW_PROTOCOL": "none",
-    "GIT_NO_REPLACE_OBJECTS": "1",  # `git replace` would pass one commit off as another
+    "GIT_NO_REPLACE_OBJECTS": "1",  # `git replace` would pass one commit off as another.
     "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",
 }
-# Set where koperta is started from a git hook; they would lead git to another repository.
+# A git hook that starts koperta sets these, and they would lead git to another repository.
 _REDIRECTIONS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
 _ATTRIBUTES = ("text", "eol", "filter", "ident", "working-tree-encoding")
 _MAIN_BRANCHES = ("main", "master", "develop", "trunk")
@@ -49,20 +49,20 @@ class TreeEntry(NamedTuple):
     object_id: str
 
 
-class Indexed(NamedTuple):
+class IndexEntry(NamedTuple):
     """A file as git last saw it on the disk."""
 
     entry: TreeEntry
-    is_sparse: bool  # left out of the checkout on purpose
-    stamp: tuple[int, int, int, int] | None  # changed (s), modified (s and ns), and size
+    is_sparse: bool  # It is left out of the checkout on purpose.
+    stamp: tuple[int, int, int, int] | None  # It holds ctime, mtime in s and ns, and size.
 
 
-class Move(NamedTuple):
+class ReflogEntry(NamedTuple):
     """A line of the reflog: at this second, HEAD came to this commit."""
 
     time: int
     commit: str
-    is_first_commit: bool  # of a repository that was begun here, rather than cloned
+    is_first_commit: bool  # The repository was begun here, rather than cloned.
 
 
 class Repository:
@@ -81,35 +81,35 @@ class Repository:
         if answers[0] != "true":
             raise NoRepository("there is no git history")
         self.git_folder, self.shared_folder = folder / answers[1], folder / answers[2]
-        self.prefix = answers[3]  # of the folder, from the top of the checkout
+        self.prefix = answers[3]  # It leads from the top of the checkout to the folder.
         self._attributes: dict[str, dict[str, str]] = {}
 
     @cached_property
     def head(self) -> str:
-        """Empty before the first commit."""
-        read = head_of(self.folder).commit  # saves starting git, where it can be read
+        """It is empty before the first commit."""
+        read = head_of(self.folder).commit  # This saves starting git.
         return read or self._optional("rev-parse", "--quiet", "--verify", "HEAD")
 
     def subject(self, commit: str) -> str | None:
-        """The first line of a commit's message. None if git does not have that commit."""
+        """Give the first line of a commit's message, or None if git does not have that commit."""
         content = self._optional("cat-file", "commit", commit)
         return content.partition("\n\n")[2].partition("\n")[0][:200] if content else None
 
     def tree(self, commit: str) -> dict[str, TreeEntry]:
         return _tree(self.folder, commit) if commit else {}
 
-    def index(self) -> dict[str, Indexed]:
+    def index(self) -> dict[str, IndexEntry]:
         return _index(self._ask("ls-files", "-z", "-t", "--stage", "--debug"))
 
     def untracked(self) -> list[str]:
-        """Less what is ignored. A repository inside this one is listed as `folder/`."""
+        """List new files that are not ignored. An inner repository is listed as `folder/`."""
         return _records(self._ask("ls-files", "-z", "--others", "--exclude-standard"))
 
     def sizes(self, object_ids: Collection[str]) -> dict[str, int]:
-        """Of those objects that git has."""
+        """An object that git does not have is left out."""
         try:
             listed = self._batch("--batch-check", object_ids)
-        except GitFailed:  # a partial clone stops at the first object that it may not fetch
+        except GitFailed:  # A partial clone stops at the first object that it may not fetch.
             listed = self._ask("cat-file", "--batch-check", "--batch-all-objects", "--unordered")
         sizes = {}
         for line in listed.decode().splitlines():
@@ -130,7 +130,7 @@ class Repository:
         return blobs
 
     def attributes(self, names: Collection[str]) -> dict[str, dict[str, str]]:
-        """By file, those of its attributes that bear on how git stores it."""
+        """Give each file's attributes that bear on how git stores it."""
         if unknown := [name for name in names if name not in self._attributes]:
             given = b"".join(os.fsencode(name) + b"\0" for name in unknown)
             words = _records(self._ask("check-attr", "-z", "--stdin", *_ATTRIBUTES, given=given))
@@ -147,16 +147,16 @@ class Repository:
         return {key: value for key, _, value in (line.partition(" ") for line in lines)}
 
     @cached_property
-    def reflog(self) -> list[Move]:
-        """Newest first."""
+    def reflog(self) -> list[ReflogEntry]:
+        """The newest move comes first."""
         output = self._optional(
             "log", "-g", "-n20000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"
         )
         moves = re.findall(r"^(\w+) \S*@\{(\d+)\} (commit \(initial\))?", output, re.MULTILINE)
-        return [Move(int(time), commit, bool(first)) for commit, time, first in moves]
+        return [ReflogEntry(int(time), commit, bool(first)) for commit, time, first in moves]
 
     def branch_start(self) -> str:
-        """Where HEAD left the main branch; on that branch, where it left the remote's. Or empty."""
+        """Find where HEAD left the main branch, or on that branch, where it left the remote's."""
         places = ("refs/heads/", "refs/remotes/origin/")
         names = [place + name for place in places for name in (*_MAIN_BRANCHES, "HEAD")]
         lines = self._optional("for-each-ref", "--format=%(refname) %(HEAD)", *names).split("\n")
@@ -187,7 +187,7 @@ class Repository:
 
 @lru_cache(maxsize=8)
 def _tree(folder: Path, commit: str) -> dict[str, TreeEntry]:
-    """Kept between looks, since a commit never changes."""
+    """The answer is cached, since a commit never changes."""
     entries = {}
     for record in _records(_git(folder, "ls-tree", "-r", "-z", commit)):
         details, _, name = record.partition("\t")
@@ -197,14 +197,14 @@ def _tree(folder: Path, commit: str) -> dict[str, TreeEntry]:
 
 
 @lru_cache(maxsize=4)
-def _index(listing: bytes) -> dict[str, Indexed]:
-    """Kept between looks, since it is slow to parse and seldom changes."""
+def _index(listing: bytes) -> dict[str, IndexEntry]:
+    """The answer is cached, since it is slow to parse and seldom changes."""
     found = {}
     for match in _INDEX_ENTRY.finditer(listing):
         tag, mode, object_id, stage, name, *numbers = match.groups()
         is_stamped = stage == b"0" and numbers[0] is not None
         changed, seconds, nanoseconds, size = (int(number or 0) for number in numbers)
-        found[os.fsdecode(name)] = Indexed(
+        found[os.fsdecode(name)] = IndexEntry(
             TreeEntry(int(mode, 8), object_id.decode()),
             is_sparse=tag == b"S",
             stamp=(changed, seconds, nanoseconds, size) if is_stamped else None,
@@ -225,12 +225,12 @@ def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
             input=given,
             capture_output=True,
             env=inherited | _ENVIRONMENT,
-            timeout=_TIMEOUT,
+            timeout=_TIMEOUT_S,
         )
     except FileNotFoundError:
         raise NoRepository("git is not installed") from None
     except subprocess.TimeoutExpired:
-        raise GitFailed(f"git gave no answer in {_TIMEOUT} seconds") from None
+        raise GitFailed(f"git gave no answer in {_TIMEOUT_S} seconds") from None
     except OSError as error:
         raise GitFailed(f"git cannot be run: {cause_of(error)}") from None
     if done.returncode:

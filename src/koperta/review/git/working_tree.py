@@ -14,7 +14,7 @@ from koperta.review.git.repository import (
     FILE,
     LINK,
     SUBMODULE,
-    Indexed,
+    IndexEntry,
     Repository,
     TreeEntry,
 )
@@ -22,14 +22,14 @@ from koperta.review.model import MAX_BYTES
 from koperta.store import files
 from koperta.system.paths import path_within
 
-_LARGEST_HASHED = 256 * 1024 * 1024  # a larger file that was touched is taken to differ
-_SETTLED = 2  # seconds after which a second write could no longer leave a file's time as it is
+_LARGEST_HASHED = 256 * 1024 * 1024  # A larger file that was touched is taken to differ.
+_SETTLED_S = 2  # After this long, a second write could not leave a file's time as it is.
 
 
 class Differing(NamedTuple):
     name: str
-    old: TreeEntry | None  # at the commit
-    mode: int | None  # on the disk; None if the file is gone
+    old: TreeEntry | None
+    mode: int | None  # It is None if the file is gone.
 
 
 class WorkingTree:
@@ -48,7 +48,7 @@ class WorkingTree:
         self._real_folders: dict[str, bool] = {"": True}
 
     def inner_repositories(self, commit: str) -> dict[str, str]:
-        """Submodules and other checkouts in here, each with the commit recorded for it, if any."""
+        """List submodules and other checkouts in here, each with any commit recorded for it."""
         tree = self.repository.tree(commit)
         indexed = (name for name, item in self._index.items() if item.entry.mode == SUBMODULE)
         found = dict.fromkeys([*indexed, *(n[:-1] for n in self._untracked if n.endswith("/"))], "")
@@ -56,7 +56,7 @@ class WorkingTree:
         return {name: old for name, old in found.items() if not self._is_left_out(name)}
 
     def staged(self, name: str) -> str:
-        """The id that the index has for a file, or a submodule's commit. Empty if it has none."""
+        """Give the id that the index has for a file or a submodule, if it has one."""
         indexed = self._index.get(name)
         return indexed.entry.object_id if indexed else ""
 
@@ -85,7 +85,7 @@ class WorkingTree:
         return [file for file in found if file.name not in converted]
 
     def with_converted_line_ends(self, names: Collection[str]) -> set[str]:
-        """Those that git would store with LF, whatever they have on the disk."""
+        """Pick the files that git would store with LF, whatever they have on the disk."""
         is_automatic = self.repository.settings.get("core.autocrlf") in ("true", "input")
         return {
             name
@@ -94,7 +94,7 @@ class WorkingTree:
         }
 
     def mode_of(self, name: str, old: TreeEntry | None) -> int | None:
-        """As git would record it. None if no file or link is there."""
+        """Give the mode that git would record, or None if no file or link is there."""
         status = self._status(name)
         if status is None or stat.S_ISDIR(status.st_mode):
             return None
@@ -120,7 +120,7 @@ class WorkingTree:
         return self._statuses[name]
 
     def is_real_folder(self, name: str) -> bool:
-        """False if the way there is through a link, which may lead out of the project."""
+        """A folder that is reached through a link is not, as that may lead out of the project."""
         if name not in self._real_folders:
             top = self.repository.folder
             real = path_within(top / name, top)
@@ -132,23 +132,23 @@ class WorkingTree:
         assert status is not None
         if indexed and self._is_untouched(indexed, status):
             return indexed.entry.object_id, ""
-        is_settled = time.time() - status.st_mtime > _SETTLED
+        is_settled = time.time() - status.st_mtime > _SETTLED_S
         find = _object_ids if is_settled else _object_ids.__wrapped__
         stamp = (files.signature(status), status.st_ctime_ns)
         return find(self.repository.folder / name, "sha1" if digits == 40 else "sha256", stamp)
 
-    def _is_untouched(self, indexed: Indexed, status: os.stat_result) -> bool:
-        """Git's own test. It is made even where the index says to assume so."""
+    def _is_untouched(self, indexed: IndexEntry, status: os.stat_result) -> bool:
+        """This is git's own test, made even where the index says to assume so."""
         if indexed.stamp is None or status.st_mtime_ns >= self._indexed_at:
             return False
         seconds, nanoseconds = divmod(status.st_mtime_ns, 10**9)
-        has_nanoseconds = indexed.stamp[2] != 0  # not every build of git records them
+        has_nanoseconds = indexed.stamp[2] != 0  # Not every build of git records them.
         changed = status.st_ctime_ns // 10**9
         return indexed.stamp == (changed, seconds, nanoseconds * has_nanoseconds, status.st_size)
 
 
 def read_file_or_link(path: Path, limit: int) -> bytes:
-    """What git would store: for a link, where it leads. Raises OSError or files.TooLarge."""
+    """Read what git would store: for a link, where it leads. Raises OSError or files.TooLarge."""
     if path.is_symlink():
         return os.fsencode(os.readlink(path))
     return files.read_regular(path, limit)[0]
@@ -156,7 +156,7 @@ def read_file_or_link(path: Path, limit: int) -> bytes:
 
 @lru_cache(maxsize=100_000)
 def _object_ids(path: Path, algorithm: str, stamp: tuple[int, int]) -> tuple[str, str]:
-    """Git's id for the file as it is, and with LF line ends. `stamp` keys the cache."""
+    """Compute git's id for the file as it is, and with LF line ends. `stamp` keys the cache."""
 
     def object_id(data: bytes) -> str:
         digest = hashlib.new(algorithm, b"blob %d\0" % len(data), usedforsecurity=False)

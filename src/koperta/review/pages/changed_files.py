@@ -18,7 +18,7 @@ class FileSet:
     """The files that differ from one base."""
 
     comparison: Comparison
-    pages: list[Page]  # never empty: with no files, one page says so
+    pages: list[Page]  # With no files, there is one page that says so.
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -27,9 +27,9 @@ class FileSet:
 
 @dataclass(eq=False)
 class ChangedFiles:
-    sets: list[FileSet]  # what a reply is about comes first
+    sets: list[FileSet]  # What a reply is about comes first.
     viewed: ViewedMarks
-    shown: int = 0  # the index of the set that is on screen
+    shown: int = 0  # The set at this index is on screen.
     marks_undeclared: bool = True  # False where there is no request that could declare a file
 
     @property
@@ -69,7 +69,7 @@ def _since_last_review(material: Material, before: Mapping[str, str]) -> Compari
             words = tuple(about_line_ends(seen, change.text))
             found.append(replace(change, status=status, old_text=seen, old_name="", remarks=words))
         elif was and not is_listed_alike:
-            found.append(change)  # its mode or its encoding, which the remarks there tell of
+            found.append(change)  # Its mode or its encoding differs, as its remarks say.
     others = len(material.changes) - len(found)
     undone = ("The changes to this file that you last reviewed have been undone.",)
     found += [Change(name, "changed", remarks=undone, is_declared=True) for name in listed]

@@ -10,12 +10,12 @@ from koperta.review.pages.lines import Line, Lines, SplitText, remarks
 from koperta.review.pages.matching import MOST_COMPARED, Edit, edits_between, paired_lines
 from koperta.text import counted, visible
 
-_CONTEXT = 3  # lines on each side of an edit
-_EXPANSION = 20  # lines that opening a gap adds at each of its ends
-_SHORTEST_GAP = 3  # lines; fewer are not worth a line that stands for them
+_CONTEXT_LINES = 3
+_EXPANSION = 20  # Opening a gap adds this many lines at each of its ends.
+_SHORTEST_GAP = 3  # Fewer lines are not worth a line that stands for them.
 _MOST_EDITS = 10_000
-_MOST_LEVELLED = 100  # edits; pairing the lines of more at once would stall the screen
-_SOUGHT_ABOVE = 200  # lines, for the function or heading that a hunk lies in
+_MOST_ALIGNED_EDITS = 100  # Pairing the lines of more at once would stall the screen.
+_SOUGHT_ABOVE = 200  # The function or heading of a hunk is sought this far up.
 _DEFINITION = re.compile(
     r"[^\W\d]|\s+(?:async|class|def|export|fn|func|function|internal|private|protected|pub|public"
     r"|static)\b"
@@ -59,13 +59,12 @@ class Difference:
         )
 
     def colour(self) -> bool:
-        """Adds the colours of the syntax. False if some lines had to stay plain. Blocks."""
         last_removed = max((e.old_end for e in self.edits if e.old_end > e.old_start), default=0)
         return all([self.new.colour(len(self.new)), self.old.colour(last_removed)])
 
     def pairs(self, edit: Edit) -> _Pairs:
         if edit not in self._pairs:
-            most = 1000  # lines; past this no reader follows which word changed
+            most = 1000  # Past so many lines, no reader follows which word changed.
             removed = self.old.pieces[edit.old_start : min(edit.old_end, edit.old_start + most)]
             added = self.new.pieces[edit.start : min(edit.end, edit.start + most)]
             new_of = paired_lines(removed, added)
@@ -94,7 +93,7 @@ class DiffLines(Lines):
         self.added, self.removed = difference.added, difference.removed
         self.has_two_sides = has_two_sides
         self.last_number = max(difference.old.line_count, difference.new.line_count)
-        self.gaps: dict[int, int] = {}  # by the index of its line, each gap's key in `opened`
+        self.gaps: dict[int, int] = {}  # It maps a gap's line to its key in `opened`.
         self._old, self._new = difference.old, difference.new
         self._hunk = 1
         self._edited_to: int | None = None
@@ -103,7 +102,7 @@ class DiffLines(Lines):
         edits = difference.edits
         end = Edit(len(self._old), len(self._old), len(self._new), len(self._new))
         for position, edit in enumerate([*edits, end] if edits or is_whole else []):
-            reach = _CONTEXT + _EXPANSION * (opened or {}).get(position, 0)
+            reach = _CONTEXT_LINES + _EXPANSION * (opened or {}).get(position, 0)
             self._add_unchanged(position, edit, len(self._new) if is_whole else reach)
             if edit is not end:
                 self._add_edit(edit)
@@ -112,7 +111,7 @@ class DiffLines(Lines):
         return self.difference.colour()
 
     def _add_unchanged(self, position: int, edit: Edit, reach: int) -> None:
-        """What lies between the edit before and this one."""
+        """Add what lies between the edit before and this one."""
         edits = self.difference.edits
         start = edits[position - 1].end if position else 0
         gap_start = min(start + reach, edit.start) if position else 0
@@ -128,22 +127,22 @@ class DiffLines(Lines):
         self.add(edit.start - gap_end, partial(self._context, gap_end, shift, self._hunk))
 
     def _add_edit(self, edit: Edit) -> None:
-        if self._edited_to is None or edit.start - self._edited_to > 2 * _CONTEXT + 1:
+        if self._edited_to is None or edit.start - self._edited_to > 2 * _CONTEXT_LINES + 1:
             self.landmarks.append(len(self))
         self._edited_to = edit.end
         removed, added = edit.old_end - edit.old_start, edit.end - edit.start
         if self.has_two_sides:
-            for part in self._level_parts(edit):
+            for part in self._aligned_parts(edit):
                 rows = max(part.old_end - part.old_start, part.end - part.start)
                 self.add(rows, partial(self._both, edit, part, self._hunk))
         else:
             self.add(removed, partial(self._removed, edit, self._hunk))
             self.add(added, partial(self._added, edit, self._hunk))
 
-    def _level_parts(self, edit: Edit) -> Iterator[Edit]:
-        """Cuts an edit so that the two forms of a line stand level with each other."""
+    def _aligned_parts(self, edit: Edit) -> Iterator[Edit]:
+        """Cut an edit so that the two forms of a line stand level with each other."""
         old_at, at = edit.old_start, edit.start
-        if len(self.difference.edits) <= _MOST_LEVELLED:
+        if len(self.difference.edits) <= _MOST_ALIGNED_EDITS:
             for old_offset, offset in self.difference.pairs(edit).new_of.items():
                 old_next, following = edit.old_start + old_offset, edit.start + offset
                 if old_next - old_at != following - at:
@@ -156,7 +155,7 @@ class DiffLines(Lines):
         return Line(text, "gap", source=self._definition_around(edit, end))
 
     def _definition_around(self, edit: Edit, above: int) -> str:
-        """The line that opens the function, class or section which an edit lies in."""
+        """Find the line that opens the function, class or section which an edit lies in."""
         edited = [
             *self._new.pieces[edit.start : min(edit.end, edit.start + 5)],
             *self._old.pieces[edit.old_start : min(edit.old_end, edit.old_start + 5)],
@@ -204,7 +203,7 @@ class DiffLines(Lines):
 
 
 def difference(old: str, new: str, language: str = "") -> DiffLines:
-    """A unified diff, with no lines if the texts have the same ones. Blocks."""
+    """Make a unified diff, which is empty if the texts have the same lines. Blocks."""
     return DiffLines(Difference(old, new, language))
 
 

@@ -20,7 +20,7 @@ def review_pages(
     has_changed: bool,
     viewed: ViewedMarks,
 ) -> list[Page | ChangedFiles]:
-    """Builds every page. Blocks, for a bounded time, but does no I/O.
+    """Build every page. It blocks for a bounded time, but does no I/O.
 
     `before` has the texts as last reviewed, and `rejection` is what the user said to them. What
     has changed goes first when the user is waiting to see just that: after a rejection, or when
@@ -61,12 +61,12 @@ def review_pages(
 
 
 def in_words(name: str) -> str:
-    """A document's name for the screen. A reply keeps the name that the asker knows."""
+    """Name a document for the screen. A reply keeps the name that the asker knows."""
     return "the plan" if name in ("payload.plan", "payload.rozkaz") else name
 
 
 def _about_what_stayed(material: Material, before: Mapping[str, str]) -> str:
-    """For when nothing that was reviewed has changed."""
+    """Say what is new when nothing that was reviewed has changed."""
     if not before.keys() & material.texts.keys():
         return ""
     new = [d.name for d in material.documents if d.name not in before and not d.problem]

@@ -10,20 +10,20 @@ from koperta.text import visible
 _TOKEN = re.compile(r'("(?:[^"\\]|\\.)*+")(\s*:)?|[\[\]{}]|[^\s,\[\]{}]+')
 _EMPTY = re.compile(r"[\[{]\s*[\]}]")
 _DEEPEST_INDENT = 20
-_WIDEST_INDENT = 60  # cells, for the further lines of a text under its key
+_WIDEST_INDENT = 60
 
 
 def is_json(text: str) -> bool:
     try:
-        json.loads(text, parse_int=len)  # a number of many digits is slow to convert
+        json.loads(text, parse_int=len)  # A number of many digits is slow to convert.
     except (ValueError, RecursionError):
         return False
     return True
 
 
 def data_lines(text: str) -> Iterator[Line]:
-    """For a text that `is_json`."""
-    lists: list[int | None] = []  # for each open container: the last item's number, in a list
+    """The text must have passed `is_json`."""
+    lists: list[int | None] = []  # Each open list has its last item's number, and an object None.
     key, number, position, block = "", 1, 0, 0
     for token in _TOKEN.finditer(text):
         number += text.count("\n", position, token.start())

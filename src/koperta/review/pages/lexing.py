@@ -25,7 +25,7 @@ _KINDS = {
     Name.Tag: "name",
 }
 
-Spans = list[tuple[int, int, str]]  # of one line: start, end and kind
+Spans = list[tuple[int, int, str]]  # Each has a start, an end and a kind.
 
 
 def main() -> None:
@@ -39,7 +39,7 @@ def main() -> None:
 
 
 def _spans(language: str, lines: list[str], seconds: float) -> list[Spans]:
-    """For as many lines as fit in that much processor time."""
+    """Lex as many lines as fit in that much processor time."""
     lexer = _lexer(language)
     if lexer is None:
         return [[] for _ in lines]
@@ -66,7 +66,7 @@ def _kind(token: _TokenType) -> str:
 
 @cache
 def _lexer(language: str) -> Lexer | None:
-    """By a fence's word, such as `python`, or by a file's extension."""
+    """Find a lexer by a fence's word, such as `python`, or by a file's extension."""
     known = list(get_all_lexers(plugins=False))
     by_alias = [name for name, aliases, _, _ in known if language in aliases]
     by_suffix = [name for name, _, patterns, _ in known if f"*.{language}" in patterns]

@@ -1,10 +1,8 @@
 """A document as lines to show. Each knows its source line, so that a comment can name it."""
 
-import gc
 import time
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain, islice
 from typing import Literal, NamedTuple, overload
 
 from koperta.review.file_text import split_lines
@@ -16,38 +14,28 @@ Role = Literal[
     "added", "removed", "context", "gap", "remark", "said",
 ]  # fmt: skip
 
-_LONGEST = 2000  # characters; wrapping a longer line at once would stall the screen
-_SPLIT_AT_ONCE = 200_000  # characters; one call holds the interpreter until it ends
-_BATCH = 4096  # lines
-_CONTINUES = "\n"  # ends a piece of a long line; no line can hold it
+_LONGEST = 2000  # Wrapping a longer line at once would stall the screen.
+_CONTINUES = "\n"  # It ends a piece of a long line, since no line can hold it.
 
 
 class TableRow(NamedTuple):
-    cells: tuple[str, ...]  # none for the rule under the header
-    widths: tuple[int, ...]  # of each column's widest cell
+    cells: tuple[str, ...]  # The rule under the header has none.
+    widths: tuple[int, ...]  # Each is that of a column's widest cell.
 
 
 class Line(NamedTuple):
-    text: str  # safe to show
+    text: str  # It is safe to show.
     role: Role = "text"
-    number: int = 0  # in the file; 0 for koperta's own lines
-    source: str = ""  # what a comment quotes
-    block: int = 0  # shared by the lines of one paragraph, list item, table or hunk
-    level: int = 0  # of a heading; for data, the length of its key
+    number: int = 0  # It is 0 for koperta's own lines.
+    source: str = ""  # A comment quotes this.
+    block: int = 0  # The lines of one paragraph, list item, table or hunk share it.
+    level: int = 0  # This is a heading's level, or for data, the length of its key.
     language: str = ""
     colours: Colours = ()
     row: TableRow | None = None
-    old_number: int = 0  # in the old version, in a diff
-    other_form: str | None = None  # of an edited line: its text on the other side of the diff
-    left: "Line | None" = None  # what stands beside it when a diff shows two sides
-
-
-def _batches_of_lines(text: str) -> Iterator[list[str]]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start + _SPLIT_AT_ONCE) + 1 or len(text)
-        yield split_lines(text[start:end])
-        start = end
+    old_number: int = 0
+    other_form: str | None = None  # An edited line has this text on the other side of the diff.
+    left: "Line | None" = None  # It stands beside this one when a diff shows two sides.
 
 
 def pieces(text: str) -> list[str]:
@@ -55,12 +43,12 @@ def pieces(text: str) -> list[str]:
 
 
 def remarks(text: str, role: Role = "remark") -> list[Line]:
-    """Words of koperta's own, or quoted by it, to stand above a document."""
+    """Make lines of koperta's own words, or of words that it quotes, to stand above a document."""
     return [Line(visible(piece), role) for line in split_lines(text) for piece in pieces(line)]
 
 
 def coloured(lines: Sequence[Line]) -> list[Line]:
-    """The lines with the colours of their languages, where those could be had in time. Blocks."""
+    """Give the lines the colours of their languages, where those can be had in time. Blocks."""
     result = list(lines)
     start, deadline = 0, time.monotonic() + 2 * SECONDS_FOR_A_TEXT
     for end in range(1, len(lines) + 1):
@@ -73,54 +61,21 @@ def coloured(lines: Sequence[Line]) -> list[Line]:
     return result
 
 
-class _Strings(Sequence[str]):
-    """Kept in tuples, which the garbage collector learns to skip. A long list would stall it."""
-
-    def __init__(self, strings: Iterator[str]) -> None:
-        self._batches: list[tuple[str, ...]] = []
-        while batch := tuple(islice(strings, _BATCH)):
-            self._batches.append(batch)
-            if len(batch) == _BATCH:
-                gc.collect(0)  # so that it learns of one at a time
-        self._positions = range(sum(map(len, self._batches)))
-
-    def __len__(self) -> int:
-        return len(self._positions)
-
-    @overload
-    def __getitem__(self, index: int) -> str: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[str]: ...
-    def __getitem__(self, index: int | slice) -> str | list[str]:
-        if isinstance(index, slice):
-            return [self._batches[i // _BATCH][i % _BATCH] for i in self._positions[index]]
-        batch, offset = divmod(self._positions[index], _BATCH)
-        return self._batches[batch][offset]
-
-
 class SplitText:
     """A text in pieces short enough to show. A piece is a line, unless the line is very long."""
 
     def __init__(self, text: str, language: str = "") -> None:
         self.language = language
         self._colours: list[Colours] = []
-        self._continued: list[int] = []  # the indexes of the pieces that do not end their lines
-        cut = chain.from_iterable(self._cut(text))
-        self.pieces: Sequence[str] = tuple(cut) if len(text) <= _SPLIT_AT_ONCE else _Strings(cut)
+        self._continued: list[int] = []  # The pieces at these indexes do not end their lines.
+        self.pieces: list[str] = []
+        for line in split_lines(text):
+            if len(line) > _LONGEST:
+                *first, line = pieces(line)
+                self._continued += range(len(self.pieces), len(self.pieces) + len(first))
+                self.pieces += (piece + _CONTINUES for piece in first)
+            self.pieces.append(line)
         self.line_count = len(self.pieces) - len(self._continued)
-
-    def _cut(self, text: str) -> Iterator[list[str]]:
-        """Yields the pieces in batches. Most need no cutting, and then no line is looked at."""
-        count = 0
-        for batch in _batches_of_lines(text):
-            if max(map(len, batch)) > _LONGEST:
-                lines, batch = batch, []
-                for *first, last in map(pieces, lines):
-                    start = count + len(batch)
-                    self._continued += range(start, start + len(first))
-                    batch += [*(piece + _CONTINUES for piece in first), last]
-            count += len(batch)
-            yield batch
 
     def __len__(self) -> int:
         return len(self.pieces)
@@ -129,7 +84,7 @@ class SplitText:
         return self.pieces[index].removesuffix(_CONTINUES)
 
     def number(self, index: int) -> int:
-        """The line of this piece. Past the end, the last line; in an empty text, 1."""
+        """Give the line of this piece. Past the end that is the last line, and at least 1."""
         index = max(0, min(index, len(self) - 1))
         return index + 1 - bisect_left(self._continued, index)
 
@@ -142,7 +97,7 @@ class SplitText:
         return Line(visible(source), role, self.number(index), source, colours=colours)
 
     def colour(self, up_to: int) -> bool:
-        """Colours that many pieces, from the first. False if it stopped short. Blocks."""
+        """Colour that many pieces, from the first, and tell whether all got theirs. Blocks."""
         if self.language and len(self._colours) < up_to:
             shown = (visible(self.source(index)) for index in range(up_to))
             self._colours = colours_of(shown, self.language)
@@ -154,12 +109,12 @@ class Lines(Sequence[Line]):
 
     def __init__(self) -> None:
         self.last_number = 0
-        self.landmarks: list[int] = []  # the indexes of the headings, or where each hunk begins
+        self.landmarks: list[int] = []  # Headings or hunks begin at these indexes.
         self._starts = [0]
         self._makers: list[Callable[[int], Line]] = []
 
     def add(self, count: int, make: Callable[[int], Line]) -> None:
-        """Appends a stretch of lines. `make` is given a position within it."""
+        """Append a stretch of lines. `make` is given a position within it."""
         if count > 0:
             self._starts.append(len(self) + count)
             self._makers.append(make)
@@ -179,15 +134,15 @@ class Lines(Sequence[Line]):
         return self._makers[stretch](position - self._starts[stretch])
 
     def colour(self) -> bool:
-        """Adds the colours of the syntax. False if some lines had to stay plain. Blocks."""
+        """Add the colours of the syntax, and tell whether every line got them. Blocks."""
         return True
 
     def index_after(self, number: int) -> int:
-        """Of the first line that lies beyond this line of the file."""
+        """Find the first line that lies beyond this line of the file."""
         return bisect_right(range(len(self)), number, key=self._number_at)
 
     def block_around(self, index: int) -> range:
-        """The paragraph, list item, table or hunk that a line is part of."""
+        """Find the paragraph, list item, table or hunk that a line is part of."""
         start = end = index
         while start > max(0, index - _LONGEST) and self._are_one_block(start - 1, start):
             start -= 1

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
-# Stricter than CommonMark, so that `2*3*4` and `__init__` keep their characters.
+# It is stricter than CommonMark, so that `2*3*4` and `__init__` keep their characters.
 EMPHASIS = re.compile(r"`([^`]+)`|(?<![\w*])\*\*(?=\S)([^*]+?)(?<=\S)\*\*(?![\w*])")
 _ROLES: dict[str, Role] = {
     "heading_open": "heading",
@@ -37,9 +37,9 @@ _HASHES = re.compile(r"^ {0,3}#{1,6} +")
 _QUOTE_MARKS = re.compile(r"^(?:\s*+>)++")
 _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _FRONT_MATTER = {"---": ("yaml", ("---", "...")), "+++": ("toml", ("+++",))}
-_MOST_COLUMNS = 100  # a wider table is shown as it is written
-_MOST_TOKENS = 50_000  # with more, each garbage collection would stall the screen
-_PARSED = 2000  # characters of a line; its start says what kind of block it is
+_MOST_COLUMNS = 100  # A wider table is shown as it is written.
+_MOST_TOKENS = 50_000  # With more, each garbage collection would stall the screen.
+_PARSED = 2000  # The start of a line is enough to say what kind of block it is.
 
 
 class TooSlow(Exception):
@@ -47,7 +47,7 @@ class TooSlow(Exception):
 
 
 def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
-    """One for each line of the text. Raises TooSlow after that much of this thread's time."""
+    """Render each line of the text. Raises TooSlow after that much of this thread's time."""
     deadline = time.thread_time() + seconds
     source = split_lines(text)
     lines = _front_matter(source)
@@ -69,7 +69,7 @@ def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
 
 @cache
 def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt  # slow to import, and many prompts have no Markdown
+    from markdown_it import MarkdownIt  # It is slow to import, and many prompts have no Markdown.
 
     def watch_the_time(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         _check_time(state.env["deadline"])
@@ -78,7 +78,7 @@ def _parser() -> "MarkdownIt":
         return False
 
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "text_join"])
-    # A first rule, which is also tried for each line that might end one of these blocks.
+    # This rule comes first, and is also tried for each line that might end one of these blocks.
     within = ["paragraph", "reference", "blockquote", "list"]
     parser.block.ruler.before("table", "time", watch_the_time, {"alt": within})
     return parser

@@ -13,20 +13,20 @@ from koperta.review.pages.lines import Line, Lines, ListedLines, SourceLines, Sp
 from koperta.review.pages.markdown import TooSlow, markdown_lines
 from koperta.review.pages.matching import MOST_COMPARED
 
-_MOST_RENDERED = 600_000  # characters
-_MOST_RENDERED_LINES = 30_000
-_SECONDS_FOR_A_DOCUMENT = 1.5  # of processor time
+_MOST_CHARACTERS = 600_000  # A longer document is shown as plain text.
+_MOST_LINES = 30_000
+_SECONDS_FOR_A_DOCUMENT = 1.5  # This is processor time.
 _SECONDS_FOR_ALL = 4.0
-_COMPARED_WHEN_LATE = 2000  # lines
+_LINES_COMPARED_WHEN_LATE = 2000
 _NOT_RENDERED = "This is shown as plain text: it is too long or too intricate to render."
 
 
 class Page:
     def __init__(self, name: str, lines: Lines, source: Lines | None = None) -> None:
-        self.name = name  # what a comment on it names; empty if it takes none
+        self.name = name  # A comment names this. A page that takes none has no name.
         self.title = name
         self.has_problem = False
-        self.change: Change | None = None  # if it is one of the changed files
+        self.change: Change | None = None  # Only a changed file has one.
         self._lines, self._source = lines, source
 
     @property
@@ -35,20 +35,19 @@ class Page:
 
     @property
     def source(self) -> Lines:
-        """As it is written."""
+        """These are the lines as written, not rendered."""
         return self.lines if self._source is None else self._source
 
     @property
     def counts(self) -> tuple[int, int]:
-        """Of added and of removed lines."""
+        """Count the added and the removed lines."""
         return 0, 0
 
     def colour(self) -> bool:
-        """Adds the colours of the syntax. False if some lines had to stay plain. Blocks."""
         return self.lines.colour()
 
     def section_of(self, iteration: int | None) -> int:
-        """The index of the heading for this iteration, or 0."""
+        """Find the index of the heading for this iteration, or give 0."""
         heading = re.compile(rf"\W*({'|'.join(SECTION_WORDS)})\s+0*{iteration}\b", re.IGNORECASE)
         lines = self.lines
         headings = (
@@ -86,10 +85,10 @@ class DiffPage(Page):
         return self._difference.added, self._difference.removed
 
     def colour(self) -> bool:
-        return self._difference.colour()  # it runs in a thread, which must not lay the page out
+        return self._difference.colour()  # It runs in a thread, which must not lay the page out.
 
     def open_gap(self, index: int) -> None:
-        """Shows more of the unchanged lines that the line at this index stands for."""
+        """Show more of the unchanged lines that the line at this index stands for."""
         gap = self.lines.gaps[index]
         self._opened[gap] = self._opened.get(gap, 0) + 1
         self._laid_out = None
@@ -105,7 +104,7 @@ class DiffPage(Page):
 
 
 class PageMaker:
-    """Renders and compares, within one allowance of time for all the pages of a review."""
+    """It renders and compares, within one allowance of time for all the pages of a review."""
 
     def __init__(self) -> None:
         self._deadline = time.thread_time() + _SECONDS_FOR_ALL
@@ -118,7 +117,7 @@ class PageMaker:
         text = with_lf(text)
         split = SplitText(text, language)
         source = SourceLines(split, lead)
-        is_short = len(text) <= _MOST_RENDERED and split.line_count <= _MOST_RENDERED_LINES
+        is_short = len(text) <= _MOST_CHARACTERS and split.line_count <= _MOST_LINES
         render: Callable[[str, float], Iterable[Line]]
         if language in ("md", "markdown"):
             render = markdown_lines
@@ -139,7 +138,7 @@ class PageMaker:
         key = (old, new, language)
         if key not in self._differences:
             is_late = time.thread_time() > self._deadline
-            most = _COMPARED_WHEN_LATE if is_late else MOST_COMPARED
+            most = _LINES_COMPARED_WHEN_LATE if is_late else MOST_COMPARED
             self._differences[key] = Difference(with_lf(old), with_lf(new), language, most)
         return self._differences[key]
 
@@ -147,13 +146,13 @@ class PageMaker:
 def _json_lines(text: str, seconds: float) -> Iterator[Line]:
     deadline = time.thread_time() + seconds
     for count, line in enumerate(data_lines(text)):
-        if count > _MOST_RENDERED_LINES or time.thread_time() > deadline:
+        if count > _MOST_LINES or time.thread_time() > deadline:
             raise TooSlow
         yield line
 
 
 def short_names(names: Sequence[str]) -> dict[str, str]:
-    """For each path, its shortest end that no other of them has."""
+    """Give each path its shortest end that no other of them has."""
     short: dict[str, str] = {}
     pending, parts = list(dict.fromkeys(names)), 1
     while pending:

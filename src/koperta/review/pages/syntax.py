@@ -16,10 +16,10 @@ from typing import Literal, NamedTuple
 
 Kind = Literal["comment", "keyword", "string", "number", "name"]
 
-SECONDS_FOR_A_TEXT = 1.5  # of processor time, after which the rest of it stays plain
-_DEADLINE = 5.0  # seconds after which the process gives up a text, and ends
-_MOST_COLOURED = 300_000  # characters of one text
-_LONGEST_LINE = 400  # characters; a longer line is data rather than code
+SECONDS_FOR_A_TEXT = 1.5  # After this much processor time, the rest of a text stays plain.
+_DEADLINE = 5.0  # After this many seconds the process gives up a text, and ends.
+_MOST_CHARACTERS = 300_000
+_LONGEST_LINE = 400  # A longer line is data rather than code.
 
 
 class Colour(NamedTuple):
@@ -32,12 +32,12 @@ Colours = tuple[Colour, ...]
 
 
 def colours_of(lines: Iterable[str], language: str) -> list[Colours]:
-    """The colours of each line, as far as the bound allows, so the list may be short. Blocks.
+    """Find each line's colours, as far as the bound allows, so the list may be short. Blocks.
 
     Only positions are taken from the lexer, so it cannot change what the reviewer reads.
     """
     lexed: list[str] = []
-    room = _MOST_COLOURED
+    room = _MOST_CHARACTERS
     for line in lines:
         lexed.append(line if len(line) <= _LONGEST_LINE else "")
         room -= len(lexed[-1]) + 1
@@ -54,7 +54,7 @@ class _LexingProcess:
         self._lock = threading.Lock()
 
     def ask(self, request: str) -> str:
-        """A line of JSON; or less, if the process cannot be started or has given up."""
+        """Give a line of JSON, or less if the process cannot be started or has given up."""
         with self._lock:
             try:
                 process = self._running()

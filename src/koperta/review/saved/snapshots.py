@@ -20,7 +20,7 @@ def remember(run: str, review: Review) -> None:
 
 
 def last_reviewed(run: str, review: Review) -> dict[str, str]:
-    """By name, the text of each document as the user saw it before this version."""
+    """Give the text of each document as the user saw it before this version."""
     return texts_before(run, review.material.texts, _occasion(review))
 
 
@@ -31,12 +31,12 @@ def remember_texts(run: str, texts: Mapping[str, str], occasion: str) -> None:
         versions = _versions(path)
         if versions[-1:] != [seen]:
             stored = {"name": name, "versions": [*versions[-1:], seen]}
-            with suppress(OSError):  # it costs only a later comparison
+            with suppress(OSError):  # A failure costs only a later comparison.
                 home.save_record(path, FORMAT, stored)
 
 
 def texts_before(run: str, texts: Mapping[str, str], occasion: str) -> dict[str, str]:
-    """The latest version of each that is not this one, seen on this occasion."""
+    """Give the latest version of each that is not this one, seen on this occasion."""
     return {
         name: version["text"]
         for name, path in _files(run, texts).items()
@@ -46,7 +46,7 @@ def texts_before(run: str, texts: Mapping[str, str], occasion: str) -> dict[str,
 
 
 def rejection_before(state: RunState, prompt: PromptRecord) -> str:
-    """What the user said when they rejected this sender's previous request for approval.
+    """Give what the user said when they rejected this sender's previous request for approval.
 
     A tool call stands alone: it revises nothing, and may come between a plan and its revision.
     """
@@ -71,7 +71,7 @@ def _occasion(review: Review) -> str:
 
 
 def _files(run: str, names: Iterable[str]) -> dict[str, Path]:
-    shelf = home.state_folder() / _SHELF  # found once, since there may be thousands of names
+    shelf = home.state_folder() / _SHELF  # It is found once, as there may be thousands of names.
     return {name: shelf / home.record_name(run, name) for name in names}
 
 

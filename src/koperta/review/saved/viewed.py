@@ -18,7 +18,7 @@ class ViewedMarks:
     def __init__(self, run: str = "", marks: dict[str, str] | None = None) -> None:
         """With no run, nothing is saved."""
         self._run = run
-        self._marks = marks or {}  # by name, the version that was viewed
+        self._marks = marks or {}  # Each name has the version that was viewed.
         self._unsaved: dict[str, str] = {}
 
     def has(self, change: Change) -> bool:
@@ -29,8 +29,8 @@ class ViewedMarks:
         self._marks[change.name] = self._unsaved[change.name] = mark
 
     def save(self) -> None:
-        """Adds to what another app may have saved meanwhile. Blocks."""
-        with _saving, suppress(OSError):  # a lost mark costs only a second look
+        """Add to what another app may have saved meanwhile. Blocks."""
+        with _saving, suppress(OSError):  # A lost mark costs only a second look.
             unsaved, self._unsaved = self._unsaved, {}
             if self._run and unsaved:
                 marks = {
@@ -51,5 +51,5 @@ def _stored(run: str) -> dict[str, str]:
 def _version(change: Change) -> str:
     """A link or a deleted file has no digest, and its text says what there is."""
     if change.text is None and not change.digest:
-        return _THIS_LAUNCH  # it could not be read, so a later change would go unnoticed
+        return _THIS_LAUNCH  # It could not be read, so a later change would go unnoticed.
     return f"{change.mode:o} {change.digest or digest_of(change.text)}"
