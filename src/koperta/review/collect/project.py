@@ -65,9 +65,9 @@ class Project:
         name = written.replace("\\", "/")
         return self._within(self.root, name) or name
 
-    def open(self, written: str, *, may_search: bool = True) -> list[Document]:
+    def open(self, written: str) -> list[Document]:
         """A link is opened as the file that it leads to, under that file's name."""
-        names = self.names_for(written, may_search=may_search)
+        names = self.names_for(written)
         if not names:
             problem = OUTSIDE if names is None else MISSING
             return [Document(written.replace("\\", "/")[:1000], problem=problem)]
