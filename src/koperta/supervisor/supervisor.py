@@ -1,6 +1,5 @@
 """All the runs of some sources, and the one queue of their prompts."""
 
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -13,12 +12,13 @@ from typing import Any, TypeVar
 from koperta.journal.discovery import require_path
 from koperta.journal.journal import Change, at_once
 from koperta.store.base import Scan
+from koperta.supervisor.dispatcher import LoopDispatcher, Schedule
 from koperta.supervisor.followed import FindKey, FollowedRun
 from koperta.supervisor.follower import Follower
-from koperta.supervisor.handover import Handover, Schedule
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rules.engine import RuleEngine
 from koperta.supervisor.sources import PathSource, Source
+from koperta.threads import finish_work, start_thread
 
 Outcome = TypeVar("Outcome")
 _PROGRESS_PAUSE = 0.1  # seconds between two reports of a long load's progress
@@ -49,7 +49,7 @@ class Supervisor:
         """Gives the key that signs what the user sends. It is asked each time."""
         self._follower = Follower(sources, self.discover, self._report_progress, is_live)
         self._publish: Callable[[Change], None] = at_once
-        self._handover: Handover | None = None
+        self._dispatcher: LoopDispatcher | None = None
         self._announce: Callable[[], object] = lambda: None
         self._keys: set[str] = set()
         self._changed: set[FollowedRun] = set()
@@ -113,7 +113,7 @@ class Supervisor:
 
         def announce() -> None:
             nonlocal is_announced
-            if not is_announced and self._handover:
+            if not is_announced and self._dispatcher:
                 is_announced = True
                 schedule(notify)
 
@@ -123,8 +123,8 @@ class Supervisor:
             self.rules.consider(self._queue(superseded=False) + self._queue(superseded=True))
             on_change()
 
-        self._handover = Handover(schedule)
-        self._publish, self._announce = self._handover.run, announce
+        self._dispatcher = LoopDispatcher(schedule)
+        self._publish, self._announce = self._dispatcher.run, announce
         return self.submit(partial(self._follow, list(self.runs)))
 
     def _follow(self, runs: list[FollowedRun]) -> None:
@@ -144,26 +144,17 @@ class Supervisor:
         """Stop following, and give work under way a moment to finish."""
         self._follower.stop()
         self.rules.stop()
-        if handover := self._handover:
-            self._handover = None
-            handover.close()
+        if dispatcher := self._dispatcher:
+            self._dispatcher = None
+            dispatcher.close()
+        finish_work(_LAST_WORK)
         wait(self._work.copy(), _LAST_WORK)
 
     def submit(self, work: Callable[[], Outcome]) -> Future[Outcome]:
         """Do something that blocks, in a thread of its own, so that nothing queues behind it."""
-        future: Future[Outcome] = Future()
-        future.set_running_or_notify_cancel()  # a thread cannot be cancelled
-
-        def run() -> None:
-            try:
-                future.set_result(work())
-            except BaseException as error:
-                future.set_exception(error)
-
+        future = start_thread(work)
         self._work.add(future)
         future.add_done_callback(self._work.discard)
-        # A daemon, so that a mount that hangs cannot keep the program from ending.
-        threading.Thread(target=run, daemon=True).start()
         return future
 
     def wake(self, run: FollowedRun) -> None:

@@ -11,7 +11,7 @@ Schedule = Callable[[Callable[[], None]], object]
 """Has a function called soon on the owner's thread, as asyncio's `call_soon_threadsafe` does."""
 
 
-class Handover:
+class LoopDispatcher:
     def __init__(self, schedule: Schedule) -> None:
         """The calling thread becomes the owner."""
         self._schedule = schedule
