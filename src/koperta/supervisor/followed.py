@@ -11,6 +11,7 @@ from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Status
 from koperta.run import standing
 from koperta.run.findings import Finding, find_faults
+from koperta.run.kinds import CONVERSATION, STAGED, RunKind
 from koperta.run.prompts import PromptRecord
 from koperta.run.query import searchable
 from koperta.run.standing import NOBODY_GONE, Absence
@@ -18,6 +19,7 @@ from koperta.run.state import RunState
 from koperta.run.units import State, Unit
 from koperta.store.base import Scan, Unreadable
 from koperta.store.receipts import Receipt
+from koperta.text import one_line
 
 if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
@@ -83,6 +85,26 @@ class FollowedRun(ABC):
     @property
     def is_conversation(self) -> bool:
         return self.journal.adapter.is_conversation
+
+    @property
+    def kind(self) -> RunKind:
+        return CONVERSATION if self.is_conversation else STAGED
+
+    @property
+    def agent_name(self) -> str:
+        """The one agent that it is with. A run of stages has none."""
+        return self.kind.agent_name(self.state, self.name)
+
+    @property
+    def topic(self) -> str:
+        """What it is about, such as a conversation's first request. Empty if its name says so."""
+        return self.kind.topic(self.state, self.name)
+
+    @property
+    def label(self) -> str:
+        """Its project, and its topic or else its name. Safe to show."""
+        project = self.title.removesuffix(f" › {self.name}")
+        return one_line(f"{project} › {self.topic}" if self.topic else self.title, 100)
 
     @property
     def unreadable(self) -> list[Unreadable]:

@@ -2,7 +2,6 @@
 
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.text import one_line
 
 
 def abortable_stages(run: FollowedRun) -> list[Unit]:
@@ -14,14 +13,7 @@ def abortable_stages(run: FollowedRun) -> list[Unit]:
 
 def when_heard(run: FollowedRun, stage: str = "") -> str:
     """When a message will be picked up, as the end of "It will hear this …". Safe to show."""
-    if run.is_conversation:
-        if run.absence.agent:
-            return "when the conversation is resumed"
-        return one_line(run.state.hears, 100) or "when it next runs a hook"
-    unit = run.state.stages.get(stage)
-    if run.ending or run.absence.agent or (unit and unit.state is State.DONE):
-        return "only if it is started again"
-    return "when it next looks for messages"
+    return run.kind.when_heard(run.state, run.absence, stage)
 
 
 def hearing(run: FollowedRun, stage: str = "") -> str:
@@ -36,6 +28,4 @@ def outlook(run: FollowedRun, stage: str = "") -> str:
 
 
 def abort_confirmation(run: FollowedRun, stage: str) -> str:
-    if run.is_conversation:
-        return f"Asked {one_line(stage, 60)} to stop before its next call."
-    return f"Asked the orchestrator to abort {one_line(stage, 60)}."
+    return run.kind.abort_confirmation(stage)

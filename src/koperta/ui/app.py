@@ -199,6 +199,7 @@ class KopertaApp(InputApp):
 
     def _configure(self, configuration: Configuration) -> None:
         settings = self.session.settings = configuration.settings
+        self.session.keymap.rebound = settings.keys
         available, faults = configuration.themes, list(configuration.faults)
         for name in set(self.available_themes) - {self.theme}:
             self.unregister_theme(name)

@@ -13,7 +13,6 @@ from koperta.protocol.message import Message
 from koperta.run.alarms import alarms_of
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line, to_json
-from koperta.ui.render.words import run_label
 from koperta.ui.session import Session
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
@@ -108,7 +107,7 @@ class Attention:
             threading.Thread(target=self._run_command, args=arguments, daemon=True).start()
         if not session.has_focus:
             self._rang_at = now
-            title, body = f"koperta: {one_line(run_label(run), 60)}", one_line(call.text, 200)
+            title, body = f"koperta: {one_line(run.label, 60)}", one_line(call.text, 200)
             bell = "\a" if settings.bell else ""
             self._write(bell + notification(settings.desktop, title, body, os.environ))
 
@@ -133,7 +132,7 @@ class Attention:
         session = self._session
         count = f"({len(session.queue)}) " if session.queue else ""
         run = None if session.shows_board else session.run
-        place = f" · {one_line(run_label(run), 60)}" if run else ""
+        place = f" · {one_line(run.label, 60)}" if run else ""
         title = f"{count}koperta{place}"
         if title != self._title:
             self._write(f"{'' if self._title else SAVE_TITLE}\x1b]2;{title}\a")

@@ -100,6 +100,24 @@ def shown_key(key: str) -> str:
     return f"^{key[5:].upper()}" if key.startswith("ctrl+") and len(key) == 6 else key.title()
 
 
+class Keymap:
+    """Which keys each action has, with the user's own bindings applied."""
+
+    def __init__(self) -> None:
+        self.rebound: Mapping[str, str] = {}
+
+    def names(self, action: str) -> list[str]:
+        """List an action's keys as Textual names them."""
+        return self.rebound.get(action, KEYS[action].keys).split(",")
+
+    def keys(self, action: str) -> list[str]:
+        """List the same keys as the screens show them."""
+        return list(map(shown_key, self.names(action)))
+
+    def key(self, action: str) -> str:
+        return self.keys(action)[0]
+
+
 def binding_fault(name: str, keys: str, keymap: Mapping[str, str]) -> str:
     """Why the user's settings may not bind this action to these keys; empty if they may."""
     if name not in KEYS:

@@ -18,7 +18,7 @@ from koperta.supervisor.rules.engine import RuleEngine
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.guide import Guide
 from koperta.ui.input_gate import InputGate
-from koperta.ui.keys import KEYS, shown_key
+from koperta.ui.keys import Keymap
 from koperta.ui.settings import Settings
 from koperta.ui.status_line import StatusLine
 
@@ -46,6 +46,7 @@ class Session:
         self.label = label
         self.guide = guide
         self.settings = Settings()
+        self.keymap = Keymap()
         self.chosen: FollowedRun | None = None
         self.shows_board = False  # rather than one run's panels
         self.visit = visit
@@ -100,17 +101,6 @@ class Session:
 
     def now(self) -> float:
         return self.player.now if self.player else time.time()
-
-    def key_names(self, action: str) -> list[str]:
-        """List the keys that an action is bound to, as Textual names them."""
-        return self.settings.keys.get(action, KEYS[action].keys).split(",")
-
-    def keys(self, action: str) -> list[str]:
-        """List the same keys as the screens show them."""
-        return list(map(shown_key, self.key_names(action)))
-
-    def key(self, action: str) -> str:
-        return self.keys(action)[0]
 
     def say(self, text: str, style: str = "info", *, until_seen: bool = False) -> None:
         self.status_line.say(text, style, until_seen=until_seen)

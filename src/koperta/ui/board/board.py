@@ -17,7 +17,6 @@ from koperta.ui.board.rows import HEADINGS, layout_for, silent_for
 from koperta.ui.change_sizes import ChangeSizes
 from koperta.ui.gists import Gists
 from koperta.ui.render.rows import fitted, row
-from koperta.ui.render.words import run_label
 from koperta.ui.run.feed_rows import plain_row
 from koperta.ui.search import Search
 from koperta.ui.session import Session
@@ -97,7 +96,7 @@ class Board(Holder):
         for run in sorted(session.supervisor.runs, key=lambda run: -run.last_change):
             session.roster.unfold(run)
             hits = search.matches_in(run).messages
-            if hits or search.matches_name(f"{run_label(run)} {run.state.branch}"):
+            if hits or search.matches_name(f"{run.label} {run.state.branch}"):
                 messages, runs = messages + len(hits), runs + 1
                 found.append(session.roster.entry_of(run))
                 found += (RunMessage(run, message) for message in hits[-_HITS_SHOWN:])
@@ -161,7 +160,7 @@ class Board(Holder):
             session.chosen = run
         if not self._preview.display:
             return
-        set_border_titles(self._preview, run_label(run) if run else "")
+        set_border_titles(self._preview, run.label if run else "")
         height = self.size.height - self._list_height - 2
         now, age = session.now(), silent_for(session, run) if run else ""
         situation = (run, session.roster.version, height, age, now // FRESH_FOR)

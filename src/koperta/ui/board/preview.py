@@ -16,7 +16,7 @@ from koperta.supervisor.steering import when_heard
 from koperta.text import one_line
 from koperta.ui.board.rows import silent_for
 from koperta.ui.render.rows import BLANK, Row, fitted, prose, row
-from koperta.ui.render.words import STATES, agent_name
+from koperta.ui.render.words import STATES
 from koperta.ui.run.feed_rows import look_of, plain_row
 from koperta.ui.run.stages import stage_rows
 from koperta.ui.session import Session
@@ -65,7 +65,7 @@ def _facts(session: Session, run: FollowedRun) -> Iterator[Text]:
     yield Text(*STATES[state_for_user(run)].label)
     if run.is_conversation:
         branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
-        yield Text(agent_name(run) + branch)
+        yield Text(run.agent_name + branch)
     if run.state.messages:
         yield Text(f"last heard {silent_for(session, run)} ago", "muted")
     if run.is_conversation and run.overall not in ACTIVE:

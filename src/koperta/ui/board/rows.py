@@ -20,8 +20,6 @@ from koperta.ui.render.rows import fitted, padded, row, wrapped
 from koperta.ui.render.words import (
     STATES,
     Look,
-    agent_name,
-    conversation_title,
     counts_text,
     gate_parts,
 )
@@ -127,7 +125,7 @@ def _place_of(entry: Entry) -> str:
     """Where in its project: a conversation's branch, or the stage concerned."""
     run = entry.run
     if run.is_conversation:
-        return one_line(run.state.branch, 60) or agent_name(run)
+        return one_line(run.state.branch, 60) or run.agent_name
     if entry.prompt:
         return one_line(entry.prompt.stage, 60)
     stage = _foremost_stage(run)
@@ -165,9 +163,9 @@ def _words(gists: Gists, entry: Entry, layout: Layout, size: ChangeSize | None) 
     else:
         return _headline_and_doings(run, entry.group, layout, size)
     if run.is_conversation and layout.is_roomy:
-        lines.append(Text(f"for: {conversation_title(run)}", "muted"))
+        lines.append(Text(f"for: {run.topic}", "muted"))
     elif run.is_conversation and width - lines[-1].cell_len >= _LEAST_TITLE:
-        lines[-1] = Text.assemble(lines[-1], (f" · for: {conversation_title(run)}", "muted"))
+        lines[-1] = Text.assemble(lines[-1], (f" · for: {run.topic}", "muted"))
     return lines
 
 
@@ -177,7 +175,7 @@ def _headline_and_doings(
     """What the run is about, and what it does now or said last: on one line if they fit."""
     is_working = run.overall in ACTIVE
     if run.is_conversation:
-        headline = Text(conversation_title(run))
+        headline = Text(run.topic)
         words = run.activity or _last_words(run, with_questions=bool(run.open_prompts))
     else:
         headline, words = _progress(run, is_working), _last_words(run)

@@ -13,7 +13,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import one_line
 from koperta.ui.render.rows import BLANK, Row, row
-from koperta.ui.render.words import STATES, run_label
+from koperta.ui.render.words import STATES
 from koperta.ui.run.feed_rows import actor_of, in_one_row, look_of
 from koperta.ui.run.messages import author_of
 
@@ -85,7 +85,7 @@ def _item_rows(
     who, words = ("", CUT_SHORT) if is_cut_short else _who_and_what(run, message)
     look = STATES[State.ABORTED] if is_cut_short else look_of(message)
     time = (clock_time(message.time), "muted")
-    place = (run_label(run), "bold")
+    place = (run.label, "bold")
     yield row(look.mark, " ", place, who and " · ", who, right=time, value=value)
     if words:
         yield row("  ", words, hang=2, value=value)

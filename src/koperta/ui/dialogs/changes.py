@@ -125,12 +125,12 @@ class ChangesScreen(Dialog):
         session = self.session
         self._header.show(*chrome.header(session, self._run))
         title = one_line(self._run.state.title or self._run.title, 60)
-        set_border_titles(self._box, f"Review · {title}", f"{session.keys('help')[-1]} Help")
+        set_border_titles(self._box, f"Review · {title}", f"{session.keymap.keys('help')[-1]} Help")
         rows = list(self.status_rows())
         if self._stale:
             files = counted(len(self._stale), "file")
             rows.append(
-                row((f"{files} changed meanwhile. {session.key('review')} reloads.", "warn"))
+                row((f"{files} changed meanwhile. {session.keymap.key('review')} reloads.", "warn"))
             )
         self._status.show(rows)
         self._buttons.show(*self._button_spots())
@@ -140,7 +140,7 @@ class ChangesScreen(Dialog):
             in_background(self, self._take_late_texts)
 
     def _button_spots(self) -> tuple[list[Spot], list[Spot]]:
-        session, close = self.session, button(self.session, "later", "Close")
+        session, close = self.session, button(self.session.keymap, "later", "Close")
         if session.read_only:
             return [plain_hint("Read-only:", "nothing can be sent")], close
         if self._review is None:
@@ -148,12 +148,12 @@ class ChangesScreen(Dialog):
         if self._reader and self._reader.is_editing:
             return [Spot(Text.assemble((" Comments are sent together, later.", "muted")))], []
         if self.focused is self._note:
-            close = button(session, "later", "Keep the note")
+            close = button(session.keymap, "later", "Keep the note")
         draft = self._review.draft
         what = counted(len(draft.comments), "comment") if draft.comments else "the note"
         label, style = (f"Send {what}", "ok.filled") if draft.text else ("Send", "muted")
-        note = [] if self.is_typing else button(session, "message", "Note")
-        return note, [*close, *button(session, "send", label, style), close[0]]
+        note = [] if self.is_typing else button(session.keymap, "message", "Note")
+        return note, [*close, *button(session.keymap, "send", label, style), close[0]]
 
     @on(TextArea.Changed, "#note")
     def _note_typed(self) -> None:
@@ -206,7 +206,7 @@ class ChangesScreen(Dialog):
             self._is_busy = True
             before_next_key(self.app, self.in_turn(self._run, self._send(self._review)))
         else:
-            key = self.session.key
+            key = self.session.keymap.key
             self.problem = f"Write first: {key('comment')} comments, {key('message')} adds a note."
 
     async def _send(self, review: ChangesReview) -> None:

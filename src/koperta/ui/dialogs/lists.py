@@ -157,7 +157,7 @@ def help_rows(session: Session, first: str) -> Iterator[Row]:
             continue
         yield row((title, "accent.strong"))
         for action, key in GROUPS[title].items():
-            yield entry(" ".join(session.keys(action)), key.help)
+            yield entry(" ".join(session.keymap.keys(action)), key.help)
         yield BLANK
     yield row(("Everywhere", "accent.strong"))
     yield entry("Tab", "Move between panels and fields")

@@ -12,7 +12,6 @@ from koperta.supervisor.rules.book import RuleBook
 from koperta.supervisor.rules.rule import AUTHOR_PREFIX, Rule
 from koperta.text import counted, duration, one_line
 from koperta.ui.render.rows import BLANK, Row, prose, row
-from koperta.ui.render.words import run_label
 
 _MOST_DECISIONS = 5
 _VERBS = {
@@ -84,7 +83,7 @@ def _rule(rule: Rule, decisions: Decisions) -> Iterator[Row]:
         when = date_and_time(run.time_of(reply.message))[:-3]
         yield row(
             (f"  ↳ {when}  ", "muted"),
-            (one_line(run_label(run), 40), "info"),
+            (one_line(run.label, 40), "info"),
             asked,
             value=RunMessage(run, reply.message),
         )

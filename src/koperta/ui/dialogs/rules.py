@@ -55,7 +55,7 @@ class RulesView(View):
 
     def own_hints(self) -> list[Spot]:
         if self._to_remove:
-            return [hint(self.session, "send", "Remove it")]
+            return [hint(self.session.keymap, "send", "Remove it")]
         can_remove = self._book.rules and not self.session.read_only
         return [plain_hint("Del", "Remove", "screen.remove")] if can_remove else []
 
@@ -65,7 +65,7 @@ class RulesView(View):
         if self._to_remove is None:
             yield from super().notice_rows(stale, earlier)
             return
-        keys_text = f"{self.session.key('send')} removes it, and Esc keeps it."
+        keys_text = f"{self.session.keymap.key('send')} removes it, and Esc keeps it."
         yield row((f"Remove the rule {self._to_remove.name}? {keys_text}", "warn"), hang=0)
 
     def action_remove(self) -> None:

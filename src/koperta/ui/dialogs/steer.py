@@ -16,11 +16,11 @@ from koperta.protocol.message import Message
 from koperta.review.saved.drafts import Draft, load_draft
 from koperta.run.units import ACTIVE, Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abort_confirmation, abortable_stages, hearing, outlook
+from koperta.supervisor.steering import abortable_stages, hearing, outlook
 from koperta.text import one_line
 from koperta.ui import keys
 from koperta.ui.render.rows import Row, prose, row
-from koperta.ui.render.words import STATES, agent_name, run_label
+from koperta.ui.render.words import STATES
 from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.screen import BaseScreen
@@ -48,12 +48,12 @@ class SteerDialog(Dialog):
         super().__init__(session)
         self.run = run
         self._draft = draft
-        self._draft.asked = f"{self.DRAFT_PURPOSE} · {run_label(run)}"
+        self._draft.asked = f"{self.DRAFT_PURPOSE} · {run.label}"
         self._is_sending = False
         self._recipients = Choices("stage-choices")
         self._recipients.marks_cursor_unfocused = True
         self._recipients.show(rows)
-        self._recipients.display = len(rows) > 1 or not run.is_conversation
+        self._recipients.display = len(rows) > 1 or not run.agent_name
         self._field = text_field(draft.note, id="note")
         self._intro, self._status, self._buttons = Label("intro"), Label("status"), Bar("buttons")
 
@@ -96,7 +96,7 @@ class SteerDialog(Dialog):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box", classes=self.BOX_CLASS) as box:
-            set_border_titles(box, f"{self.wording(self._stage)[0]} · {run_label(self.run)}")
+            set_border_titles(box, f"{self.wording(self._stage)[0]} · {self.run.label}")
             yield from (self._intro, self._recipients, self._field, self._status, self._buttons)
 
     def on_mount(self) -> None:
@@ -110,14 +110,16 @@ class SteerDialog(Dialog):
         self.set_focus(self._field)
 
     def decides_on(self, key: str) -> bool:
-        return key in self.session.key_names("send")
+        return key in self.session.keymap.names("send")
 
     def sync(self, is_tick: bool) -> None:
         session, (_, sentence, label) = self.session, self.wording(self._stage)
         self._intro.show(prose(sentence))
         self._status.show(self.status_rows())
-        send = button(session, "send", "Sending…" if self._is_sending else label, self.BUTTON_STYLE)
-        self._buttons.show([], [*button(session, "later", "Close"), *send])
+        send = button(
+            session.keymap, "send", "Sending…" if self._is_sending else label, self.BUTTON_STYLE
+        )
+        self._buttons.show([], [*button(session.keymap, "later", "Close"), *send])
 
     def on_text_area_changed(self, event: TextArea.Changed) -> None:
         self._draft.note = event.text_area.text
@@ -156,7 +158,9 @@ class SteerDialog(Dialog):
             self.session.say(f"{confirmation} What you typed since is not sent yet.", "ok")
             self.sync(is_tick=False)
         else:
-            kept = f" Your draft is under {self.session.key('drafts')}." if typed_since else ""
+            kept = (
+                f" Your draft is under {self.session.keymap.key('drafts')}." if typed_since else ""
+            )
             self.session.say(confirmation + kept, "ok")
             self.close_after_sending()
 
@@ -179,9 +183,8 @@ class MessageDialog(SteerDialog):
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
         at_work = (unit for unit in run.state.stages.units() if run.state_of(unit) in ACTIVE)
         # A conversation's own stage is the agent itself, who comes first under another name.
-        others = (unit for unit in at_work if unit.parent or not run.is_conversation)
-        leader = agent_name(run) if run.is_conversation else "the whole run"
-        rows = [row((leader, "bold"), value="")]
+        others = (unit for unit in at_work if unit.parent or not run.agent_name)
+        rows = [row((run.agent_name or "the whole run", "bold"), value="")]
         rows += (_unit_row(run, unit) for unit in islice(others, _MOST_RECIPIENTS))
         return sorted(rows, key=lambda item: item.value != preferred)
 
@@ -209,14 +212,8 @@ class AbortDialog(SteerDialog):
         return [_unit_row(run, stage) for stage in stages]
 
     def wording(self, stage: str) -> tuple[str, str, str]:
-        name = one_line(stage, 30)
-        if self.run.is_conversation:
-            sentence = (
-                "It makes no further call, and is told your reason. A call under way goes on."
-            )
-            return "Stop this agent?", sentence, f"Stop {name}"
-        sentence = "koperta cannot stop a stage itself. It asks the orchestrator to stop:"
-        return "Abort a stage?", sentence, f"Abort {name}"
+        kind = self.run.kind
+        return kind.abort_question, kind.abort_effect, f"{kind.abort_verb} {one_line(stage, 30)}"
 
     def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
-        return partial(self.run.send_abort, stage, text), abort_confirmation(self.run, stage)
+        return partial(self.run.send_abort, stage, text), self.run.kind.abort_confirmation(stage)

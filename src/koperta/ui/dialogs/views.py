@@ -16,7 +16,6 @@ from koperta.ui.dialogs import lists
 from koperta.ui.dialogs.catch_up import catch_up_rows
 from koperta.ui.dialogs.timeline import timeline_rows
 from koperta.ui.render.rows import BLANK, Row, Subject, prose
-from koperta.ui.render.words import run_label
 from koperta.ui.run import messages
 from koperta.ui.run.stages import MOST_UNITS
 from koperta.ui.session import Session
@@ -68,7 +67,7 @@ class Views:
     def message(self, run: FollowedRun, message: Message, starts_raw: bool = False) -> None:
         laid_out = partial(messages.message_rows, run, message)
         raw = partial(messages.envelope_rows, run, message)
-        title = messages.title_of(run, message) or run_label(run)
+        title = messages.title_of(run, message) or run.label
         if not run.is_conversation:
             title += f" · {one_line(message.id, 60)} · {one_line(message.where)}"
         builders: list[Builder] = [raw, laid_out] if starts_raw else [laid_out, raw]
@@ -108,7 +107,7 @@ class Views:
 
 
 def _titled(name: str, run: FollowedRun) -> str:
-    return f"{name} · {run_label(run)}"
+    return f"{name} · {run.label}"
 
 
 def _broken_rows(broken: Broken) -> Iterator[Row]:

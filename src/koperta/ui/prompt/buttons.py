@@ -23,21 +23,23 @@ def buttons(
     """Return the left and the right side of the bar."""
     review, decision = prompt.review, prompt.review.decision
     if review.is_read_only:
-        return [plain_hint("Read-only:", "nothing can be sent")], button(session, "later", "Close")
+        return [plain_hint("Read-only:", "nothing can be sent")], button(
+            session.keymap, "later", "Close"
+        )
     if is_commenting:
         return [Spot(Text.assemble((" A comment is sent with your decision.", "muted")))], []
-    right = button(session, "later")
+    right = button(session.keymap, "later")
     if prompt.is_sending:
         right += [Spot(Text.assemble(("  Sending… ", "info.strong")))]
     elif decision is Decision.ACKNOWLEDGED:
         if (count := len(open_notices(session))) > 1:
-            right += button(session, "acknowledge_all", f"All {count} notices")
-        right += button(session, "acknowledge", style="ok.filled")
+            right += button(session.keymap, "acknowledge_all", f"All {count} notices")
+        right += button(session.keymap, "acknowledge", style="ok.filled")
     elif decision:
         style = "ok.filled" if decision in YES else "bad.filled"
-        right += button(session, "send", _send_label(prompt, decision), style)
+        right += button(session.keymap, "send", _send_label(prompt, decision), style)
     else:
-        right += button(session, "send", "Send", style="muted")
+        right += button(session.keymap, "send", "Send", style="muted")
     return _choices(session, prompt, is_typing), [*right, Spot(Text(" "))]
 
 
@@ -46,7 +48,7 @@ def _choices(session: Session, prompt: OpenPrompt, is_typing: bool) -> list[Spot
 
     def choice(action: str, meant: Decision, key: str = "") -> list[Spot]:
         style = f"{'ok' if meant in YES else 'bad'}.filled" if decision is meant else "button"
-        return button(session, action, style=style, key="●" if decision is meant else key)
+        return button(session.keymap, action, style=style, key="●" if decision is meant else key)
 
     spots = [Spot(Text.assemble((" Choose:", "muted")))] if decision is None else []
     if kind is PromptKind.APPROVAL:
@@ -54,7 +56,9 @@ def _choices(session: Session, prompt: OpenPrompt, is_typing: bool) -> list[Spot
         spots += choice("approve", Decision.APPROVED, mute)
         spots += choice("reject", Decision.REJECTED, mute)
     no_letters = is_typing or kind is PromptKind.INPUT
-    spots += choice("abort", Decision.ABORTED, session.keys("abort")[-1 if no_letters else 0])
+    spots += choice(
+        "abort", Decision.ABORTED, session.keymap.keys("abort")[-1 if no_letters else 0]
+    )
     if decision is None:
         spots.append(Spot(Text.assemble((" then send", "muted"))))
     return spots
@@ -74,7 +78,7 @@ def extras(session: Session, prompt: OpenPrompt) -> list[Spot]:
     """Return the other ways to say yes that this prompt offers."""
     review, spots = prompt.review, []
     if prompt.may_be_always:
-        spots.append(hint(session, "always"))
+        spots.append(hint(session.keymap, "always"))
     if review.version.editable and not review.is_read_only:
-        spots.append(hint(session, "edit", f"Edit the {review.version.editable}"))
+        spots.append(hint(session.keymap, "edit", f"Edit the {review.version.editable}"))
     return spots

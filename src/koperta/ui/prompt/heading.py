@@ -16,7 +16,7 @@ from koperta.ui.prompt.file_words import path_text
 from koperta.ui.prompt.open_prompt import OpenPrompt
 from koperta.ui.prompt.sheet_view import SheetView
 from koperta.ui.render.rows import Row, row
-from koperta.ui.render.words import KINDS, run_label
+from koperta.ui.render.words import KINDS
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Spot, hint
 
@@ -52,12 +52,12 @@ def titles(session: Session, review: PromptReview) -> tuple[str, str]:
         f"▲ {kind}{f' of a {subject}' if subject else ''}",
         f"prompt {place} of {len(queue)}" if len(queue) > 1 else "",
         f"from {request.sender.name}",
-        run_label(review.run),
+        review.run.label,
     ]
     # In whole minutes, since each change repaints the whole prompt.
     minutes = (session.now() - review.run.time_of(request)) // 60
     age = f"waiting {duration(minutes * 60).removesuffix('00s')}" if minutes > 0 else ""
-    bottom = [session.label, age, f"{session.keys('help')[-1]} Help"]
+    bottom = [session.label, age, f"{session.keymap.keys('help')[-1]} Help"]
     return one_line(" · ".join(filter(None, top))), " · ".join(filter(None, bottom))
 
 
@@ -70,7 +70,10 @@ def note_titles(session: Session, review: PromptReview) -> tuple[str, str]:
         title = "Reason (optional)"
     comments = review.draft.comments
     what = f" it with {counted(len(comments), 'comment')}" if comments else ""
-    return title, f"not sent yet: {session.key('send')} sends{what}" if review.draft.choice else ""
+    return (
+        title,
+        f"not sent yet: {session.keymap.key('send')} sends{what}" if review.draft.choice else "",
+    )
 
 
 def guide(
@@ -105,13 +108,13 @@ def _unread_guide(session: Session, prompt: OpenPrompt, count: int, is_typing: b
     spots = [_badge(f"▼ {counted(count, 'line')} unread", "screen.unread")]
     is_approving = prompt.review.decision is Decision.APPROVED
     if prompt.skips_unread:
-        return [*spots, hint(session, "skip_unread", "Skipped on purpose; take that back")]
+        return [*spots, hint(session.keymap, "skip_unread", "Skipped on purpose; take that back")]
     if not is_typing:
-        spots.append(hint(session, "unread", "Go there"))
+        spots.append(hint(session.keymap, "unread", "Go there"))
     elif is_approving:
-        spots.append(hint(session, "send", "Go there"))
+        spots.append(hint(session.keymap, "send", "Go there"))
     if prompt.may_skip_unread and is_approving:
-        spots.append(hint(session, "skip_unread", "Skip the rest of the change"))
+        spots.append(hint(session.keymap, "skip_unread", "Skip the rest of the change"))
     return spots
 
 

@@ -60,7 +60,7 @@ class Reader(Browser):
         if not self.is_attached:
             return  # a new version has replaced this reader since the call was put off
         is_typing = self.contents.shown == FORM or isinstance(self.screen.focused, TextArea)
-        key = self._session.keys("next_page")[-1 if is_typing else 0]
+        key = self._session.keymap.keys("next_page")[-1 if is_typing else 0]
         width = self.size.width or self.app.size.width
         self._heading.show(self.contents, key, width, self._list)
         self._hints.display = self.contents.shown != DETAILS or len(self.contents.tabs) > 1
@@ -69,7 +69,7 @@ class Reader(Browser):
         self._hints.show(self._hint_spots(), [Spot(Text(status and f"{status} ", "muted"))])
 
     def _hint_spots(self) -> list[Spot]:
-        session, back = self._session, self._session.key("later")
+        session, back = self._session, self._session.keymap.key("later")
         if self.is_editing:
             return [plain_hint(back, "Keep the comment", "screen.later")]
         if self._search and self._search.display:
@@ -77,18 +77,20 @@ class Reader(Browser):
         if self.contents.shown == FORM:
             return [plain_hint("Tab", "Next field"), plain_hint("1-9 Space", "Pick, or just type")]
         if isinstance(self.screen.focused, TextArea):
-            return [plain_hint("Tab", "Leave the field"), hint(session, "editor")]
+            return [plain_hint("Tab", "Leave the field"), hint(session.keymap, "editor")]
         if self._list.has_focus:
-            viewed = [hint(session, "viewed", "Mark viewed", "")] * self.check_action("viewed", ())
+            viewed = [hint(session.keymap, "viewed", "Mark viewed", "")] * self.check_action(
+                "viewed", ()
+            )
             return [plain_hint("↑↓", "Choose"), plain_hint("Enter", "Read it"), *viewed]
         if self.contents.shown == DETAILS:
-            return [hint(session, "raw")]
+            return [hint(session.keymap, "raw")]
         usable = {action for action in keys.GROUPS[keys.READER] if self.check_action(action, ())}
         if not (self._search and self._search.status):
             usable.discard("next_match")
         if not self._may_switch_sides:
             usable.discard("sides")
-        return page_hints(session, self.contents, self._view, usable)
+        return page_hints(session.keymap, self.contents, self._view, usable)
 
     @property
     def _may_switch_sides(self) -> bool:

@@ -1,9 +1,9 @@
 """The keys that the row under a page offers, the likeliest first."""
 
 from koperta.review.pages.page import DiffPage
+from koperta.ui.keys import Keymap
 from koperta.ui.prompt.contents import Contents
 from koperta.ui.prompt.document_view import DocumentView
-from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Spot, hint, plain_hint
 
 _NEXT_BASE = {
@@ -15,7 +15,7 @@ _NEXT_BASE = {
 
 
 def page_hints(
-    session: Session, contents: Contents, view: DocumentView, usable: set[str]
+    keymap: Keymap, contents: Contents, view: DocumentView, usable: set[str]
 ) -> list[Spot]:
     """`usable` has the reader's actions that would do something now."""
     page, files = contents.page, contents.files
@@ -36,9 +36,9 @@ def page_hints(
     if "next_match" in usable:
         actions.insert(1, "next_match")
     spots = [
-        hint(session, action, labels.get(action, ""), target="")
+        hint(keymap, action, labels.get(action, ""), target="")
         for action in dict.fromkeys(actions)
         if action in usable
     ]
     gap = [plain_hint("Enter", "Show more")] if view.is_on_gap else []
-    return [*gap, *spots, hint(session, "raw")]
+    return [*gap, *spots, hint(keymap, "raw")]

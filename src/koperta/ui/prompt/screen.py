@@ -182,7 +182,7 @@ class PromptScreen(Dialog):
 
     def before_input(self, event: events.Event) -> None:
         review = self._review
-        if not (isinstance(event, events.Key) and event.key in self.session.key_names("later")):
+        if not (isinstance(event, events.Key) and event.key in self.session.keymap.names("later")):
             self._stop_countdown()
         if not (review.is_seen or review.is_read_only) and self._body.picture.sight.is_painted:
             review.is_seen = True
@@ -199,7 +199,7 @@ class PromptScreen(Dialog):
     def decides_on(self, key: str) -> bool:
         actions = ["send", "acknowledge", "acknowledge_all"]
         usable = (action for action in actions if self.check_action(action, ()))
-        return any(key in self.session.key_names(action) for action in usable)
+        return any(key in self.session.keymap.names(action) for action in usable)
 
     def on_draft_changed(self, _: DraftChanged) -> None:
         if self._review.edited is not None:
@@ -208,7 +208,9 @@ class PromptScreen(Dialog):
 
     def on_key(self, event: events.Key) -> None:
         """People type answers without looking, so in a question no letter chooses to abort."""
-        is_abort_letter = event.is_printable and event.character in self.session.keys("abort")
+        is_abort_letter = event.is_printable and event.character in self.session.keymap.keys(
+            "abort"
+        )
         if is_abort_letter and self._review.prompt.kind is PromptKind.INPUT:
             event.stop()
 
@@ -301,7 +303,7 @@ class PromptScreen(Dialog):
         self.action_send(with_all_notices=True)
 
     def action_send(self, with_all_notices: bool = False) -> None:
-        decision, key = self._review.decision, self.session.key
+        decision, key = self._review.decision, self.session.keymap.key
         if self._body.is_commenting:  # half-way through a comment, nobody means to decide
             self._body.step_back()
             self.session.say("The comment is kept. Nothing was sent.")

@@ -99,4 +99,4 @@ class Sending:
 
     def _kept(self) -> str:
         is_kept = bool(self._review.draft.text)
-        return f" Your draft is under {self._session.key('drafts')}." if is_kept else ""
+        return f" Your draft is under {self._session.keymap.key('drafts')}." if is_kept else ""

@@ -7,7 +7,6 @@ from rich.text import Text
 from koperta.protocol import payload
 from koperta.protocol.vocabulary import Decision, PromptKind, Status
 from koperta.run.units import State
-from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 
 
@@ -52,23 +51,6 @@ DECISIONS = {
     Decision.MESSAGE: Look("✉", "message", "accent"),
 }
 KINDS = {PromptKind.APPROVAL: "Approval", PromptKind.INPUT: "Question", PromptKind.ACK: "Notice"}
-
-
-def run_label(run: FollowedRun) -> str:
-    """The run's project and name. A conversation goes by its first request, not by its id."""
-    if not run.is_conversation:
-        return one_line(run.title, 100)
-    project = run.title.removesuffix(f" › {run.name}")
-    return one_line(f"{project} › {conversation_title(run)}", 100)
-
-
-def conversation_title(run: FollowedRun) -> str:
-    return one_line(run.state.title, 200) or f"A conversation with {agent_name(run)}"
-
-
-def agent_name(run: FollowedRun) -> str:
-    """Of a conversation, whose one stage is named after its agent."""
-    return one_line(next(iter(run.state.stages), run.name.partition("-")[0]), 40)
 
 
 def gate_parts(gate: payload.Gate, in_short: bool = False) -> list[tuple[str, str]]:

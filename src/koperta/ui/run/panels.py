@@ -113,7 +113,7 @@ class RunPanels(Holder):
             found = f"{feed.item_count():,} found" if is_done else "searching…"
             title += f" · {one_line(search.text, 40)} · {found} · Esc clears"
             if len(self._session.supervisor.runs) > 1:
-                title += f" · {self._session.key('overview')} in all runs"
+                title += f" · {self._session.keymap.key('overview')} in all runs"
         newer = feed.item_count() - 1 - feed.cursor
         set_border_titles(feed, title, "" if feed.is_at_end else f"{newer:,} newer · End follows")
         self._show_detail(run, feed.selected)

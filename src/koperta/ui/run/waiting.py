@@ -12,7 +12,7 @@ from koperta.supervisor.steering import hearing
 from koperta.text import duration, one_line
 from koperta.ui.gists import Gists
 from koperta.ui.render.rows import Row, row
-from koperta.ui.render.words import KINDS, run_label
+from koperta.ui.render.words import KINDS
 from koperta.ui.run.gist import gist_lines
 from koperta.ui.session import Session
 
@@ -29,9 +29,7 @@ def waiting_rows(session: Session, gists: Gists, run: FollowedRun, width: int) -
     ) -> Iterator[Row]:
         request = prompt.request
         value = QueuedPrompt(asker, prompt) if is_open else RunMessage(asker, request)
-        origin = one_line(request.sender.name, 60) + (
-            "" if asker is run else f" · {run_label(asker)}"
-        )
+        origin = one_line(request.sender.name, 60) + ("" if asker is run else f" · {asker.label}")
         age = duration(session.now() - asker.time_of(request))
         yield row((f"{label} ", style), origin, right=(age, style), value=value)
         for line in gist_lines(gists.of(asker, prompt), width - 2, _GIST_LINES if is_open else 1):
@@ -60,7 +58,7 @@ def _trouble_rows(session: Session, run: FollowedRun) -> Iterator[Row]:
     """Whatever the banner holds is listed too, so that this panel never belies it."""
     for trouble in session.roster.troubles(run)[:_MOST_LISTED]:
         if trouble.needs_user and not (trouble.run is run and isinstance(trouble.subject, Broken)):
-            place = "" if trouble.run is run else f" · {run_label(trouble.run)}"
+            place = "" if trouble.run is run else f" · {trouble.run.label}"
             title = (f"✖ {one_line(trouble.title)}", "bad.strong")
             yield row(title, place, hang=2, value=trouble.subject)
     for entry in settled_unreadable(run):

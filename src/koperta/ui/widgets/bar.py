@@ -13,8 +13,7 @@ from textual import events
 from textual.strip import Strip
 from textual.widget import Widget
 
-from koperta.ui.keys import KEYS
-from koperta.ui.session import Session
+from koperta.ui.keys import KEYS, Keymap
 
 
 class Spot(NamedTuple):
@@ -22,9 +21,9 @@ class Spot(NamedTuple):
     action: str = ""
 
 
-def hint(session: Session, action: str, label: str = "", target: str = "screen") -> Spot:
+def hint(keymap: Keymap, action: str, label: str = "", target: str = "screen") -> Spot:
     label = label or KEYS[action].label
-    return plain_hint(session.key(action), label, f"{target}.{action}" if target else action)
+    return plain_hint(keymap.key(action), label, f"{target}.{action}" if target else action)
 
 
 @lru_cache(maxsize=256)  # every screen asks for all of its hints at each key and each second

@@ -12,7 +12,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
 from koperta.ui.dialogs.catch_up import summary
 from koperta.ui.render.rows import BLANK, Row, prose, row
-from koperta.ui.render.words import STATES, run_label
+from koperta.ui.render.words import STATES
 from koperta.ui.run.stages import progress_bar
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Spot, hint, plain_hint
@@ -25,7 +25,7 @@ def header(session: Session, run: FollowedRun | None) -> tuple[list[Spot], list[
         left.append(Spot(Text.assemble((session.label, "accent.strong"), "  ")))
     if run:
         branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
-        left.append(Spot(Text.assemble((run_label(run), "bold"), (branch, "muted"))))
+        left.append(Spot(Text.assemble((run.label, "bold"), (branch, "muted"))))
     elif projects := session.roster.project_labels:
         place = counted(len(projects), "project") if len(projects) > 1 else one_line(projects[0])
         left.append(Spot(Text(f"Runs in {place}", "bold")))
@@ -71,13 +71,15 @@ def banner_rows(session: Session, can_dismiss: bool) -> Iterator[Row]:
     if not troubles:
         return
     first = troubles[0]
-    place = f"{run_label(first.run)}: " if len(session.supervisor.runs) > 1 else ""
+    place = f"{first.run.label}: " if len(session.supervisor.runs) > 1 else ""
     title, detail = (f"✖ {place}{one_line(first.title)}", "bold"), one_line(first.detail, 1000)
     notes = [f"{len(troubles) - 1} more"] if len(troubles) > 1 else []
     if not can_dismiss:
         yield row(title, "  ", detail, right=" ".join(notes))
         return
-    yield row(title, right=" " + " · ".join([*notes, f"{session.key('dismiss_banner')} Dismiss"]))
+    yield row(
+        title, right=" " + " · ".join([*notes, f"{session.keymap.key('dismiss_banner')} Dismiss"])
+    )
     if detail:
         yield row("  ", detail, hang=2)
 
@@ -87,7 +89,9 @@ def news_rows(session: Session) -> Iterator[Row]:
     tally = session.roster.news
     names_fit = not session.shows_board and len(session.supervisor.runs) == 1
     if told := summary(tally, len(session.queue), with_names=names_fit):
-        key = Text.assemble((session.key("news"), "info.strong"), "\N{NO-BREAK SPACE}Details")
+        key = Text.assemble(
+            (session.keymap.key("news"), "info.strong"), "\N{NO-BREAK SPACE}Details"
+        )
         yield row(("Since you left: ", "bold"), told, "  ", key, hang=2)
 
 
@@ -106,8 +110,8 @@ def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[Spot], li
         actions += [*(["overview"] if has_others else []), *steering, "filter"]
     actions += ["timeline", "raw", "decisions", "thread", "problems", "drafts", "rules", "copy"]
     labels = {"abort_stage": "Stop"} if session.shows_board or (run and run.is_conversation) else {}
-    hints += [hint(session, action, labels.get(action, "")) for action in actions]
-    return hints, [hint(session, "help"), hint(session, "quit")]
+    hints += [hint(session.keymap, action, labels.get(action, "")) for action in actions]
+    return hints, [hint(session.keymap, "help"), hint(session.keymap, "quit")]
 
 
 def empty_rows(session: Session) -> Iterator[Row]:

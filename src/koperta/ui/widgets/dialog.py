@@ -9,7 +9,7 @@ from textual.screen import ModalScreen
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
-from koperta.ui.keys import KEYS
+from koperta.ui.keys import KEYS, Keymap
 from koperta.ui.render.rows import Row, row
 from koperta.ui.session import Session
 from koperta.ui.terminal.input_app import InputApp
@@ -21,9 +21,9 @@ _AT_ONCE = 0.1  # seconds; a sending that is done by then needs no picture of it
 
 
 def button(
-    session: Session, action: str, label: str = "", style: str = "button", key: str = ""
+    keymap: Keymap, action: str, label: str = "", style: str = "button", key: str = ""
 ) -> list[Spot]:
-    key = key or session.key(action)
+    key = key or keymap.key(action)
     face = Text.assemble(" ", (key, "bold"), f" {label or KEYS[action].label} ")
     face.stylize_before(style)
     return [Spot(Text(" ")), Spot(face, f"screen.{action}")]

@@ -50,5 +50,9 @@ class GuideBar(Horizontal):
         for words, action, _, _ in Formatter().parse(advice):
             yield Text(words)
             if action:
-                key = shown_key(SWITCH_KEY) if action == "switch" else self._session.key(action)
+                key = (
+                    shown_key(SWITCH_KEY)
+                    if action == "switch"
+                    else self._session.keymap.key(action)
+                )
                 yield Text(key, "accent.strong")

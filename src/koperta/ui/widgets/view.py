@@ -84,11 +84,11 @@ class View(BaseScreen):
         self._notice.show(self.notice_rows())
         hints = [plain_hint("Esc", "Back", "screen.close")]
         hints += [plain_hint("Enter", "Open")] if self._on_choose else []
-        hints += [hint(session, "raw")] if len(self._builders) > 1 else []
-        hints += [hint(session, "copy")] if self._on_copy else []
+        hints += [hint(session.keymap, "raw")] if len(self._builders) > 1 else []
+        hints += [hint(session.keymap, "copy")] if self._on_copy else []
         hints += self.own_hints()
         waiting = f"▲ {len(session.queue)} waiting"
-        self._bar.show(hints, [hint(session, "prompt", waiting)] if session.queue else [])
+        self._bar.show(hints, [hint(session.keymap, "prompt", waiting)] if session.queue else [])
 
     def own_hints(self) -> list[Spot]:
         """The keys that a subclass adds."""

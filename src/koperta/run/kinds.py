@@ -1,0 +1,92 @@
+"""The kinds of run, and all in which they differ for the person who supervises them."""
+
+from koperta.protocol.message import Message
+from koperta.protocol.vocabulary import COMPLETIONS, RECEIPTS, Action, Status
+from koperta.run import standing
+from koperta.run.state import RunState
+from koperta.run.units import ENDED, State
+from koperta.text import one_line
+
+
+class RunKind:
+    """A run of stages, such as a harness or a script makes. Its words are safe to show."""
+
+    units_title = "Stages"
+    abort_verb = "Abort"
+    abort_question = "Abort a stage?"
+    abort_effect = "koperta cannot stop a stage itself. It asks the orchestrator to stop:"
+    abort_pending = ""  # is said in place of "not picked up" while an abort waits
+    resting_states = ENDED
+    folds_away = False  # whether an old one is left unread, and is no longer current
+    is_transcript = False  # whether its messages read as talk, with no senders or ids
+
+    def agent_name(self, state: RunState, name: str) -> str:
+        """Name the one agent that the run is with, if there is one."""
+        return ""
+
+    def topic(self, state: RunState, name: str) -> str:
+        """Say what the run is about, if its name does not."""
+        return ""
+
+    def is_bookkeeping(self, message: Message) -> bool:
+        """Tell whether a message says nothing to a person, as a receipt does."""
+        if message.asks or message.sender.is_user or message.status is Status.FAILED:
+            return False
+        is_silent = self.is_transcript and not message.text
+        return message.action == Action.USER_RECEIVED or (
+            is_silent and message.action not in COMPLETIONS | RECEIPTS
+        )
+
+    def is_routine(self, alarm: Message) -> bool:
+        """Tell whether a message that raises an alarm is too ordinary for a banner."""
+        return False
+
+    def ending_text(self, ending: Message) -> str:
+        return "The run has ended."
+
+    def when_heard(self, state: RunState, absence: standing.Absence, stage: str) -> str:
+        """Say when a message will be picked up, as the end of "It will hear this …"."""
+        unit = state.stages.get(stage)
+        if standing.ending(state, absence) or absence.agent or (unit and unit.state is State.DONE):
+            return "only if it is started again"
+        return "when it next looks for messages"
+
+    def abort_confirmation(self, stage: str) -> str:
+        return f"Asked the orchestrator to abort {one_line(stage, 60)}."
+
+
+class Conversation(RunKind):
+    """A coding agent's own run. Its one stage is the agent, and its steps are subagents."""
+
+    units_title = "Agent"
+    abort_verb = "Stop"
+    abort_question = "Stop this agent?"
+    abort_effect = "It makes no further call, and is told your reason. A call under way goes on."
+    abort_pending = "It will stop before its next call."
+    resting_states = ENDED | {State.PENDING}
+    folds_away = True
+    is_transcript = True
+
+    def agent_name(self, state: RunState, name: str) -> str:
+        return one_line(next(iter(state.stages), name.partition("-")[0]), 40)
+
+    def topic(self, state: RunState, name: str) -> str:
+        return one_line(state.title, 200) or f"A conversation with {self.agent_name(state, name)}"
+
+    def is_routine(self, alarm: Message) -> bool:
+        """Stopping a turn is an everyday thing, which the conversation's own row tells."""
+        return alarm.sender.is_user or alarm.action in (Action.STAGE_ABORT, Action.STAGE_ABORTED)
+
+    def ending_text(self, ending: Message) -> str:
+        return f"{ending.sender.name} has finished its turn. {ending.text}".strip()
+
+    def when_heard(self, state: RunState, absence: standing.Absence, stage: str) -> str:
+        if absence.agent:
+            return "when the conversation is resumed"
+        return one_line(state.hears, 100) or "when it next runs a hook"
+
+    def abort_confirmation(self, stage: str) -> str:
+        return f"Asked {one_line(stage, 60)} to stop before its next call."
+
+
+STAGED, CONVERSATION = RunKind(), Conversation()
