@@ -9,6 +9,9 @@ from support.commands import KOPERTA
 from support.redis_server import PROGRAM, RedisServer, require
 from support.runs import FolderRun, LinesRun
 
+# Only `.ci/clients` starts these, since the real clients must be kept from your account.
+collect_ignore = ["clients"]
+
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 
