@@ -8,7 +8,8 @@ from support.runs import FolderRun, approval, notice, question
 
 from koperta.home import rules_path
 from koperta.review.saved.drafts import Draft
-from koperta.supervisor.rules.book import RuleBook
+from koperta.rules.book import RuleBook
+from koperta.supervisor.rule_engine import first_fit
 from koperta.supervisor.supervisor import Supervisor
 
 
@@ -17,7 +18,7 @@ def fitting_rule(path):
     book = RuleBook(rules_path())
     book.refresh()
     assert book.fault == ""
-    found, _ = book.first_fit(Supervisor.read(path).queue[-1])
+    found, _ = first_fit(book.edition, Supervisor.read(path).queue[-1])
     return found and found.name
 
 

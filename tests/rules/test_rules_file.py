@@ -5,9 +5,9 @@ from support.commands import ROOT, example
 from support.rules import rule
 
 from koperta.errors import KopertaError
-from koperta.supervisor.rules.book import RuleBook
-from koperta.supervisor.rules.rule import Rule
-from koperta.supervisor.rules.rules_file import add_rule, remove_rule
+from koperta.rules.book import RuleBook
+from koperta.rules.rule import Rule
+from koperta.rules.rules_file import add_rule, remove_rule
 
 SOUND = rule("sound", when="action:*", decide="ack")
 

@@ -6,8 +6,8 @@ from queue import Empty, SimpleQueue
 
 from koperta.home import rules_path
 from koperta.protocol.prompts import ToolCall
-from koperta.supervisor.rules.book import RuleBook
-from koperta.supervisor.rules.engine import RuleEngine
+from koperta.rules.book import RuleBook
+from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from support.commands import eventually

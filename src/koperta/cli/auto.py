@@ -12,11 +12,12 @@ from koperta.cli.output import Exit, complain, say
 from koperta.errors import KopertaError, cause_of
 from koperta.home import rules_path
 from koperta.journal.discovery import find_runs, refuse_pipe
+from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.times import clock_time
+from koperta.rules.book import FaultyRules, RuleBook
 from koperta.store.watchers import watching
-from koperta.supervisor.rules.book import FaultyRules, RuleBook
-from koperta.supervisor.rules.engine import RuleEngine, Ruling
+from koperta.supervisor.rule_engine import RuleEngine, Ruling
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.system.processes import note_stop_signals
@@ -38,6 +39,8 @@ def auto(options: Namespace) -> int:
         except OSError as error:
             complain(f"Hooks will not know that anyone is watching: {cause_of(error)}.")
         complain(f"Applying {counted(len(book.rules), 'rule')} to {options.path.resolve()}.")
+        for doubt in book.edition.doubts:
+            complain(f"{book.path}: {doubt}")
         following = supervisor.start(calls.put, lambda: None)
         try:
             while not (signals or book.fault or following.done()):
@@ -70,7 +73,7 @@ def _open_book(named: Path | None, watched: Path) -> RuleBook:
 
 def _print(ruling: Ruling) -> None:
     run, request, rule = ruling.queued.run, ruling.queued.prompt.request, ruling.rule
-    prompt = f"{request.id} in {run.name}: {one_line(in_brief(request), 160)}"
+    prompt = f"{request.id} in {run.name}: {masked_line(in_brief(request), 160)}"
     if ruling.failure:
         complain(ruling.failure)
     elif rule:

@@ -18,6 +18,7 @@ from koperta.run.standing import NOBODY_GONE, Absence
 from koperta.run.state import RunState
 from koperta.run.units import State, Unit
 from koperta.store.base import Scan, Unreadable
+from koperta.store.location import Location
 from koperta.store.receipts import Receipt
 from koperta.text import one_line
 
@@ -38,6 +39,8 @@ class FollowedRun(ABC):
 
     machine = ""
     """The machine that the run is on; empty for this one."""
+    location: Location | None = None
+    """Where it is, if on this machine."""
     out_of_reach_since: float | None = None
     """When that machine was last heard from, while it cannot be reached."""
 

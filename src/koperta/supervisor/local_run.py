@@ -24,6 +24,7 @@ class LocalRun(FollowedRun):
     """The reply path is imported on first use, as pydantic would slow every launch."""
 
     journal: LocalJournal
+    location: Location
 
     def __init__(self, location: Location) -> None:
         self.location = location

@@ -18,9 +18,9 @@ from koperta.review.pages.page import Page
 from koperta.review.saved import snapshots
 from koperta.review.saved.drafts import Draft, load_draft
 from koperta.review.saved.viewed import load_viewed
+from koperta.rules.always import why_not_always
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.rules.always import why_not_always
 
 _UNASKED = {PromptKind.INPUT: Decision.ANSWERED, PromptKind.ACK: Decision.ACKNOWLEDGED}
 

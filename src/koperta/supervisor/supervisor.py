@@ -16,7 +16,7 @@ from koperta.supervisor.dispatcher import LoopDispatcher, Schedule
 from koperta.supervisor.followed import FindKey, FollowedRun
 from koperta.supervisor.follower import Follower
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.supervisor.rules.engine import RuleEngine
+from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.sources import PathSource, Source
 from koperta.threads import finish_work, start_thread
 

@@ -10,11 +10,11 @@ from koperta.inbox.roster import Roster
 from koperta.inbox.unseen import Unseen
 from koperta.inbox.visit import Visit
 from koperta.review.saved.draft_saver import DraftSaver
+from koperta.rules.book import RuleBook
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.replay import Player
-from koperta.supervisor.rules.book import RuleBook
-from koperta.supervisor.rules.engine import RuleEngine
+from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.guide import Guide
 from koperta.ui.input_gate import InputGate

@@ -4,12 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from koperta.inbox.troubles import RunMessage
+from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.times import date_and_time
+from koperta.rules.book import RuleBook
+from koperta.rules.rule import AUTHOR_PREFIX, Rule
 from koperta.run.prompts import Response
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.rules.book import RuleBook
-from koperta.supervisor.rules.rule import AUTHOR_PREFIX, Rule
 from koperta.text import counted, duration, one_line
 from koperta.ui.render.rows import BLANK, Row, prose, row
 
@@ -58,13 +59,14 @@ def _rule(rule: Rule, decisions: Decisions) -> Iterator[Row]:
     delay = f" after {duration(rule.after)}" if rule.after else ""
     count = counted(len(decisions), "decision") if decisions else "no decision yet"
     yield row(
-        (one_line(rule.name), "bold"),
+        (one_line(rule.shown_name), "bold"),
         "  ",
         (verb + delay, style),
         right=(count, "muted"),
         value=rule.name,
     )
     parts = {
+        "agent": rule.agent,
         "command": rule.command,
         "tool": None if rule.command else rule.tool,
         "with": rule.arguments,
@@ -75,11 +77,15 @@ def _rule(rule: Rule, decisions: Decisions) -> Iterator[Row]:
     }
     for label, text in parts.items():
         if text:
-            yield row((f"  {label:<8} ", "muted"), one_line(text, 1000), hang=11, value=rule.name)
+            yield row(
+                (f"  {label:<8} ", "muted"), masked_line(text, 1000), hang=11, value=rule.name
+            )
+    if rule.doubt:
+        yield row(("  ! " + rule.doubt.rpartition(": ")[2], "warn"), hang=4, value=rule.name)
     newest = sorted(decisions, key=lambda found: -found[0].time_of(found[1].message))
     for run, reply in newest[:_MOST_DECISIONS]:
         assert reply.prompt is not None
-        asked = "" if rule.command else f"  {one_line(in_brief(reply.prompt.request), 200)}"
+        asked = "" if rule.command else f"  {masked_line(in_brief(reply.prompt.request), 200)}"
         when = date_and_time(run.time_of(reply.message))[:-3]
         yield row(
             (f"  ↳ {when}  ", "muted"),

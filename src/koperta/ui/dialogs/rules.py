@@ -8,9 +8,9 @@ from textual.binding import Binding, BindingType
 
 from koperta.errors import KopertaError
 from koperta.home import rules_path
-from koperta.supervisor.rules.book import RuleBook
-from koperta.supervisor.rules.rule import Rule
-from koperta.supervisor.rules.rules_file import as_toml, remove_rule
+from koperta.rules.book import RuleBook
+from koperta.rules.rule import Rule
+from koperta.rules.rules_file import as_toml, remove_rule
 from koperta.ui import keys
 from koperta.ui.dialogs.rule_rows import decisions_by_author, rule_rows
 from koperta.ui.dialogs.views import Views

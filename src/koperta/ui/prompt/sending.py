@@ -8,8 +8,8 @@ from functools import partial
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import YES, Decision
+from koperta.rules.always import save_always
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.supervisor.rules.always import save_always
 from koperta.ui.prompt.heading import kind_of
 from koperta.ui.prompt.notices import acknowledge_others, open_notices
 from koperta.ui.prompt.open_prompt import OpenPrompt

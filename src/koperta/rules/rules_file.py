@@ -12,9 +12,10 @@ from pydantic import ValidationError
 
 from koperta import home
 from koperta.errors import KopertaError, cause_of
+from koperta.masking import masked
+from koperta.rules.book import MAX_CHARACTERS, FaultyRules, read_text
+from koperta.rules.rule import MAX_SECONDS, Rule
 from koperta.settings_file import parse_toml
-from koperta.supervisor.rules.book import MAX_CHARACTERS, FaultyRules, read_text
-from koperta.supervisor.rules.rule import MAX_SECONDS, Rule
 from koperta.system import locks
 from koperta.text import to_json
 
@@ -38,7 +39,7 @@ def parse_rules(text: str, path: Path) -> tuple[Rule, ...]:
     try:
         return _rules_in(parse_toml(text))
     except ValueError as error:
-        raise FaultyRules(f"{path}: {error}.") from None
+        raise FaultyRules(f"{path}: {masked(str(error))}.") from None
 
 
 def _rules_in(document: dict[str, Any]) -> tuple[Rule, ...]:
@@ -99,7 +100,7 @@ def remove_rule(path: Path, rule: Rule) -> None:
 
     def without_it(text: str, rules: Sequence[Rule]) -> str:
         if rule not in rules:
-            raise KopertaError(f"The rule {rule.name} has been changed or removed meanwhile.")
+            raise KopertaError(f"The rule {rule.shown_name} has been changed or removed meanwhile.")
         others = tuple(other for other in rules if other != rule)
         # What looks like a heading may lie inside a string, so each cut is checked by its result.
         for section in list(_SECTION.finditer(text))[rules.index(rule) :]:
@@ -109,7 +110,7 @@ def remove_rule(path: Path, rule: Rule) -> None:
             with suppress(FaultyRules):
                 if parse_rules(shorter, path) == others:
                     return shorter
-        raise KopertaError(f"The rule {rule.name} is laid out unusually: remove it in an editor.")
+        raise KopertaError(f"The rule {rule.shown_name} has an odd layout: remove it in an editor.")
 
     _rewrite(path, without_it)
 

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.protocol.message import WholeMessage
+from koperta.rules.book import Edition, RuleBook
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import PromptKey, QueuedPrompt, key_of
-from koperta.supervisor.rules.book import RuleBook
 
 if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
-    from koperta.supervisor.rules.rule import Rule
+    from koperta.rules.rule import Rule
 
 _LOOK_PAUSE = 0.5  # seconds between two looks at the file and the deadlines
 _LONGEST_HIDING = 3.0  # seconds; if a rule's reply takes longer, the user gets the prompt too
@@ -48,15 +48,25 @@ class _Plan:
 
     rule: "Rule | None"
     answer: "Answer | None"
-    edition: int
-    """Of the rules that it was made from."""
+    edition: Edition
+    """The rules that it was made from."""
     due: float
     is_hidden: bool
     failure: str = ""
 
 
+def first_fit(edition: Edition, queued: QueuedPrompt) -> "tuple[Rule, Answer] | tuple[None, None]":
+    """The first rule that fits an open prompt, and its answer. Blocks."""
+    # A reply to another machine is signed as the user's own, so no rule sends one.
+    if not (edition.rules and queued.run.location):
+        return None, None
+    from koperta.rules.candidates import candidate_of
+
+    return edition.first_fit(candidate_of(queued.run.location, queued.prompt.request))
+
+
 class RuleEngine:
-    """The owner's loop hands it the open prompts, and reads its plans. Neither blocks.
+    """Any thread may hand it the open prompts, and read its plans. Neither blocks.
 
     With no `book`, as in a read-only app, it decides nothing.
     """
@@ -68,10 +78,12 @@ class RuleEngine:
         self.book = book
         self._on_ruling = on_ruling
         self._open: Sequence[QueuedPrompt] = ()
-        self._plans: dict[PromptKey, _Plan] = {}  # replaced whole, as the loop reads it
+        self._plans: dict[PromptKey, _Plan] = {}
         self._left_to_user: set[PromptKey] = set()
         self._unplanned_since: dict[PromptKey, float] = {}
         self._sending: dict[FollowedRun, Future[None]] = {}
+        self._lock = threading.Lock()
+        """Guards the plans. It is never held while a file is read or written."""
         self._wake = threading.Event()
         self._is_stopped = False
         self._has_file = False
@@ -79,15 +91,19 @@ class RuleEngine:
     @property
     def faults(self) -> list[str]:
         """What keeps the rules from working, for a banner."""
-        failures = dict.fromkeys(plan.failure for plan in self._plans.values())
-        return [fault for fault in (self._fault_of_book(), *failures) if fault]
+        with self._lock:
+            failures = dict.fromkeys(plan.failure for plan in self._plans.values())
+        return [*self._faults_of_book(), *filter(None, failures)]
 
-    def _fault_of_book(self) -> str:
+    def _faults_of_book(self) -> list[str]:
         """Leave out the file's folder, so that the cause fits in a banner of one row."""
-        if not (self.book and self.book.fault):
-            return ""
-        cause = self.book.fault.replace(str(self.book.path), self.book.path.name, 1)
-        return f"{cause} No rule decides anything until this is mended."
+        if not self.book:
+            return []
+        edition, path = self.book.edition, self.book.path
+        if not edition.fault:
+            return [f"{path.name}: {doubt}" for doubt in edition.doubts[:1]]
+        cause = edition.fault.replace(str(path), path.name, 1)
+        return [f"{cause} No rule decides anything until this is mended."]
 
     def consider(self, open_prompts: Sequence[QueuedPrompt]) -> None:
         """Take note of all the prompts that are open now."""
@@ -108,17 +124,19 @@ class RuleEngine:
         if not self.may_hide_some:
             return False
         key = key_of(run, request)
-        if plan := self._plans.get(key):
-            return plan.is_hidden
-        now = time.monotonic()
-        return now < self._unplanned_since.setdefault(key, now) + _LONGEST_HIDING
+        with self._lock:
+            if plan := self._plans.get(key):
+                return plan.is_hidden
+            now = time.monotonic()
+            return now < self._unplanned_since.setdefault(key, now) + _LONGEST_HIDING
 
     def countdown(self, run: FollowedRun, request: WholeMessage) -> Countdown | None:
         """The rule that will decide this prompt unless the user steps in, and when."""
         key = key_of(run, request)
-        plan = self._plans.get(key)
-        if plan and plan.rule and not plan.failure and key not in self._left_to_user:
-            return Countdown(plan.rule, plan.due)
+        with self._lock:
+            plan = self._plans.get(key)
+            if plan and plan.rule and not plan.failure and key not in self._left_to_user:
+                return Countdown(plan.rule, plan.due)
         return None
 
     def stop_countdown(self, run: FollowedRun, request: WholeMessage) -> None:
@@ -133,10 +151,12 @@ class RuleEngine:
         while self.book and not self._is_stopped:
             self._wake.clear()
             open_prompts = self._open
-            self.book.refresh()
-            self._plans = {queued.key: self._plan(queued, self.book) for queued in open_prompts}
-            for key in self._plans:
-                self._unplanned_since.pop(key, None)
+            edition = self.book.refresh()
+            plans = {queued.key: self._plan(queued, edition) for queued in open_prompts}
+            with self._lock:
+                self._plans = plans
+                for key in plans:
+                    self._unplanned_since.pop(key, None)
             self._send_those_due(open_prompts, submit)
             before, shown = shown, self._what_shows()
             if shown != before:
@@ -151,21 +171,21 @@ class RuleEngine:
     def _what_shows(self) -> tuple[list[str], dict[PromptKey, tuple[bool, "Rule | None"]]]:
         return self.faults, {key: (plan.is_hidden, plan.rule) for key, plan in self._plans.items()}
 
-    def _plan(self, queued: QueuedPrompt, book: RuleBook) -> _Plan:
+    def _plan(self, queued: QueuedPrompt, edition: Edition) -> _Plan:
         earlier = self._plans.get(queued.key)
-        if earlier and earlier.edition == book.edition:
+        if earlier and earlier.edition is edition:
             return earlier
-        rule, answer = book.first_fit(queued)
+        rule, answer = first_fit(edition, queued)
         if rule and self._is_the_users(queued):
             rule = None
         if earlier and earlier.rule == rule:
-            earlier.edition = book.edition
+            earlier.edition = edition
             return earlier
         if rule is None:
             self._on_ruling(Ruling(queued, None))
-            return _Plan(None, None, book.edition, due=0.0, is_hidden=False)
+            return _Plan(None, None, edition, due=0.0, is_hidden=False)
         is_hidden = not (rule.after or earlier)  # one that has been shown stays until it closes
-        return _Plan(rule, answer, book.edition, time.monotonic() + rule.after, is_hidden)
+        return _Plan(rule, answer, edition, time.monotonic() + rule.after, is_hidden)
 
     def _is_the_users(self, queued: QueuedPrompt) -> bool:
         """Whether the user has stepped in: here, or by a draft from another app or time."""
@@ -199,21 +219,27 @@ class RuleEngine:
 
     def _send(self, queued: QueuedPrompt, plan: _Plan) -> None:
         rule, answer, book = plan.rule, plan.answer, self.book
-        assert rule and answer and book
+        if not (rule and answer and book):
+            return  # The user has stepped in since this was due.
 
         def verify() -> None:
             if self._is_the_users(queued):
-                plan.rule = None
+                with self._lock:
+                    plan.rule = None
             if plan.rule is None or rule not in book.rules:
                 raise Changed("The rule no longer applies.")
 
         try:
             queued.run.send_reply(queued.prompt.request, answer, by=rule.author, verify=verify)
         except KopertaError as error:
-            plan.due, plan.is_hidden = time.monotonic() + _RETRY_PAUSE, False
-            if not (isinstance(error, Closed | Changed) or plan.failure):
-                plan.failure = f"The rule {rule.name} could not send its reply: {error}"
+            is_news = not (isinstance(error, Closed | Changed) or plan.failure)
+            with self._lock:
+                plan.due, plan.is_hidden = time.monotonic() + _RETRY_PAUSE, False
+                if is_news:
+                    plan.failure = f"The rule {rule.shown_name} could not send its reply: {error}"
+            if is_news:
                 self._on_ruling(Ruling(queued, rule, plan.failure))
         else:
-            plan.failure = ""
+            with self._lock:
+                plan.failure = ""
             self._on_ruling(Ruling(queued, rule))

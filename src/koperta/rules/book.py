@@ -1,0 +1,110 @@
+"""The rules of one file, kept up to date with it."""
+
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from koperta.errors import KopertaError, cause_of
+
+if TYPE_CHECKING:
+    from koperta.protocol.answer import Answer
+    from koperta.rules.rule import Candidate, Rule
+
+MAX_CHARACTERS = 1_000_000
+
+
+class FaultyRules(KopertaError):
+    """A file of rules cannot be used, so none of its rules decides anything."""
+
+
+def read_text(path: Path) -> str:
+    """The file's text, which is empty if there is no file. Raises FaultyRules."""
+    text: str | None
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except FileNotFoundError:
+        return ""
+    except OSError as error:
+        raise FaultyRules(f"{path} cannot be read: {cause_of(error)}.") from None
+    except UnicodeDecodeError:
+        text = None
+    if text is None or "\0" in text:  # UTF-16 with no mark, as `>>` appends it, is full of NULs
+        raise FaultyRules(f"{path} is not UTF-8, which TOML must be. Save it as that.")
+    if len(text) > MAX_CHARACTERS:
+        raise FaultyRules(f"{path} is longer than {MAX_CHARACTERS:,} characters.")
+    return text
+
+
+class Edition(NamedTuple):
+    """The rules as one reading found them. It never changes, so any thread may hold it."""
+
+    rules: "tuple[Rule, ...]" = ()
+    """Empty if the file is faulty."""
+    fault: str = ""
+
+    @property
+    def doubts(self) -> list[str]:
+        return [rule.doubt for rule in self.rules if rule.doubt]
+
+    def first_fit(self, candidate: "Candidate") -> "tuple[Rule, Answer] | tuple[None, None]":
+        """The first rule that fits a prompt, and its answer. Blocks."""
+        for rule in self.rules:
+            if answer := rule.answer_for(candidate):
+                return rule, answer
+        return None, None
+
+
+class RuleBook:
+    """Safe to use from any thread. The rules' model is imported on first use, as it is slow."""
+
+    def __init__(self, path: Path, *, may_change: bool = True) -> None:
+        """Without `may_change`, a change after the first reading is a fault."""
+        self.path = path
+        self.edition = Edition()
+        """The latest reading. It is replaced whole, and only when it differs."""
+        self._may_change = may_change
+        self._text: str | None = None
+        self._reading = threading.Lock()
+
+    @property
+    def rules(self) -> "tuple[Rule, ...]":
+        return self.edition.rules
+
+    @property
+    def fault(self) -> str:
+        return self.edition.fault
+
+    def refresh(self) -> Edition:
+        """Read the file again. Its text is compared, since times can miss a rewrite. Blocks."""
+        with self._reading:
+            try:
+                edition = self._read()
+            except FaultyRules as error:
+                edition = Edition(fault=str(error))
+            if edition != self.edition:
+                self.edition = edition
+            return self.edition
+
+    def _read(self) -> Edition:
+        try:
+            text = read_text(self.path)
+        except FaultyRules:
+            self._text = None if self._may_change else self._text
+            raise
+        if text == self._text:
+            return self.edition
+        if self._text is not None and not self._may_change:
+            raise FaultyRules(
+                f"{self.path} has changed, and is in a project where agents can write."
+            )
+        self._text = text
+        return Edition(_parsed(text, self.path))
+
+
+def _parsed(text: str, path: Path) -> "tuple[Rule, ...]":
+    if not text:
+        return ()
+    from koperta.rules.rules_file import parse_rules
+
+    return parse_rules(text, path)

@@ -1,0 +1,40 @@
+"""What counts of a tool call when a rule is held against it."""
+
+from collections.abc import Iterator
+
+from koperta.protocol.payload import Json, text_of
+from koperta.text import folded
+
+_SHELLS = frozenset({"bash", "powershell", "shell", "sh"})
+# A model words these afresh for each call of a command, and they give it no more rights.
+_INCIDENTAL_ARGUMENTS = frozenset({"description", "justification", "timeout", "timeout_ms"})
+# For these, `false` is the same as leaving them out. That is not so for any flag: `sandbox`.
+_OFF_BY_DEFAULT = frozenset({"run_in_background", "dangerouslyDisableSandbox"})
+
+
+def telling_arguments(tool: str, command: object, arguments: Json) -> Json:
+    """The arguments that make a call what it is. One that koperta does not know always counts."""
+    if not command or tool.lower() not in _SHELLS:
+        return arguments  # another tool's `description` may be the very thing that it publishes
+    return {
+        name: value
+        for name, value in arguments.items()
+        if name not in _INCIDENTAL_ARGUMENTS and not (name in _OFF_BY_DEFAULT and value is False)
+    }
+
+
+def words_in(*parts: object) -> str:
+    """All the keys and values in these parts of a call, folded for a search."""
+    return folded("\n".join(_words(list(parts))))
+
+
+def _words(value: object) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += [*item, *item.values()]
+        elif isinstance(item, list):
+            pending += item
+        elif item is not None:
+            yield text_of(item)

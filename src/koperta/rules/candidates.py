@@ -1,0 +1,65 @@
+"""Describes a prompt to the rules: what it asks, who asks, and where."""
+
+import os
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from koperta.adapters.coding.agent import agent_names, load_agent
+from koperta.protocol.message import Message, WholeMessage, read_message
+from koperta.protocol.payload import Json
+from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
+from koperta.rules.calls import telling_arguments, words_in
+from koperta.rules.rule import SCRIPT_PREFIX, Candidate
+from koperta.run.query import searchable
+from koperta.store.location import Location
+from koperta.text import to_json
+
+
+def candidate_of(location: Location, request: WholeMessage) -> Candidate:
+    """Describe a prompt. It resolves links on disk, so it may block."""
+    script = SCRIPT_PREFIX + (request.sender.stage or request.sender.name)
+    agent = location.adapter if location.adapter in agent_names() else script
+    return _candidate(agent, location.project, request, read_prompt(request))
+
+
+def candidate_for_call(
+    agent: str, project: Path, folder: Path, tool: str, tool_input: Json, sender: str
+) -> Candidate:
+    """Describe a coding agent's call about which nobody has asked yet."""
+    arguments = dict(tool_input)
+    command = arguments.pop("command") if isinstance(arguments.get("command"), str) else None
+    call = ToolCall(text=tool, tool=tool, command=command, arguments=arguments, folder=str(folder))
+    heading = call.model_copy(update={"arguments": {}}).envelope_fields()
+    request = unwritten_request(heading | {"from": sender or load_agent(agent).stage})
+    return _candidate(agent, project, request, call)
+
+
+def unwritten_request(fields: Json) -> WholeMessage:
+    request = read_message(to_json({"to": "user"} | fields).encode(), "", "request")
+    assert isinstance(request, WholeMessage), "the fields are those of a prompt"
+    return request
+
+
+def _candidate(agent: str, project: Path, request: WholeMessage, prompt: PromptModel) -> Candidate:
+    real_project = os.path.realpath(project)
+    folder = os.path.join(real_project, prompt.folder if isinstance(prompt, ToolCall) else "")
+    with suppress(OSError, ValueError):  # a name that this system cannot hold
+        folder = os.path.realpath(folder)
+
+    @cache  # Each rule with words in it asks for them.
+    def words_of(message: Message) -> str:
+        if isinstance(prompt, ToolCall):
+            return _words_of_call(prompt, is_scripted=agent.startswith(SCRIPT_PREFIX))
+        return searchable(message, request.fields)
+
+    return Candidate(request, prompt, agent, real_project, folder, words_of)
+
+
+def _words_of_call(call: ToolCall, is_scripted: bool) -> str:
+    """What the call does, without the purpose that is stated for it."""
+    arguments = telling_arguments(call.tool, call.command, call.arguments)
+    changes = [change.model_dump(exclude_defaults=True) for change in call.file_changes]
+    # A script words its own question. A coding agent's is koperta's wording of the call.
+    question = call.text.removeprefix(call.purpose) if is_scripted else ""
+    return words_in(call.tool, call.command, call.folder, arguments, changes, question)

@@ -1,0 +1,85 @@
+"""Refuses a coding agent's call before it is made, whether or not its client would ask.
+
+This runs before every call. It writes nothing, and loads the rules' model only when one may fit.
+"""
+
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from koperta.home import rules_path
+
+# These only speak to the user, so a command that is mentioned in them is not run by them.
+_TALKING_TOOLS = frozenset(
+    {"AskUserQuestion", "ExitPlanMode", "TodoWrite", "TaskCreate", "TaskUpdate", "update_plan"}
+)
+
+
+class Refusal(NamedTuple):
+    rule: str
+    """The rule's name."""
+    reason: str
+    """For the agent to read."""
+
+
+def refusal(
+    agent: str, project: Path, folder: Path, tool: str, tool_input: dict[str, Any], sender: str = ""
+) -> Refusal | None:
+    """The user's rule that rejects this call at once, if the first that fits is such a one.
+
+    `agent` is a name such as `claude-code`. `sender` is a subagent's step, for a rule with `from:`.
+    """
+    if not any(_may_refuse(table, folder, tool, tool_input) for table in _rejecting_tables()):
+        return None
+    from koperta.rules.book import RuleBook
+    from koperta.rules.candidates import candidate_for_call
+
+    candidate = candidate_for_call(agent, project, folder, tool, tool_input, sender)
+    for rule in RuleBook(rules_path()).refresh().rules:
+        # A rule such as `action:*` is about prompts. Here it would refuse even to read a file.
+        if (rule.is_about_calls or rule.filter.wants_words) and (
+            answer := rule.answer_for(candidate)
+        ):
+            is_refusal = rule.decide == "reject" and not rule.after
+            return Refusal(rule.shown_name, answer.text) if is_refusal else None
+    return None
+
+
+def _rejecting_tables() -> list[dict[str, Any]]:
+    """The `reject` rules as they are written, unchecked. A faulty file has none."""
+    path = rules_path()
+    if not os.path.exists(path):
+        return []
+    from koperta.rules.book import FaultyRules, read_text
+
+    try:
+        text = read_text(path)
+        if not any(sign in text.lower() for sign in ("reject", "\\u00")):  # it may be escaped
+            return []
+        from koperta.settings_file import parse_toml
+
+        tables = parse_toml(text).get("rule")
+    except (FaultyRules, ValueError):
+        return []
+    return [
+        table
+        for table in (tables if isinstance(tables, list) else [])
+        if isinstance(table, dict) and str(table.get("decide")).lower() == "reject"
+    ]
+
+
+def _may_refuse(table: dict[str, Any], folder: Path, tool: str, tool_input: dict[str, Any]) -> bool:
+    """A quick test that every fitting rule passes, and that most calls fail."""
+    if table.get("tool", tool) != tool or (tool in _TALKING_TOOLS and "tool" not in table):
+        return False
+    if table.get("after") or table.get("command") not in (None, tool_input.get("command")):
+        return False
+    if "when" not in table:
+        return True
+    from koperta.rules.calls import words_in
+    from koperta.rules.when import When
+
+    when = When(str(table["when"]))
+    if not (when.wants_words or {"tool", "command", "arguments", "folder"} & table.keys()):
+        return False
+    return when.finds_its_words(words_in(tool, str(folder), tool_input))

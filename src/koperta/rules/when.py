@@ -1,0 +1,53 @@
+"""A rule's `when`: the filter language, read so that a command's flags mean themselves."""
+
+import re
+from collections.abc import Callable
+
+from koperta.protocol.message import Message
+from koperta.run.query import Query, fault_in_query
+from koperta.text import folded
+
+_TERM = re.compile(r'[-!]?(?:\w+:)?"[^"]*"?|\S+')
+_ON_FIELD = re.compile(r"[-!]?\w+:")
+_DASHED = re.compile(r'-[^"]')
+
+
+class When:
+    """To a filter `rm -rf` is "rm but not rf", the opposite of what a rule's author means.
+
+    So a word with a dash is a flag to look for. Only straight after a field, where no command
+    could stand, does one dash still negate.
+    """
+
+    def __init__(self, text: str) -> None:
+        self._flags: list[re.Pattern[str]] = []
+        self._wanted: list[str] = []
+        others, follows_field = [], False
+        for term in _TERM.findall(text):
+            if _ON_FIELD.match(term):
+                follows_field = True
+            elif term.startswith("--") or (_DASHED.match(term) and not follows_field):
+                # It must start a word, or `-f` would be found in `my-feature`.
+                self._flags.append(re.compile(rf"(?<![\w-]){re.escape(folded(term))}"))
+                follows_field = False
+                continue
+            elif not term.startswith(("-", "!")):
+                self._wanted.append(folded(term[1:-1] if term.startswith('"') else term))
+                follows_field = False
+            others.append(term)
+        self._query = Query(" ".join(others))
+        self.fault = fault_in_query(" ".join(others))
+
+    @property
+    def wants_words(self) -> bool:
+        return bool(self._flags or self._wanted)
+
+    def finds_its_words(self, words: str) -> bool:
+        """Whether all that it looks for is in `words`, which are folded."""
+        has_flags = all(flag.search(words) for flag in self._flags)
+        return has_flags and all(wanted in words for wanted in self._wanted)
+
+    def matches(self, message: Message, words_of: Callable[[Message], str]) -> bool:
+        if not self._query.matches(message, words_of):
+            return False
+        return not self._flags or self.finds_its_words(words_of(message))
