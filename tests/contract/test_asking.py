@@ -118,7 +118,7 @@ def test_the_question_of_a_killed_ask_is_abandoned(tmp_path, spawn):
 
 COMMAND = {"command": "make żółć", "description": "Build"}
 QUESTIONS = {"questions": [{"question": "Which?", "options": [{"label": "A"}, {"label": "B"}]}]}
-ALLOWED = {"decision": {"behavior": "allow", "updatedInput": COMMAND}}
+ALLOWED = {"decision": {"behavior": "allow"}}
 ANSWERED = {"permissionDecision": "allow", "updatedInput": QUESTIONS | {"answers": {"Which?": "B"}}}
 
 

@@ -192,3 +192,51 @@ def test_a_setting_that_turns_all_hooks_off_is_pointed_out(init, settings, capfd
     settings.write_text('{"disableAllHooks": true}')
     assert init("claude-code", "--write", *flags) == 0
     assert "no hook runs" in capfd.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("agent", "in_project", "for_user", "is_off"),
+    [
+        ("claude-code", '{"disableAllHooks": true}', "{}", True),
+        ("claude-code", '{"disableAllHooks": false}', '{"disableAllHooks": true}', False),
+        ("codex", "", "\ufeff[features]\r\nhooks = false\r\n", True),
+        ("codex", "features.hooks = false", "features.hooks = true", True),
+        ("codex", "features.hooks = true", "features.hooks = false", False),
+        ("codex", "features = 1", "[", False),
+    ],
+)
+def test_the_nearest_switch_for_hooks_counts(
+    init, project, user_folder, capfd, agent, in_project, for_user, is_off
+):
+    names = {
+        "claude-code": (".claude/settings.local.json", ".claude/settings.json"),
+        "codex": (".codex/config.toml", ".codex/config.toml"),
+    }[agent]
+    for path, text in ((project / names[0], in_project), (user_folder / names[1], for_user)):
+        path.parent.mkdir()
+        path.write_bytes(text.encode())
+    assert init(agent, "--write") == 0
+    assert ("no hook runs" in capfd.readouterr().err) == is_off
+
+
+@pytest.mark.parametrize(("agent", "is_twice"), [("claude-code", False), ("codex", True)])
+def test_the_same_hooks_in_both_files_run_twice_only_in_codex(init, capfd, agent, is_twice):
+    init(agent, "--write")
+    assert "twice" not in capfd.readouterr().err
+    init(agent, "--user", "--write")
+    assert ("twice" in capfd.readouterr().err) == is_twice
+
+
+def test_other_hooks_in_the_local_settings_are_pointed_out(init, settings, capfd):
+    local = settings.with_name("settings.local.json")
+    local.write_text(json.dumps({"hooks": {"Stop": [{"hooks": [OLD_HOOK]}]}}), "utf-8")
+    init("claude-code", "--write")
+    assert "settings.local.json has hooks of koperta's too" in capfd.readouterr().err
+
+
+def test_a_koperta_that_the_agent_could_rewrite_is_pointed_out(init, project, capfd, monkeypatch):
+    for name in ("koperta", "koperta.exe"):
+        (project / name).touch(0o755)
+    monkeypatch.setenv("PATH", str(project))
+    init("claude-code", "--write")
+    assert "lies in the project" in capfd.readouterr().err

@@ -67,7 +67,7 @@ class TestWhileKopertaWatches:
     def test_an_allowed_call_leaves_the_agent_running(self, client):
         hook = client.ask(**bash("make"))
         client.reply("approved")
-        assert decision_of(hook)["behavior"] == "allow"
+        assert decision_of(hook) == {"behavior": "allow"}
         assert client.run.overall == "running"
 
     def test_a_no_needs_no_reason(self, client):
@@ -122,6 +122,20 @@ class TestWhileKopertaWatches:
             {"type": "setMode", "mode": "acceptEdits", "destination": "session"}
         ]
         assert "> # Plan\nSlowly" in heard(claude.fire("PostToolUse", **PLAN | {"tool_input": {}}))
+
+    @pytest.mark.parametrize(
+        ("text", "is_offered"),
+        [
+            ("{}", True),
+            ('{"disableAutoMode": "disable"}', False),
+            ('{"permissions": {"disableAutoMode": "disable"}}', False),
+        ],
+    )
+    def test_a_mode_that_the_settings_forbid_is_not_offered(self, claude, text, is_offered):
+        (claude.project / ".claude").mkdir()
+        (claude.project / ".claude/settings.local.json").write_text(text, "utf-8")
+        claude.ask(**PLAN)
+        assert ("auto" in [mode.label for mode in claude.prompt().modes]) == is_offered
 
     def test_questions_have_previews_and_a_skipped_one_is_told(self, claude):
         hook = claude.ask(**QUESTIONS)

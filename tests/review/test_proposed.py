@@ -4,8 +4,8 @@ import pytest
 from support.commands import posix_only
 
 from koperta.protocol.prompts import FileChange, Replacement, ToolCall
-from koperta.review.material import BUDGET
-from koperta.review.proposed import Passage, proposed_files
+from koperta.review.collect.proposed import proposed_files
+from koperta.review.model import BUDGET, Passage
 
 
 @pytest.fixture

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from koperta.adapters.coding import settings
 from koperta.adapters.coding.agent import CodingAgent, load_agent
+from koperta.adapters.coding.obstacles import obstacles
 from koperta.adapters.harness.instructions import INSTRUCTIONS
 from koperta.cli.output import Exit, complain, say, say_json
 from koperta.errors import KopertaError, cause_of
@@ -48,36 +49,21 @@ def _check(options: Namespace) -> None:
 
 
 def _set_up(agent: CodingAgent, options: Namespace) -> None:
-    in_project, for_user = options.dir / agent.settings_file, agent.user_settings()
-    path, other = (for_user, in_project) if options.user else (in_project, for_user)
+    path = agent.user_settings() if options.user else options.dir / agent.settings_file
     if options.remove:
         changed = settings.change_settings(path, agent, settings.without_koperta)
         say(f"{path} {'no longer has' if changed else 'has none of'} koperta's hooks.")
     elif options.write:
         changed = settings.change_settings(path, agent, settings.with_koperta)
         say(f"{path} {'now has' if changed else 'already has'} koperta's hooks.\n{agent.advice}")
-        _warn_if_hooks_are_off(agent, in_project, for_user)
-        if settings.has_other_hooks(other, agent):
-            flag = "" if options.user else " --user"
-            complain(
-                f"{other} has older hooks of koperta's, so each prompt would come twice. "
-                f"Run `koperta init {agent.name}{flag}` with --write or --remove."
-            )
+        for obstacle in obstacles(agent, options.dir, path):
+            complain(obstacle)
     elif options.output:
         _write_new(options.output, to_json(settings.with_koperta({}, agent), indent=2) + "\n")
     else:
         if options.target is None:
             say(f"# Add this to {path}, or run `koperta init --write`:\n")
         say_json(settings.with_koperta({}, agent), indent=2)
-
-
-def _warn_if_hooks_are_off(agent: CodingAgent, *files: Path) -> None:
-    """The first of the files that has the setting decides."""
-    for path in files:
-        if is_off := settings.turns_hooks_off(path, agent):
-            complain(f'{path} sets "{agent.off_switch}", so no hook runs until you take that out.')
-        if is_off is not None:
-            return
 
 
 def _print_instructions(text: str) -> None:

@@ -4,13 +4,21 @@ An asker builds one and writes its `envelope_fields`. Whoever answers gets one f
 """
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from koperta.errors import KopertaError
 from koperta.protocol import payload
 from koperta.protocol.answer import Answer
+from koperta.protocol.drawn import drawn_arguments
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import OWN_KEY, Json, Option, Question, object_at
 from koperta.protocol.vocabulary import (
@@ -174,8 +182,28 @@ class FileChange(_Model):
     content: str | None = None
     """The whole new text, for a write."""
     replacements: tuple[Replacement, ...] = ()
+    replaced_as: Literal["claude-code"] | None = None
+    """The client whose way of replacing holds. With none, the texts are taken as they are."""
+    hunks: str = ""
+    """The lines of a Codex patch that follow the file's heading."""
     deleted: bool = False
     moved_to: str | None = None
+    folder_unknown: bool = False
+    """The path is relative, and the asker cannot tell to what."""
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        """Only one of them could be drawn."""
+        ways = (self.content is not None or self.replacements, self.hunks, self.deleted)
+        if sum(map(bool, ways)) > 1:
+            raise ValueError("A change is only one of an edit, a patch and a deletion.")
+        return self
+
+    @property
+    def new_texts(self) -> list[str]:
+        """All that the change may put into the file."""
+        added = "\n".join(line[1:] for line in self.hunks.split("\n") if line.startswith("+"))
+        return list(filter(None, [self.content, added, *(part.new for part in self.replacements)]))
 
 
 class ToolCall(Approval):
@@ -190,8 +218,17 @@ class ToolCall(Approval):
     folder: str = ""
     purpose: str = ""
     file_changes: tuple[FileChange, ...] = ()
+    leaves_sandbox: bool = False
     covered: tuple[str, ...] = ()
-    """The arguments that `purpose` and `file_changes` stand for, and that need no row."""
+    """The arguments that need no row. A name counts only if its value is drawn elsewhere."""
+
+    @field_validator("covered")
+    @classmethod
+    def _only_if_drawn(cls, names: tuple[str, ...], info: ValidationInfo) -> tuple[str, ...]:
+        call = info.data
+        texts = call.get("command"), call.get("purpose")
+        drawn = drawn_arguments(call.get("arguments", {}), texts, call.get("file_changes", ()))
+        return tuple(name for name in names if name in drawn)
 
     @field_validator("command")
     @classmethod
@@ -206,7 +243,7 @@ class ToolCall(Approval):
         return super()._own_payload() | {"call": call}
 
 
-_CALL_FIELDS = {"command", "folder", "purpose", "file_changes", "covered"}
+_CALL_FIELDS = {"command", "folder", "purpose", "file_changes", "leaves_sandbox", "covered"}
 
 
 def read_prompt(request: WholeMessage) -> PromptModel:

@@ -13,7 +13,6 @@ from typing import Literal
 from koperta.errors import KopertaError
 from koperta.protocol.message import WholeMessage, digest_of
 from koperta.review.marks import Mark
-from koperta.review.proposed import ProposedFile
 from koperta.text import to_json
 
 FORMAT = 1
@@ -78,6 +77,23 @@ class Excerpt:
     named: int = 0
     lines: tuple[str, ...] = ()
     problem: str = ""  # It is a sentence, if there are no lines.
+
+
+@dataclass(frozen=True)
+class Passage:
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class ProposedFile:
+    """One file of a tool call, before and after it."""
+
+    name: str  # relative to the project where it lies inside, else as the call has it
+    passages: tuple[Passage, ...] = ()
+    is_whole: bool = True  # one passage, which is the file; else only what the call quotes
+    remarks: tuple[str, ...] = ()  # sentences about what the lines do not show
+    digest: str = ""  # of the bytes that are there now
 
 
 @dataclass(frozen=True)
@@ -150,9 +166,11 @@ class Review:
     @cached_property
     def version(self) -> str:
         """It differs whenever what a yes would cover does."""
-        changes = [
+        changes: list[list[object]] = [
             [c.name, c.status, c.mode, c.digest, c.remarks] for c in self.material.covered_changes
         ]
+        # A move's remark is all that tells of a file that has appeared at its target.
+        changes += [[file.name, file.remarks] for file in self.material.proposed if file.remarks]
         return digest_of([self.request.digest, self.digests, *changes])
 
     @cached_property

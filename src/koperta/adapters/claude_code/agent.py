@@ -16,6 +16,12 @@ QUESTIONS_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"
 SHELL_TOOLS = ("Bash", "PowerShell")
 _SUBAGENT_TOOLS = ("Agent", "Task")
+# An administrator's settings are in one of these, by the system.
+_MANAGED_FOLDERS = (
+    "/etc/claude-code",
+    "/Library/Application Support/ClaudeCode",
+    "C:/Program Files/ClaudeCode",
+)
 
 # What a tool does, and the argument that says to what.
 _FILE_TOOLS = {
@@ -57,13 +63,28 @@ class ClaudeCode(CodingAgent):
         for command in ("wait", "status", "send")
     )
     wakes_after = (Moment.SESSION_START, Moment.REQUEST, Moment.TURN_END)
-    off_switch = "disableAllHooks"
+    merges_equal_hooks = True
     advice = (
         "Claude Code may run `koperta wait`, `status` and `send` without asking.\n"
         "Start a new conversation, so that it reads the hooks."
     )
 
     can_end_turn = True
+
+    def settings_files(self, project: Path) -> list[Path]:
+        local = project / self.settings_file.with_name("settings.local.json")
+        return [*_managed_settings(), local, *super().settings_files(project)]
+
+    def switch_that_is_off(self, project: Path) -> str:
+        from koperta.adapters.coding.settings import read_settings
+
+        for path in _managed_settings():
+            if read_settings(path).get("allowManagedHooksOnly") is True:
+                return f'{path} sets "allowManagedHooksOnly"'
+        for path in self.settings_files(project):
+            if isinstance(is_off := read_settings(path).get("disableAllHooks"), bool):
+                return f'{path} sets "disableAllHooks"' if is_off else ""
+        return ""
 
     def start_folder(self, event: HookEvent) -> Path:
         return Path(os.environ.get("CLAUDE_PROJECT_DIR") or event.folder)
@@ -142,6 +163,11 @@ class ClaudeCode(CodingAgent):
         if event.moment is Moment.BEFORE_CALL:
             return outputs.refused_call(reason) | ending
         return ending
+
+
+def _managed_settings() -> list[Path]:
+    paths = (Path(folder, "managed-settings.json") for folder in _MANAGED_FOLDERS)
+    return [path for path in paths if path.is_absolute()]
 
 
 AGENT = ClaudeCode()

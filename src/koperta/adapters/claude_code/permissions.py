@@ -4,6 +4,7 @@ from koperta.adapters.claude_code.agent import AGENT, PLAN_TOOL, QUESTIONS_TOOL,
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
 from koperta.adapters.coding.permission import Allowed, Permission, words_in
+from koperta.adapters.coding.settings import read_settings
 from koperta.errors import KopertaError
 from koperta.protocol import payload
 from koperta.protocol.answer import Result
@@ -14,8 +15,8 @@ SKIPPED = "(The user skipped this question.)"
 _MODES = (
     Option("default", "Ask me before each edit"),
     Option("acceptEdits", "Accept edits without asking"),
-    Option("auto", "Let auto mode decide"),
 )
+_AUTO_MODE = Option("auto", "Let auto mode decide")
 _EDIT_ARGUMENTS = ("old_string", "new_string", "replace_all")
 
 
@@ -56,11 +57,13 @@ class _Call(_ClaudePermission):
         return call.model_copy(update=known)
 
     def allowing(self, result: Result, text: str) -> Allowed:
-        arguments, edit = self.event.tool_input, None
+        arguments = self.event.tool_input
         asked = text_at(arguments, "command")
-        if result.edited not in (None, asked) and result.edited:
-            arguments, edit = arguments | {"command": result.edited}, (asked, result.edited)
-        return Allowed(outputs.permission("allow", updatedInput=arguments), words_in(result), edit)
+        if not result.edited or result.edited == asked:
+            # With an input, even the same one, Claude Code ignores a yes under an `ask` rule.
+            return Allowed(outputs.permission("allow"), words_in(result))
+        output = outputs.permission("allow", updatedInput=arguments | {"command": result.edited})
+        return Allowed(output, words_in(result), (asked, result.edited))
 
 
 def _file_change(tool: str, arguments: Json) -> tuple[FileChange | None, tuple[str, ...]]:
@@ -75,7 +78,8 @@ def _file_change(tool: str, arguments: Json) -> tuple[FileChange | None, tuple[s
     covered = (
         [name for name in _EDIT_ARGUMENTS if name in arguments] if tool == "Edit" else ["edits"]
     )
-    return FileChange(path=path, replacements=replacements), ("file_path", *covered)
+    change = FileChange(path=path, replacements=replacements, replaced_as="claude-code")
+    return change, ("file_path", *covered)
 
 
 def _replacement(edit: object) -> Replacement | None:
@@ -94,10 +98,17 @@ class _Plan(_ClaudePermission):
         return Approval(
             text="Claude Code has a plan. May it start?",
             edits="plan",
-            modes=_MODES,
+            modes=self._modes(),
             takes_notes=self.is_connected,
             text_names_documents=False,
         )
+
+    def _modes(self) -> tuple[Option, ...]:
+        """Any one of the settings files can forbid `auto`, at its top or among its permissions."""
+        files = map(read_settings, AGENT.settings_files(AGENT.start_folder(self.event)))
+        places = (p for file in files for p in (file, payload.object_at(file, "permissions")))
+        is_forbidden = any(place.get("disableAutoMode") for place in places)
+        return _MODES if is_forbidden else (*_MODES, _AUTO_MODE)
 
     def more_payload(self) -> Json:
         plan = text_at(self.event.tool_input, "plan")

@@ -1,5 +1,6 @@
 """Codex: what its calls mean, and how it is told and, as far as it can be, stopped."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,6 +45,16 @@ What Codex cannot do:
 - It does not ask about commands that its sandbox permits."""
 
     can_end_turn = False
+
+    def switch_that_is_off(self, project: Path) -> str:
+        import tomllib
+
+        for path in (hooks.with_name("config.toml") for hooks in self.settings_files(project)):
+            # A file that is missing or faulty says nothing. Codex itself reports a faulty one.
+            with suppress(OSError, ValueError, KeyError, TypeError):
+                is_on = tomllib.loads(path.read_text("utf-8-sig"))["features"]["hooks"]
+                return f"{path} sets `hooks = false` under [features]" if is_on is False else ""
+        return ""
 
     def permission(self, event: HookEvent, is_connected: bool) -> "Permission":
         from koperta.adapters.codex.permissions import CallPermission

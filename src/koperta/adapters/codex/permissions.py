@@ -1,7 +1,11 @@
 """Codex's calls as prompts, and replies as its decisions."""
 
+from pathlib import Path
+
+from koperta.adapters.codex import transcript
 from koperta.adapters.codex.agent import AGENT, PATCH_TOOL, SHELL_TOOL
-from koperta.adapters.codex.patch import UnclearPatch, file_changes
+from koperta.adapters.codex.hunks import UnclearPatch
+from koperta.adapters.codex.patch import file_changes
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.permission import Allowed, Permission, words_in
 from koperta.protocol.answer import Result
@@ -13,25 +17,44 @@ class CallPermission(Permission):
 
     def prompt(self) -> ToolCall:
         call = self._tool_call(AGENT.title, (SHELL_TOOL, PATCH_TOOL))
-        if not (call.tool == PATCH_TOOL and call.command):
-            return call
-        changes = self._changes(call.command)
-        paths = ", ".join(wording.short_path(change.path, self.event.folder) for change in changes)
+        if call.tool == SHELL_TOOL:
+            return call.model_copy(update={"leaves_sandbox": self._leaves_sandbox(call)})
+        if call.tool == PATCH_TOOL and call.command:
+            return self._as_patch(call, call.command)
+        return call
+
+    def _leaves_sandbox(self, call: ToolCall) -> bool:
+        """Codex asks mostly for that reason, so it holds unless the transcript shows otherwise."""
+        calls = transcript.calls_of(call.command or "", self.event.text("transcript_path"))
+        kinds = [arguments.get("sandbox_permissions") for arguments in calls]
+        stays = bool(kinds) and all(kind in (None, "use_default") for kind in kinds)
+        return bool(call.purpose) or not stays
+
+    def _as_patch(self, call: ToolCall, patch: str) -> ToolCall:
+        # The request names the project even for a patch after a `cd`, or with a `workdir`. Only
+        # the event with which the call began has the folder that its paths start from.
+        folder = self.began_in
+        try:
+            changes = tuple(_placed(change, folder) for change in file_changes(patch))
+        except UnclearPatch:
+            changes = ()
+        shown = (str((folder or Path()) / change.path) for change in changes)
+        paths = ", ".join(wording.short_path(path, self.event.folder) for path in shown)
+        unread = "files with a patch. koperta cannot tell what it writes, so here it is as written"
         as_patch = {
-            "text": f"Codex wants to change {paths or 'files with a patch'}.",
+            "text": f"Codex wants to change {paths or unread}.",
             "command": None,
-            "arguments": call.arguments | {"patch": call.command},
+            "folder": str(folder or ""),
+            "arguments": call.arguments | {"patch": patch},
             "file_changes": changes,
-            "covered": (*call.covered, "patch") if changes else call.covered,
+            "covered": (*call.covered, "patch"),
         }
         return call.model_copy(update=as_patch)
 
-    def _changes(self, patch: str) -> tuple[FileChange, ...]:
-        """None for a patch that is not fully understood, so that it is shown as it is written."""
-        try:
-            return file_changes(patch, self.event.folder)
-        except UnclearPatch:
-            return ()
-
     def allowing(self, result: Result, text: str) -> Allowed:
         return Allowed(outputs.permission("allow"), words_in(result))
+
+
+def _placed(change: FileChange, folder: Path | None) -> FileChange:
+    is_absolute = all(Path(path).is_absolute() for path in (change.path, change.moved_to) if path)
+    return change.model_copy(update={"folder_unknown": not (folder or is_absolute)})

@@ -39,7 +39,7 @@ class CodingAgent(ABC):
     moments: tuple[Moment, ...]  # those that `init` asks for
     allowed_commands: tuple[str, ...] = ()  # permission rules that `init` adds
     wakes_after: tuple[Moment, ...] = ()  # those that start the hook which wakes an idle agent
-    off_switch = ""  # a setting that, if true, keeps every hook from running
+    merges_equal_hooks = False  # whether one that stands in two files runs only once
     advice: str  # what `init` tells the user once the hooks are written
 
     can_end_turn: bool  # if not, a stop can only refuse each call
@@ -49,6 +49,14 @@ class CodingAgent(ABC):
         if folder := os.environ.get(self.settings_folder_variable):
             return Path(folder, self.settings_file.name)
         return Path.home() / self.settings_file
+
+    def settings_files(self, project: Path) -> list[Path]:
+        """All the files whose hooks run in a project. The first to have a setting decides it."""
+        return [project / self.settings_file, self.user_settings()]
+
+    def switch_that_is_off(self, project: Path) -> str:
+        """Says which file sets what, if that keeps koperta's hooks from running."""
+        return ""
 
     def start_folder(self, event: HookEvent) -> Path:
         """The folder in which the conversation began."""

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
+from pathlib import Path
 from typing import NamedTuple
 
 from koperta.adapters.coding import outputs
@@ -18,6 +19,8 @@ class Permission(ABC):
         self.event = event
         # A yes has no field for words. Only the hook that runs after the call can add some.
         self.is_connected = is_connected
+        # The hook sets this to the folder in which the call began, if it knows that.
+        self.began_in: Path | None = None
 
     @abstractmethod
     def prompt(self) -> PromptModel:

@@ -82,23 +82,24 @@ def change_settings(
     return changed != settings
 
 
-def has_other_hooks(path: Path, agent: CodingAgent) -> bool:
-    """Whether a file has hooks of koperta's that are not today's, and so would run beside them."""
+def read_settings(path: Path) -> Json:
+    """What a file sets. One that is missing or faulty sets nothing."""
     try:
-        settings = _parse(_read(path)[1])
-        is_current = with_koperta(settings, agent)["hooks"] == settings.get("hooks")
-        return bool(_programs_in(settings, agent)) and not is_current
+        settings = json.loads(_read(path)[1])
     except (OSError, ValueError, RecursionError):
-        return False
+        return {}
+    return settings if isinstance(settings, dict) else {}
 
 
-def turns_hooks_off(path: Path, agent: CodingAgent) -> bool | None:
-    """What a file says of the agent's switch for all hooks. None if it says nothing."""
-    try:
-        switch = _parse(_read(path)[1]).get(agent.off_switch)
-    except (OSError, ValueError, RecursionError):
-        return None
-    return switch if isinstance(switch, bool) else None
+def hook_commands(path: Path, agent: CodingAgent) -> set[tuple[str, str]]:
+    """The event and the command of each of koperta's hooks in a file."""
+    return {
+        (event, text_at(hook, "command"))
+        for event, groups in _groups_by_event(read_settings(path)).items()
+        for group in groups
+        for hook in _hooks_in(group)
+        if _program_of(hook, agent)
+    }
 
 
 def _read(path: Path) -> tuple[str, str]:

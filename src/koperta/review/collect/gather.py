@@ -20,6 +20,7 @@ from koperta.review.collect.mentions import (
     promises_a_document,
 )
 from koperta.review.collect.project import Project
+from koperta.review.collect.proposed import proposed_files
 from koperta.review.collect.work import Work
 from koperta.review.file_text import split_lines, with_lf
 from koperta.review.git.bases import checkout_of
@@ -33,7 +34,6 @@ from koperta.review.model import (
     Excerpt,
     Material,
 )
-from koperta.review.proposed import proposed_files
 from koperta.text import to_json
 
 _PLACE = re.compile(r"(.{1,300}?)[:(]([0-9]{1,9})\b.*")

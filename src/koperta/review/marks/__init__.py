@@ -54,7 +54,7 @@ def _file_marks(call: "ToolCall", places: Places) -> Iterator[Mark]:
             yield Mark(Risk.DELETES, change.path)
         yield from places.marks(change.path, places.start)
         yield from places.marks(change.moved_to or "", places.start)
-        for text in (change.content or "", *(part.new for part in change.replacements)):
+        for text in change.new_texts:
             yield from _key_marks(change.path, text)
 
 
@@ -62,8 +62,10 @@ def _argument_marks(call: "ToolCall", places: Places) -> Iterator[Mark]:
     words_of_name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", call.tool).lower()
     if _DELETING_TOOL.search(words_of_name):
         yield Mark(Risk.DELETES, f"the tool is called {call.tool}")
-    if call.arguments.get("dangerouslyDisableSandbox") or (
-        call.arguments.get("sandbox_permissions") == "require_escalated"
+    if (
+        call.leaves_sandbox
+        or call.arguments.get("dangerouslyDisableSandbox")
+        or (call.arguments.get("sandbox_permissions") == "require_escalated")
     ):
         yield Mark(Risk.OUTSIDE, "it runs outside the sandbox")
     others = {name: value for name, value in call.arguments.items() if name not in call.covered}

@@ -9,11 +9,11 @@ from rich.text import Text
 
 from koperta.protocol.payload import OWN_KEY, Json
 from koperta.protocol.prompts import ToolCall
-from koperta.review.diff import DiffLines, difference
-from koperta.review.lines import SplitText
+from koperta.review.file_text import language_of
 from koperta.review.marks import Mark, command_spans
-from koperta.review.proposed import ProposedFile
-from koperta.review.syntax import language_of
+from koperta.review.model import ProposedFile
+from koperta.review.pages.diff import DiffLines, difference
+from koperta.review.pages.lines import SplitText
 from koperta.text import one_line, to_json, visible
 from koperta.ui.prompt.sheet import Sheet, SheetLine, shown
 from koperta.ui.render.document import styled

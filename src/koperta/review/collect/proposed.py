@@ -1,13 +1,18 @@
 """What a tool call would make of each file, worked out against the file as it is now."""
 
+import codecs
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from koperta.adapters.claude_code import edits
+from koperta.adapters.codex.hunks import END_OF_FILE, UnclearPatch, patched, read_hunks
 from koperta.errors import cause_of
+from koperta.review.file_text import as_text
+from koperta.review.model import Passage, ProposedFile
 from koperta.store import files
 from koperta.system.paths import native_path, path_within
 from koperta.text import counted
@@ -20,23 +25,10 @@ _MAX_BYTES = 5 * 1024 * 1024  # of one file
 _LONGEST_RESULT = 4 * _MAX_BYTES  # characters
 _MOST_APPLIED = 500  # replacements in one file; each is a pass over it
 _TOO_MUCH = "The call changes too much to read it all"
-
-
-@dataclass(frozen=True)
-class Passage:
-    before: str
-    after: str
-
-
-@dataclass(frozen=True)
-class ProposedFile:
-    """One file of a tool call, before and after it."""
-
-    name: str  # relative to the project where it lies inside, else as the call has it
-    passages: tuple[Passage, ...] = ()
-    is_whole: bool = True  # one passage, which is the file; else only what the call quotes
-    remarks: tuple[str, ...] = ()  # sentences about what the lines do not show
-    digest: str = ""  # of the bytes that are there now
+_NO_FOLDER = "koperta cannot tell which folder it is in"
+_NO_FIT = "koperta cannot tell what this writes: it fits no single place. Only its text is shown."
+_NOT_UTF8 = "koperta cannot tell what this writes: the file is not UTF-8. Only its text is shown."
+_MIXED_ENDS = "The file mixes LF and CRLF. koperta cannot tell which the new lines get."
 
 
 class _Present(NamedTuple):
@@ -46,6 +38,7 @@ class _Present(NamedTuple):
     text: str | None = None  # None if there is no file, or it cannot be shown
     digest: str = ""
     problem: str = ""  # why a file that may be there cannot be shown
+    encoding: str = "utf-8"  # This is "utf-8-sig" or "utf-16" after a mark, and empty for another.
 
 
 def proposed_files(call: "ToolCall", project: Path, budget: int) -> tuple[ProposedFile, ...]:
@@ -63,12 +56,16 @@ class _Disk:
         self._known: dict[str, _Present] = {}
         self._room = budget
 
-    def look_at(self, written: str) -> _Present:
+    def look_at(self, written: str, folder_unknown: bool) -> _Present:
+        if folder_unknown:
+            return _Present(written, problem=_NO_FOLDER)
         path = self._project / native_path(self._folder) / native_path(written)
         # Some tools expand `~`, so it cannot be taken for a folder of that name.
         inside = None if written.startswith("~") else path_within(path, self._project)
         if inside is None:
-            return _Present(written, problem="It is outside the project")
+            # The prompt has no row for the folder, so the name must say where the file is.
+            name = written if written.startswith("~") else os.path.join(self._folder, written)
+            return _Present(name, problem="It is outside the project")
         name = inside.as_posix()
         if name not in self._known:
             self._known[name] = self._read(name, Path(os.path.realpath(path)))
@@ -78,8 +75,6 @@ class _Disk:
         self._known[present.name] = present._replace(text=text, problem=problem)
 
     def _read(self, name: str, path: Path) -> _Present:
-        from koperta.review.project import as_text
-
         if len(self._known) >= MOST_READ or self._room <= 0:
             return _Present(name, problem=_TOO_MUCH)
         try:
@@ -95,43 +90,78 @@ class _Disk:
             return _Present(name, problem=_TOO_MUCH)
         text = as_text(data)
         problem = "It is a binary file" if text is None else ""
-        return _Present(name, text, hashlib.sha256(data).hexdigest(), problem)
+        return _Present(name, text, hashlib.sha256(data).hexdigest(), problem, _encoding_of(data))
+
+
+def _encoding_of(data: bytes) -> str:
+    """The file's encoding if it is one that a coding agent reads and writes back, else nothing."""
+    marks = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16"}
+    encoding = next((name for mark, name in marks.items() if data.startswith(mark)), "utf-8")
+    try:
+        return "" if "\0" in data.decode(encoding) else encoding
+    except UnicodeDecodeError:
+        return ""
 
 
 def _proposed(change: "FileChange", disk: _Disk) -> ProposedFile:
-    present = disk.look_at(change.path)
+    present = disk.look_at(change.path, change.folder_unknown)
     remarks = [f"{present.problem}, so what it holds now is not shown."] if present.problem else []
-    after: str | None
+    after = _written(change, present)
     if change.deleted:
-        after = None
         remarks.insert(0, "Deletes the file.")
-    else:
-        start = present.text if change.content is None else change.content
-        after = _replaced(start, change.replacements)
     if present.text is None and not present.problem:
         remarks.append("There is no such file." if after is None else "Makes a new file.")
     disk.leave(present, after, present.problem if after is None else "")
     if change.moved_to is not None:
-        target = disk.look_at(change.moved_to)
-        is_taken = target.text is not None and target.name != present.name
+        target = disk.look_at(change.moved_to, change.folder_unknown)
+        is_taken = bool(target.digest or target.text is not None) and target.name != present.name
         remarks.append(f"Moves it to {target.name}{', over the file there' if is_taken else ''}.")
+        if target.problem and not (is_taken or present.problem):
+            remarks.append("koperta cannot tell whether that replaces a file.")
         disk.leave(present, None)
         disk.leave(target, after)
     if after is None and not change.deleted:
         if present.text is not None:
-            remarks.append("The edit fits no single place in the file, so only its text is shown.")
+            remarks.append(_NO_FIT if _client_can_read(change, present) else _NOT_UTF8)
         return _as_quoted(change, present, remarks)
     before = present.text or ""
-    if present.text is not None and after is not None:
+    if change.replaced_as and edits.mixes_line_ends(before):
+        remarks.append(_MIXED_ENDS)
+    elif present.text is not None and after is not None:
         remarks += _unseen_differences(before, after, is_moved=change.moved_to is not None)
     passage = Passage(before, after or "")
     return ProposedFile(present.name, (passage,), True, tuple(remarks), present.digest)
 
 
+def _written(change: "FileChange", present: _Present) -> str | None:
+    """The file's text after the change. None if there will be none, or it cannot be told."""
+    if change.deleted or len(change.replacements) > _MOST_APPLIED:
+        return None
+    if change.content is not None:
+        return _replaced(change.content, change.replacements)
+    if not (change.hunks or change.replaced_as):
+        return _replaced(present.text, change.replacements)
+    if present.problem or not _client_can_read(change, present):
+        return None
+    # Both clients take a byte order mark for part of the first line.
+    mark = "" if present.encoding == "utf-8" else "\ufeff"
+    text, after = mark + (present.text or ""), None
+    if not change.hunks:
+        after = edits.edited(text, change.replacements, _LONGEST_RESULT)
+    elif present.text is not None:
+        with suppress(UnclearPatch):
+            after = patched(text, read_hunks(change.hunks))
+    return after and after.removeprefix(mark)
+
+
+def _client_can_read(change: "FileChange", present: _Present) -> bool:
+    if change.hunks:
+        return present.encoding.startswith("utf-8")
+    return bool(present.encoding or not change.replaced_as)
+
+
 def _replaced(text: str | None, replacements: Sequence["Replacement"]) -> str | None:
     """Apply an edit. None unless it fits in exactly one way: a guess could show another place."""
-    if len(replacements) > _MOST_APPLIED:
-        return None
     for replacement in replacements:
         old, new = replacement.old, replacement.new
         if not old and not text:
@@ -152,11 +182,27 @@ def _replaced(text: str | None, replacements: Sequence["Replacement"]) -> str | 
 
 def _as_quoted(change: "FileChange", present: _Present, remarks: list[str]) -> ProposedFile:
     passages = [Passage(part.old, part.new) for part in change.replacements]
+    passages += _quoted_hunks(change.hunks) if change.hunks else []
     if change.content is not None:
         passages.insert(0, Passage("", change.content))
     if any(part.everywhere for part in change.replacements):
         remarks.append("It replaces every occurrence.")
     return ProposedFile(present.name, tuple(passages), False, tuple(remarks), present.digest)
+
+
+def _quoted_hunks(text: str) -> list[Passage]:
+    """Each hunk's old and new lines, between those that say where it goes."""
+    try:
+        hunks = read_hunks(text)
+    except UnclearPatch:
+        return [Passage("", text)]
+    passages = []
+    for hunk in hunks:
+        above = [f"@@ {hunk.anchor}"] if hunk.anchor else []
+        below = [END_OF_FILE] if hunk.ends_file else []
+        sides = ("".join(f"{line}\n" for line in above + s + below) for s in (hunk.old, hunk.new))
+        passages.append(Passage(*sides))
+    return passages
 
 
 def _unseen_differences(before: str, after: str, is_moved: bool) -> list[str]:
