@@ -41,7 +41,7 @@ async def test_runs_that_are_read_before_the_first_frame_give_a_board_that_takes
     two_runs[0].add(approval())
     session = Session(Supervisor([PathSource([run.project for run in two_runs])]))
     session.supervisor.refresh()
-    session.take_changes(is_tick=False)
+    session.inbox.update()
     app = KopertaApp(session)
     async with app.run_test() as pilot:
         driver = Driver(app, pilot)
@@ -79,7 +79,7 @@ async def test_a_key_says_that_the_run_is_still_being_read(run, let_reading_end,
 async def test_the_news_says_that_it_is_not_all_while_a_run_is_read(run, let_reading_end):
     run.add(dispatch("etap2"))
     async with opened(run.project) as app:
-        await app.until(lambda: app.app.session.roster.is_reading)
+        await app.until(lambda: app.app.session.inbox.is_reading)
         await app.press("n")
         await app.sees("Since you left", "still being read")
         assert "Nothing has finished" not in app.text

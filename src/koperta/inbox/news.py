@@ -1,29 +1,18 @@
 """What is worth telling a user who returns, out of the messages that they have not seen."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from koperta.inbox.troubles import RunMessage
+from koperta.inbox.wording import is_by_rule
 from koperta.protocol.message import Message
-from koperta.protocol.vocabulary import COMPLETIONS, RECEIPTS, Action, Status
+from koperta.protocol.vocabulary import COMPLETIONS, Action, Status
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.queue import QueuedPrompt
 
 CUT_SHORT = "Its process is gone, in the middle of a turn."
 _BEGINNINGS = (Action.STAGE_START, Action.STAGE_RESUME)
-
-
-def is_bookkeeping(message: Message, in_conversation: bool) -> bool:
-    """Whether a message tells a person nothing, as a receipt does. The plain feed leaves it out."""
-    if message.asks or message.sender.is_user or message.status is Status.FAILED:
-        return False
-    if message.action == Action.USER_RECEIVED:
-        return True
-    is_silent = in_conversation and not message.text
-    return is_silent and message.action not in COMPLETIONS | RECEIPTS
-
-
-def is_by_rule(message: Message) -> bool:
-    return message.verdict is not None and message.verdict.by.startswith("rule:")
 
 
 @dataclass
@@ -47,13 +36,13 @@ class News:
         elif action == Action.STAGE_DONE:
             self.finished[sender.stage or message.recipient.stage] = message
         elif action in _BEGINNINGS and message.corr_id is None:
-            self.finished.pop(message.recipient.stage, None)  # it is at work again
+            self.finished.pop(message.recipient.stage, None)  # It is at work again.
 
 
 class Subjects(NamedTuple):
     """Those to whom one kind of thing has happened."""
 
-    conversations: int
+    agents: int
     stages: list[str]
 
 
@@ -68,14 +57,36 @@ class Tally(NamedTuple):
 def tally(news: Mapping[FollowedRun, News]) -> Tally:
     def subjects(names: Mapping[FollowedRun, Mapping[str, Message]]) -> Subjects:
         return Subjects(
-            conversations=sum(bool(names[run]) for run in names if run.is_conversation),
-            stages=[name for run in names if not run.is_conversation for name in names[run]],
+            agents=sum(bool(names[run]) for run in names if run.agent_name),
+            stages=[name for run in names if not run.agent_name for name in names[run]],
         )
 
     failed = subjects({run: told.failed for run, told in news.items()})
     cut_short = sum(told.is_cut_short and not told.failed for told in news.values())
     return Tally(
         finished=subjects({run: told.finished for run, told in news.items()}),
-        failed=failed._replace(conversations=failed.conversations + cut_short),
+        failed=failed._replace(agents=failed.agents + cut_short),
         by_rule=sum(len(told.by_rule) for told in news.values()),
+    )
+
+
+class CatchUp(NamedTuple):
+    """The news in full, each item as the message that tells it."""
+
+    waiting: list[RunMessage]
+    failed: list[RunMessage]
+    cut_short: list[RunMessage]  # the last message of each run whose client has died
+    finished: list[RunMessage]
+    by_rule: list[RunMessage]
+
+
+def catch_up(news: Mapping[FollowedRun, News], queue: Sequence[QueuedPrompt]) -> CatchUp:
+    """Copy each list before reading it, so that this may run off the loop while news comes in."""
+    dead = [run for run in news if news[run].is_cut_short]
+    return CatchUp(
+        [RunMessage(run, prompt.request) for run, prompt in queue],
+        [RunMessage(run, m) for run in news for m in list(news[run].failed.values())],
+        [RunMessage(run, last) for run in dead for last in run.state.messages[-1:]],
+        [RunMessage(run, m) for run in news for m in list(news[run].finished.values())],
+        [RunMessage(run, m) for run in news for m in list(news[run].by_rule)],
     )

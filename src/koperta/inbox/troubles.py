@@ -49,9 +49,8 @@ def troubles_of(run: FollowedRun) -> Iterator[Trouble]:
             yield Trouble(run, entry.where, "A question cannot be read", detail, Broken(run, entry))
     for alarm in reversed(alarms_of(run.state)[-_MOST_LISTED:]):
         message = alarm.message
-        is_abort = message.sender.is_user or message.action == Action.STAGE_ABORT
-        # Stopping a turn is an everyday thing, which the conversation's own row tells.
-        if run.is_conversation and (is_abort or message.action == Action.STAGE_ABORTED):
+        if run.kind.is_routine(message):
             continue
+        is_abort = message.sender.is_user or message.action == Action.STAGE_ABORT
         identity, subject = f"{message.where}: {alarm.title}", RunMessage(run, message)
         yield Trouble(run, identity, alarm.title, alarm.detail, subject, needs_user=not is_abort)

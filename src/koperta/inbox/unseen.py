@@ -4,8 +4,9 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from koperta.inbox.news import News, is_bookkeeping, is_by_rule
+from koperta.inbox.news import News
 from koperta.inbox.visit import Bookmark, Visit
+from koperta.inbox.wording import is_by_rule
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 
@@ -119,7 +120,7 @@ class Unseen:
         self._marks[run] = mark
         self._count_arrivals(run, is_watched=run is self._watched and not was_there)
         if self._left_at and not (has_changed or mark.news.is_cut_short):
-            self._recent.pop(run, None)  # the last visit has told of it already
+            self._recent.pop(run, None)  # The last visit has told of it already.
         if not bookmark:
             self._unsaved.add(run)
 
@@ -137,12 +138,12 @@ class Unseen:
                 self._recent[run] = None
         mark.counted, mark.dead_pid = len(messages), dead_pid
         if not dead_pid:
-            mark.news.is_cut_short = False  # it has been resumed
+            mark.news.is_cut_short = False  # It has been resumed.
 
     def _note_unseen(self, run: FollowedRun, mark: _Mark, index: int) -> None:
         message = run.state.messages[index]
         is_own = message.sender.is_user and not is_by_rule(message)
-        if is_own or is_bookkeeping(message, run.is_conversation):
+        if is_own or run.kind.is_bookkeeping(message):
             return
         mark.open()
         if mark.first is None:

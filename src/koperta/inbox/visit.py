@@ -12,7 +12,7 @@ from koperta.system import locks
 EVERYWHERE = "*"  # the place of an app that shows all projects
 _FORMAT = 1
 _KEPT_SECONDS = 90 * 86_400
-_LOCK_PATIENCE = 1.0
+_LOCK_TIMEOUT_S = 1.0
 
 
 class Bookmark(NamedTuple):
@@ -22,6 +22,21 @@ class Bookmark(NamedTuple):
     last_id: str  # of the last message that was seen, to notice a run that was rewritten
     saved_at: float
     dead_pid: int = 0  # the client of whose death the user knows
+
+
+class UserActivity:
+    """When the user last pressed a key or clicked, by `time.monotonic`."""
+
+    def __init__(self) -> None:
+        self.last_input = time.monotonic()
+        self.has_acted = False
+
+    def note_input(self) -> None:
+        self.last_input, self.has_acted = time.monotonic(), True
+
+    def acted_within(self, seconds: float) -> bool:
+        """The start counts too, as the user has just made it."""
+        return time.monotonic() - self.last_input < seconds
 
 
 class Visit:
@@ -39,7 +54,7 @@ class Visit:
     def save(self, bookmarks: Mapping[str, Bookmark], left_at: float) -> None:
         """Merge these into the file, which other apps write too. Blocks, and raises OSError."""
         home.state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-        with locks.holding(_path().with_suffix(".lock"), _LOCK_PATIENCE):
+        with locks.holding(_path().with_suffix(".lock"), _LOCK_TIMEOUT_S):
             stored, left = _read()
             stored.update(bookmarks)
             for place in self._places:

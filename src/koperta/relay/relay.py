@@ -24,6 +24,7 @@ from koperta.relay.wire import MOST_RUNS
 from koperta.signing.openssh import Signers
 from koperta.signing.seal import new_token
 from koperta.store.watchers import watching
+from koperta.supervisor.change_log import ChangeReader
 from koperta.supervisor.folding import fold_cutoff
 from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import PathSource
@@ -63,6 +64,7 @@ class Relay:
         self._servers = main, for_reviews = Server(url), Server(url)
         self._lease = lease = Lease(main, RelayKeys(name, tag), session, keep)
         self._supervisor = Supervisor([PathSource(paths, fold_cutoff())])
+        self._changes = ChangeReader(self._supervisor.changes)
         self._published: dict[str, LocalRun] = {}  # by path
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._publisher: Publisher = Publisher(
@@ -118,7 +120,7 @@ class Relay:
         work.add_done_callback(lambda done: self._tasks.put(partial(Future.result, done)))
 
     def _offer_changes(self) -> None:
-        for run in self._supervisor.take_changed():
+        for run in self._changes.take():
             if isinstance(run, LocalRun) and run.is_loaded and self._has_room_for(run):
                 self._published[run.path_text] = run
                 self._publisher.offer(id_of(run), view_of(run))

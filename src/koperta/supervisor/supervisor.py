@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from koperta.journal.discovery import require_path
 from koperta.journal.journal import Change, at_once
 from koperta.store.base import Scan
+from koperta.supervisor.change_log import ChangeLog
 from koperta.supervisor.dispatcher import LoopDispatcher, Schedule
 from koperta.supervisor.followed import FindKey, FollowedRun
 from koperta.supervisor.follower import Follower
@@ -39,6 +40,7 @@ class Supervisor:
         self.sources = sources
         self.runs: list[FollowedRun] = []
         """Newest first. A run stays even if its messages go, in case they come back."""
+        self.changes = ChangeLog()
         self.has_looked = False
         """Whether `runs` holds those that were there at the start."""
         self.progress: float | None = None
@@ -52,7 +54,6 @@ class Supervisor:
         self._dispatcher: LoopDispatcher | None = None
         self._announce: Callable[[], object] = lambda: None
         self._keys: set[str] = set()
-        self._changed: set[FollowedRun] = set()
         self._asking: dict[FollowedRun, None] = {}  # the runs that have open prompts
         self._queues: dict[bool, list[QueuedPrompt]] = {}
         self._work: set[Future[Any]] = set()
@@ -99,11 +100,6 @@ class Supervisor:
             *(_out_of_reach(machine, since, time.time()) for machine, since in lost.items()),
         ]
 
-    def take_changed(self) -> set[FollowedRun]:
-        """The runs that are new or have changed since the last call."""
-        changed, self._changed = self._changed, set()
-        return changed
-
     def start(self, schedule: Schedule, on_change: Callable[[], None]) -> Future[None]:
         """Follow the runs until `stop`. Call it on the loop that `schedule` belongs to.
 
@@ -137,7 +133,7 @@ class Supervisor:
             deciding.result()
 
     def _announce_rules(self) -> None:
-        self._changed.update(self._asking)
+        self.changes.note(self._asking)
         self._announce()
 
     def stop(self) -> None:
@@ -178,7 +174,7 @@ class Supervisor:
         def change() -> None:
             self.runs, self.has_looked = [*new, *self.runs], True
             _tell_apart(self.runs)
-            self._changed.update(self.runs)  # a new run can lengthen a title or supersede a run
+            self.changes.note(self.runs)  # a new run can lengthen a title or supersede a run
             self._queues.clear()
             self._announce()
 
@@ -189,7 +185,7 @@ class Supervisor:
     def _change_run(self, run: FollowedRun, change: Change) -> None:
         def change_and_note() -> None:
             change()
-            self._changed.add(run)
+            self.changes.note([run])
             self._queues.clear()
             if run.state.prompts.open:
                 self._asking[run] = None

@@ -14,20 +14,20 @@ from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from koperta.inbox.visit_keeper import VisitKeeper
 from koperta.review.saved import drafts
 from koperta.supervisor.follower import TICK
+from koperta.threads import off_loop
 from koperta.ui import keys, themes
-from koperta.ui.attention import RESTORE_TITLE, Attention
-from koperta.ui.configuration import Configuration, ConfigurationFiles
 from koperta.ui.dialogs.views import Views
 from koperta.ui.guide import SWITCH_KEY
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.screen import MainScreen
 from koperta.ui.session import Session
-from koperta.ui.settings import remember_theme
+from koperta.ui.settings import Configuration, ConfigurationFiles, remember_theme
+from koperta.ui.terminal.attention import RESTORE_TITLE, Attention
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.visit_keeper import VisitKeeper
 
 _PLAYER_STEP = 0.1
 _FIRST_LOOK = 0.1  # seconds for which the first frame may wait for the runs
@@ -56,7 +56,7 @@ class KopertaApp(InputApp):
         self._main = MainScreen(session, views, self._prompter)
         self._attention = Attention(session, self.write_to_terminal)
         visit = None if session.read_only else session.visit
-        self._visit_keeper = VisitKeeper(session, visit) if visit else None
+        self._visit_keeper = VisitKeeper(session.inbox, visit) if visit else None
         self._runs_changed = asyncio.Event()
         self._theme_override = theme
         self._configured_theme = ""
@@ -88,6 +88,7 @@ class KopertaApp(InputApp):
         self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
         self.sync()
         self.run_worker(self._follow())
+        self.run_worker(self.session.inbox.work(self._runs_changed.set))
         self.set_interval(TICK, self._tick)
         self.run_worker(self._follow_configuration())
         self.run_worker(self._warm_up())
@@ -101,7 +102,7 @@ class KopertaApp(InputApp):
     def _end_on_signals(self) -> None:
         """End in good order, which gives the terminal back, when told to stop or hung up on."""
         for number in filter(None, (signal.SIGTERM, getattr(signal, "SIGHUP", None))):
-            with suppress(NotImplementedError):  # a loop that takes no signals, as on Windows
+            with suppress(NotImplementedError):  # On Windows a loop takes no signals.
                 asyncio.get_running_loop().add_signal_handler(number, self.exit)
 
     def _tick(self) -> None:
@@ -132,18 +133,19 @@ class KopertaApp(InputApp):
     def sync(self, is_tick: bool = False) -> None:
         """Everything on screen is computed from the runs, here and nowhere else."""
         if not self.is_running:
-            return  # its screens are being taken apart
-        self._attention.update(self.session.take_changes(is_tick))
+            return  # Its screens are being taken apart.
+        self.session.inbox.update(is_tick)
+        self._attention.update()
         if not self._main.is_ready or not self.screen_stack:
             return
         self._main.track_view()
         self._prompter.pop_up()
         if self.are_frames_held:
-            return  # a prompt is about to cover these screens, and they catch up when it closes
+            return  # A prompt is about to cover these screens, which catch up when it closes.
         for screen in reversed(self.screen_stack):
             if isinstance(screen, BaseScreen) and screen.is_ready and screen.is_in_use:
                 screen.sync(is_tick)
-        self._prompter.pop_up()  # in case one has just closed
+        self._prompter.pop_up()  # One may just have closed.
 
     async def _warm_up(self) -> None:
         """Do what the first frame did not need, in small steps, before the first prompt does."""
@@ -152,16 +154,16 @@ class KopertaApp(InputApp):
             await asyncio.sleep(0.02)
             while self._is_busy:
                 await asyncio.sleep(0.1)
-            await self.session.off_loop(partial(import_module, module))
+            await off_loop(import_module, module)
         if not self.session.read_only:
-            await self.session.off_loop(drafts.prune)
+            await off_loop(drafts.prune)
 
     @property
     def _is_busy(self) -> bool:
         """Whether runs are being read or keys pressed, which work in a thread would slow."""
-        session = self.session
-        is_typing = session.has_acted and time.monotonic() < session.last_input + _TYPING_PAUSE
-        return is_typing or session.supervisor.progress is not None
+        user = self.session.inbox.user
+        is_typing = user.has_acted and user.acted_within(_TYPING_PAUSE)
+        return is_typing or self.session.supervisor.progress is not None
 
     def _play(self) -> None:
         player = self.session.player
@@ -194,12 +196,13 @@ class KopertaApp(InputApp):
     async def _follow_configuration(self) -> None:
         while True:
             await asyncio.sleep(2 * TICK)
-            if changed := await self.session.off_loop(self._configuration_files.read_if_changed):
+            if changed := await off_loop(self._configuration_files.read_if_changed):
                 self._configure(changed)
 
     def _configure(self, configuration: Configuration) -> None:
         settings = self.session.settings = configuration.settings
         self.session.keymap.rebound = settings.keys
+        self.session.inbox.silence_minutes = settings.silence_minutes
         available, faults = configuration.themes, list(configuration.faults)
         for name in set(self.available_themes) - {self.theme}:
             self.unregister_theme(name)
@@ -232,7 +235,7 @@ class KopertaApp(InputApp):
 
     async def _remember_theme(self, name: str) -> None:
         try:
-            await self.session.off_loop(partial(remember_theme, name))
+            await off_loop(remember_theme, name)
             self._theme_override = None
         except (OSError, ValueError) as error:
             self.session.say(f"The theme cannot be remembered: {error}", "bad")

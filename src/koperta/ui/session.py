@@ -6,8 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from koperta.home import rules_path
-from koperta.inbox.roster import Roster
-from koperta.inbox.unseen import Unseen
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.visit import Visit
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.rules.book import RuleBook
@@ -50,39 +49,24 @@ class Session:
         self.chosen: FollowedRun | None = None
         self.shows_board = False  # rather than one run's panels
         self.visit = visit
-        self.unseen = Unseen(visit)
-        self.roster = Roster(supervisor, self.unseen, visit.fold_before if visit else 0.0)
+        self.inbox = self.roster = Inbox(supervisor, visit, player)
         self.gate = InputGate()
         self.drafts = DraftSaver()
         self.being_sent: set[tuple[str, str]] = set()  # messages and aborts, by run and draft
         self.status_line = StatusLine()
-        self.last_input = time.monotonic()
-        self.has_acted = False  # whether the user has pressed a key or clicked since the start
 
     @property
     def run(self) -> FollowedRun | None:
         """The run that the user has picked, or else the newest."""
-        return self.chosen or next(iter(self.roster.current or self.roster.all), None)
-
-    def take_changes(self, is_tick: bool) -> set[FollowedRun]:
-        """Bring what is known of each changed run up to date, and return those runs."""
-        if not self.supervisor.has_looked:
-            return set()
-        changed = self.supervisor.take_changed()
-        if is_tick:
-            changed |= self.roster.unsettled
-        if not self.player:
-            self.unseen.update(changed)
-        self.roster.update(changed)
-        return changed
+        return self.chosen or next(iter(self.inbox.current or self.inbox.all), None)
 
     @property
     def queue(self) -> list[QueuedPrompt]:
-        return self.supervisor.queue
+        return self.inbox.queue
 
     @property
     def old_queue(self) -> list[QueuedPrompt]:
-        return self.supervisor.old_queue
+        return self.inbox.old_queue
 
     async def off_loop(self, work: Callable[[], Outcome]) -> Outcome:
         """Do something that blocks, while the screen goes on."""
@@ -99,17 +83,9 @@ class Session:
             self.say(STILL_READING)
         return run.is_loaded
 
-    def now(self) -> float:
-        return self.player.now if self.player else time.time()
-
     def say(self, text: str, style: str = "info", *, until_seen: bool = False) -> None:
         self.status_line.say(text, style, until_seen=until_seen)
 
-    @property
-    def has_focus(self) -> bool | None:
-        """Whether the terminal is the window in use. None until it says."""
-        return self.gate.has_focus
-
     def user_acted(self) -> None:
-        self.last_input, self.has_acted = time.monotonic(), True
+        self.inbox.user.note_input()
         self.status_line.user_is_back()

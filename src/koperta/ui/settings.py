@@ -1,11 +1,16 @@
 """The user's settings file. A fault in it costs only the setting concerned, and is reported."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from textual.theme import Theme
 
 from koperta import home
 from koperta.settings_file import read_text, read_toml, settings_path
+from koperta.store.files import signature_of
 from koperta.ui.keys import binding_fault
+from koperta.ui.themes import load_themes, user_theme_files
 
 DESKTOP_STYLES = ("auto", "osc9", "osc777", "osc99", "off")
 _KINDS = {
@@ -93,3 +98,28 @@ def remember_theme(name: str) -> None:
     document = tomlkit.parse(read_text(path) if path.exists() else "")
     document["theme"] = name
     home.replace_file(path, tomlkit.dumps(document))
+
+
+class Configuration(NamedTuple):
+    settings: Settings
+    themes: dict[str, Theme]
+    faults: list[str]  # a sentence for each thing that had to be left out
+
+
+class ConfigurationFiles:
+    """The settings and the themes, read again when a file of theirs changes. Both methods block."""
+
+    def __init__(self) -> None:
+        self._as_read: dict[Path, int | None] = {}
+
+    def read(self) -> Configuration:
+        self._as_read = _signatures()
+        settings, (themes, theme_faults) = load_settings(), load_themes()
+        return Configuration(settings, themes, settings.faults + theme_faults)
+
+    def read_if_changed(self) -> Configuration | None:
+        return None if _signatures() == self._as_read else self.read()
+
+
+def _signatures() -> dict[Path, int | None]:
+    return {path: signature_of(path) for path in (settings_path(), *user_theme_files())}

@@ -1,25 +1,21 @@
 """The main screen's body for several runs: who needs the user, who works, who has finished."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 
-from koperta.inbox.roster import Entry, Group
+from koperta.inbox.inbox import Entry, Group, Inbox
+from koperta.inbox.search import Search
 from koperta.inbox.troubles import RunMessage
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, one_line
 from koperta.ui.board.board_list import BoardList, Fold, Item, SectionTitle
 from koperta.ui.board.preview import preview_rows
-from koperta.ui.board.row_cache import FRESH_FOR, BoardRows
-from koperta.ui.board.rows import HEADINGS, layout_for, silent_for
-from koperta.ui.change_sizes import ChangeSizes
-from koperta.ui.gists import Gists
+from koperta.ui.board.rows import HEADINGS, age_text, entry_lines, layout_for, silent_for
 from koperta.ui.render.rows import fitted, row
 from koperta.ui.run.feed_rows import plain_row
-from koperta.ui.search import Search
-from koperta.ui.session import Session
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -29,18 +25,22 @@ _LEAST_PREVIEW = 5  # lines, with its border
 _TALL = 34  # lines from which the preview keeps its place however long the list is
 _GAP = SectionTitle("", "")
 _HITS_SHOWN = 3  # of one run
+_FRESH_FOR = 20  # seconds after which a row is made again, as time alone can change its notes
 
 
 class Board(Holder):
-    def __init__(self, session: Session, search: Search, gists: Gists, sizes: ChangeSizes) -> None:
+    def __init__(
+        self, inbox: Inbox, search: Search, on_select: Callable[[FollowedRun], None]
+    ) -> None:
         super().__init__(id="board")
-        self._session = session
+        self._inbox = inbox
         self._search = search
-        self._sizes = sizes
-        self._rows = BoardRows(session, gists, sizes)
+        self._on_select = on_select
+        self._laid_out: dict[Entry, tuple[object, list[Text]]] = {}
+        self._laid_out_in = 0.0  # the span of `_FRESH_FOR` seconds
         self.list = BoardList("board-list", self._lines_of)
         self._preview = Label("preview", "panel")
-        self._layout = layout_for(session, [], 78, 20)
+        self._layout = layout_for(inbox, [], 78, 20)
         self._shows_older: bool | None = None  # None until the user says
         self._listed_for: tuple[int, int, bool | None] | None = None
         self._previewed_for: tuple[object, ...] = ()
@@ -60,13 +60,13 @@ class Board(Holder):
             self._shows_older = not fold.is_open
 
     def sync(self) -> None:
-        situation = (self._session.roster.version, self._search.version, self._shows_older)
+        situation = (self._inbox.changes.version, self._search.version, self._shows_older)
         if situation == self._listed_for:
             self.list.redraw_if_changed()
         else:
             self._listed_for = situation
             items = list(self._found() if self._search.is_on else self._sections())
-            self._sizes.want(e.run for e in self._session.roster.entries(Group.JUST_FINISHED))
+            self._inbox.measure_finished()
             self._measure(items)
             self.list.show(self._spaced(items))
         self._share_height()
@@ -77,39 +77,34 @@ class Board(Holder):
         self.sync()
 
     def _sections(self) -> Iterator[Item]:
-        roster, is_empty = self._session.roster, True
+        inbox, is_empty = self._inbox, True
         for group, heading in HEADINGS.items():
-            if entries := roster.entries(group):
+            if entries := inbox.entries(group):
                 is_empty = False
                 yield SectionTitle(*heading)
                 yield from entries
-        if older := roster.older_count:
+        if older := inbox.older_count:
             is_open = is_empty if self._shows_older is None else self._shows_older
             yield Fold(older, is_open)
-            yield from roster.entries(Group.OLDER) if is_open else ()
+            yield from inbox.entries(Group.OLDER) if is_open else ()
 
     def _found(self) -> Iterator[Item]:
         """The runs that match the filter, by their names or by their messages."""
-        session, search = self._session, self._search
-        found: list[Item] = []
-        messages = runs = 0
-        for run in sorted(session.supervisor.runs, key=lambda run: -run.last_change):
-            session.roster.unfold(run)
-            hits = search.matches_in(run).messages
-            if hits or search.matches_name(f"{run.label} {run.state.branch}"):
-                messages, runs = messages + len(hits), runs + 1
-                found.append(session.roster.entry_of(run))
-                found += (RunMessage(run, message) for message in hits[-_HITS_SHOWN:])
-        outcome = f"{counted(messages, 'message')} in {counted(runs, 'run')}"
-        if search.is_searching or session.supervisor.progress is not None:
+        search, found = self._search, self._search.runs_found()
+        outcome = (
+            f"{counted(sum(map(len, found.values())), 'message')} in {counted(len(found), 'run')}"
+        )
+        if search.is_searching:
             outcome += ", searching…"
         yield SectionTitle(f"{one_line(search.text, 40)} · {outcome} · Esc clears", "info.strong")
-        yield from found
+        for run, hits in found.items():
+            yield self._inbox.entry_of(run)
+            yield from (RunMessage(run, message) for message in hits[-_HITS_SHOWN:])
 
     def _measure(self, items: list[Item]) -> None:
         entries = [item for item in items[:_MEASURED] if isinstance(item, Entry)]
         size = self.size if self.size.width else self.app.size
-        self._layout = layout_for(self._session, entries, size.width - 2, size.height)
+        self._layout = layout_for(self._inbox, entries, size.width - 2, size.height)
 
     def _spaced(self, items: list[Item]) -> list[Item]:
         """With a blank line between sections, if all still fits."""
@@ -133,11 +128,21 @@ class Board(Holder):
                 label = f"{'▾' if is_open else '▸'} {counted(hidden, 'older run')}"
                 return fitted(row((label, "muted")), width)
             case RunMessage(run, message):
-                line = plain_row(message, run.is_conversation, width)
+                line = plain_row(message, run.kind, width)
                 return fitted(row("    ", line.text), width)
             case Entry():
-                self._session.roster.unfold(item.run)
-                return self._rows.lines_of(item, self._layout._replace(width=width))
+                return self._entry_lines(item, width)
+
+    def _entry_lines(self, entry: Entry, width: int) -> list[Text]:
+        """Rows are remembered for the benchmark's "Idle with 2,000 runs"."""
+        inbox, layout = self._inbox, self._layout._replace(width=width)
+        inbox.unfold(entry.run)
+        if self._laid_out_in != (span := inbox.now() // _FRESH_FOR):
+            self._laid_out, self._laid_out_in = {}, span
+        situation = (layout, inbox.changes.version_of(entry.run), age_text(inbox, entry))
+        if entry not in self._laid_out or self._laid_out[entry][0] != situation:
+            self._laid_out[entry] = situation, entry_lines(inbox, entry, layout)
+        return self._laid_out[entry][1]
 
     def _share_height(self) -> None:
         """The list takes what it needs, and the selected run's preview the rest, if any is left."""
@@ -149,21 +154,21 @@ class Board(Holder):
             needed = min(needed, height * 2 // 3)
         has_preview = needed > 0 and height - needed >= _LEAST_PREVIEW
         list_height = needed if has_preview else height
-        if list_height != self._list_height:  # setting it costs a layout, even to the same value
+        if list_height != self._list_height:  # Setting it costs a layout, even to the same value.
             self.list.styles.height = self._list_height = list_height
             self._preview.display = has_preview
 
     @on(LineView.Moved, "#board-list")
     def _show_selection(self) -> None:
-        session, run = self._session, self.run
-        if run and session.shows_board:
-            session.chosen = run
+        inbox, run = self._inbox, self.run
+        if run:
+            self._on_select(run)
         if not self._preview.display:
             return
         set_border_titles(self._preview, run.label if run else "")
         height = self.size.height - self._list_height - 2
-        now, age = session.now(), silent_for(session, run) if run else ""
-        situation = (run, session.roster.version, height, age, now // FRESH_FOR)
+        now, age = inbox.now(), silent_for(inbox, run) if run else ""
+        situation = (run, inbox.changes.version, height, age, now // _FRESH_FOR)
         if situation != self._previewed_for:
             self._previewed_for = situation
-            self._preview.show_built(lambda width: preview_rows(session, run, width, height))
+            self._preview.show_built(lambda width: preview_rows(inbox, run, width, height))

@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from koperta.inbox.roster import Entry, Group
+from koperta.inbox.inbox import Entry, Group
 from koperta.inbox.troubles import RunMessage
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui.widgets.line_view import LineView

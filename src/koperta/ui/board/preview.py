@@ -5,8 +5,8 @@ from itertools import islice
 
 from rich.text import Text
 
-from koperta.inbox.news import is_bookkeeping
-from koperta.inbox.roster import state_for_user
+from koperta.inbox.inbox import Inbox
+from koperta.inbox.summary import state_for_user
 from koperta.protocol.message import Message
 from koperta.protocol.times import clock_time
 from koperta.protocol.vocabulary import Action
@@ -19,7 +19,6 @@ from koperta.ui.render.rows import BLANK, Row, fitted, prose, row
 from koperta.ui.render.words import STATES
 from koperta.ui.run.feed_rows import look_of, plain_row
 from koperta.ui.run.stages import stage_rows
-from koperta.ui.session import Session
 
 _STAGES_WIDTH = 60
 _ROOMY = 5  # rows from which the facts may take two
@@ -27,31 +26,31 @@ _LEAST_FEED = 1  # rows kept above an agent's last message
 _LOOKED_BACK = 200  # messages
 
 
-def preview_rows(session: Session, run: FollowedRun | None, width: int, height: int) -> list[Row]:
+def preview_rows(inbox: Inbox, run: FollowedRun | None, width: int, height: int) -> list[Row]:
     if run is None:
         advice = "Old finished runs fold away here. `koperta prune` removes old conversations."
-        return [row((advice, "muted"), hang=0)] if session.roster.older_count else []
+        return [row((advice, "muted"), hang=0)] if inbox.older_count else []
     if not run.is_loaded:
         return [row(("Reading the run…", "muted"))]
-    facts = row(Text(" · ", "muted").join(_facts(session, run)), hang=2)
+    facts = row(Text(" · ", "muted").join(_facts(inbox, run)), hang=2)
     rows = [row(line) for line in fitted(facts, width)[: 1 if height < _ROOMY else 2]]
-    if not run.is_conversation or any(stage.steps for stage in run.state.stages.values()):
+    if not run.agent_name or any(stage.steps for stage in run.state.stages.values()):
         stages_width = min(width, _STAGES_WIDTH)
-        stages = islice(stage_rows(session, run, stages_width), height)
+        stages = islice(stage_rows(inbox, run, stages_width), height)
         lines = [row(line) for item in stages for line in fitted(item, stages_width)]
         if len(lines) + 6 <= height:
             rows += [BLANK, *lines, BLANK]
     recent = (m for m in run.state.messages[-_LOOKED_BACK:] if m not in run.state.stand_ins)
-    told = [message for message in recent if not is_bookkeeping(message, run.is_conversation)]
+    told = [message for message in recent if not run.kind.is_bookkeeping(message)]
     room = max(1, height - len(rows))
     answer = _answer_rows(run, told[-1], width, room - _LEAST_FEED) if told else []
     newest = (told[:-1] if answer else told)[-(room - len(answer)) :]
-    return rows + [plain_row(message, run.is_conversation, width) for message in newest] + answer
+    return rows + [plain_row(message, run.kind, width) for message in newest] + answer
 
 
 def _answer_rows(run: FollowedRun, last: Message, width: int, most: int) -> list[Row]:
     """The message that ends an agent's turn, line for line, if there is room for more than one."""
-    if not (run.is_conversation and last.action == Action.STAGE_DONE and last.text) or most < 2:
+    if not (run.agent_name and last.action == Action.STAGE_DONE and last.text) or most < 2:
         return []
     start = Text.assemble((clock_time(last.time), "muted"), " ", look_of(last).mark, " ")
     wrapped = (line for item in prose(last.text) for line in fitted(item, width - start.cell_len))
@@ -61,12 +60,12 @@ def _answer_rows(run: FollowedRun, last: Message, width: int, most: int) -> list
     return [row(start, lines[0]), *(row(" " * start.cell_len, line) for line in lines[1:])]
 
 
-def _facts(session: Session, run: FollowedRun) -> Iterator[Text]:
+def _facts(inbox: Inbox, run: FollowedRun) -> Iterator[Text]:
     yield Text(*STATES[state_for_user(run)].label)
-    if run.is_conversation:
+    if run.agent_name:
         branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
         yield Text(run.agent_name + branch)
     if run.state.messages:
-        yield Text(f"last heard {silent_for(session, run)} ago", "muted")
-    if run.is_conversation and run.overall not in ACTIVE:
+        yield Text(f"last heard {silent_for(inbox, run)} ago", "muted")
+    if run.agent_name and run.overall not in ACTIVE:
         yield Text(f"hears a message {when_heard(run)}", "muted")

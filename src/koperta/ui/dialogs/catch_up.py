@@ -1,65 +1,31 @@
-"""What happened while the user was away: as one sentence, and as a list."""
+"""What happened while the user was away, as a list."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from rich.text import Text
-
-from koperta.inbox.news import CUT_SHORT, News, Subjects, Tally
+from koperta.inbox.news import CUT_SHORT, News, catch_up
 from koperta.inbox.troubles import RunMessage
+from koperta.inbox.wording import actor_of, author_of, in_one_row
 from koperta.protocol.message import Message
 from koperta.protocol.times import clock_time
 from koperta.run.units import State
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.text import one_line
 from koperta.ui.render.rows import BLANK, Row, row
 from koperta.ui.render.words import STATES
-from koperta.ui.run.feed_rows import actor_of, in_one_row, look_of
-from koperta.ui.run.messages import author_of
+from koperta.ui.run.feed_rows import look_of
 
-_MOST_NAMED = 3
 _MOST_LISTED = 300  # under one heading
 _NOT_ALL = "Some messages are still being read. Open this again in a moment to see all."
-
-
-def summary(news: Tally, waiting: int, with_names: bool) -> Text:
-    """Empty if there is nothing to tell but what waits, which the header says."""
-
-    def named(subjects: Subjects) -> str:
-        if with_names and not subjects.conversations and len(subjects.stages) <= _MOST_NAMED:
-            return ", ".join(one_line(name, 30) for name in subjects.stages)
-        count = subjects.conversations + len(subjects.stages)
-        return f"{count:,}" if count else ""
-
-    parts = []
-    if finished := named(news.finished):
-        parts.append(Text(f"{finished} finished", "ok"))
-    if failed := named(news.failed):
-        parts.append(Text(f"{failed} failed", "bad"))
-    if news.by_rule:
-        parts.append(Text(f"{news.by_rule:,} decided by a rule", "accent"))
-    if parts and waiting:
-        parts.append(Text(f"{waiting:,} waiting", "warn"))
-    return Text(" · ").join(parts)
 
 
 def catch_up_rows(
     news: Mapping[FollowedRun, News], queue: Sequence[QueuedPrompt], is_all: bool
 ) -> Iterator[Row]:
-    waiting = [RunMessage(run, prompt.request) for run, prompt in queue]
-    failed = [RunMessage(run, m) for run in news for m in list(news[run].failed.values())]
-    cut_short = [
-        RunMessage(run, last)
-        for run in news
-        if news[run].is_cut_short
-        for last in run.state.messages[-1:]
-    ]
-    finished = [RunMessage(run, m) for run in news for m in list(news[run].finished.values())]
-    by_rule = [RunMessage(run, m) for run in news for m in list(news[run].by_rule)]
+    waiting, failed, cut_short, finished, by_rule = told = catch_up(news, queue)
     if not is_all:
         yield row((_NOT_ALL, "warn"), hang=0)
         yield BLANK
-    elif not (waiting or failed or cut_short or finished or by_rule):
+    elif not any(told):
         yield row(("Nothing has finished, failed or been decided by a rule.", "muted"), hang=0)
     open_prompts: dict[Message, QueuedPrompt] = {item.prompt.request: item for item in queue}
     for title, style, items in (
@@ -93,8 +59,6 @@ def _item_rows(
 
 def _who_and_what(run: FollowedRun, message: Message) -> tuple[str, str]:
     if response := run.state.prompts.replies.get(message):
-        asked = in_one_row(response.prompt.request, run.is_conversation) if response.prompt else ""
+        asked = in_one_row(response.prompt.request, run.kind) if response.prompt else ""
         return "", f"{response.verdict.decision.capitalize()} by {author_of(response)}: {asked}"
-    return "" if run.is_conversation else actor_of(message), in_one_row(
-        message, run.is_conversation
-    )
+    return "" if run.agent_name else actor_of(message), in_one_row(message, run.kind)

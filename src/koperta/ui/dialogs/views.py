@@ -8,10 +8,12 @@ from typing import Any
 from textual.app import App
 
 from koperta.inbox.troubles import Broken, RunMessage
+from koperta.inbox.wording import title_of
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import counted, one_line
+from koperta.threads import off_loop
 from koperta.ui.dialogs import lists
 from koperta.ui.dialogs.catch_up import catch_up_rows
 from koperta.ui.dialogs.timeline import timeline_rows
@@ -36,21 +38,21 @@ class Views:
         self._app.push_screen(View(self._session, "Help", [], ready_rows=rows))
 
     def drafts(self) -> None:
-        session = self._session
-        self._list("Drafts", lambda _: lists.draft_rows([*session.queue, *session.old_queue]))
+        inbox = self._session.inbox
+        self._list("Drafts", lambda _: lists.draft_rows([*inbox.queue, *inbox.old_queue]))
 
     def catch_up(self) -> None:
-        session, unseen = self._session, self._session.unseen
-        runs = dict.fromkeys([*unseen.recent, *([session.run] if session.run else [])])
-        news = {run: unseen.news_of(run) for run in runs}
-        is_all = not session.roster.is_reading
-        self._list("Since you left", lambda _: catch_up_rows(news, session.queue, is_all))
+        inbox = self._session.inbox
+        news, is_all = inbox.news_by_run(self._session.run), not inbox.is_reading
+        self._list("Since you left", lambda _: catch_up_rows(news, inbox.queue, is_all))
 
     def timeline(self, run: FollowedRun) -> None:
         def rows(width: int) -> Iterator[Row]:
             units = list(islice(run.state.stages.units(), MOST_UNITS))
             # Time stands still in a run whose process is gone.
-            return timeline_rows(units, 0 if run.absence.agent else self._session.now(), width)
+            return timeline_rows(
+                units, 0 if run.absence.agent else self._session.inbox.now(), width
+            )
 
         self._text(_titled("Timeline", run), [rows])
 
@@ -67,8 +69,8 @@ class Views:
     def message(self, run: FollowedRun, message: Message, starts_raw: bool = False) -> None:
         laid_out = partial(messages.message_rows, run, message)
         raw = partial(messages.envelope_rows, run, message)
-        title = messages.title_of(run, message) or run.label
-        if not run.is_conversation:
+        title = title_of(run, message) or run.label
+        if not run.kind.is_transcript:
             title += f" · {one_line(message.id, 60)} · {one_line(message.where)}"
         builders: list[Builder] = [raw, laid_out] if starts_raw else [laid_out, raw]
         self._text(title, builders, RunMessage(run, message))
@@ -90,7 +92,7 @@ class Views:
         before_next_key(self._app, self._copy(subject))
 
     async def _copy(self, subject: Subject) -> None:
-        if (text := await self._session.off_loop(partial(_text_of, subject))) is not None:
+        if (text := await off_loop(_text_of, subject)) is not None:
             self._app.copy_to_clipboard(text.encode("utf-8", "backslashreplace").decode())
             length = counted(len(text), "character")
             self._session.say(f"Copied {length} to the terminal's clipboard.")

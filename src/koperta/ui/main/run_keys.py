@@ -1,4 +1,4 @@
-"""The main screen's keys that open a view or a dialog, most of them on the run in hand."""
+"""The main screen's keys that open a view or a dialog on the run in hand, or move a replay."""
 
 from collections.abc import Callable
 
@@ -106,3 +106,25 @@ class RunKeys(BaseScreen):
 
     def action_quit(self) -> None:
         self.app.exit()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """The keys of replay are off unless a run is being replayed."""
+        return action not in keys.GROUPS[keys.REPLAY] or self.session.player is not None
+
+    def action_pause(self) -> None:
+        if self.session.player:
+            self.session.player.toggle()
+
+    def action_step(self, count: int = 1) -> None:
+        if self.session.player:
+            self.session.player.step(count)
+
+    def action_step_back(self) -> None:
+        self.action_step(-1)
+
+    def action_faster(self, factor: float = 2) -> None:
+        if self.session.player:
+            self.session.player.change_speed(factor)
+
+    def action_slower(self) -> None:
+        self.action_faster(0.5)

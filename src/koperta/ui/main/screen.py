@@ -1,13 +1,13 @@
 """The main screen: a frame around either the board of all runs, or the panels of one."""
 
-import time
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
-from koperta.inbox.roster import Entry
+from koperta.inbox.inbox import Entry
+from koperta.inbox.search import Search
 from koperta.inbox.troubles import RunMessage, Trouble
 from koperta.protocol.message import Message
 from koperta.run.units import Unit
@@ -16,15 +16,12 @@ from koperta.supervisor.queue import QueuedPrompt
 from koperta.ui import keys
 from koperta.ui.board.board import Board
 from koperta.ui.board.board_list import Fold
-from koperta.ui.change_sizes import ChangeSizes
 from koperta.ui.dialogs.views import Views
-from koperta.ui.gists import Gists
+from koperta.ui.main import frame
 from koperta.ui.main.filter_field import FilterField
 from koperta.ui.main.prompter import Prompter
-from koperta.ui.main.replay_keys import ReplayKeys
 from koperta.ui.main.run_keys import RunKeys
 from koperta.ui.run.panels import NARROW, WIDE, RunPanels
-from koperta.ui.search import Search
 from koperta.ui.session import Session
 from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar
@@ -38,7 +35,7 @@ if TYPE_CHECKING:
 _PRESENT = 30  # seconds after a key in which a terminal that reports no focus counts as watched
 
 
-class MainScreen(RunKeys, ReplayKeys):
+class MainScreen(RunKeys):
     BINDINGS: ClassVar[list[BindingType]] = [
         *keys.bindings(*keys.GROUPS[keys.MAIN], *keys.GROUPS[keys.REPLAY]),
         Binding("escape", "back", show=False),
@@ -47,15 +44,13 @@ class MainScreen(RunKeys, ReplayKeys):
     def __init__(self, session: Session, views: Views, prompter: Prompter) -> None:
         super().__init__(session, views, prompter)
         self.HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (NARROW, "-narrow"), (WIDE, "-wide")]
-        self._search = Search(session, self._show_again)
-        self._gists = Gists(session, self._show_again)
-        self._sizes = ChangeSizes(session, self._show_again)
+        self._search = Search(session.inbox)
         self._header, self._keys = Bar("header"), Bar("keys")
         self._guide = GuideBar(session, session.guide) if session.guide else None
         self._banner, self._news = Label("banner"), Label("news")
         self._notice, self._empty = Label("notice"), Label("empty")
-        self._board = Board(session, self._search, self._gists, self._sizes)
-        self._panels = RunPanels(session, self._search, self._gists)
+        self._board = Board(session.inbox, self._search, self._select)
+        self._panels = RunPanels(session.inbox, self._search, session.keymap)
         self._body: Board | RunPanels | Label = self._empty
         self._filter = FilterField(self, above=self._notice)
         self._has_chosen_body = False  # whether the user has, which the app then leaves alone
@@ -69,10 +64,8 @@ class MainScreen(RunKeys, ReplayKeys):
 
     def on_mount(self) -> None:
         self.is_ready = True
-        self.run_worker(self._search.work(), description="the filter's search")
-        self.run_worker(self._gists.work(), description="gists of prompts")
-        self.run_worker(self._sizes.work(), description="sizes of changes")
-        self.track_view()  # or the first frame might show one run, and the next the board
+        self.run_worker(self._search.work(self._show_again), description="the filter's search")
+        self.track_view()  # Without this, the first frame might show a run and the next the board.
         self.sync(is_tick=True)
 
     def take_focus(self) -> None:
@@ -107,7 +100,7 @@ class MainScreen(RunKeys, ReplayKeys):
     @property
     def _trouble_in_hand(self) -> Trouble | None:
         if self._body is not self._board:
-            return next(iter(self.session.roster.troubles(self.session.run)), None)
+            return next(iter(self.session.inbox.troubles(self.session.run)), None)
         selected = self._board.list.selected
         return selected.trouble if isinstance(selected, Entry) else None
 
@@ -118,50 +111,53 @@ class MainScreen(RunKeys, ReplayKeys):
             session.shows_board = True
             if self._body is self._panels and self.app.screen is self:
                 session.gate.hold()
-        is_present = session.has_focus
+        is_present = session.gate.has_focus
         if is_present is None:
-            is_present = time.monotonic() - session.last_input < _PRESENT
+            is_present = session.inbox.user.acted_within(_PRESENT)
         shows_end = not (session.shows_board or self._search.is_on) and self._panels.feed.is_at_end
         is_watching = is_present and shows_end and self.app.screen is self
-        seen = session.unseen.watch(session.run if is_watching else None, session.last_input)
-        session.roster.update(seen)
+        session.inbox.watch(session.run if is_watching else None)
+
+    def _select(self, run: FollowedRun) -> None:
+        if self.session.shows_board:
+            self.session.chosen = run
 
     def _wants_board(self) -> bool:
-        roster = self.session.roster
-        return len(roster.current) != 1 and len(roster.all) > 1
+        inbox = self.session.inbox
+        return len(inbox.current) != 1 and len(inbox.all) > 1
 
     def _is_user_settled(self) -> bool:
         """Whether the user is at work in a run's panels, which a new run must not take away."""
         run, session = self._panels.run, self.session
         is_reading = self._search.is_on or self._filter.is_open or not self._panels.feed.is_at_end
-        follows_stages = run is not None and not run.is_conversation and session.has_acted
+        follows_stages = run is not None and not run.agent_name and session.inbox.user.has_acted
         return self._has_chosen_body or is_reading or follows_stages
 
     def sync(self, is_tick: bool) -> None:
         session = self.session
         run = None if session.shows_board else session.run
         if run:
-            session.roster.unfold(run)
+            session.inbox.unfold(run)
         self._show_body(self._body_for(run))
         if self._body is self._board:
             self._board.sync()
         elif run and self._body is self._panels:
             self._panels.sync(run)
         else:
-            self._empty.show(chrome.empty_rows(session))
+            self._empty.show(frame.empty_rows(session))
         if self._guide:
             self._guide.sync()
         self._header.show(*chrome.header(session, run))
-        self._keys.show(*chrome.key_bar(session, self._trouble_in_hand is not None))
+        self._keys.show(*frame.key_bar(session, self._trouble_in_hand is not None))
         self._notice.show(self.notice_rows())
         self._banner.show(chrome.banner_rows(session, can_dismiss=True))
-        self._news.show(chrome.news_rows(session))
+        self._news.show(frame.news_rows(session))
 
     def _body_for(self, run: FollowedRun | None) -> Board | RunPanels | Label:
         if self.session.shows_board and self.session.supervisor.runs:
             return self._board
         if run and run.is_loaded:
-            has_content = run.state.messages or run.unreadable or self.session.queue
+            has_content = run.state.messages or run.unreadable or self.session.inbox.queue
             return self._panels if has_content else self._empty
         is_read_again = run is self._panels.run and self._body is self._panels
         return self._panels if run and (run.preview or is_read_again) else self._empty
@@ -197,7 +193,7 @@ class MainScreen(RunKeys, ReplayKeys):
                 self.prompter.open(QueuedPrompt(run, prompt))
             case Entry(_, run):
                 if self._search.is_on and not self._search.matches_in(run).messages:
-                    self._search.set_text("")  # it was found by its name
+                    self._search.set_text("")  # It was found by its name.
                 self._open_run(run)
 
     @on(LineView.Chosen, "#body *")
@@ -230,7 +226,7 @@ class MainScreen(RunKeys, ReplayKeys):
 
     def action_next_run(self, step: int = 1) -> None:
         session, run = self.session, self.session.run
-        current = set(session.roster.current)
+        current = set(session.inbox.current)
         runs = [r for r in session.supervisor.runs if r in current or r is run or r.is_superseded]
         if run and len(runs) > 1:
             self._open_run(runs[(runs.index(run) + step) % len(runs)])
@@ -266,7 +262,7 @@ class MainScreen(RunKeys, ReplayKeys):
 
     def action_unseen(self) -> None:
         """Go to the first unseen message: of the run in hand, or else of any that has one."""
-        unseen, run = self.session.unseen, self.run_in_hand
+        unseen, run = self.session.inbox.unseen, self.run_in_hand
         if not (run and unseen.first(run)) or self._body is self._board:
             run = run if run in unseen.recent else next(iter(unseen.recent), None)
         if run and (self._body is self._board or run is not self.session.run):
@@ -278,6 +274,6 @@ class MainScreen(RunKeys, ReplayKeys):
         """Dismiss the trouble in hand, or else the news."""
         session = self.session
         if trouble := self._trouble_in_hand:
-            session.roster.dismiss(trouble)
+            session.inbox.dismiss(trouble)
         else:
-            session.roster.update(session.unseen.mark_seen(session.unseen.recent))
+            session.inbox.dismiss_news()

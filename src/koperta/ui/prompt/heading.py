@@ -43,7 +43,7 @@ def kind_of(review: PromptReview) -> str:
 def titles(session: Session, review: PromptReview) -> tuple[str, str]:
     """Return the titles for the top and the bottom of the frame."""
     request, model = review.prompt.request, review.model
-    queue = session.old_queue if review.run.is_superseded else session.queue
+    queue = session.inbox.old_queue if review.run.is_superseded else session.inbox.queue
     place = next((n for n, item in enumerate(queue, 1) if item.prompt is review.prompt), 1)
     kind, subject = kind_of(review), payload.subject(review.version.review.payload)
     if isinstance(model, ToolCall):
@@ -55,7 +55,7 @@ def titles(session: Session, review: PromptReview) -> tuple[str, str]:
         review.run.label,
     ]
     # In whole minutes, since each change repaints the whole prompt.
-    minutes = (session.now() - review.run.time_of(request)) // 60
+    minutes = (session.inbox.now() - review.run.time_of(request)) // 60
     age = f"waiting {duration(minutes * 60).removesuffix('00s')}" if minutes > 0 else ""
     bottom = [session.label, age, f"{session.keymap.keys('help')[-1]} Help"]
     return one_line(" · ".join(filter(None, top))), " · ".join(filter(None, bottom))

@@ -11,7 +11,7 @@ from koperta.ui.session import Session
 
 
 def open_notices(session: Session) -> list[QueuedPrompt]:
-    return [item for item in session.queue if item.prompt.kind is PromptKind.ACK]
+    return [item for item in session.inbox.queue if item.prompt.kind is PromptKind.ACK]
 
 
 async def acknowledge_others(session: Session, notices: list[QueuedPrompt]) -> None:

@@ -6,7 +6,7 @@ from rich.text import Text
 
 from koperta.protocol import payload
 from koperta.protocol.vocabulary import Decision, PromptKind, Status
-from koperta.run.units import State
+from koperta.run.units import State, Unit
 from koperta.text import one_line
 
 
@@ -51,6 +51,7 @@ DECISIONS = {
     Decision.MESSAGE: Look("✉", "message", "accent"),
 }
 KINDS = {PromptKind.APPROVAL: "Approval", PromptKind.INPUT: "Question", PromptKind.ACK: "Notice"}
+_WIDEST_BAR = 12
 
 
 def gate_parts(gate: payload.Gate, in_short: bool = False) -> list[tuple[str, str]]:
@@ -69,3 +70,19 @@ def gate_parts(gate: payload.Gate, in_short: bool = False) -> list[tuple[str, st
 def counts_text(added: int, removed: int) -> Text:
     parts = [(f"+{added:,}", "ok")] * bool(added) + [(f"−{removed:,}", "bad")] * bool(removed)
     return Text(" ").join(Text.assemble(part) for part in parts)
+
+
+def progress_bar(done: float, width: int, style: str) -> Text:
+    filled = round(width * min(1.0, max(0.0, done)))
+    return Text.assemble(("━" * filled, style), ("┄" * (width - filled), "faint"))
+
+
+def iterations(unit: Unit, style: str, room: int) -> Text:
+    if unit.iteration is None:
+        return Text()
+    if not unit.iterations:
+        return Text(f"#{unit.iteration}")
+    count = f"{unit.iteration}/{unit.iterations}"
+    width = min(_WIDEST_BAR, room - len(count) - 1)
+    bar = progress_bar(unit.iteration / unit.iterations, width, style) if width > 1 else Text()
+    return Text.assemble(bar, " " if bar else "", count)

@@ -7,7 +7,6 @@ from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
 
-from koperta.inbox.news import is_bookkeeping
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui.render.rows import fitted
@@ -54,7 +53,7 @@ class Feed(LineView):
     def item_rows(self, index: int, width: int) -> list[Text]:
         listing, message = self._listing, self._shown[index]
         if listing and not listing.is_raw:
-            rows = fitted(plain_row(message, listing.run.is_conversation, width), width)
+            rows = fitted(plain_row(message, listing.run.kind, width), width)
         else:
             rows = fitted(protocol_row(message, width), width)
         if message is self._unseen:
@@ -93,8 +92,7 @@ class Feed(LineView):
     def _take_new(self, listing: Listing) -> None:
         new, self._taken = listing.messages[self._taken :], len(listing.messages)
         if not listing.shows_bookkeeping:
-            in_conversation = listing.run.is_conversation
-            new = [message for message in new if not is_bookkeeping(message, in_conversation)]
+            new = [message for message in new if not listing.run.kind.is_bookkeeping(message)]
         self._shown += new
         if not listing.shows_bookkeeping and any(message.corr_id for message in new):
             self._drop_retold(listing.run.state.stand_ins, len(new) + _RETOLD_WITHIN)

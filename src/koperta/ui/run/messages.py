@@ -3,28 +3,23 @@
 import re
 from collections.abc import Iterator
 
-from koperta.inbox.news import is_by_rule
+from koperta.inbox.wording import author_of as author_of
+from koperta.inbox.wording import delivery as delivery
+from koperta.inbox.wording import (
+    fate_of,
+    is_by_rule,
+    words_of,
+)
 from koperta.protocol.message import Message
 from koperta.protocol.times import date_and_time
-from koperta.protocol.vocabulary import FIELDS, Decision
-from koperta.run.prompts import Closure, PromptRecord, Response
+from koperta.protocol.vocabulary import FIELDS
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import when_heard
 from koperta.text import one_line, to_json
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.rows import BLANK, MOST_ROWS, Row, prose, row
-from koperta.ui.run.feed_rows import actor_of, deed_of, words_of
 
 _JSON_KEY = re.compile(r'^\s*"(?:[^"\\]|\\.)*"(?=\s*:)')
 _MOST_RAW = 300_000  # characters
-
-
-def title_of(run: FollowedRun, message: Message) -> str:
-    if run.is_conversation and not (message.sender.is_user or message.asks):
-        is_request = message.is_dispatch and not message.recipient.is_step
-        return "Your request" if is_request else actor_of(message)
-    title = f"{actor_of(message)} {deed_of(message)}"
-    return title.capitalize() if message.sender.is_user else title
 
 
 def reference_of(message: Message) -> str:
@@ -32,45 +27,12 @@ def reference_of(message: Message) -> str:
     return one_line(f"{message.id} · {message.type} · {message.action}", 100)
 
 
-def author_of(response: Response) -> str:
-    by = one_line(response.verdict.by, 100)
-    return f"the rule {by.removeprefix('rule:')}" if by.startswith("rule:") else by or "the user"
-
-
-def delivery(run: FollowedRun, response: Response) -> tuple[str, str]:
-    """What has become of something that the user sent, and the style to say it in."""
-    if response.is_void:
-        return "does not count: the prompt had changed or was closed", "warn"
-    if response.taken_by:
-        return "was picked up", "ok"
-    if response.verdict.decision is Decision.ACKNOWLEDGED:
-        return "needs no pick-up", "muted"
-    if response.verdict.decision is Decision.MESSAGE:
-        return f"will be heard {when_heard(run, response.stage)}", "warn"
-    return "is not picked up yet", "warn"
-
-
-def _fate_of(run: FollowedRun, prompt: PromptRecord) -> tuple[str, str]:
-    closer = prompt.closed_by.sender.name if prompt.closed_by else ""
-    if prompt.reply:
-        return (
-            f"{prompt.reply.verdict.decision.capitalize()} by {author_of(prompt.reply)}.",
-            "muted",
-        )
-    if prompt.closure is Closure.ELSEWHERE:
-        return f"Closed: {closer} dealt with it.", "muted"
-    if prompt.closure is Closure.REPLACED:
-        return f"Closed: {closer} asked anew.", "muted"
-    why = run.why_closed(prompt)
-    return (f"Closed: {why}.", "muted") if why else ("▲ Waiting for you.", "warn")
-
-
 def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row]:
     prompts, fields = run.state.prompts, run.fields(message)
     if text := words_of(message):
-        yield from prose(text, "" if run.is_conversation else "bold")
+        yield from prose(text, "" if run.kind.is_transcript else "bold")
     if prompt := prompts.all.get(message):
-        yield from prose(*_fate_of(run, prompt))
+        yield from prose(*fate_of(run, prompt))
     if response := prompts.replies.get(message):
         fate, style = delivery(run, response)
         noun = "reply" if response.prompt or response.is_void else "message"
@@ -79,12 +41,12 @@ def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row
         yield row((f"This {noun} {fate}.", style), hang=0)
     for warning in message.warnings:
         yield from prose(f"! {warning}", "warn")
-    route = "" if run.is_conversation else f"{message.sender.name} → {message.recipient.name} · "
+    route = "" if run.kind.is_transcript else f"{message.sender.name} → {message.recipient.name} · "
     yield from prose(one_line(route + date_and_time(message.time)), "muted")
     if not fields:
         yield row(("Its file can no longer be read.", "bad"))
-    if response and run.is_conversation:
-        return  # its payload only repeats the above, with digests
+    if response and run.kind.is_transcript:
+        return  # Its payload only repeats the above, with digests.
     unknown = {key: value for key, value in fields.items() if key not in FIELDS}
     for rows in (data_rows(fields.get("payload"), width), data_rows(unknown, width)):
         if rows:

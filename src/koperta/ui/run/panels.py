@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from textual import on
 from textual.app import ComposeResult
 
+from koperta.inbox.inbox import Inbox
+from koperta.inbox.search import Search
+from koperta.inbox.wording import title_of
 from koperta.protocol.message import Message, WholeMessage
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
-from koperta.ui.gists import Gists
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, fitted, row
 from koperta.ui.run import messages
 from koperta.ui.run.feed import Feed, Listing
 from koperta.ui.run.stages import stage_rows
 from koperta.ui.run.waiting import waiting_rows
-from koperta.ui.search import Search
-from koperta.ui.session import Session
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Choices, Pane, set_border_titles
@@ -27,17 +28,17 @@ _MEASURED = 60  # rows
 
 
 class RunPanels(Holder):
-    def __init__(self, session: Session, search: Search, gists: Gists) -> None:
+    def __init__(self, inbox: Inbox, search: Search, keymap: Keymap) -> None:
         super().__init__(id="body")
         self.shows_raw = False
         self.run: FollowedRun | None = None
         self.feed = Feed("feed", "panel")
-        self._session = session
+        self._inbox = inbox
         self._search = search
-        self._gists = gists
+        self._keymap = keymap
         self._stages, self._waiting = Choices("stages", "panel"), Choices("waiting", "panel")
         self._side, self._detail = Holder(id="side"), Pane("detail", "panel")
-        self._detail_loader = RowLoader(session, self._detail)
+        self._detail_loader = RowLoader(self._detail)
         self._side_height: int | None = None
         self._detail_of: tuple[Message | None, bool] | None = None
         self._detail_fate = (0, 0)
@@ -56,14 +57,14 @@ class RunPanels(Holder):
 
     def sync(self, run: FollowedRun) -> None:
         if run is self.run and not (run.is_loaded or run.preview):
-            return  # it is being read again, and would show a past that is about to be overtaken
+            return  # It is being read again, and would show a past that is about to be overtaken.
         self.run = run
-        self.feed.follow(self._listing(run), self._session.unseen.first(run))
-        set_border_titles(self._stages, "Agent" if run.is_conversation else "Stages")
+        self.feed.follow(self._listing(run), self._inbox.unseen.first(run))
+        set_border_titles(self._stages, run.kind.units_title)
         set_border_titles(self._waiting, "Waiting for you")
         self._stages.show_built(lambda width: self._stage_rows(run, width))
         self._waiting.show_built(lambda width: self._waiting_rows(run, width))
-        self._waiting.set_class(bool(self._session.queue), "-calling")
+        self._waiting.set_class(bool(self._inbox.queue), "-calling")
         self._fit_side(run)
         self._show_selection()
 
@@ -77,16 +78,16 @@ class RunPanels(Holder):
 
     def _stage_rows(self, run: FollowedRun, width: int) -> Iterator[Row]:
         if run.is_loaded:
-            yield from stage_rows(self._session, run, width)
+            yield from stage_rows(self._inbox, run, width)
         else:
             yield row(("Reading the run…", "muted"))
 
     def _waiting_rows(self, run: FollowedRun, width: int) -> list[Row]:
-        session = self._session
+        inbox = self._inbox
         if not run.is_loaded:
             return [row(("Not known until it is read.", "muted"))]
-        calm = "No question is open." if session.roster.troubles(run) else "Nothing needs you."
-        return list(waiting_rows(session, self._gists, run, width)) or [row((calm, "muted"))]
+        calm = "No question is open." if inbox.troubles(run) else "Nothing needs you."
+        return list(waiting_rows(inbox, run, width)) or [row((calm, "muted"))]
 
     def _fit_side(self, run: FollowedRun) -> None:
         """Side by side, the two panels share a height. The stage at work stays in view."""
@@ -94,7 +95,7 @@ class RunPanels(Holder):
         height = (
             max(map(_height_of, (self._stages, self._waiting))) + 2 if is_side_by_side else None
         )
-        if height != self._side_height:  # setting it costs a layout, even to the same value
+        if height != self._side_height:  # Setting it costs a layout, even to the same value.
             self._side.styles.height = self._side_height = height
         rows = enumerate(self._stages.rows)
         units = [(index, item.value) for index, item in rows if isinstance(item.value, Unit)]
@@ -112,8 +113,8 @@ class RunPanels(Holder):
             is_done = run.is_loaded and search.matches_in(run).is_complete
             found = f"{feed.item_count():,} found" if is_done else "searching…"
             title += f" · {one_line(search.text, 40)} · {found} · Esc clears"
-            if len(self._session.supervisor.runs) > 1:
-                title += f" · {self._session.keymap.key('overview')} in all runs"
+            if len(self._inbox.supervisor.runs) > 1:
+                title += f" · {self._keymap.key('overview')} in all runs"
         newer = feed.item_count() - 1 - feed.cursor
         set_border_titles(feed, title, "" if feed.is_at_end else f"{newer:,} newer · End follows")
         self._show_detail(run, feed.selected)
@@ -132,9 +133,9 @@ class RunPanels(Holder):
             nothing = [row(("No message matches.", "muted"))] if self._search.is_on else []
             self._detail_loader.show(lambda _: nothing)
             return
-        has_reference = self.shows_raw or not run.is_conversation
+        has_reference = self.shows_raw or not run.kind.is_transcript
         reference = messages.reference_of(message) if has_reference else ""
-        set_border_titles(self._detail, messages.title_of(run, message), reference)
+        set_border_titles(self._detail, title_of(run, message), reference)
         rows_of = messages.envelope_rows if self.shows_raw else messages.message_rows
         self._detail_loader.show(lambda width: rows_of(run, message, width), from_top=is_another)
 

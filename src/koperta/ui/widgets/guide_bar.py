@@ -36,7 +36,7 @@ class GuideBar(Horizontal):
             hint = self._guide.in_prompt(prompt)
         else:
             shown = None if session.shows_board else session.run
-            hint = self._guide.on_main_screen(session.queue, shown)
+            hint = self._guide.on_main_screen(session.inbox.queue, shown)
         self._hint.show(self._rows(hint))
 
     def _rows(self, hint: Hint) -> Iterator[Row]:

@@ -3,11 +3,10 @@
 import asyncio
 import time
 from collections.abc import Iterable
-from functools import partial
 
+from koperta.threads import off_loop
 from koperta.ui.background import in_background
 from koperta.ui.render.rows import Row
-from koperta.ui.session import Session
 from koperta.ui.widgets.pane import Builder, Pane
 
 _USUAL_WIDTH = 76  # until the pane has been laid out
@@ -19,11 +18,10 @@ class RowLoader:
     So whatever blocks belongs in the body of a generator. Only the newest request is carried out.
     """
 
-    def __init__(self, session: Session, pane: Pane) -> None:
+    def __init__(self, pane: Pane) -> None:
         self.seconds_taken = 0.0
         self._idle = asyncio.Event()
         self._idle.set()
-        self._session = session
         self._pane = pane
         self._builder: Builder | None = None
         self._is_due = False
@@ -58,7 +56,7 @@ class RowLoader:
             while self._builder and (self._is_due or self._built_for != self._width):
                 builder, self._is_due, self._built_for = self._builder, False, self._width
                 started = time.monotonic()
-                rows = await self._session.off_loop(partial(_drawn_out, builder(self._built_for)))
+                rows = await off_loop(_drawn_out, builder(self._built_for))
                 if builder is self._builder:
                     self._pane.show(rows)
                     if self._from_top:

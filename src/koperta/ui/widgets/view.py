@@ -51,7 +51,7 @@ class View(BaseScreen):
         self._start_at = start_at
         self._first_rows = [row(("Reading…", "muted"))] if builders else ready_rows
         self._pane = Choices("view", "panel") if on_choose else Pane("view", "panel")
-        self._loader = RowLoader(session, self._pane)
+        self._loader = RowLoader(self._pane)
         self._notice, self._bar = Label("notice"), Bar("keys")
         self._built_at = 0.0
 
@@ -87,8 +87,10 @@ class View(BaseScreen):
         hints += [hint(session.keymap, "raw")] if len(self._builders) > 1 else []
         hints += [hint(session.keymap, "copy")] if self._on_copy else []
         hints += self.own_hints()
-        waiting = f"▲ {len(session.queue)} waiting"
-        self._bar.show(hints, [hint(session.keymap, "prompt", waiting)] if session.queue else [])
+        waiting = f"▲ {len(session.inbox.queue)} waiting"
+        self._bar.show(
+            hints, [hint(session.keymap, "prompt", waiting)] if session.inbox.queue else []
+        )
 
     def own_hints(self) -> list[Spot]:
         """The keys that a subclass adds."""

@@ -3,10 +3,10 @@
 import asyncio
 import time
 from contextlib import suppress
-from functools import partial
 
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.visit import Bookmark, Visit
-from koperta.ui.session import Session
+from koperta.threads import off_loop
 
 _PAUSE = 2.0  # seconds between two savings
 
@@ -14,33 +14,31 @@ _PAUSE = 2.0  # seconds between two savings
 class VisitKeeper:
     """A failure to save is not reported: at worst, the next start tells some news twice."""
 
-    def __init__(self, session: Session, visit: Visit) -> None:
-        self._session = session
+    def __init__(self, inbox: Inbox, visit: Visit) -> None:
+        self._unseen, self._user = inbox.unseen, inbox.user
         self._visit = visit
         self._started_at = time.time()
         self._unsaved: dict[str, Bookmark] = {}
         self._saved_input: float | None = None
 
     async def keep(self) -> None:
-        session = self._session
         while True:
             await asyncio.sleep(_PAUSE)
-            self._unsaved |= session.unseen.take_bookmarks()
-            if self._unsaved or self._saved_input != session.last_input:
-                self._saved_input = session.last_input
+            self._unsaved |= self._unseen.take_bookmarks()
+            if self._unsaved or self._saved_input != self._user.last_input:
+                self._saved_input = self._user.last_input
                 with suppress(OSError):
-                    await session.off_loop(partial(self._visit.save, self._unsaved, self._left_at))
+                    await off_loop(self._visit.save, self._unsaved, self._left_at)
                     self._unsaved = {}
 
     def save_at_last(self) -> None:
         """Blocks, so it is for when the screen is gone."""
         with suppress(OSError):
-            self._visit.save(self._unsaved | self._session.unseen.take_bookmarks(), self._left_at)
+            self._visit.save(self._unsaved | self._unseen.take_bookmarks(), self._left_at)
 
     @property
     def _left_at(self) -> float:
         """The time of the last key. An app that nobody has touched may have had no reader."""
-        session = self._session
-        if not session.has_acted:
+        if not self._user.has_acted:
             return self._visit.left_at or self._started_at
-        return time.time() - (time.monotonic() - session.last_input)
+        return time.time() - (time.monotonic() - self._user.last_input)

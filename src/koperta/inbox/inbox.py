@@ -1,19 +1,29 @@
 """Sorts the runs by what they mean for the user: who needs them, who works, who has finished.
 
-All that it knows of a run is worked out when that run changes, so quiet runs cost nothing.
+One loop owns an inbox. It calls `update` when the supervisor reports a change and once a second,
+and keeps `work` running. Any number of readers on that loop then ask what they like, and each
+learns from `changes` what is new to it. A run is sorted only when it changes, so quiet runs cost
+nothing.
 """
 
+import asyncio
+import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from koperta.inbox.news import Tally, tally
+from koperta.inbox.change_sizes import ChangeSizes
+from koperta.inbox.gists import Gists
+from koperta.inbox.news import News, Tally, tally
 from koperta.inbox.troubles import Trouble, troubles_of
 from koperta.inbox.unseen import Unseen
+from koperta.inbox.visit import UserActivity, Visit
 from koperta.run.prompts import PromptRecord
-from koperta.run.units import ENDED, State
+from koperta.supervisor.change_log import ChangeLog, ChangeReader
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.queue import QueuedPrompt
+from koperta.supervisor.replay import Player
 from koperta.supervisor.supervisor import Supervisor
 
 _TROUBLES_LISTED = 3  # of one run
@@ -41,11 +51,6 @@ class Entry(NamedTuple):
     trouble: Trouble | None = None
 
 
-def state_for_user(run: FollowedRun) -> State:
-    """The run's state as the screens name it: asking in its own window, it needs the user too."""
-    return State.NEEDS_USER if run.own_window_question else run.overall
-
-
 def _include(runs: set[FollowedRun], run: FollowedRun, is_included: bool) -> None:
     if is_included:
         runs.add(run)
@@ -53,19 +58,26 @@ def _include(runs: set[FollowedRun], run: FollowedRun, is_included: bool) -> Non
         runs.discard(run)
 
 
-class Roster:
-    def __init__(self, supervisor: Supervisor, unseen: Unseen, fold_before: float) -> None:
-        self.version = 0
-        """Goes up whenever the entries may have changed."""
-        self.changed_in: dict[FollowedRun, int] = {}
-        """For each run, the version in which it last changed."""
+class Inbox:
+    def __init__(
+        self, supervisor: Supervisor, visit: Visit | None = None, player: Player | None = None
+    ) -> None:
+        """Without a `visit` all that is there counts as seen. With a `player` nothing is news."""
+        self.supervisor = supervisor
+        self.player = player
+        self.changes = ChangeLog()
+        self.user = UserActivity()
+        self.unseen = Unseen(visit)
+        self.gists = Gists(self.changes)
+        self.sizes = ChangeSizes(self.changes)
+        self.silence_minutes = 5.0
+        """How long a stage must be silent, at least, before that is remarked on."""
         self.current: list[FollowedRun] = []
         """The runs that are neither replaced by a later one nor old conversations, newest first."""
         self.all: list[FollowedRun] = []
         """The supervisor's runs as of the last update, so that it is in step with `current`."""
-        self._supervisor = supervisor
-        self._unseen = unseen
-        self._fold_before = fold_before
+        self._run_changes = ChangeReader(supervisor.changes)
+        self._fold_before = visit.fold_before if visit else 0.0
         self._groups: dict[Group, dict[FollowedRun, None]] = {group: {} for group in Group}
         self._group_of: dict[FollowedRun, Group] = {}
         self._is_current: dict[FollowedRun, bool] = {}
@@ -79,23 +91,47 @@ class Roster:
         self._unfolded: set[FollowedRun] = set()
         self._were_there: set[FollowedRun] = set()
         self._has_far_runs = False
-        self.unsettled: set[FollowedRun] = set()
-        """Runs with an entry that may still be being written, which time alone will settle."""
+        self._unsettled: set[FollowedRun] = set()  # Time alone settles a half-written message.
 
-    def update(self, changed: Iterable[FollowedRun]) -> None:
+    def update(self, is_tick: bool = False) -> None:
+        """Take in what has changed in the runs, and at a tick what time alone may have changed."""
+        if self.supervisor.has_looked:
+            changed = self._run_changes.take() | (self._unsettled if is_tick else set())
+            if not self.player:
+                self.unseen.update(changed)
+            self._sort(changed)
+
+    async def work(self, on_change: Callable[[], None]) -> None:
+        """Work out the gists and sizes that readers have asked for, until this is cancelled."""
+        await asyncio.gather(self.gists.work(on_change), self.sizes.work(on_change))
+
+    def now(self) -> float:
+        return self.player.now if self.player else time.time()
+
+    @property
+    def queue(self) -> list[QueuedPrompt]:
+        """The open prompts, oldest first."""
+        return self.supervisor.queue
+
+    @property
+    def old_queue(self) -> list[QueuedPrompt]:
+        """The open prompts of runs that a later one has replaced."""
+        return self.supervisor.old_queue
+
+    def _sort(self, changed: Iterable[FollowedRun]) -> None:
         has_membership_changed = False
         for run in changed:
             self._note_project(run)
             self._place(run)
-            is_old_conversation = run.is_conversation and self._group_of[run] is Group.OLDER
-            is_current = not (run.is_superseded or is_old_conversation or self._is_removed(run))
+            is_put_away = run.kind.folds_away and self._group_of[run] is Group.OLDER
+            is_current = not (run.is_superseded or is_put_away or self._is_removed(run))
             has_membership_changed |= self._is_current.get(run) != is_current
             self._is_current[run] = is_current
             self._has_far_runs |= bool(run.machine)
             self._needs_you = self._news = None
-            self.version = self.changed_in[run] = self.version + 1
+            self.changes.note([run])
         if has_membership_changed:
-            self.all = self._supervisor.runs
+            self.all = self.supervisor.runs
             self.current = [run for run in self.all if self._is_current.get(run)]
 
     @property
@@ -124,7 +160,7 @@ class Roster:
                 self._needs_you = self._list_needs()
             return self._needs_you
         if group is Group.LEFT_OPEN:
-            return [Entry(group, item.run, item.prompt) for item in self._supervisor.old_queue]
+            return [Entry(group, item.run, item.prompt) for item in self.old_queue]
         if group is Group.WORKING:
             runs = sorted(self._groups[group], key=lambda run: (self.project_label(run), run.key))
         else:
@@ -149,7 +185,7 @@ class Roster:
     @property
     def outages(self) -> list[str]:
         """Sentences on servers and machines that are out of reach."""
-        supervisor = self._supervisor
+        supervisor = self.supervisor
         is_any_far = self._has_far_runs or any(source.troubles for source in supervisor.sources)
         return supervisor.troubles if is_any_far else []
 
@@ -157,18 +193,39 @@ class Roster:
     def news(self) -> Tally:
         """What has happened in all runs since the user left."""
         if self._news is None:
-            self._news = tally({run: self._unseen.news_of(run) for run in self._unseen.recent})
+            self._news = tally(self.news_by_run())
         return self._news
+
+    def news_by_run(self, shown: FollowedRun | None = None) -> dict[FollowedRun, News]:
+        """The run that is `shown` keeps its news, although looking at it has made that seen."""
+        runs = [*self.unseen.recent, *([shown] if shown else [])]
+        return {run: self.unseen.news_of(run) for run in runs}
+
+    def watch(self, run: FollowedRun | None) -> None:
+        """Note whose newest messages the user has before them, if anyone's."""
+        self._sort(self.unseen.watch(run, self.user.last_input))
+
+    def dismiss_news(self) -> None:
+        self._sort(self.unseen.mark_seen(self.unseen.recent))
+
+    def measure_finished(self) -> None:
+        """Have the changes of the runs that have just finished counted, now that they show."""
+        self.sizes.want(entry.run for entry in self.entries(Group.JUST_FINISHED))
+
+    @property
+    def faults(self) -> list[str]:
+        """Sentences on what stays wrong until it is mended: the rules, or a connection."""
+        return [*self.supervisor.rules.faults, *self.outages]
 
     def unfold(self, run: FollowedRun) -> None:
         """Have a folded run read, now that it is in view or searched."""
         if run.is_folded and run not in self._unfolded:
             self._unfolded.add(run)
-            self._supervisor.wake(run)
+            self.supervisor.wake(run)
 
     def dismiss(self, trouble: Trouble) -> None:
         self._dismissed.add((trouble.run, trouble.identity))
-        self.update([trouble.run])
+        self._sort([trouble.run])
 
     def project_label(self, run: FollowedRun) -> str:
         """The project's name, with its machine and as much of its path as tells it apart."""
@@ -177,7 +234,7 @@ class Roster:
     def _place(self, run: FollowedRun) -> None:
         before = self._group_of.get(run)
         _include(self._reading, run, not (run.is_loaded or run.is_folded))
-        _include(self.unsettled, run, not all(entry.is_settled for entry in run.unreadable))
+        _include(self._unsettled, run, not all(entry.is_settled for entry in run.unreadable))
         if run.last_change or run.state.messages:
             self._were_there.add(run)
         if run.is_loaded:
@@ -200,12 +257,11 @@ class Roster:
             return Group.REMOVED
         if run.is_superseded:
             return Group.OLDER
-        state = run.overall
-        rules = self._supervisor.rules
+        rules = self.supervisor.rules
         has_prompt = any(not rules.is_deciding(run, p.request) for p in run.open_prompts)
         if has_prompt or run.own_window_question:
             return Group.NEEDS_YOU
-        is_at_rest = state in ENDED or (run.is_conversation and state is State.PENDING)
+        is_at_rest = run.overall in run.kind.resting_states
         is_alive = not is_at_rest and run.state.process is not None and not run.absence.agent
         if 0 < run.last_change < self._fold_before and not is_alive:
             return Group.OLDER
@@ -213,11 +269,11 @@ class Roster:
             return Group.NEEDS_YOU
         if not is_at_rest:
             return Group.WORKING
-        return Group.JUST_FINISHED if self._unseen.is_recent(run) else Group.FINISHED
+        return Group.JUST_FINISHED if self.unseen.is_recent(run) else Group.FINISHED
 
     def _list_needs(self) -> list[Entry]:
         group = Group.NEEDS_YOU
-        entries = [Entry(group, item.run, item.prompt) for item in self._supervisor.queue]
+        entries = [Entry(group, item.run, item.prompt) for item in self.queue]
         for run in sorted(self._groups[group], key=lambda run: run.key):
             if run.own_window_question:
                 entries.append(Entry(group, run))

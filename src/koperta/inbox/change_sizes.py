@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import Callable, Iterable
-from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
 from koperta.errors import KopertaError
+from koperta.supervisor.change_log import ChangeLog
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
-from koperta.ui.session import Session
+from koperta.threads import off_loop
 
-_MOST_RUNS = 10  # each takes git and a diff
+_MOST_RUNS = 10  # Each takes git and a diff.
 _PAUSE = 0.3  # seconds before each, as frames and keys come first
 
 
@@ -24,9 +24,8 @@ class ChangeSize(NamedTuple):
 class ChangeSizes:
     """A run is measured once for each time that it finishes."""
 
-    def __init__(self, session: Session, on_ready: Callable[[], None]) -> None:
-        self._session = session
-        self._on_ready = on_ready
+    def __init__(self, changes: ChangeLog) -> None:
+        self._changes = changes
         self._wanted: list[LocalRun] = []
         self._known: dict[FollowedRun, tuple[int, ChangeSize | None]] = {}  # at how many messages
         self._has_work = asyncio.Event()
@@ -43,8 +42,8 @@ class ChangeSizes:
     def _is_known(self, run: FollowedRun) -> bool:
         return run in self._known and self._known[run][0] == len(run.state.messages)
 
-    async def work(self) -> None:
-        """Measure what is wanted, for as long as the screen lives."""
+    async def work(self, on_change: Callable[[], None]) -> None:
+        """Measure what is wanted, until this is cancelled."""
         while True:
             await self._has_work.wait()
             await asyncio.sleep(_PAUSE)
@@ -53,13 +52,14 @@ class ChangeSizes:
                 self._has_work.clear()
                 continue
             length = len(run.state.messages)
-            self._known[run] = length, await self._session.off_loop(partial(_measure, run))
-            self._on_ready()
+            self._known[run] = length, await off_loop(_measure, run)
+            self._changes.note([run])
+            on_change()
 
 
 def _measure(run: LocalRun) -> ChangeSize | None:
     """What a review of the run would begin with. None if that is nothing, or cannot be had."""
-    # Only here, as these imports would slow the launch.
+    # These are imported here, as they would slow the launch.
     from koperta.review.pages.changed_files import file_set
     from koperta.review.pages.page import PageMaker
 

@@ -5,19 +5,19 @@ A tool call takes parsing, and its marks the disk, so that is done off the loop.
 
 import asyncio
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from koperta.inbox.asked import asked_in
+from koperta.inbox.wording import asked_in
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import text_of
 from koperta.protocol.vocabulary import PromptKind
 from koperta.run.prompts import PromptRecord
+from koperta.supervisor.change_log import ChangeLog
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import visible
-from koperta.ui.session import Session
+from koperta.threads import off_loop
 
 if TYPE_CHECKING:
     from koperta.protocol.prompts import ToolCall
@@ -37,9 +37,8 @@ class Gist(NamedTuple):
 class Gists:
     """Gives each prompt's gist at once: a tool call's without its marks, until they are known."""
 
-    def __init__(self, session: Session, on_ready: Callable[[], None]) -> None:
-        self._session = session
-        self._on_ready = on_ready
+    def __init__(self, changes: ChangeLog) -> None:
+        self._changes = changes
         self._known: dict[PromptRecord, Gist] = {}
         self._due: asyncio.Queue[tuple[FollowedRun, PromptRecord]] = asyncio.Queue()
 
@@ -47,20 +46,20 @@ class Gists:
         if prompt not in self._known:
             if len(self._known) >= _MOST_KEPT:
                 del self._known[next(iter(self._known))]
-            self._known[prompt] = _gist(*asked_in(prompt.request, run.is_conversation))
+            self._known[prompt] = _gist(*asked_in(prompt.request, run.kind))
             if prompt.kind is PromptKind.APPROVAL and "tool_input" in prompt.request.payload:
                 self._due.put_nowait((run, prompt))
         return self._known[prompt]
 
-    async def work(self) -> None:
-        """Work out the gists that were asked for, for as long as the screen lives."""
+    async def work(self, on_change: Callable[[], None]) -> None:
+        """Work out the gists that were asked for, until this is cancelled."""
         while True:
             run, prompt = await self._due.get()
-            read = partial(_tool_call_gist, prompt.request, _checkout_of(run))
-            if gist := await self._session.off_loop(read):
+            if gist := await off_loop(_tool_call_gist, prompt.request, _checkout_of(run)):
                 self._known[prompt] = gist
+                self._changes.note([run])
             if self._due.empty():
-                self._on_ready()
+                on_change()
 
 
 def _checkout_of(run: FollowedRun) -> Path | None:
@@ -77,7 +76,7 @@ def _gist(verb: str, text: str, marks: tuple[str, ...] = ()) -> Gist:
 
 
 def _tool_call_gist(request: WholeMessage, checkout: Path | None) -> Gist | None:
-    # Only here, as these imports would slow the launch on a run that has no tool calls.
+    # These are imported here, as they would slow the launch on a run that has no tool calls.
     from koperta.protocol.prompts import ToolCall, read_prompt
     from koperta.review.marks import marks_of
 

@@ -1,15 +1,16 @@
-"""Finds the messages that match the filter, in one run or in many, off the screen's loop."""
+"""Finds the messages that match the filter, in one run or in many, off the loop."""
 
 import asyncio
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from koperta.inbox.inbox import Inbox
 from koperta.protocol.message import Message
 from koperta.run.query import Query
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import folded
-from koperta.ui.session import Session
+from koperta.threads import off_loop
 
 _SLICE = 0.04  # seconds of searching between two showings of what was found
 
@@ -29,18 +30,17 @@ class Matches:
 
 
 class Search:
-    """The filter's text, and its matches in the runs that a screen has asked about."""
+    """One reader's filter, and its matches in the runs that the reader has asked about."""
 
-    def __init__(self, session: Session, on_progress: Callable[[], None]) -> None:
+    def __init__(self, inbox: Inbox) -> None:
         self.text = ""
         self.version = 0
         """Goes up whenever the text or the matches change."""
-        self._session = session
-        self._on_progress = on_progress
+        self._inbox = inbox
         self._query = Query("")
         self._matches: dict[FollowedRun, Matches] = {}
         self._due: dict[FollowedRun, Matches] = {}
-        self._words: dict[Message, str] = {}  # so that a further letter reads no file again
+        self._words: dict[Message, str] = {}  # With these, a further letter reads no file.
         self._has_work = asyncio.Event()
 
     @property
@@ -49,7 +49,7 @@ class Search:
 
     @property
     def is_searching(self) -> bool:
-        return bool(self._due)
+        return bool(self._due) or self._inbox.supervisor.progress is not None
 
     def set_text(self, text: str) -> None:
         self.text, self._query = text, Query(text)
@@ -58,9 +58,15 @@ class Search:
         if not self._query:
             self._words = {}
 
-    def matches_name(self, name: str) -> bool:
-        """Whether the filter is plain words, all of which are in this name."""
-        return all(word in folded(name) for word in folded(self.text).split())
+    def runs_found(self) -> dict[FollowedRun, list[Message]]:
+        """List the runs that match by name or by messages, newest first, with those messages."""
+        found, words = {}, folded(self.text).split()
+        for run in sorted(self._inbox.supervisor.runs, key=lambda run: -run.last_change):
+            self._inbox.unfold(run)
+            hits = self.matches_in(run).messages
+            if hits or all(word in folded(f"{run.label} {run.state.branch}") for word in words):
+                found[run] = hits
+        return found
 
     def matches_in(self, run: FollowedRun) -> Matches:
         """What is found so far. The search goes on, and takes in the run's new messages."""
@@ -72,20 +78,20 @@ class Search:
             self._has_work.set()
         return matches
 
-    async def work(self) -> None:
-        """Search whatever is due, for as long as the screen lives."""
+    async def work(self, on_progress: Callable[[], None]) -> None:
+        """Search whatever is due, until this is cancelled."""
         while True:
             await self._has_work.wait()
             due = list(self._due.values())
-            slice_of_work = partial(_search_a_while, due, self._query, self._words)
-            for matches, found, searched in await self._session.off_loop(slice_of_work):
+            progress = await off_loop(_search_a_while, due, self._query, self._words)
+            for matches, found, searched in progress:
                 matches.messages += found
                 matches.searched = searched
             self._due = {run: m for run, m in self._due.items() if not m.is_complete}
             if not self._due:
                 self._has_work.clear()
             self.version += 1
-            self._on_progress()
+            on_progress()
 
 
 def _search_a_while(

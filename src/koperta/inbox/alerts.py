@@ -1,0 +1,89 @@
+"""What is worth calling the user for: a prompt, a failure, or the end of a run."""
+
+import time
+from collections.abc import Hashable, Iterator
+from typing import Literal, NamedTuple
+
+from koperta.inbox.inbox import Inbox
+from koperta.inbox.news import CUT_SHORT
+from koperta.protocol.brief import in_brief
+from koperta.protocol.message import Message
+from koperta.run.alarms import alarms_of
+from koperta.supervisor.change_log import ChangeReader
+from koperta.supervisor.followed import FollowedRun
+
+_END_SETTLES = 2.0  # seconds in which another stage may still start
+_SKEW = 2.0  # seconds by which a file's time may lag behind the clock
+
+
+class Alert(NamedTuple):
+    run: FollowedRun
+    identity: Hashable
+    event: Literal["prompt", "failure", "end"]
+    text: str  # as the agent wrote it, so not yet safe to show
+    message: Message | None
+
+
+class Alerts:
+    """One reader's alerts. Each way of calling the user has its own, and gets every alert."""
+
+    def __init__(self, inbox: Inbox) -> None:
+        self._inbox = inbox
+        self._changes = ChangeReader(inbox.changes)
+        self._known: dict[FollowedRun, set[Hashable]] = {}
+        self._at_start: set[FollowedRun] | None = None  # What these hold already is history.
+        self._started_at = time.time()
+        self._ending_since: dict[FollowedRun, tuple[str, float]] = {}
+        self._ending: set[FollowedRun] = set()  # The end of these has yet to settle.
+
+    def take(self) -> list[Alert]:
+        """Return what is new since the last call, a run's most pressing alert first."""
+        supervisor = self._inbox.supervisor
+        if self._inbox.player or not supervisor.has_looked:
+            return []
+        if self._at_start is None:
+            self._at_start = {run for run in supervisor.runs if not run.is_folded}
+        due, self._ending = self._changes.take() | self._ending, set()
+        runs = (run for run in due if run.is_loaded and not run.is_superseded)
+        return [alert for run in runs for alert in self._new_in(run, run in self._at_start)]
+
+    def _new_in(self, run: FollowedRun, was_there: bool) -> list[Alert]:
+        is_first_reading = run not in self._known
+        is_history = is_first_reading and (was_there or run.last_change < self._started_at - _SKEW)
+        known = self._known.setdefault(run, set())
+        fresh = [alert for alert in self._standing(run, is_history) if alert.identity not in known]
+        known.update(alert.identity for alert in fresh)
+        if is_history:
+            # A run that comes into view later may be old, but its question is new to the user.
+            return [] if was_there else [alert for alert in fresh if alert.event == "prompt"]
+        return fresh
+
+    def _standing(self, run: FollowedRun, is_history: bool) -> Iterator[Alert]:
+        for prompt in run.open_prompts:
+            request = prompt.request
+            if not is_history and self._inbox.supervisor.rules.is_deciding(run, request):
+                continue
+            text = f"{request.sender.name} needs you: {in_brief(request)}"
+            yield Alert(run, (request.where, request.digest), "prompt", text, request)
+        if question := run.own_window_question:
+            yield Alert(run, question.where, "prompt", question.text, question)
+        for entry in run.unreadable:
+            if entry.was_question and (is_history or entry.is_settled):
+                yield Alert(run, entry.where, "failure", f"{entry.where} cannot be read", None)
+        for alarm in alarms_of(run.state):
+            if not alarm.message.sender.is_user:
+                identity = (alarm.message.where, alarm.title)
+                yield Alert(
+                    run, identity, "failure", f"{alarm.title}. {alarm.detail}", alarm.message
+                )
+        for loss in run.losses:
+            yield Alert(run, loss, "failure", loss, None)
+        if run.is_cut_short:
+            yield Alert(run, (run.state.process, "gone"), "failure", CUT_SHORT, None)
+        if ending := run.ending:
+            if self._ending_since.get(run, ("",))[0] != ending.where:
+                self._ending_since[run] = ending.where, time.monotonic()
+            if is_history or time.monotonic() - self._ending_since[run][1] >= _END_SETTLES:
+                yield Alert(run, (ending.where, "end"), "end", run.kind.ending_text(ending), ending)
+            else:
+                self._ending.add(run)

@@ -1,0 +1,190 @@
+"""What a run needs, does or has done, in short. All text here is one line, and safe to show."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from koperta.inbox.change_sizes import ChangeSize
+from koperta.inbox.gists import Gist
+from koperta.inbox.inbox import Entry, Group, Inbox
+from koperta.protocol.message import Message
+from koperta.protocol.payload import Gate
+from koperta.protocol.vocabulary import Decision, PromptKind, Status
+from koperta.run.prompts import Response
+from koperta.run.standing import is_cut_short
+from koperta.run.units import ACTIVE, State, Unit
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.steering import when_heard
+from koperta.text import counted, duration, one_line
+
+_LATE = 60  # seconds after which something that nobody has picked up is marked
+_LOOKED_BACK = 30  # messages among which a run's last words are sought
+_LONGEST = 1000  # characters
+
+
+class Note(NamedTuple):
+    """Something of the user's that is not yet picked up, or anything else out of the ordinary."""
+
+    about: Literal["message", "abort", "warning"]
+    text: str
+
+
+class Summary(NamedTuple):
+    """One row of the board. With a gist, a question or a trouble, the row shows that instead."""
+
+    project: str
+    place: str
+    state: State
+    gist: Gist | None
+    question: str  # that the agent asks in its own window
+    headline: str  # its topic, or its name and how many stages are done
+    loop: Unit | None  # whose iteration stands for the headline, as does the gate
+    gate: Gate | None
+    doing: str  # the call that runs, or else its last words
+    failure: str
+    size: ChangeSize | None
+    notes: list[Note]
+
+
+def summarize(inbox: Inbox, entry: Entry) -> Summary:
+    run = entry.run
+    asks_itself = entry.group is Group.NEEDS_YOU and not (entry.prompt or entry.trouble)
+    question = one_line(_last_words(run), _LONGEST) or "It asks in its own window."
+    with_questions = bool(run.open_prompts) or not run.agent_name
+    activity = run.activity if run.agent_name else ""
+    loop, gate = _progress(run)
+    return Summary(
+        project=one_line(inbox.project_label(run), 100),
+        place=place_of(entry),
+        state=_state_of(entry),
+        gist=inbox.gists.of(run, entry.prompt) if entry.prompt else None,
+        question=question if asks_itself else "",
+        headline=run.topic or _stages_done(run),
+        loop=loop,
+        gate=gate,
+        doing=one_line(activity or _last_words(run, with_questions), 300),
+        failure=_failure(run),
+        size=inbox.sizes.of(run),
+        notes=list(_notes(inbox, entry)),
+    )
+
+
+def state_for_user(run: FollowedRun) -> State:
+    """A run that asks in its own window needs the user too, although no prompt is open."""
+    return State.NEEDS_USER if run.own_window_question else run.overall
+
+
+def _state_of(entry: Entry) -> State:
+    if entry.trouble:
+        return State.FAILED
+    if entry.group is Group.NEEDS_YOU:
+        return State.NEEDS_USER
+    return entry.run.overall if entry.run.is_loaded else State.PENDING
+
+
+def _failure(run: FollowedRun) -> str:
+    if run.overall not in (State.ABORTED, State.FAILED):
+        return ""
+    return "its process is gone" if is_cut_short(run.state, run.absence) else run.overall.value
+
+
+def _progress(run: FollowedRun) -> tuple[Unit | None, Gate | None]:
+    """Find the loop and the gate of the stage that is at work."""
+    stage = _foremost_stage(run)
+    if run.topic or not stage or run.overall not in ACTIVE:
+        return None, None
+    latest = sorted((stage, *stage.steps.values()), key=lambda unit: -(unit.last_heard or 0))
+    loop = next((unit for unit in (stage, *latest) if unit.iteration), None)
+    return loop, next((unit.gate for unit in latest if unit.gate), None)
+
+
+def _stages_done(run: FollowedRun) -> str:
+    stages = [stage for stage in run.state.stages.values() if stage.state is not State.SKIPPED]
+    done = sum(stage.state is State.DONE for stage in stages)
+    count = f" · {done}/{len(stages)} stages done" if len(stages) > 1 else ""
+    return one_line(run.name, 60) + count
+
+
+def place_of(entry: Entry) -> str:
+    """Where in its project: a conversation's branch, or the stage concerned."""
+    run = entry.run
+    if run.agent_name:
+        return one_line(run.state.branch, 60) or run.agent_name
+    if entry.prompt:
+        return one_line(entry.prompt.stage, 60)
+    stage = _foremost_stage(run)
+    return one_line(stage.name, 60) if stage else ""
+
+
+def _foremost_stage(run: FollowedRun) -> Unit | None:
+    """The stage at work, or else the one that was last heard from."""
+    heard = (stage for stage in run.state.stages.values() if stage.changed_to or stage.last_heard)
+    return max(heard, key=lambda s: (s.state in ACTIVE, s.last_heard or 0), default=None)
+
+
+def last_heard(run: FollowedRun) -> float:
+    """When the run itself last wrote. The user's own messages do not count."""
+    recent = run.state.messages[: -_LOOKED_BACK - 1 : -1]
+    last = next((message for message in recent if not message.sender.is_user), None)
+    return run.time_of(last) if last else run.last_change
+
+
+def _last_words(run: FollowedRun, with_questions: bool = True) -> str:
+    """The newest text from the agent. That of a conversation's request is its topic already."""
+    for message in run.state.messages[: -_LOOKED_BACK - 1 : -1]:
+        if message.text and not message.sender.is_user:
+            is_question = message.asks or message.status is Status.BLOCKED
+            is_told = not (run.topic and message.is_dispatch) and (
+                with_questions or not is_question
+            )
+            return message.text if is_told and not _is_closed_question(run, message) else ""
+    return ""
+
+
+def _is_closed_question(run: FollowedRun, message: Message) -> bool:
+    """Whether it was answered, withdrawn or abandoned. A notice stays true once it is seen."""
+    prompt = run.state.prompts.all.get(message)
+    return (
+        prompt is not None and prompt.kind is not PromptKind.ACK and prompt not in run.open_prompts
+    )
+
+
+def age_of(inbox: Inbox, entry: Entry) -> float | None:
+    """Say for how many seconds a row has stood, if that is known."""
+    since = entry.run.time_of(entry.prompt.request) if entry.prompt else last_heard(entry.run)
+    return inbox.now() - since if since else None
+
+
+def is_late(inbox: Inbox, run: FollowedRun, response: Response) -> bool:
+    """Tell whether something that the user has sent should have been picked up by now."""
+    return inbox.now() - run.time_of(response.message) > _LATE
+
+
+def silence_of(inbox: Inbox, run: FollowedRun, stage: Unit) -> str:
+    """A remark on a running stage that has been silent for unusually long, else empty."""
+    if run.state_of(stage) is not State.RUNNING:
+        return ""
+    least = inbox.silence_minutes * 60
+    silence = run.state.unusual_silence(stage, inbox.now(), least)
+    return f"silent for {duration(silence)}" if silence else ""
+
+
+def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
+    run = entry.run
+    if run.out_of_reach_since is not None:
+        away = duration(inbox.now() - run.out_of_reach_since)
+        yield Note("warning", f"its machine is out of reach for {away}")
+    if not run.is_loaded or entry.group in (Group.LEFT_OPEN, Group.OLDER):
+        return
+    undelivered = run.state.prompts.undelivered.values()
+    if unheard := [r for r in undelivered if r.verdict.decision is Decision.MESSAGE]:
+        what = "your message" if len(unheard) == 1 else f"your {len(unheard):,} messages"
+        yield Note("message", f"It will hear {what} {when_heard(run, unheard[-1].stage)}")
+    if run.state.prompts.aborts:
+        yield Note("abort", "Asked to stop")
+    if any(reply.prompt and is_late(inbox, run, reply) for reply in undelivered):
+        yield Note("warning", "your reply is not picked up")
+    if run.unreadable and not entry.trouble:
+        yield Note("warning", f"{counted(len(run.unreadable), 'message')} cannot be read")
+    stage = _foremost_stage(run) if entry.group is Group.WORKING else None
+    if stage and (silence := silence_of(inbox, run, stage)):
+        yield Note("warning", silence)

@@ -1,0 +1,147 @@
+"""A message in plain words: who did what, what a request asks, and what became of it."""
+
+import re
+from typing import Literal, NamedTuple
+
+from koperta.protocol import payload
+from koperta.protocol.message import Message, WholeMessage
+from koperta.protocol.payload import OWN_KEY, object_at, text_of
+from koperta.protocol.vocabulary import (
+    COMPLETIONS,
+    Action,
+    Decision,
+    PromptKind,
+    Status,
+    is_test_request,
+)
+from koperta.run.kinds import STAGED, RunKind
+from koperta.run.prompts import Closure, PromptRecord, Response
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.steering import when_heard
+from koperta.text import one_line
+
+_VERBS_BY_SUBJECT = {"plan": "Plan", "split": "Plan", "result": "Result"}
+_PLAN_TITLE = re.compile(r"[\s#]*([^\s#].*)")
+_LOOKED_AT = 1000  # characters of a plan
+_MOST_IN_A_ROW = 300  # characters
+_DEEDS: dict[str, str] = {
+    Action.USER_INPUT: "asks",
+    Action.USER_APPROVAL: "asks",
+    Action.USER_NOTICE: "tells you",
+    Action.USER_RECEIVED: "has your reply",
+    Action.USER_WITHDRAWN: "no longer asks",
+    Action.STAGE_DONE: "finished",
+    Action.STEP_DONE: "finished",
+    Action.STEP_PROGRESS: "reports",
+    Action.STAGE_ABORTED: "stopped",
+    Action.ERROR_CRITICAL: "failed",
+    Action.STAGE_START: "starts",
+    Action.STEP_START: "starts",
+    Action.IMPL_START: "starts",
+    Action.STEP_STOP: "is told to stop",
+    Action.STAGE_RESUME: "goes on",
+    Action.STAGE_ABORT: "is aborted",
+}
+
+Tone = Literal["ok", "warn", "muted"]
+
+
+class Asked(NamedTuple):
+    verb: str
+    words: str  # as the asker wrote them, so not yet safe to show
+
+
+def asked_in(request: WholeMessage, kind: RunKind) -> Asked:
+    """In a transcript a request's text is only koperta's own lead-in, so it gives way."""
+    body, text = request.payload, request.text
+    if request.asks is PromptKind.ACK:
+        return Asked("Note", text)
+    if request.asks is PromptKind.INPUT:
+        questions = [question.text for question in payload.questions(body, text)]
+        lines = questions if kind.is_transcript and questions else [text, *questions]
+        return Asked("Asks", "\n".join(dict.fromkeys(lines)))
+    command = text_of(object_at(object_at(body, OWN_KEY), "call").get("command"))
+    if command and "tool_input" in body:
+        return Asked("Run", command)
+    plan = body.get("plan") if kind.is_transcript else None
+    if isinstance(plan, str) and (title := _PLAN_TITLE.match(plan[:_LOOKED_AT])):
+        return Asked("Plan", title[1])
+    return Asked(_VERBS_BY_SUBJECT.get(payload.subject(body), "Asks"), text)
+
+
+def is_by_rule(message: Message) -> bool:
+    return message.verdict is not None and message.verdict.by.startswith("rule:")
+
+
+def words_of(message: Message) -> str:
+    return message.verdict.answer if message.verdict else message.text
+
+
+def in_one_row(message: Message, kind: RunKind = STAGED) -> str:
+    """Its words. A request's line ends are marked, as they may separate commands."""
+    if not (message.asks and isinstance(message, WholeMessage)):
+        return one_line(words_of(message)[: _MOST_IN_A_ROW + 1], _MOST_IN_A_ROW)
+    verb, words = asked_in(message, kind)
+    lead = {"Run": "Run this? ", "Plan": "Plan: " if kind.is_transcript else ""}.get(verb, "")
+    lines = words.strip()[: _MOST_IN_A_ROW + 1].split("\n")
+    return one_line(lead + " ↵ ".join(line for line in lines if line.strip()), _MOST_IN_A_ROW)
+
+
+def actor_of(message: Message) -> str:
+    """Whom a message is about: its sender, or the stage that the orchestrator commands."""
+    if message.sender.is_user:
+        return "a rule" if is_by_rule(message) else "you"
+    is_command = message.sender.is_orchestrator and message.recipient.stage and not message.asks
+    return one_line((message.recipient if is_command else message.sender).name, 40)
+
+
+def deed_of(message: Message) -> str:
+    """What its actor did, in a word or three. An action that koperta does not know stays."""
+    if message.verdict:
+        decision = message.verdict.decision
+        return "wrote" if decision is Decision.MESSAGE else decision.value
+    if message.action in COMPLETIONS and message.status is Status.FAILED:
+        return "failed"
+    if message.action == Action.TASK_EXECUTE:
+        return "gets a task" if message.is_dispatch else "answers a task"
+    if is_test_request(message.action) and message.status is Status.BLOCKED:
+        return "needs test work"
+    return _DEEDS.get(message.action) or one_line(message.action, 40)
+
+
+def title_of(run: FollowedRun, message: Message) -> str:
+    if run.kind.is_transcript and not (message.sender.is_user or message.asks):
+        is_request = message.is_dispatch and not message.recipient.is_step
+        return "Your request" if is_request else actor_of(message)
+    title = f"{actor_of(message)} {deed_of(message)}"
+    return title.capitalize() if message.sender.is_user else title
+
+
+def author_of(response: Response) -> str:
+    by = one_line(response.verdict.by, 100)
+    return f"the rule {by.removeprefix('rule:')}" if by.startswith("rule:") else by or "the user"
+
+
+def delivery(run: FollowedRun, response: Response) -> tuple[str, Tone]:
+    """What has become of something that the user sent, and the tone to say it in."""
+    if response.is_void:
+        return "does not count: the prompt had changed or was closed", "warn"
+    if response.taken_by:
+        return "was picked up", "ok"
+    if response.verdict.decision is Decision.ACKNOWLEDGED:
+        return "needs no pick-up", "muted"
+    if response.verdict.decision is Decision.MESSAGE:
+        return f"will be heard {when_heard(run, response.stage)}", "warn"
+    return "is not picked up yet", "warn"
+
+
+def fate_of(run: FollowedRun, prompt: PromptRecord) -> tuple[str, Tone]:
+    closer = prompt.closed_by.sender.name if prompt.closed_by else ""
+    if reply := prompt.reply:
+        return f"{reply.verdict.decision.capitalize()} by {author_of(reply)}.", "muted"
+    if prompt.closure is Closure.ELSEWHERE:
+        return f"Closed: {closer} dealt with it.", "muted"
+    if prompt.closure is Closure.REPLACED:
+        return f"Closed: {closer} asked anew.", "muted"
+    why = run.why_closed(prompt)
+    return (f"Closed: {why}.", "muted") if why else ("▲ Waiting for you.", "warn")

@@ -1,0 +1,93 @@
+"""The main screen's own words: its news, its key bar, and what it shows before any message."""
+
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from koperta.inbox.news import Subjects, Tally
+from koperta.supervisor.all_projects import AllProjectsSource
+from koperta.text import one_line
+from koperta.ui.render.rows import BLANK, Row, prose, row
+from koperta.ui.session import Session
+from koperta.ui.widgets.bar import Spot, hint, plain_hint
+
+_MOST_NAMED = 3
+
+
+def _news_sentence(news: Tally, waiting: int, with_names: bool) -> Text:
+    """Empty if there is nothing to tell but what waits, which the header says."""
+
+    def named(subjects: Subjects) -> str:
+        if with_names and not subjects.agents and len(subjects.stages) <= _MOST_NAMED:
+            return ", ".join(one_line(name, 30) for name in subjects.stages)
+        count = subjects.agents + len(subjects.stages)
+        return f"{count:,}" if count else ""
+
+    parts = []
+    if finished := named(news.finished):
+        parts.append(Text(f"{finished} finished", "ok"))
+    if failed := named(news.failed):
+        parts.append(Text(f"{failed} failed", "bad"))
+    if news.by_rule:
+        parts.append(Text(f"{news.by_rule:,} decided by a rule", "accent"))
+    if parts and waiting:
+        parts.append(Text(f"{waiting:,} waiting", "warn"))
+    return Text(" · ").join(parts)
+
+
+def news_rows(session: Session) -> Iterator[Row]:
+    """One sentence on what has finished, failed or been decided since the user left."""
+    tally = session.inbox.news
+    names_fit = not session.shows_board and len(session.supervisor.runs) == 1
+    if told := _news_sentence(tally, len(session.inbox.queue), with_names=names_fit):
+        key = Text.assemble(
+            (session.keymap.key("news"), "info.strong"), "\N{NO-BREAK SPACE}Details"
+        )
+        yield row(("Since you left: ", "bold"), told, "  ", key, hang=2)
+
+
+def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[Spot], list[Spot]]:
+    """The keys in order of use, since a narrow terminal drops the last."""
+    run, has_others = session.run, len(session.supervisor.runs) > 1
+    steering = [] if session.read_only else ["message", "review", "abort_stage"]
+    hints = []
+    if session.player:
+        actions = ["pause", "step", "step_back", "faster", "slower", "filter"]
+    elif session.shows_board:
+        hints.append(plain_hint("Enter", "Open"))
+        actions = [*(["dismiss_banner"] if has_trouble_in_hand else []), *steering, "filter"]
+    else:
+        actions = ["prompt"] if session.inbox.queue or not has_others else []
+        actions += [*(["overview"] if has_others else []), *steering, "filter"]
+    actions += ["timeline", "raw", "decisions", "thread", "problems", "drafts", "rules", "copy"]
+    labels = {"abort_stage": "Stop" if session.shows_board else run.kind.abort_verb if run else ""}
+    hints += [hint(session.keymap, action, labels.get(action, "")) for action in actions]
+    return hints, [hint(session.keymap, "help"), hint(session.keymap, "quit")]
+
+
+def empty_rows(session: Session) -> Iterator[Row]:
+    run = session.run
+    if not run and (session.supervisor.runs or not session.supervisor.has_looked):
+        yield row(("Looking for runs…", "bold"))
+        return
+    if run and not run.is_loaded:
+        yield row(("Reading the run…", "bold"))
+        return
+    yield row(("No messages yet. Watching:", "bold"))
+    yield BLANK
+    sources = session.supervisor.sources
+    for place in [run.key] if run else [place for source in sources for place in source.places]:
+        yield from prose(place, "info", indent=2)
+    yield BLANK
+    advice = (
+        "A run shows here as soon as it starts: a connected coding agent's conversation, "
+        "refactor-result<N>/komunikacja, .koperta/<name>, or a folder of envelopes. "
+        "A JSON Lines file must be named as the PATH."
+    )
+    yield from prose("The first message shows here as it is written." if run else advice, "muted")
+    yield BLANK
+    commands = {"demo ": "try it on a simulated run", "init ": "connect a project"}
+    if not any(isinstance(source, AllProjectsSource) for source in sources):
+        commands["--all"] = "watch every project at once"
+    for command, purpose in commands.items():
+        yield row((f"  koperta {command}", "accent"), (f"   {purpose}", "muted"))

@@ -1,0 +1,96 @@
+"""Calls the user: the bell, a desktop notification, the window title and their own command."""
+
+import os
+import subprocess
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
+
+from koperta.inbox.alerts import Alert, Alerts
+from koperta.text import one_line, to_json
+from koperta.threads import start_thread
+from koperta.ui.session import Session
+
+SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
+_BURST = 5.0  # seconds in which further arrivals do not ring again
+_COMMAND_TIMEOUT_S = 30
+_OSC777_SIGNS = {"VTE_VERSION", "WT_SESSION"}
+
+
+class Attention:
+    def __init__(self, session: Session, write: Callable[[str], None]) -> None:
+        self._session = session
+        self._write = write
+        self._alerts = Alerts(session.inbox)
+        self._rang_at = -float("inf")
+        self._title = ""
+
+    def update(self) -> None:
+        if self._session.supervisor.has_looked:
+            self._set_title()
+        for alert in self._alerts.take():
+            self._ring(alert)
+
+    def _ring(self, alert: Alert) -> None:
+        session, settings, now = self._session, self._session.settings, time.monotonic()
+        if now - self._rang_at < _BURST and session.inbox.user.last_input < self._rang_at:
+            return
+        # A terminal can have the focus while its user is at lunch, so the command always runs.
+        if settings.command:
+            self._rang_at = now
+            start_thread(partial(self._run_command, settings.command, alert))
+        if not session.gate.has_focus:
+            self._rang_at = now
+            title, body = f"koperta: {one_line(alert.run.label, 60)}", one_line(alert.text, 200)
+            bell = "\a" if settings.bell else ""
+            self._write(bell + notification(settings.desktop, title, body, os.environ))
+
+    def _run_command(self, command: list[str], alert: Alert) -> None:
+        """This blocks, both to read the message and for the command."""
+        envelope = (alert.message and alert.run.fields(alert.message)) or {
+            "user_message": alert.text
+        }
+        extra = {"KOPERTA_EVENT": alert.event, "KOPERTA_RUN": alert.run.key}
+        try:
+            subprocess.run(
+                command,
+                input=f"{to_json(envelope)}\n".encode(),
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                env=os.environ | extra,
+                timeout=_COMMAND_TIMEOUT_S,
+                check=True,
+            )
+        except (OSError, ValueError, subprocess.SubprocessError) as error:
+            self._session.say(f"Your notification command failed: {error}", "bad", until_seen=True)
+
+    def _set_title(self) -> None:
+        session = self._session
+        count = f"({len(session.inbox.queue)}) " if session.inbox.queue else ""
+        run = None if session.shows_board else session.run
+        place = f" · {one_line(run.label, 60)}" if run else ""
+        title = f"{count}koperta{place}"
+        if title != self._title:
+            self._write(f"{'' if self._title else SAVE_TITLE}\x1b]2;{title}\a")
+            self._title = title
+
+
+def notification(style: str, title: str, body: str, environment: Mapping[str, str]) -> str:
+    """The escape sequence for a desktop notification. `title` and `body` must be safe already."""
+    terminal = environment.get("TERM", "")
+    if style == "auto":
+        if "kitty" in terminal or "KITTY_WINDOW_ID" in environment:
+            style = "osc99"
+        elif terminal.startswith(("foot", "rxvt")) or _OSC777_SIGNS.intersection(environment):
+            style = "osc777"
+        else:
+            style = "osc9"
+    sequence = {
+        "osc9": f"\x1b]9;{title}: {body}\x1b\\",
+        "osc777": f"\x1b]777;notify;{title.replace(';', ',')};{body.replace(';', ',')}\x1b\\",
+        "osc99": f"\x1b]99;;{title}: {body}\x1b\\",
+    }.get(style, "")
+    # Over ssh from inside tmux, only TERM tells.
+    if sequence and ("TMUX" in environment or terminal.startswith("tmux")):
+        return "\x1bPtmux;" + sequence.replace("\x1b", "\x1b\x1b") + "\x1b\\"
+    return sequence
