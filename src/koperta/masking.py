@@ -29,7 +29,10 @@ _VALUE = (
 _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
     (
         ("private key",),
-        r"(?s)-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----\s*(.+?)(?=\s?-----END|\Z)",
+        # Only what looks like a key's lines, so that a heading cannot hide the commands after it.
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,8}-----(?:\s|\\+[nr])*+("
+        r"(?:(?:\s|\\+[nr])*+(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++"
+        r"|[A-Za-z0-9+/=]++(?=(?:\s|\\+[nr])*+(?:-----END|=))))++)",
     ),
     (
         (

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from koperta import home
+from koperta.masking import masked_line
 from koperta.system.paths import user_path
-from koperta.text import one_line
 
 
 def settings_path() -> Path:
@@ -28,7 +28,7 @@ def parse_toml(text: str) -> dict[str, Any]:
         place = re.search(r"at line (\d+), column \d+\)$", str(error))
         lines = text.replace("\r\n", "\n").split("\n")
         line = lines[int(place[1]) - 1 if place else -1]  # it names no line at the text's end
-        quoted = f": {one_line(line, 80)}" if line.strip() else ""
+        quoted = f": {masked_line(line, 80)}" if line.strip() else ""
         raise ValueError(f"{error}{quoted}") from None
     except RecursionError:
         raise ValueError("it is nested too deeply") from None

@@ -28,7 +28,10 @@ KEY = "ghp_" + "a1B2c3D4e5" * 4
         ("aws configure set aws_secret_access_key @@", "wJalrXUtnFEMI/K7MDENG"),
         ('{"client_secret": "@@", "a": "b"}', "hunter"),
         ('-d "{\\"password\\":\\"@@\\"}"', "hunter"),
-        ("-----BEGIN RSA PRIVATE KEY-----\n@@\n-----END RSA PRIVATE KEY-----", "abc\ndef"),
+        (
+            "-----BEGIN RSA PRIVATE KEY-----\n@@\n-----END RSA PRIVATE KEY-----",
+            "aB3/" * 16 + "\ndef=",
+        ),
     ],
 )
 def test_a_secret_is_masked_and_nothing_else(shape, secret):
@@ -39,6 +42,7 @@ def test_a_secret_is_masked_and_nothing_else(shape, secret):
 @pytest.mark.parametrize(
     "text",
     [
+        "echo -----BEGIN PRIVATE KEY-----\nrm -r build",
         "TOKEN=$(rm -r ~) make",
         'PASSWORD="$(cat file)" API_KEY=$KEY make',
         "run --max-tokens=100 --author=ola; mkdir -p build; sort --key=2",

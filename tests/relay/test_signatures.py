@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 
 import pytest
 from support.commands import ROOT
@@ -141,3 +142,27 @@ def test_a_stored_signed_reply_still_verifies(keys):
     signers = Signers(stored / "allowed_signers")
     assert len(run.state.prompts.replies) == 1
     assert list(signature_faults(run.state.messages, "/srv/shop/run.jsonl", signers)) == []
+
+
+def test_every_line_of_a_signer_counts(keys, tmp_path):
+    names = ['old@example.org namespaces="git"', 'gone valid-before="20000101"', "first", "second"]
+    lines = [signer_line(name, keys.reviewer) for name in names]
+    (tmp_path / "signers").write_text(signer_line("first", keys.stranger) + "".join(lines), "utf-8")
+    signature = SigningKey(keys.reviewer).sign(b"yes")
+    assert Signers(tmp_path / "signers").names_behind(b"yes", signature) == ["first", "second"]
+
+
+@pytest.mark.parametrize(
+    "complaint",
+    [
+        b"unknown option -- Y\nusage: ssh-keygen",
+        b'Unsupported operation for -Y: "find-principals"',
+        b'Invalid option "verify-time=20260101"',
+    ],
+)
+def test_an_old_openssh_is_named(keys, monkeypatch, complaint):
+    refused = subprocess.CompletedProcess([], 1, b"", complaint)
+    monkeypatch.setattr(subprocess, "run", lambda *_, **__: refused)
+    for use in (lambda: Signers(keys.signers), lambda: SigningKey(keys.reviewer).sign(b"yes")):
+        with pytest.raises(KopertaError, match="too old"):
+            use()

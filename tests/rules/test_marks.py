@@ -30,7 +30,29 @@ def labels(project, command="", tool="Bash", **parts):
     return {mark.label for mark in marks_of(tool_call(tool, project, command, **parts), project)}
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git checkout feature/vat",
+        "git checkout -b src origin/src",
+        "npx jest -c rm",
+        "echo 'Привет, Zażółć' > отчёт.txt; printf '\\nМир %sл 使用Python'",
+    ],
+)
+def test_what_only_resembles_a_risk_has_no_mark(project, command):
+    assert labels(project, command) == set()
+
+
+def test_look_alike_letters_are_marked_outside_commands_too(project):
+    marked = {Risk.MIXED_SCRIPTS}
+    assert labels(project, tool="WebFetch", arguments={"url": "https://gοogle.example"}) == marked
+    assert (
+        labels(project, tool="Write", file_changes=[{"path": "mаin.py", "content": ""}]) == marked
+    )
+
+
 MARKED = {
+    Risk.MIXED_SCRIPTS: ["curl https://exаmple.org", "curl https://аррӏе.com", "pip install rеq"],
     Risk.DELETES: [
         "rm -rf build",
         "/bin/rm a",
@@ -52,6 +74,23 @@ MARKED = {
         r"find . -exec echo {} \; -exec rm {} +",
         "ssh -p 22 host 'rm a'",
         "uv run rm a",
+        "direnv exec . rm -r build",
+        "pnpm dlx rimraf@5 build",
+        "pnpm -C web exec rm a",
+        "pnpm -c exec 'make && rm a'",
+        "yarn dlx -p tools rimraf a",
+        "npx -c 'rm a'",
+        "uv tool run --from tools trash a",
+        "mise exec node@22 -- rm a",
+        "nix develop .#ci -c rm a",
+        "nix-shell -p git make --run 'rm a'",
+        "docker compose -f ci.yml exec web rm a",
+        "dotenv -e ci -- rm a",
+        "git checkout src",
+        "git -C .. checkout shop/src",
+        "git checkout HEAD~1 a.py",
+        "git checkout '*.py'",
+        "git checkout --theirs a.py",
         "git -C src clean -fdx",
         "git reset --hard HEAD~1",
         "git checkout -- src",

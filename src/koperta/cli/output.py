@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from enum import IntEnum
 
 from koperta.errors import KopertaError, cause_of
+from koperta.masking import masked
 from koperta.system.streams import may_garble, write_bytes
 from koperta.text import to_json, visible
 
@@ -62,7 +63,9 @@ def complain(text: str) -> None:
     """Say something on standard error, if that can be done."""
     if sys.stderr is not None:
         with suppress(OSError):
-            write_bytes(sys.stderr, f"koperta: {visible(without_passwords(text))}\n".encode())
+            write_bytes(
+                sys.stderr, f"koperta: {visible(masked(without_passwords(text)))}\n".encode()
+            )
 
 
 def without_passwords(text: str) -> str:

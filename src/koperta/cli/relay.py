@@ -8,10 +8,10 @@ from koperta.cli.output import Exit, if_printable, say
 from koperta.cli.sources import with_conversations
 from koperta.errors import KopertaError
 from koperta.journal.discovery import refuse_pipe
+from koperta.masking import masked_line
 from koperta.relay.relay import Relay, default_name
 from koperta.signing.openssh import Signers
 from koperta.system.processes import note_stop_signals
-from koperta.text import one_line
 
 _printing = threading.Lock()
 
@@ -43,4 +43,4 @@ def relay(options: Namespace) -> int:
 
 def _report(event: str) -> None:
     with _printing, if_printable():
-        say(f"{time.strftime('%H:%M:%S')} {one_line(event, 2000)}")
+        say(f"{time.strftime('%H:%M:%S')} {masked_line(event, 2000)}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from koperta.cli.output import Exit, if_printable, say, say_json
 from koperta.cli.sources import read_path, read_runs
 from koperta.errors import KopertaError
+from koperta.masking import masked_line
 from koperta.protocol import payload
 from koperta.protocol.brief import in_brief
 from koperta.protocol.payload import Json
@@ -88,7 +89,7 @@ def _signature_faults(run: FollowedRun, signers: Path | None) -> Iterable[Findin
 def _print_findings(findings: list[Json], runs: list[FollowedRun]) -> None:
     for found in findings:
         place = found["where"] if len(runs) == 1 else f"{found['run']}/{found['where']}"
-        say(one_line(f"{place}: {found['code']}: {found['why']}", 2000))
+        say(masked_line(f"{place}: {found['code']}: {found['why']}", 2000))
     messages = counted(sum(len(run.state.messages) for run in runs), "message")
     say(f"{counted(len(findings), 'finding') if findings else 'No findings'} in {messages}.")
 
@@ -171,7 +172,7 @@ def _lines(run: FollowedRun, asked: Path | None) -> Iterator[str]:
         if report[fact]:
             yield f"  {fact + ':':<9} {one_line(report[fact])}"
     if report["own_window"]:
-        yield f"  {one_line(report['own_window'], 2000)}"
+        yield f"  {masked_line(report['own_window'], 2000)}"
     for stage in report["stages"]:
         loop = f"iteration {stage['iteration']}" if stage["iteration"] is not None else ""
         loop += f" of {stage['iterations']}" if loop and stage["iterations"] else ""
@@ -186,7 +187,7 @@ def _lines(run: FollowedRun, asked: Path | None) -> Iterator[str]:
             yield "  " + one_line("{msg_id} ({kind}, from {from}): {text}".format_map(prompt), 2000)
             for number, field in enumerate(prompt["questions"], 1):
                 choices = f" [{' | '.join(field['options'])}]" if field["options"] else ""
-                yield f"    {number}. {one_line(field['question'] + choices)}"
+                yield f"    {number}. {masked_line(field['question'] + choices)}"
     for title, key, form in (
         ("Not yet picked up", "undelivered", "{msg_id} for {stage}: {user_answer}"),
         ("Unreadable", "unreadable", "{where}: {why}"),
@@ -195,4 +196,4 @@ def _lines(run: FollowedRun, asked: Path | None) -> Iterator[str]:
         if report[key]:
             yield f"{title}:"
         items = (item | {"stage": item.get("stage") or "the run"} for item in report[key])
-        yield from ("  " + one_line(form.format_map(item), 2000) for item in items)
+        yield from ("  " + masked_line(form.format_map(item), 2000) for item in items)

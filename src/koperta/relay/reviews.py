@@ -14,6 +14,7 @@ from koperta.relay.lease import Lease
 from koperta.relay.server import NUMBERS, Server, ServerFault
 from koperta.relay.views import id_of
 from koperta.relay.wire import MOST_LISTED, material_digest
+from koperta.relay.withholding import fit_to_publish
 from koperta.review.model import Material
 from koperta.supervisor.local_run import LocalRun
 
@@ -25,7 +26,10 @@ _CHECK_SPACING = 50  # or this many times what the last look took, which bounds 
 class _Review:
     request: WholeMessage
     material: Material
+    """As it is here, to tell when it changes."""
+    published: Material
     digest: str
+    """Of what is published."""
     is_uploaded: bool = False
 
 
@@ -100,7 +104,8 @@ class Reviews:
             for digest, review in list(reviews.items()):
                 if run.changed_names(review.request, review.material):
                     reviews[digest] = _gathered(run, review.request)
-                    self._server.run(("DEL", self._key(run, review)))
+                    if reviews[digest].digest != review.digest:  # or only a withheld file changed
+                        self._server.run(("DEL", self._key(run, review)))
             self._upload(run)
             self._take_up_due()  # a new prompt goes first
         now = time.monotonic()
@@ -119,7 +124,7 @@ class Reviews:
         reviews = self._reviews.get(run, {})
         for review in reviews.values():
             if not review.is_uploaded:
-                key, text = self._key(run, review), review.material.to_json()
+                key, text = self._key(run, review), review.published.to_json()
                 self._server.run(("SET", key, text.encode(), "PX", self._lease.lifetime))
                 review.is_uploaded = True
                 self._announce(
@@ -132,4 +137,5 @@ class Reviews:
 
 def _gathered(run: LocalRun, request: WholeMessage) -> _Review:
     material = run.review_material(request)
-    return _Review(request, material, material_digest(material))
+    published = fit_to_publish(run, request, material)
+    return _Review(request, material, published, material_digest(published))

@@ -5,10 +5,11 @@ that was expected: a server is input like any other.
 """
 
 import os
+import re
 import socket
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
@@ -39,6 +40,7 @@ _STREAMS: TypeAdapter[list[tuple[bytes, Any]] | None] = TypeAdapter(list[tuple[b
 
 LONGEST_BLOCK = 2.0  # seconds that one command may wait on the server for something new
 _PATIENCE = 5.0  # seconds of silence after which the server counts as lost
+_OLDEST_REDIS = 7
 _PIECE = 64 * 1024  # bytes
 
 
@@ -145,7 +147,14 @@ class Server:
         if self.url.password:
             cause = cause.replace(self.url.password, "***")  # a server may quote what it was sent
         cause = one_line(cause, 300).rstrip(".")
-        if isinstance(error, redis.AuthenticationError):
+        is_login = isinstance(error, redis.AuthenticationError)
+        is_refusal = is_login or isinstance(error, redis.ResponseError)
+        if is_refusal and (version := _version_if_old(self.url, may_log_in=not is_login)):
+            return ServerFault(
+                f"{self.url} is too old: it is Redis {version}. "
+                f"A relay needs Redis {_OLDEST_REDIS} or later, or Valkey."
+            )
+        if is_login:
             return ServerFault(
                 f"{self.url} refused the login. Give the user in the URL, "
                 f"and the password there or in {PASSWORD_VARIABLE}."
@@ -163,6 +172,32 @@ class Server:
         if isinstance(error, redis.ResponseError):
             return ServerFault(f"{self.url} refused a command: {cause}.")
         return ServerFault(f"{self.url} does not answer as Redis does: {cause}.")
+
+
+def _version_if_old(url: ServerUrl, may_log_in: bool) -> str:
+    """Ask a server that has refused something how old it is. Empty if it is new or silent."""
+    connection = _connection_to(url)
+    if not may_log_in:
+        connection.username = connection.password = None
+    version = ""
+    # An ACL may forbid INFO, but never HELLO, which came with Redis 6.
+    for question in (("INFO", "server"), ("HELLO", 2)):
+        with suppress(redis.RedisError, OSError, ValueError, RecursionError):
+            try:
+                connection.send_command(*question)
+                found = re.search(
+                    r"(?:redis_version:|'version', b')([\d.]{1,20})",
+                    str(connection.read_response()),
+                )
+            except redis.ResponseError as error:
+                if re.match(r"unknown command .HELLO", str(error), re.IGNORECASE):
+                    version = "5 or earlier"
+                continue
+            if found:
+                version = found[1] if int(found[1].partition(".")[0]) < _OLDEST_REDIS else ""
+                break
+    connection.disconnect()
+    return version
 
 
 def as_text(data: bytes) -> str:

@@ -77,6 +77,7 @@ class Excerpt:
     named: int = 0
     lines: tuple[str, ...] = ()
     problem: str = ""  # It is a sentence, if there are no lines.
+    name: str = ""  # The lines are from this file.
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ GitHub finds mentions, references and bare links in escaped text too.
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from koperta.masking import masked
 from koperta.protocol import payload
 from koperta.protocol.answer import Result, read_result
 from koperta.protocol.payload import Gate
@@ -183,26 +184,26 @@ def _since(time: float | None) -> str:
 
 def _quoted(text: str) -> str:
     """A text as a block of its own. One line is quoted, so that it wraps."""
-    text = visible(text).strip("\n")
+    text = visible(masked(text)).strip("\n")
     if "\n" in text:
         return _fenced(text)
     return f"> {_inline(text)}" if text.strip() else ""
 
 
 def _inline(text: str) -> str:
-    line = visible(text).replace("\n", " ").strip()
+    line = visible(masked(text)).replace("\n", " ").strip()
     return line if not line or _PLAIN_WORDS.fullmatch(line) else _code(line)
 
 
 def _code(text: str) -> str:
-    line = visible(text).replace("\n", "␊")
+    line = visible(masked(text)).replace("\n", "␊")
     ticks, gap = _longer_run_of_ticks(line, at_least=1), " " if "`" in line else ""
     return f"{ticks}{gap}{line or ' '}{gap}{ticks}"
 
 
 def _fenced(text: str) -> str:
     fence = _longer_run_of_ticks(text, at_least=3)
-    return f"{fence}text\n{visible(text)}\n{fence}"
+    return f"{fence}text\n{visible(masked(text))}\n{fence}"
 
 
 def _longer_run_of_ticks(text: str, at_least: int) -> str:

@@ -2,9 +2,12 @@
 
 from typing import NamedTuple
 
+from koperta.masking import masked_start
 from koperta.protocol.message import Message
 from koperta.run.state import RunState
 from koperta.run.units import State
+
+_LONGEST_DETAIL = 20_000
 
 
 class Alarm(NamedTuple):
@@ -14,7 +17,7 @@ class Alarm(NamedTuple):
     @property
     def detail(self) -> str:
         verdict = self.message.verdict
-        return verdict.answer if verdict else self.message.text
+        return masked_start(verdict.answer if verdict else self.message.text, _LONGEST_DETAIL)
 
 
 def alarms_of(state: RunState) -> list[Alarm]:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from itertools import pairwise
 
+from koperta.masking import masked
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import About
 from koperta.protocol.vocabulary import COMPLETIONS, Action, Decision
@@ -98,7 +99,8 @@ class RunState:
         self.open_requests.pop((request.sender.name, request.id), None)
 
     def _note_about(self, about: About, unit: Unit | None) -> None:
-        self.title = self.title or about.title or ""  # the first one names the run for good
+        if about.title and not self.title:  # the first one names the run for good
+            self.title = masked(about.title)
         if about.branch is not None:
             self.branch = about.branch
         if about.activity is not None:

@@ -1,9 +1,12 @@
 """Signs bytes and checks signatures with `ssh-keygen -Y`. No key is ever read by koperta."""
 
+import base64
 import re
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +20,11 @@ NAMESPACE = "koperta"
 _SIGNING_PATIENCE = 120.0  # seconds; a person may have to type, or touch a key
 _CHECKING_PATIENCE = 20.0
 _KEY_TYPES = ("ssh-", "ecdsa-", "sk-")
+_TOO_OLD = re.compile(
+    rb"(?:unknown|illegal|invalid) option -- '?[YO]|unsupported operation for -Y"
+    rb"|invalid option \"?verify-time",
+    re.IGNORECASE,
+)
 
 
 class BadSignature(KopertaError):
@@ -51,9 +59,9 @@ class Signers:
     """An `allowed_signers` file. It is read at each check, so a removed key stops at once."""
 
     def __init__(self, path: Path) -> None:
-        """Raises KopertaError if the file cannot be used, or `ssh-keygen` is missing."""
+        """Raises KopertaError if the file cannot be used, or `ssh-keygen` is missing or old."""
         self.path = path
-        _command([])
+        _ssh_keygen(["-Y", "find-principals"], b"", _CHECKING_PATIENCE)
         lines = [line.strip() for line in self._text().splitlines()]
         for number, line in enumerate(lines, 1):
             has_key = any(word.startswith(_KEY_TYPES) for word in line.split()[1:])
@@ -72,24 +80,36 @@ class Signers:
         with tempfile.TemporaryDirectory(prefix="koperta-") as folder:
             # The copy has no byte-order mark, which OpenSSH would take for part of a name.
             allowed, signed = Path(folder, "allowed_signers"), Path(folder, "signature")
-            allowed.write_bytes(self._text().encode())
             signed.write_bytes(signature.encode("ascii", "replace"))
 
             def run(*arguments: str) -> subprocess.CompletedProcess[bytes]:
                 common = ["-n", NAMESPACE, "-s", str(signed), "-f", str(allowed), *when]
                 return _ssh_keygen(["-Y", *arguments, *common], statement, _CHECKING_PATIENCE)
 
-            found = run("find-principals")
-            names = found.stdout.decode("utf-8", "replace").splitlines()
-            verdict = run("verify", "-I", names[0]) if found.returncode == 0 and names else None
-            if verdict and verdict.returncode == 0:
-                return names
+            names, why = [], ""
+            # Each line goes alone, as OpenSSH stops at a key's first, even one that is for git.
+            for number, line in self._lines_for(signature):
+                allowed.write_bytes(("#\n" * (number - 1) + f"{line}\n").encode())
+                done = run("find-principals")
+                for name in done.stdout.decode("utf-8", "replace").splitlines():
+                    done = run("verify", "-I", name)
+                    names += [name] if done.returncode == 0 else []
+                why += _remarks_on_lines(done)
+            if names:
+                return list(dict.fromkeys(names))
             alone = run("check-novalidate")
         if alone.returncode != 0:
             raise BadSignature("the signature does not fit it: one of the two was altered")
         fingerprint = alone.stdout.decode("ascii", "replace").split()[-1:]
-        why = _remarks_on_lines(verdict or found)
         raise BadSignature(f"the key {''.join(fingerprint)} is not an allowed signer{why}")
+
+    def _lines_for(self, signature: str) -> Iterator[tuple[int, str]]:
+        """The numbered lines whose key is in the signature, as its signer or as their authority."""
+        inside = _decoded("".join(re.sub("-----[A-Z ]+-----", "", signature).split()))
+        for number, line in enumerate(self._text().splitlines(), 1):
+            keys = (_decoded(word) for word in line.split() if word.startswith("AAAA"))
+            if not line.lstrip().startswith("#") and any(key and key in inside for key in keys):
+                yield number, line
 
     def _text(self) -> str:
         try:
@@ -98,6 +118,12 @@ class Signers:
             raise KopertaError(f"Cannot read {self.path}: {cause_of(error)}.") from None
         except UnicodeDecodeError:
             raise KopertaError(f"Cannot read {self.path}: save it as UTF-8.") from None
+
+
+def _decoded(text: str) -> bytes:
+    with suppress(ValueError):
+        return base64.b64decode(text)
+    return b""
 
 
 def _command(arguments: list[str]) -> list[str]:
@@ -111,7 +137,7 @@ def _ssh_keygen(
     arguments: list[str], given: bytes, patience: float, *, keeps_terminal: bool = False
 ) -> subprocess.CompletedProcess[bytes]:
     try:
-        return subprocess.run(
+        done = subprocess.run(
             _command(arguments),
             input=given,
             capture_output=True,
@@ -123,6 +149,9 @@ def _ssh_keygen(
         raise KopertaError(f"ssh-keygen did not finish in {patience:g} s.") from None
     except OSError as error:
         raise KopertaError(f"Cannot run ssh-keygen: {cause_of(error)}.") from None
+    if done.returncode and _TOO_OLD.search(done.stderr):
+        raise KopertaError("This ssh-keygen is too old. Signatures need OpenSSH 8.9 or later.")
+    return done
 
 
 def _remarks_on_lines(done: subprocess.CompletedProcess[bytes]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from koperta.journal.journal import Journal
+from koperta.masking import masked
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Status
@@ -141,7 +142,7 @@ class FollowedRun(ABC):
     @property
     def activity(self) -> str:
         """The call that runs now. One that waits for the user's leave does not run yet."""
-        return self.state.activity if self.overall is State.RUNNING else ""
+        return masked(self.state.activity) if self.overall is State.RUNNING else ""
 
     @property
     def own_window_question(self) -> Message | None:

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from koperta.masking import masked_start
+
 _LONGEST_LINE = 160
 _PLAIN_VERBS = {
     "Running": "run",
@@ -42,8 +44,8 @@ def edited_command(asked: str, approved: str) -> str:
 def first_line(text: str, limit: int = _LONGEST_LINE) -> str:
     """The start of a text. The rest of a command may be a file's content, so it is left out."""
     line, _, rest = text.strip().partition("\n")
-    line = line.rstrip()
-    return f"{line[:limit]}…" if rest or len(line) > limit else line
+    line = masked_start(line.rstrip(), limit)
+    return f"{line.removesuffix('…')}…" if rest else line
 
 
 def running(command: str) -> str:

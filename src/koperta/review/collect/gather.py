@@ -194,5 +194,5 @@ def _excerpt(project: Project, place: str, written: str, number: int) -> Excerpt
     else:
         first = max(1, number - _CONTEXT_LINES)
         around = tuple(line[:2000] for line in lines[first - 1 : number + _CONTEXT_LINES])
-        return Excerpt(place, first, number, around)
+        return Excerpt(place, first, number, around, name=document.name)
     return Excerpt(place, problem=problem)

@@ -3,7 +3,7 @@
 import codecs
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -41,9 +41,16 @@ class _Present(NamedTuple):
     encoding: str = "utf-8"  # This is "utf-8-sig" or "utf-16" after a mark, and empty for another.
 
 
-def proposed_files(call: "ToolCall", project: Path, budget: int) -> tuple[ProposedFile, ...]:
-    """Read the files that a call would change, up to `budget` bytes, if they are in the project."""
+def proposed_files(
+    call: "ToolCall", project: Path, budget: int, withheld: Mapping[str, str] | None = None
+) -> tuple[ProposedFile, ...]:
+    """Read the files that a call would change, up to `budget` bytes, if they are in the project.
+
+    `withheld` names files that are not to be read, each with the rest of a sentence that says why.
+    """
     disk = _Disk(project, call.folder, budget // 2)  # each is held twice, before and after
+    for name, why in (withheld or {}).items():
+        disk.leave(_Present(name), None, f"It {why}")
     return tuple(_proposed(change, disk) for change in call.file_changes)
 
 

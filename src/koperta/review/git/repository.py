@@ -105,6 +105,14 @@ class Repository:
         """List new files that are not ignored. An inner repository is listed as `folder/`."""
         return _records(self._ask("ls-files", "-z", "--others", "--exclude-standard"))
 
+    def ignored(self, paths: Collection[Path]) -> set[Path]:
+        """Find those of these full paths that git ignores. It never ignores a tracked file."""
+        # With `./` before it, a name that starts with a colon is not read as an option.
+        by_name = {f"./{path.relative_to(self.folder).as_posix()}": path for path in paths}
+        given = b"".join(os.fsencode(name) + b"\0" for name in by_name)
+        found = _git(self.folder, "check-ignore", "-z", "--stdin", given=given, may_find_none=True)
+        return {by_name[name] for name in _records(found)}
+
     def sizes(self, object_ids: Collection[str]) -> dict[str, int]:
         """An object that git does not have is left out."""
         try:
@@ -216,7 +224,7 @@ def _records(output: bytes) -> list[str]:
     return os.fsdecode(output).split("\0")[:-1]
 
 
-def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+def _git(folder: Path, *arguments: str, given: bytes = b"", may_find_none: bool = False) -> bytes:
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
     try:
@@ -233,7 +241,7 @@ def _git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
         raise GitFailed(f"git gave no answer in {_TIMEOUT_S} seconds") from None
     except OSError as error:
         raise GitFailed(f"git cannot be run: {cause_of(error)}") from None
-    if done.returncode:
+    if done.returncode and not (may_find_none and done.returncode == 1):
         raise _failure(folder, done.stderr.decode("utf-8", "replace"))
     return done.stdout
 

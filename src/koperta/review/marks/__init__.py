@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta.review.marks import secrets
+from koperta.review.marks.alphabets import mixed_script_marks
 from koperta.review.marks.commands import CommandReader
 from koperta.review.marks.mark import Mark, Risk
 from koperta.review.marks.places import Places
@@ -41,6 +42,8 @@ def marks_of(call: "ToolCall", project: Path | None) -> list[Mark]:
     if call.command:
         is_powershell = call.tool.lower() in ("powershell", "pwsh", "cmd")
         found += CommandReader(places).marks(call.command, is_powershell)
+        found += mixed_script_marks(call.command[:MAX_CHARACTERS])
+    found += _look_alike_marks(call.tool)
     found += _file_marks(call, places)
     found += _argument_marks(call, places)
     return _most_pressing_first(found)
@@ -52,6 +55,7 @@ def _file_marks(call: "ToolCall", places: Places) -> Iterator[Mark]:
     for change in call.file_changes[:MAX_VALUES]:
         if change.deleted:
             yield Mark(Risk.DELETES, change.path)
+        yield from _look_alike_marks(f"{change.path} {change.moved_to or ''}")
         yield from places.marks(change.path, places.start)
         yield from places.marks(change.moved_to or "", places.start)
         for text in change.new_texts:
@@ -74,6 +78,7 @@ def _argument_marks(call: "ToolCall", places: Places) -> Iterator[Mark]:
         yield Mark(Risk.UNCHECKED, f"only the first {MAX_VALUES:,} values were checked")
     for name, text in texts:
         yield from _key_marks(name, text)
+        yield from _look_alike_marks(text)
         is_path = _PATH_ARGUMENT.search(name) and "\n" not in text and "://" not in text
         if is_path or (_LOOKS_LIKE_PATH.match(text) and places.could_be_path(text, places.start)):
             yield from places.marks(text, places.start)
@@ -89,6 +94,11 @@ def _named_texts(name: str, value: object) -> Iterator[tuple[str, str]]:
     elif isinstance(value, list):
         for inner in value:
             yield from _named_texts(name, inner)
+
+
+def _look_alike_marks(text: str) -> Iterator[Mark]:
+    for mark in islice(mixed_script_marks(text[:MAX_CHARACTERS]), MAX_MARKS_OF_A_LABEL):
+        yield replace(mark, span=None)
 
 
 def _key_marks(name: str, text: str) -> Iterator[Mark]:

@@ -1,8 +1,9 @@
 """Marks for a shell command: each program in it is judged, however deeply it is wrapped."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 
 from koperta.review.marks import programs, secrets, wrappers
 from koperta.review.marks.mark import Mark, Risk, Span
@@ -91,13 +92,13 @@ class CommandReader:
     def _invocation_marks(
         self, invocation: Invocation, folder: str, depth: int, is_powershell: bool
     ) -> Iterator[Mark | InnerScript]:
-        found = list(_program_marks(invocation, invocation.words[:MAX_WORDS], depth, is_powershell))
+        words, is_file = invocation.words[:MAX_WORDS], partial(self._places.is_file, folder=folder)
+        found = list(_program_marks(invocation, words, depth, is_powershell, is_file))
         yield from found
         for word in invocation.redirected:
             if not word.text.startswith(("<(", ">(")):
                 yield from self._places.marks(word.text, folder, word.span)
         scripts = [inner.source.span for inner in found if isinstance(inner, InnerScript)]
-        words = invocation.words[:MAX_WORDS]
         if words and _INSTALLED_PROGRAM.fullmatch(words[0].text):
             words = words[1:]
         if words and words[0].text in _TAKE_SEPARATORS:
@@ -121,7 +122,11 @@ class CommandReader:
 
 
 def _program_marks(
-    invocation: Invocation, words: list[Word], depth: int, is_powershell: bool
+    invocation: Invocation,
+    words: list[Word],
+    depth: int,
+    is_powershell: bool,
+    is_file: Callable[[str], bool],
 ) -> Iterator[Mark | InnerScript]:
     """Marks for the program that `words` run, then for whatever that one runs."""
     if not words:
@@ -135,7 +140,9 @@ def _program_marks(
     given_input = invocation.given_input
     if not is_powershell and re.search(r"[$`*?]|\{.*,|\)$", program):
         yield Mark(Risk.UNCHECKED, f"what {words[0].text} runs is only known when it runs", span)
-    for label, detail in programs.findings(program, texts, given_input.text if given_input else ""):
+    for label, detail in programs.findings(
+        program, texts, given_input.text if given_input else "", is_file
+    ):
         yield Mark(label, detail, words[0].span if label is Risk.SUDO else span)
     yield from _hidden_script_marks(invocation, program, texts, span)
     if given_input and (program in wrappers.SHELLS or program == "ssh"):
@@ -147,7 +154,7 @@ def _program_marks(
             # What is piped into xargs becomes arguments, not the inner program's input.
             is_piped_into = invocation.is_piped_into and program != "xargs"
             wrapped = replace(invocation, is_piped_into=is_piped_into)
-            yield from _program_marks(wrapped, inner, depth + 1, is_powershell)
+            yield from _program_marks(wrapped, inner, depth + 1, is_powershell, is_file)
 
 
 def _hidden_script_marks(

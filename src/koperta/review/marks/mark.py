@@ -12,6 +12,7 @@ class Risk(StrEnum):
 
     FORCE_PUSH = "force push"
     PIPED_INTO_SHELL = "pipes into a shell"
+    MIXED_SCRIPTS = "look-alike letters"
     SUDO = "sudo"
     DELETES = "deletes"
     SECRETS = "secrets"

@@ -104,6 +104,14 @@ class Places:
             )
         return " " not in word or "/" in word.partition(" ")[0] or self._exists(word, folder)
 
+    def is_file(self, word: str, folder: str) -> bool:
+        """Whether a word that may as well be a branch's name means a file or a folder."""
+        if len(word) > MAX_PATH_LENGTH or "\0" in word:
+            return False
+        if not self._is_local:
+            return bool(re.search(r"\.[A-Za-z]{2,5}$", word))
+        return self._exists(word, folder)
+
     def after_cd(self, path: str, folder: str) -> str:
         """The working folder after `cd path`. A `cd` that would fail leaves it as it is."""
         target = self._joined(path, folder)
@@ -151,6 +159,11 @@ class Places:
         for label, pattern in _KNOWN_PLACES.items():
             if any(map(pattern.search, spellings)) or (is_own and label is Risk.KOPERTA_SETTINGS):
                 yield label
+
+
+def is_named_like_a_secret(name: str) -> bool:
+    """Whether a path, with forward slashes, is that of a file in which keys are usually kept."""
+    return bool(_KNOWN_PLACES[Risk.SECRETS].search(f"/{name.lower()}"))
 
 
 def _is_elsewhere(path: str) -> bool:

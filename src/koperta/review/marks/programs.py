@@ -1,7 +1,9 @@
 """What well-known programs do that deserves a second look, judged by their name and arguments."""
 
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 from koperta.review.marks.mark import Risk
 
@@ -38,10 +40,12 @@ _GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--
 def program_name(word: str) -> str:
     """The name by which a program is known: `rm` for `/bin/rm` and for `RM.EXE`."""
     name = re.split(r"[/\\]", word)[-1].lower()
-    return re.sub(r"\.(exe|cmd|bat|com)$", "", name)
+    return re.sub(r"\.(exe|cmd|bat|com)$|(?<=\w)@[\w.^~-]+$", "", name)  # or a package's version
 
 
-def findings(program: str, arguments: Sequence[str], given_input: str) -> Iterator[Finding]:
+def findings(
+    program: str, arguments: Sequence[str], given_input: str, is_file: Callable[[str], bool]
+) -> Iterator[Finding]:
     """What one invocation does. Programs that it starts in turn are judged by themselves."""
     line = " ".join([program, *arguments])
     plain = [argument for argument in arguments if not argument.startswith("-")]
@@ -50,7 +54,7 @@ def findings(program: str, arguments: Sequence[str], given_input: str) -> Iterat
     if _deletes(program, arguments, plain, f"{line}\n{given_input}"):
         yield Risk.DELETES, line
     if program == "git":
-        yield from ((label, line) for label in _git_labels(arguments))
+        yield from ((label, line) for label in _git_labels(arguments, is_file))
     if _SECRET_READERS.match(line.lower()):
         yield Risk.SECRETS, f"{line} can print secrets"
     if _AGENT_SET_UP.match(line):
@@ -85,7 +89,7 @@ def _deletes(program: str, arguments: Sequence[str], plain: list[str], text: str
     return program.partition(".")[0] in _DELETERS and not program.endswith((".sh", ".py"))
 
 
-def _git_labels(arguments: Sequence[str]) -> Iterator[Risk]:
+def _git_labels(arguments: Sequence[str], is_file: Callable[[str], bool]) -> Iterator[Risk]:
     start = 0
     while start < len(arguments) and arguments[start].startswith("-"):
         start += 2 if arguments[start] in _GIT_OPTIONS_WITH_VALUE else 1
@@ -97,7 +101,11 @@ def _git_labels(arguments: Sequence[str]) -> Iterator[Risk]:
         or any(argument.startswith("+") for argument in rest)
     ):
         yield Risk.FORCE_PUSH
-    if _git_discards(verb, rest):
+    folders = [value for option, value in pairwise(arguments[:start]) if option == "-C"]
+    if _git_discards(verb, rest) or (
+        verb == "checkout"
+        and _checks_out_files(rest, lambda word: is_file(posixpath.join("", *folders, word)))
+    ):
         yield Risk.DELETES
     if verb == "config" and sum(not argument.startswith("-") for argument in rest) > 1:
         yield Risk.GIT_SETTINGS
@@ -124,6 +132,19 @@ def _git_discards(verb: str, rest: Sequence[str]) -> bool:
         case "stash" | "worktree" | "reflog":
             return not {"drop", "clear", "remove", "expire", "delete"}.isdisjoint(rest[:1])
     return False
+
+
+def _checks_out_files(rest: Sequence[str], is_file: Callable[[str], bool]) -> bool:
+    """Whether `git checkout` overwrites files, where it could also be going to a branch."""
+    if _has_flag(rest, "bB", "--orphan"):
+        return False
+    operands = [argument for argument in rest if not argument.startswith("-")]
+    return (
+        len(operands) > 1
+        or _has_flag(rest, "p", "--patch", "--ours", "--theirs", "--pathspec-from-file")
+        # No branch's name can look like a pattern or start like a relative path.
+        or any(re.search(r"[*?\[]|^[:./]|/$", word) or is_file(word) for word in operands)
+    )
 
 
 def _has_flag(arguments: Sequence[str], letters: str, *long_flags: str) -> bool:

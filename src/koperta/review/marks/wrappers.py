@@ -21,10 +21,20 @@ class _Wrapper(NamedTuple):
 
 
 _PLAIN_WRAPPERS = (
-    "nohup command builtin setsid busybox unbuffer caffeinate coproc noglob gsudo run0 npx bunx uvx"
+    "nohup command builtin setsid busybox unbuffer caffeinate coproc noglob gsudo run0 chronic "
+    "cross-env fakeroot proxychains proxychains4 torsocks firejail unshare valgrind winpty corepack"
 )
+_PACKAGE_FLAGS = "-p -w --package --workspace --from --with --python --spec"
 _WRAPPERS = {
     **dict.fromkeys(_PLAIN_WRAPPERS.split(), _Wrapper()),
+    **dict.fromkeys(("npx", "pnpx", "bunx", "uvx"), _Wrapper(_PACKAGE_FLAGS)),
+    **dict.fromkeys(("dotenv", "env-cmd"), _Wrapper("-e -f -c -v --file")),
+    **dict.fromkeys(("gosu", "su-exec", "chrt", "envdir"), _Wrapper(operands=1)),
+    "runuser": _Wrapper("-u -g --user"),
+    "nsenter": _Wrapper("-t --target"),
+    "systemd-run": _Wrapper("-p -u -E --property --unit"),
+    "xvfb-run": _Wrapper("-n -s -f -e"),
+    "sshpass": _Wrapper("-p -f -d"),
     "sudo": _Wrapper("-u -g -h -p -C -D -R -T -U -r -t --user --group --chdir --prompt"),
     "doas": _Wrapper("-u -C"),
     "pkexec": _Wrapper("--user"),
@@ -49,21 +59,40 @@ _WRAPPERS = {
     **dict.fromkeys(("start-process", "saps", "start"), _Wrapper("-Verb -WindowStyle")),
 }
 _CONTAINER_FLAGS = "-e -u -v -w -p --env --user --volume --workdir --name --network --entrypoint"
+_RUNNER = _Wrapper(
+    f"{_PACKAGE_FLAGS} -n -e -f -C -F --project --directory --dir --cwd --prefix --filter --name "
+    "--env --env-file --environment --extra --group --config --file"
+)
+_CONTAINER = _Wrapper(f"{_CONTAINER_FLAGS} -f --file --env-file --mount --platform", operands=1)
+_RUNNERS = (
+    "uv poetry pipenv pdm pipx hatch rye pixi conda mamba micromamba bundle npm pnpm yarn bun "
+    "composer asdf pyenv rbenv nodenv nvm fnm volta mise stack cabal opam devbox dotenv dotenvx "
+    "doppler op infisical"
+)
 # Programs that run another only after one of these verbs.
 _VERB_WRAPPERS = {
+    **{(name, verb): _RUNNER for name in _RUNNERS.split() for verb in ("run", "exec", "dlx", "x")},
     **{
-        (program, verb): _Wrapper("--with --python --project --package -n -p")
-        for program in ("uv", "poetry", "pipenv", "pdm", "pipx", "conda", "bundle", "npm", "pnpm")
+        (program, verb): _CONTAINER
+        for program in ("docker", "podman", "nerdctl", "docker-compose")
         for verb in ("run", "exec")
     },
-    **{
-        (program, verb): _Wrapper(_CONTAINER_FLAGS, operands=1)
-        for program in ("docker", "podman")
-        for verb in ("run", "exec")
-    },
+    **dict.fromkeys(
+        [("direnv", "exec"), ("rustup", "run"), ("aws-vault", "exec")], _Wrapper(operands=1)
+    ),
     ("kubectl", "exec"): _Wrapper("-n -c --namespace --container", operands=1),
     ("python", "-m"): _Wrapper(),
     ("python3", "-m"): _Wrapper(),
+}
+_VERB_GROUPS = frozenset({"compose", "container", "tool"})  # as in `docker compose exec`
+# Their own words are too varied to count, but the inner command follows one of these.
+_SEPARATORS = {
+    "nix": ("-c", "--command"),
+    **dict.fromkeys(("mise", "nvm", "fnm", "aws-vault", "doppler", "op", "kubectl"), ("--",)),
+}
+_SCRIPT_OPTIONS = {
+    "nix-shell": ("--run", "--command"),
+    **dict.fromkeys(("npx", "npm", "pnpm"), ("-c", "--call", "--shell-mode")),
 }
 _FIND_ACTIONS = frozenset({"-exec", "-execdir", "-ok", "-okdir", "-x", "-X", "--exec"})
 _ASSIGNMENT = re.compile(r"\w+=")
@@ -93,14 +122,43 @@ def inner_calls(program: str, arguments: list[Word]) -> Iterator[list[Word] | In
         yield from _as_script(_after_own_words(_Wrapper(), arguments), is_powershell=True)
     elif program in ("find", "fd"):
         yield from _find_actions(arguments)
-    elif wrapper := _VERB_WRAPPERS.get((program, "".join(texts[:1]))):
-        yield _after_own_words(wrapper, arguments[1:])
+    elif script := _script_option(program, arguments):
+        yield from _as_script(script, is_powershell=False)
+    elif inner := _after_any(_SEPARATORS.get(program, ()), arguments) or _after_verb(
+        program, arguments
+    ):
+        yield inner
     elif (wrapper := _WRAPPERS.get(program)) and (program, texts[:1]) != ("command", ["-v"]):
         inner = _after_own_words(wrapper, arguments)
         if wrapper.takes_script or (program == "env" and "-S" in texts):
             yield from _as_script(inner, is_powershell=False)
         else:
             yield inner
+
+
+def _after_any(separators: tuple[str, ...], arguments: list[Word]) -> list[Word]:
+    found = (place for place, argument in enumerate(arguments) if argument.text in separators)
+    return arguments[next(found, len(arguments)) + 1 :]
+
+
+def _script_option(program: str, arguments: list[Word]) -> list[Word]:
+    """The script in `npx -c SCRIPT`. In `npx jest -c FILE` the option is the inner program's."""
+    rest = _after_any(_SCRIPT_OPTIONS.get(program, ()), arguments)
+    before = _after_own_words(_RUNNER, arguments[: len(arguments) - len(rest)])
+    is_own = all(
+        word.text.startswith("-") or (program, word.text) in _VERB_WRAPPERS for word in before
+    )
+    return _after_verb(program, rest) or rest if is_own or program == "nix-shell" else []
+
+
+def _after_verb(program: str, arguments: list[Word]) -> list[Word]:
+    """The inner command of a program such as `pnpm -C web dlx`, whose options may come first."""
+    if not (arguments and arguments[0].text == "-m"):
+        arguments = _after_own_words(_RUNNER, arguments)
+    if arguments and arguments[0].text in _VERB_GROUPS:
+        arguments = _after_own_words(_RUNNER, arguments[1:])
+    wrapper = _VERB_WRAPPERS.get((program, arguments[0].text)) if arguments else None
+    return _after_own_words(wrapper, arguments[1:]) if wrapper else []
 
 
 def _after_own_words(wrapper: _Wrapper, arguments: list[Word]) -> list[Word]:
