@@ -179,6 +179,8 @@ def test_a_thread_forks_and_knows_its_delays():
         ("!status:failed,done", True),
         ("stage:etap2 -zazolc", False),
         ("from: -", True),
+        ("İd:x", False),
+        ("-ſtage:x", True),
         ("C:\\sklep", True),
     ],
 )

@@ -20,7 +20,8 @@ _FIELDS: dict[str, Callable[[Message], tuple[str | None, ...]]] = {
     "corr": lambda m: (m.corr_id,),
 }
 # A quote that is still open counts as closed, since the filter applies while it is typed.
-_TERM = re.compile(rf'([-!]?)(?:({"|".join(_FIELDS)}):)?(?:"([^"]*)"?|(\S*))', re.IGNORECASE)
+# Field names are matched as ASCII, or else a Turkish dotted I would pass for an i.
+_TERM = re.compile(rf'([-!]?)(?:((?a:{"|".join(_FIELDS)})):)?(?:"([^"]*)"?|(\S*))', re.IGNORECASE)
 
 
 class _Term(NamedTuple):
