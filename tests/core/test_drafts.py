@@ -61,17 +61,21 @@ def test_the_saver_writes_the_last_of_many_changes():
     for length in range(200):
         draft.note = "x" * length
         saver.save(draft)
-    saver.wait()
+    saver.flush()
     assert notes() == ["x" * 199]
 
 
-def test_the_saver_says_why_it_could_not_save(home):
+def test_the_saver_says_why_it_could_not_save_and_tries_again(home):
     (home / "state").write_bytes(b"")
     draft, saver = opened(), DraftSaver()
     draft.note = "words"
     saver.save(draft)
-    saver.wait()
+    saver.flush()
     assert saver.problem.startswith("Your draft cannot be saved: ")
+    assert saver.unsaved == {draft}
+    (home / "state").unlink()
+    saver.flush()
+    assert (notes(), saver.unsaved, saver.problem) == (["words"], set(), "")
 
 
 def test_a_note_saved_in_the_editor_after_koperta_has_gone_comes_back():

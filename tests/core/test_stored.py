@@ -11,6 +11,7 @@ from support.runs import approval, summary
 
 from koperta.protocol.comments import Comment
 from koperta.review.saved import drafts, snapshots
+from koperta.review.saved.editor_files import EditorFile
 from koperta.store import receipts
 from koperta.ui.settings import load_settings, remember_theme
 from koperta.ui.themes import load_themes
@@ -99,13 +100,16 @@ def test_a_note_left_in_the_editor_is_recovered():
     assert drafts.load_draft(RUN, "etap2", "q1").note == "long\nnote"
 
 
-def test_only_old_drafts_are_pruned():
-    for name, days in (("old", 31), ("recent", 29)):
-        draft = drafts.Draft(RUN, "etap2", name, note="x")
-        draft.save()
-        os.utime(draft.path, (time.time() - days * 86_400,) * 2)
+def test_pruning_removes_old_files_but_never_unsent_words(home):
+    draft = drafts.Draft(RUN, "etap2", "q1", note="typed")
+    draft.save()
+    untouched = EditorFile.create(draft.first_path, "plan", is_note=False)
+    EditorFile.create(draft.first_path, "plan", is_note=False).path.write_bytes(b"edited")
+    for path in home.rglob("*"):
+        os.utime(path, (time.time() - 400 * 86_400,) * 2)
     drafts.prune()
-    assert [draft.msg_id for draft in drafts.all_drafts()] == ["recent"]
+    assert sorted(draft.note for draft in drafts.all_drafts()) == ["edited", "typed"]
+    assert not untouched.path.exists()
 
 
 @posix_only

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta import home
-from koperta.cli.output import Exit, say
+from koperta.cli.output import Exit, complain, if_printable, say
 from koperta.cli.sources import signing_key, split_places, with_conversations
 from koperta.errors import KopertaError, cause_of
 from koperta.inbox.visit import EVERYWHERE, Visit
@@ -21,6 +21,7 @@ from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.replay import Player
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
+from koperta.text import visible
 from koperta.ui.guide import Guide
 
 if TYPE_CHECKING:
@@ -125,6 +126,10 @@ def _run_app(
         session.say(warning, "warn", until_seen=True)
     app = KopertaApp(session, theme)
     app.run()
+    for draft in session.drafts.unsaved:
+        complain(f"{session.drafts.problem} Here it is, to copy:")
+        with if_printable():
+            say(visible(draft.text))
     if app.crash:
         raise app.crash
     return app

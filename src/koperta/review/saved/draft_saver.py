@@ -1,48 +1,54 @@
-"""Saves drafts in a thread, so that typing never waits for the disk."""
+"""Saves drafts off the loop, so that typing never waits for the disk."""
 
+import threading
 from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
 
 from koperta.errors import cause_of
-from koperta.review.saved.drafts import Draft
+from koperta.review.saved.drafts import Draft, load_draft
+from koperta.threads import start_thread
+
+_Write = Callable[[Draft], None]
 
 
 class DraftSaver:
-    """Does its work in the order given. A save that a later one has overtaken is left out."""
+    """Writes only the newest text of each draft, and tries again whatever has failed."""
 
     def __init__(self) -> None:
-        self.problem = ""  # why the last save failed
-        self._thread = ThreadPoolExecutor(1, "koperta-drafts")
-        self._last_save: tuple[Draft, Future[None]] | None = None
-        self._last_work: Future[None] | None = None
+        self.problem = ""
+        """Why some draft is not on disk. Empty if all are."""
+        self._due: dict[tuple[Draft, _Write], Draft] = {}  # The values are snapshots.
+        self._failed: dict[tuple[Draft, _Write], Draft] = {}
+        self._writing = threading.Lock()
 
     def save(self, draft: Draft) -> None:
-        if self._last_save and self._last_save[0] is draft:
-            self._last_save[1].cancel()
-        self._last_save = draft, self._submit(draft.snapshot().save)
+        self._hand_over(draft, Draft.save)
 
     def restore(self, draft: Draft) -> None:
-        """See `Draft.restore`."""
-        self._submit(draft.snapshot().restore)
+        """Save it again if another app has replaced or removed it."""
+        self._hand_over(draft, Draft.restore)
+
+    def _hand_over(self, draft: Draft, write: _Write) -> None:
+        self._due[draft, write] = draft.snapshot()
+        start_thread(self.flush)
+
+    def load(self, run: str, sender: str, msg_id: str) -> Draft:
+        """Read a draft, with all that was typed into it here. Blocks."""
+        self.flush()
+        return load_draft(run, sender, msg_id)
 
     @property
-    def is_busy(self) -> bool:
-        return self._last_work is not None and not self._last_work.done()
+    def unsaved(self) -> set[Draft]:
+        return {draft for draft, _ in self._failed if draft.text}
 
-    def wait(self) -> None:
-        """Block until all that was handed over is on disk."""
-        if self.is_busy:
-            self._thread.submit(lambda: None).result()
-
-    def _submit(self, write: Callable[[], None]) -> Future[None]:
-        self._last_work = self._thread.submit(partial(self._attempt, write))
-        return self._last_work
-
-    def _attempt(self, write: Callable[[], None]) -> None:
-        try:
-            write()
-        except OSError as error:
-            self.problem = f"Your draft cannot be saved: {cause_of(error)}."
-        else:
-            self.problem = ""
+    def flush(self) -> None:
+        """Write all that was handed over. Blocks."""
+        with self._writing:
+            due = self._failed | {key: self._due.pop(key) for key in list(self._due)}
+            failed, problem = {}, ""
+            for (draft, write), snapshot in due.items():
+                try:
+                    write(snapshot)
+                except OSError as error:
+                    failed[draft, write] = snapshot
+                    problem = f"Your draft cannot be saved: {cause_of(error)}."
+            self._failed, self.problem = failed, problem

@@ -17,7 +17,7 @@ from koperta.review.saved.editor_files import EditorFile
 from koperta.system import files
 
 FORMAT = 1
-KEPT_DAYS = 30
+_KEPT_DAYS = 30
 _SHELF = "drafts"
 
 
@@ -30,7 +30,7 @@ class _Storage:
     is_written_here: bool = False
 
 
-@dataclass
+@dataclass(eq=False)
 class Draft:
     run: str
     sender: str
@@ -134,12 +134,13 @@ def all_drafts() -> list[Draft]:
 
 
 def prune() -> None:
-    """Remove drafts, snapshots, receipts and marks that nobody has touched for a month."""
-    oldest = time.time() - KEPT_DAYS * 86_400
-    for shelf in (_SHELF, "snapshots", "receipts", "viewed"):
-        for path in (home.state_folder() / shelf).glob("*"):
+    """Remove old snapshots, receipts, marks and editors' files. Unsent words always stay."""
+    folder, oldest = home.state_folder(), time.time() - _KEPT_DAYS * 86_400
+    for pattern in ("snapshots/*", "receipts/*", "viewed/*", f"{_SHELF}/*.md"):
+        for path in folder.glob(pattern):
             with suppress(OSError):
-                if path.stat().st_mtime < oldest:
+                is_old = path.stat().st_mtime < oldest
+                if is_old and not (path.suffix == ".md" and EditorFile(path).changed_text()):
                     path.unlink()
 
 

@@ -85,7 +85,7 @@ class ChangesScreen(Dialog):
             await old.remove()
         draft = self._review.draft if self._review else None
         try:
-            await session.off_loop(session.drafts.wait)
+            await session.off_loop(session.drafts.flush)
             read = partial(ChangesReview, self._run, session.read_only, draft)
             review = await session.off_loop(read)
         except KopertaError as error:

@@ -13,7 +13,7 @@ from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.protocol.payload import object_at, text_of
 from koperta.protocol.times import clock_time, date_and_time
-from koperta.review.saved.drafts import KEPT_DAYS, all_drafts
+from koperta.review.saved.drafts import all_drafts
 from koperta.run.threads import thread_of
 from koperta.run.units import State
 from koperta.settings_file import settings_path
@@ -128,7 +128,7 @@ def problem_rows(run: FollowedRun) -> Iterator[Row]:
 def draft_rows(queue: Sequence[QueuedPrompt]) -> Iterator[Row]:
     drafts = all_drafts()
     if not drafts:
-        yield _nothing(f"No drafts. What you type and do not send is kept for {KEPT_DAYS} days.")
+        yield _nothing("No drafts. What you type and do not send is kept here.")
     waiting = {
         (item.run.key, item.prompt.request.sender.name, item.prompt.request.id) for item in queue
     }

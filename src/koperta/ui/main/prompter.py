@@ -103,8 +103,7 @@ class Prompter:
             self._is_imported = True
         from koperta.ui.prompt.open_prompt import OpenPrompt
 
-        if session.drafts.is_busy:
-            await session.off_loop(session.drafts.wait)
+        await session.off_loop(session.drafts.flush)
         return await OpenPrompt.open(item, session.off_loop, session.read_only)
 
     def _show(self, prompt: "OpenPrompt", is_surprise: bool) -> None:
