@@ -1,9 +1,11 @@
 """Keys, clicks and pastes: none decides by accident, and no typed word is lost."""
 
 import threading
+import time
 
 import pytest
 from support.app import opened
+from support.rules import tool_call
 from support.runs import approval, dispatch, notice, question
 from textual import events
 
@@ -12,6 +14,7 @@ from koperta.protocol.prompts import Approval
 from koperta.review.saved.drafts import Draft, all_drafts
 from koperta.supervisor.local_run import LocalRun
 from koperta.system import locks
+from koperta.ui.input_gate import WORD_GAP
 from koperta.ui.terminal import keyboard
 
 
@@ -35,6 +38,54 @@ async def test_a_key_that_is_held_down_acknowledges_one_notice(run):
         await app.sees("Second")
         await app.press(*["enter"] * 5)
     assert run.decisions() == [("n1", "acknowledged")]
+
+
+def typed(app, text, *last_keys, start, gap=0.08):
+    """Keys with the times at which a typist who began at `start` would press them."""
+    keys = app.keys(*text, *last_keys)
+    for number, key in enumerate(keys):
+        key.time = start + number * gap
+    return keys
+
+
+@pytest.mark.parametrize(
+    ("first", "pause", "words", "gap"),
+    [
+        ("too early", 0.9, "ask me later", 0.08),
+        ("too early", 5, "edit nothing, a bad idea", 0.5),
+        ("no command here", 0.1, "be careful", 0.08),
+        ("no command here", 2, "Always ask", 0.08),
+    ],
+)
+async def test_words_after_a_lost_letter_decide_nothing(run, first, pause, words, gap):
+    run.add(tool_call(edits="command"))
+    async with opened(run.path) as app:
+        await app.sees("Choose:")
+        lost = app.keys("r" if first == "too early" else "m")
+        if first == "too early":
+            app.app.session.gate.refuse(lost[0].time)
+        await app.deliver(*lost, *typed(app, words, "ctrl+s", start=lost[0].time + pause, gap=gap))
+        await app.until(lambda: "Your keys were ignored" in app.text)
+        assert "Choose:" in app.text
+    assert (run.replies(), all_drafts()) == ([], [])
+
+
+async def test_after_a_lost_letter_one_that_comes_alone_counts(run):
+    run.add(approval())
+    async with opened(run.path) as app:
+        await app.sees("Choose:")
+        now = time.perf_counter()
+        await app.deliver(*typed(app, "m", start=now), *typed(app, "r", start=now + 0.8))
+        await app.deliver(*typed(app, "no", "ctrl+s", start=time.perf_counter()))
+    assert answer_in(run) == "Rejected. no"
+
+
+async def test_a_message_that_could_not_begin_is_not_taken_for_commands(run):
+    run.add(dispatch("etap2"))
+    async with opened(run.path, read_only=True) as app:
+        await app.sees("running")
+        await app.press("m", *"quit that")
+        await app.until(lambda: "Your keys were ignored" in app.text)
 
 
 async def test_all_notices_means_those_that_the_button_had_counted(run):
@@ -227,7 +278,7 @@ async def test_a_message_that_waits_for_the_lock_is_not_offered_again(run):
             await app.press("m", *"Hurry", "ctrl+s", "escape", "m")
             await app.sees("The last one is still being sent.")
         await app.sees("Sent.")
-        await app.press("m")
+        await app.deliver(*typed(app, "m", start=time.perf_counter() + WORD_GAP))
         await app.sees("Your message")
         assert app.app.focused.text == ""
     assert len(run.replies()) == 1

@@ -2,14 +2,21 @@
 
 It knows nothing of Textual and reads no clock. It is told when a key left the terminal and when a
 picture reached it, by `time.perf_counter`. When either is handled does not matter.
+
+A letter that did nothing may have been `r` or `m`, typed without looking, and the letters of the
+sentence that follows it would be commands. So after a lost letter, letters that come together are
+taken for words and ignored, and a letter counts again only if it comes alone.
 """
 
 import math
 from collections.abc import Callable
 
 QUIET = 0.4  # seconds without a key before a picture that came by itself takes any
+WORD_GAP = 0.7  # seconds; the letters of a sentence follow each other sooner than this
 REPEAT_GAP = 0.25  # seconds; a key that is held down repeats sooner than this
 _REPEAT_DELAY = 2.0  # seconds; a key that is held down begins to repeat sooner than this
+_THINKING = 10.0  # seconds after a lost letter in which its sentence may still begin
+_THINKING_AT_A_FIELD = 1.5  # shorter, as there the user's second attempt is words too
 
 
 class InputGate:
@@ -20,6 +27,7 @@ class InputGate:
         self._awaited: object | None = None  # stands for the change that is not yet painted
         self._held_until = -math.inf
         self._focused_at = -math.inf
+        self._letter_lost_at = -math.inf
 
     def hold(self) -> None:
         """Ignore input until the next picture has been painted and typing has paused."""
@@ -46,18 +54,35 @@ class InputGate:
     def is_holding(self, now: float) -> bool:
         return self.awaits_paint or now < self._held_until
 
-    def admits(self, pressed_at: float) -> bool:
-        """Judge a key or a paste. One that is refused starts the pause again."""
-        if self.is_holding(pressed_at):
-            self.refuse(pressed_at)
+    def admits(self, pressed_at: float, is_letter: bool = False) -> bool:
+        """Judge a key, a paste or a click. One that is refused starts the pause again."""
+        is_in_a_word = is_letter and pressed_at < self._letter_lost_at + WORD_GAP
+        if is_in_a_word or self.is_holding(pressed_at):
+            self.refuse(pressed_at, is_letter)
             return False
         self.has_refused, self.pressed_at = False, pressed_at
+        if is_letter:
+            self.end_sentence()
         return True
 
-    def refuse(self, pressed_at: float) -> None:
+    def refuse(self, pressed_at: float, is_letter: bool = False) -> None:
         """Ignore what follows this key too, until typing pauses."""
         self.has_refused = True
-        self._held_until = max(self._held_until, pressed_at + QUIET)
+        self._held_until = max(self._held_until, pressed_at + (WORD_GAP if is_letter else QUIET))
+        if is_letter:
+            self.lose_letter(pressed_at)
+
+    def lose_letter(self, pressed_at: float) -> None:
+        """Note that a letter did nothing, although its typist may think that it did."""
+        self._letter_lost_at = pressed_at
+
+    def end_sentence(self) -> None:
+        self._letter_lost_at = -math.inf
+
+    def may_begin_words(self, pressed_at: float, is_at_a_field: bool) -> bool:
+        """Tell whether a letter must wait `WORD_GAP`, to show whether it comes alone."""
+        since = pressed_at - self._letter_lost_at
+        return WORD_GAP <= since < (_THINKING_AT_A_FIELD if is_at_a_field else _THINKING)
 
     def focus_changed(self, has_focus: bool, at: float) -> None:
         if has_focus:
@@ -75,15 +100,9 @@ class InputGate:
 
 
 def may_be_held(pressed_at: float, before: float | None) -> bool:
-    """Tell whether a key may be repeating by itself, given when it came last, with none between."""
-    return before is not None and pressed_at - before < _REPEAT_DELAY
-
-
-def is_held(pressed_at: float, before: float | None, after: float | None) -> bool:
-    """Tell whether a key is held down, from when the same key came just before and just after.
+    """Tell whether a key may be repeating by itself, given when it came last, with none between.
 
     A terminal reports no release. The first repeat comes as late as a second press might, and is
-    known only by the next one, which follows at once.
+    known only by the next one, which follows within `REPEAT_GAP`.
     """
-    is_followed = after is not None and after - pressed_at < REPEAT_GAP
-    return is_followed and may_be_held(pressed_at, before)
+    return before is not None and pressed_at - before < _REPEAT_DELAY

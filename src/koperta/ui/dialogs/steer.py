@@ -13,11 +13,12 @@ from textual.widgets import TextArea
 from koperta.errors import KopertaError
 from koperta.protocol.address import address
 from koperta.protocol.message import Message
-from koperta.review.saved.drafts import Draft, load_draft
+from koperta.review.saved.drafts import Draft
 from koperta.run.units import ACTIVE, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import abortable_stages, hearing, outlook
 from koperta.text import one_line
+from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.render.words import STATES
@@ -62,20 +63,22 @@ class SteerDialog(Dialog):
         cls, app: App[Any], session: Session, run: FollowedRun | None, stage: str
     ) -> None:
         """Show the dialog with `stage` picked, or say why there is nothing to send."""
+        pressed_at = session.gate.pressed_at
         if session.read_only:
             session.say("This screen is read-only.", "warn")
         elif run and not await session.until_read(run):
-            return
+            pass
         elif not (run and (rows := cls.recipients(run, stage))):
             session.say(cls.NOBODY)
         elif (run.key, cls.DRAFT_ID) in session.being_sent:
             # Its draft is kept until then, and would invite sending the same words again.
             session.say("The last one is still being sent.", "warn")
         else:
-            await session.off_loop(session.drafts.wait)
-            draft = await session.off_loop(partial(load_draft, run.key, "", cls.DRAFT_ID))
+            draft = await off_loop(session.drafts.load, run.key, "", cls.DRAFT_ID)
             if isinstance(app.screen, BaseScreen) and not isinstance(app.screen, Dialog):
                 app.push_screen(cls(session, run, draft, rows))
+                return
+        session.gate.lose_letter(pressed_at)
 
     @classmethod
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
@@ -138,7 +141,7 @@ class SteerDialog(Dialog):
     async def _send(self, stage: str, text: str) -> None:
         send, confirmation = self.sending(stage, text)
         try:
-            await self.session.off_loop(send)
+            await off_loop(send)
         except KopertaError as error:
             self.problem = str(error)
             self._is_sending = False

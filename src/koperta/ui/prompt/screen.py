@@ -242,7 +242,8 @@ class PromptScreen(Dialog):
         except KopertaError as error:
             self.problem = str(error)
             if isinstance(error, NotSeen):
-                self.session.gate.refuse(self.session.gate.pressed_at)  # nor may what follows it
+                # The note that follows an unseen choice must not be read as commands.
+                self.session.gate.refuse(self.session.gate.pressed_at, is_letter=True)
             elif isinstance(error, Unread):
                 self.action_unread()
                 self._prompt.picture.sight.start_again(QUIET)

@@ -11,7 +11,6 @@ from textual.screen import Screen
 from textual.worker import Worker
 
 from koperta.text import editable
-from koperta.ui.input_gate import QUIET
 from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import PATIENCE, BetweenKeys, Keyboard
 from koperta.ui.terminal.screen import BaseScreen
@@ -42,7 +41,7 @@ class InputApp(TerminalApp):
 
     def on_unmount(self) -> None:
         gc.enable()
-        self.session.drafts.wait()
+        self.session.drafts.flush()
 
     def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
         if event.worker.is_finished:
@@ -137,21 +136,34 @@ class InputApp(TerminalApp):
             )
             self._is_press_admitted = is_aimed and gate.admits(event.time)
             return self._is_press_admitted
-        return isinstance(event, events.MouseEvent) or gate.admits(event.time)
+        if not isinstance(event, events.Key):
+            return isinstance(event, events.MouseEvent) or gate.admits(event.time)
+        if event.key in self.session.keymap.names("send"):
+            gate.end_sentence()
+        return gate.admits(event.time, event.is_printable)
+
+    def on_key(self, key: events.Key) -> None:
+        """A letter that gets this far was taken by no field, so it is a command or it is lost."""
+        if key.is_printable and key.key not in self.active_bindings:
+            self.session.gate.lose_letter(key.time)
+
+    def may_begin_words(self, key: events.Key) -> bool:
+        if not (key.is_printable and self.screen_stack):
+            return False
+        focused = self.focused
+        is_at_a_field = focused is not None and focused.check_consume_key(key.key, key.character)
+        return self.session.gate.may_begin_words(key.time, is_at_a_field)
 
     def is_deciding(self, key: events.Key) -> bool:
         screen = self.screen
         return isinstance(screen, BaseScreen) and screen.is_ready and screen.decides_on(key.key)
 
-    def key_is_held(self, key: events.Key) -> None:
-        self.session.gate.refuse(key.time)
+    def refuse(self, key: events.Key) -> None:
+        self.session.gate.refuse(key.time, key.is_printable)
 
     def input_has_paused(self) -> None:
-        gate = self.session.gate
-        if gate.awaits_paint and self.screen_stack:
-            self.screen.refresh()  # the change may have been to a screen that is covered
-        if gate.has_refused:
-            self.set_timer(QUIET + 0.05, self.sync)  # to take the remark about it away
+        if self.session.gate.awaits_paint and self.screen_stack:
+            self.screen.refresh()  # The change may have been to a screen that is covered.
         self.sync()
 
     def on_app_focus(self) -> None:

@@ -19,7 +19,7 @@ from textual.message_pump import MessagePump
 from textual.widget import Widget
 from textual.worker import Worker
 
-from koperta.ui import input_gate
+from koperta.ui.input_gate import REPEAT_GAP, WORD_GAP, may_be_held
 
 PATIENCE = 1.0  # seconds for which keys queue behind work that one of them has started
 _GONE = 0.5  # seconds after which a widget is taken to have been removed
@@ -44,7 +44,9 @@ class InputReceiver(Protocol):
 
     def is_deciding(self, key: events.Key) -> bool: ...
 
-    def key_is_held(self, key: events.Key) -> None: ...
+    def may_begin_words(self, key: events.Key) -> bool: ...
+
+    def refuse(self, key: events.Key) -> None: ...
 
     def input_has_paused(self) -> None: ...
 
@@ -77,8 +79,8 @@ class Keyboard:
             event = await self._queue.get()
             if isinstance(event, BetweenKeys):
                 await event.change()
-            elif isinstance(event, events.Key) and await self._is_held(event):
-                self._receiver.key_is_held(event)
+            elif isinstance(event, events.Key) and await self._is_unmeant(event):
+                self._receiver.refuse(event)
             else:
                 await self._deliver(event)
             self._unhandled -= 1
@@ -86,19 +88,27 @@ class Keyboard:
                 self._receiver.input_has_paused()
             self._queue.task_done()
 
-    async def _is_held(self, key: events.Key) -> bool:
-        """Tell whether a deciding key repeats by itself. In doubt, wait to see what follows."""
+    async def _is_unmeant(self, key: events.Key) -> bool:
+        """Tell whether a key begins stray words, or is a deciding key that repeats by itself."""
         last, self._last_key = self._last_key, self._keys_to_come.popleft()
+        if self._receiver.may_begin_words(key):
+            following = await self._key_after(key, WORD_GAP)
+            return following is not None and following.is_printable
         before = last.time if last and last.key == key.key else None
-        if not (input_gate.may_be_held(key.time, before) and self._receiver.is_deciding(key)):
-            return False
-        await asyncio.sleep(key.time + input_gate.REPEAT_GAP - time.perf_counter())
+        if may_be_held(key.time, before) and self._receiver.is_deciding(key):
+            following = await self._key_after(key, REPEAT_GAP)
+            return following is not None and following.key == key.key
+        return False
+
+    async def _key_after(self, key: events.Key, gap: float) -> events.Key | None:
+        """Wait to see which key, if any, follows this one within `gap` seconds."""
+        while not self._keys_to_come and time.perf_counter() < key.time + gap:
+            await asyncio.sleep(0.01)
         # The loop may have been busy, so let in what the input thread has read meanwhile.
         await asyncio.sleep(0.005)
         await _drained(self._app)
         following = self._keys_to_come[0] if self._keys_to_come else None
-        after = following.time if following and following.key == key.key else None
-        return input_gate.is_held(key.time, before, after)
+        return following if following and following.time < key.time + gap else None
 
     async def _deliver(self, event: events.Event) -> None:
         app = self._app

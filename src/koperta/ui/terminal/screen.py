@@ -1,6 +1,5 @@
 """What every screen of koperta's has."""
 
-import time
 from collections.abc import Iterator
 
 from textual import events
@@ -11,6 +10,8 @@ from koperta.ui.render.rows import Row, row
 from koperta.ui.session import Session
 from koperta.ui.status_line import Remark
 from koperta.ui.terminal.textual_internals import Frame
+
+_IGNORED = "Your keys were ignored: this screen was not listening. Pause, then go on."
 
 
 class BaseScreen(Screen[None]):
@@ -65,9 +66,8 @@ class BaseScreen(Screen[None]):
         self, stale: Remark | None = None, earlier: Remark | None = None
     ) -> Iterator[Row]:
         """`stale` is left out, and `earlier` is marked as not being about this screen."""
-        gate = self.session.gate
-        if gate.has_refused and gate.is_holding(time.perf_counter()):
-            yield row(("The screen has just changed, so keys wait for a pause in typing.", "warn"))
+        if self.session.gate.has_refused:
+            yield row((_IGNORED, "warn"), hang=0)
         if (remark := self.session.status_line.remark) and remark is not stale:
             lead = "Earlier: " if remark is earlier else ""
             yield row((lead + one_line(remark.text, 600), remark.style), hang=0)
