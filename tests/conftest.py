@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from hypothesis import settings
 from support.commands import KOPERTA
+from support.converse import converse  # noqa: F401
 from support.redis_server import PROGRAM, RedisServer, require
 from support.runs import FolderRun, LinesRun
 

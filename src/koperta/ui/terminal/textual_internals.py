@@ -1,4 +1,4 @@
-"""All that leans on Textual's private parts. `tests/app/test_textual.py` fails if they change.
+"""All that leans on Textual's private parts. `test_textual.py` fails if they change.
 
 Textual does not say when a picture has reached the terminal, cannot be told to leave the kitty
 keyboard protocol off on every platform, and hangs when the terminal goes away.

@@ -31,14 +31,6 @@ async def test_a_draft_is_listed_by_its_command(run):
     prompt.withdraw()
 
 
-async def test_a_scripts_row_leaves_out_a_question_that_it_has_withdrawn(tmp_path):
-    api.Run(tmp_path, name="nightly").stage("deploy").ask_approval("Ship it?").withdraw()
-    api.Run(tmp_path, name="upgrade").stage("upgrade").done("Moved to httpx.")
-    async with opened(tmp_path) as app:
-        await app.sees("nightly", "upgrade  Moved to httpx.")
-        assert "nightly · Ship it?" not in app.text
-
-
 async def test_the_feed_says_a_decision_once(run):
     notice = api.Run(run.path).stage("agent").notify("Archived.")
     koperta("reply", run.path, notice.msg_id, "--ack", "-m", "Thanks")

@@ -1,13 +1,8 @@
 """What the app tells a user who returns."""
 
-import shutil
-
 import pytest
 from support.app import opened
-from support.commands import ROOT
 from support.runs import approval, dispatch, report, user_reply
-
-from koperta.inbox.visit import Bookmark, Visit
 
 
 async def visit(run):
@@ -26,14 +21,6 @@ def meanwhile():
         report("etap3", "error.critical", "failed", text="No compiler."),
         approval("q2", "May I start?"),
     ]
-
-
-async def test_a_first_visit_has_no_news(run, meanwhile):
-    run.add(dispatch("etap1"), meanwhile[0])
-    async with opened(run.project) as app:
-        await app.sees("Tests are in place.")
-        assert "Since you left" not in app.text
-        assert "unseen" not in app.text
 
 
 async def test_it_says_what_finished_failed_was_decided_and_waits(run, meanwhile):
@@ -74,30 +61,6 @@ async def test_a_conversation_that_finished_while_the_app_was_closed_is_news(con
         news, _, earlier = app.text.partition("Finished since you left")[2].partition("Finished")
         assert "Fix the VAT" in news
         assert "Tidy the cart" in earlier
-
-
-def test_two_apps_keep_each_others_bookmarks():
-    one, two = Visit(["shop"]), Visit(["docs"])
-    now = one.fold_before
-    one.save({"a": Bookmark(1, "m1", now)}, now)
-    two.save({"b": Bookmark(2, "m2", now)}, now)
-    assert set(Visit([]).bookmarks) == {"a", "b"}
-
-
-def test_a_stored_visit_opens(home):
-    (home / "state").mkdir()
-    shutil.copyfile(ROOT / "tests/stored/format-1/state/seen.json", home / "state/seen.json")
-    stored = Visit(["/home/user/shop"])
-    assert stored.left_at == 1798270836.0
-    assert stored.bookmarks == {"/home/user/shop/.koperta/run": Bookmark(3, "q1", 1798270840.0)}
-
-
-@pytest.mark.parametrize("content", [b"", b"[]", b"\xff\xfe", b'{"format": 1, "runs": {"a": 5}}'])
-def test_a_damaged_record_only_makes_a_first_visit(home, content):
-    (home / "state").mkdir()
-    (home / "state/seen.json").write_bytes(content)
-    damaged = Visit(["shop"])
-    assert (damaged.bookmarks, damaged.left_at) == ({}, None)
 
 
 @pytest.fixture

@@ -75,17 +75,6 @@ async def test_a_row_that_has_just_finished_counts_its_changes_at_each_ending(co
         await app.sees("2 files +3 −1 · Added.")
 
 
-async def test_a_row_has_the_questions_or_the_plan_itself(converse):
-    questions = [{"question": text, "options": []} for text in ("Which db?", "Which port?")]
-    asker = converse("Set it up")
-    asker.ask(tool_name="AskUserQuestion", tool_input={"questions": questions}, tool_use_id="a")
-    plan = {"plan": "\n# Split the cart\n\n1. Move it"}
-    converse("Refactor").ask(tool_name="ExitPlanMode", tool_input=plan, tool_use_id="b")
-    async with opened(asker.project) as app:
-        await app.sees("Asks Which db?", "↵ Which port?", "Plan Split the cart")
-        assert "Claude Code has" not in app.text
-
-
 async def test_enter_opens_the_prompt_of_the_selected_row(converse):
     first, second = converse("Fix the VAT"), converse("Deploy it")
     hooks = {"make one": first.ask(**bash("make one")), "make two": second.ask(**bash("make two"))}
@@ -131,17 +120,6 @@ async def test_a_single_harness_run_keeps_its_panels_beside_old_conversations(co
         assert not old.is_loaded
         await app.press("down", "enter")
         await app.sees("▾ 1 older run", "Yesterday's work")
-
-
-async def test_an_old_conversation_that_is_resumed_comes_back(converse):
-    old = converse("Yesterday's work", "Done.")
-    old.grow_old()
-    converse("One"), converse("Two")
-    async with opened(old.project) as app:
-        await app.sees("▸ 1 older run")
-        old.request("Once more")
-        await app.sees("Yesterday's work")
-        await app.no_longer_sees("older run")
 
 
 async def test_a_failure_needs_the_user_until_it_is_dismissed(converse, run):

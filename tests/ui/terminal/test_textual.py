@@ -97,7 +97,7 @@ def test_the_kitty_protocol_is_never_switched():
 
 
 def test_no_other_module_uses_textuals_private_modules():
-    folder = Path(textual_internals.__file__).parent
+    folder = Path(textual_internals.__file__).parents[1]
     private = re.compile(r"^\s*(from|import) textual(\.\w+)*\._", re.MULTILINE)
     users = {path.name for path in folder.rglob("*.py") if private.search(path.read_text("utf-8"))}
     assert users <= {"textual_internals.py", "windows_input.py"}

@@ -1,10 +1,12 @@
+"""The fixture `converse`, for tests that need several conversations at once."""
+
 import os
 import time
 
 import pytest
-from support.conversations import FakeClient
 
 from koperta.supervisor.folding import DAY
+from support.conversations import FakeClient
 
 
 class Conversation(FakeClient):
