@@ -82,3 +82,18 @@ def test_a_link_that_leads_outside_is_not_followed(propose, tmp_path):
     (tmp_path / "secret").write_bytes(b"key")
     (tmp_path / "shop/link").symlink_to(tmp_path / "secret")
     assert propose(None, FileChange(path="link", content="x")).passages == (Passage("", "x"),)
+
+
+def test_a_patch_that_moves_a_file_onto_itself_deletes_it(propose):
+    file = propose(b"a\n", FileChange(path="a.txt", hunks="-a\n+b\n", moved_to="./a.txt"))
+    assert file.passages == (Passage("a\n", ""),)
+    assert file.remarks[0] == "Deletes the file."
+
+
+@posix_only
+@pytest.mark.parametrize("removal", [{"deleted": True}, {"moved_to": "b.txt"}])
+def test_removing_a_link_leaves_its_file(propose, tmp_path, removal):
+    (tmp_path / "shop/link").symlink_to("a.txt")
+    change = FileChange(path="link", **removal)
+    assert "only the link" in propose(b"a\n", change).remarks[0]
+    assert propose(None, change, edit("a", "b")).passages == (Passage("a\n", "b\n"),)

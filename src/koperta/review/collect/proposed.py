@@ -5,6 +5,7 @@ import hashlib
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,6 +26,7 @@ _MAX_BYTES = 5 * 1024 * 1024  # of one file
 _LONGEST_RESULT = 4 * _MAX_BYTES  # characters
 _MOST_APPLIED = 500  # replacements in one file; each is a pass over it
 _TOO_MUCH = "The call changes too much to read it all"
+_AS_DELETION = {"deleted": True, "hunks": "", "moved_to": None}
 _NO_FOLDER = "koperta cannot tell which folder it is in"
 _NO_FIT = "koperta cannot tell what this writes: it fits no single place. Only its text is shown."
 _NOT_UTF8 = "koperta cannot tell what this writes: the file is not UTF-8. Only its text is shown."
@@ -66,7 +68,7 @@ class _Disk:
     def look_at(self, written: str, folder_unknown: bool) -> _Present:
         if folder_unknown:
             return _Present(written, problem=_NO_FOLDER)
-        path = self._project / native_path(self._folder) / native_path(written)
+        path = self._path_of(written)
         # Some tools expand `~`, so it cannot be taken for a folder of that name.
         inside = None if written.startswith("~") else path_within(path, self._project)
         if inside is None:
@@ -77,6 +79,12 @@ class _Disk:
         if name not in self._known:
             self._known[name] = self._read(name, Path(os.path.realpath(path)))
         return self._known[name]
+
+    def is_link(self, written: str) -> bool:
+        return os.path.islink(self._path_of(written))
+
+    def _path_of(self, written: str) -> Path:
+        return self._project / native_path(self._folder) / native_path(written)
 
     def leave(self, present: _Present, text: str | None, problem: str = "") -> None:
         self._known[present.name] = present._replace(text=text, problem=problem)
@@ -114,18 +122,28 @@ def _proposed(change: "FileChange", disk: _Disk) -> ProposedFile:
     present = disk.look_at(change.path, change.folder_unknown)
     remarks = [f"{present.problem}, so what it holds now is not shown."] if present.problem else []
     after = _written(change, present)
-    if change.deleted:
+    is_removed = change.deleted or change.moved_to is not None
+    # A write goes through a link, but a deletion or a move takes away only the link itself.
+    removes_link = is_removed and bool(present.digest) and disk.is_link(change.path)
+    if removes_link:
+        remarks.append(f"Removes only the link {change.path}, not the file that it leads to.")
+        if change.deleted:
+            return ProposedFile(change.path, (), True, tuple(remarks))
+    elif change.deleted:
         remarks.insert(0, "Deletes the file.")
     if present.text is None and not present.problem:
         remarks.append("There is no such file." if after is None else "Makes a new file.")
-    disk.leave(present, after, present.problem if after is None else "")
-    if change.moved_to is not None:
+    if change.moved_to is None:
+        disk.leave(present, after, present.problem if after is None else "")
+    else:
         target = disk.look_at(change.moved_to, change.folder_unknown)
-        is_taken = bool(target.digest or target.text is not None) and target.name != present.name
-        remarks.append(f"Moves it to {target.name}{', over the file there' if is_taken else ''}.")
-        if target.problem and not (is_taken or present.problem):
-            remarks.append("koperta cannot tell whether that replaces a file.")
-        disk.leave(present, None)
+        if change.hunks and target.name == present.name and not removes_link:
+            # Codex writes the target and then removes the source.
+            file = _proposed(change.model_copy(update=_AS_DELETION), disk)
+            return replace(file, remarks=(*file.remarks, "A move onto itself does that."))
+        remarks += _move_remarks(present, target)
+        if not removes_link:
+            disk.leave(present, None)
         disk.leave(target, after)
     if after is None and not change.deleted:
         if present.text is not None:
@@ -138,6 +156,14 @@ def _proposed(change: "FileChange", disk: _Disk) -> ProposedFile:
         remarks += _unseen_differences(before, after, is_moved=change.moved_to is not None)
     passage = Passage(before, after or "")
     return ProposedFile(present.name, (passage,), True, tuple(remarks), present.digest)
+
+
+def _move_remarks(source: _Present, target: _Present) -> list[str]:
+    is_taken = bool(target.digest or target.text is not None) and target.name != source.name
+    remarks = [f"Moves it to {target.name}{', over the file there' if is_taken else ''}."]
+    if target.problem and not is_taken:
+        remarks.append("koperta cannot tell whether that replaces a file.")
+    return remarks
 
 
 def _written(change: "FileChange", present: _Present) -> str | None:
