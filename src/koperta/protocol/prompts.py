@@ -4,7 +4,7 @@ An asker builds one and writes its `envelope_fields`. Whoever answers gets one f
 """
 
 from collections.abc import Mapping, Sequence
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal
 
 from pydantic import (
     BaseModel,
@@ -12,13 +12,14 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
-    model_validator,
 )
 
 from koperta.errors import KopertaError
 from koperta.protocol import payload
 from koperta.protocol.answer import Answer
-from koperta.protocol.drawn import drawn_arguments
+from koperta.protocol.file_changes import FileChange as FileChange
+from koperta.protocol.file_changes import Replacement as Replacement
+from koperta.protocol.file_changes import drawn_arguments
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import OWN_KEY, Json, Option, Question, object_at
 from koperta.protocol.vocabulary import (
@@ -165,45 +166,6 @@ class Approval(PromptModel):
         if answer.mode is not None and answer.mode not in labels:
             offered = ", ".join(labels) or "none"
             raise KopertaError(f"There is no mode {answer.mode}. The asker offers: {offered}.")
-
-
-class Replacement(_Model):
-    """One passage of a file, and what is to stand in its place."""
-
-    old: str
-    new: str
-    everywhere: bool = False
-
-
-class FileChange(_Model):
-    """What a tool call would do to one file."""
-
-    path: str
-    content: str | None = None
-    """The whole new text, for a write."""
-    replacements: tuple[Replacement, ...] = ()
-    replaced_as: Literal["claude-code"] | None = None
-    """The client whose way of replacing holds. With none, the texts are taken as they are."""
-    hunks: str = ""
-    """The lines of a Codex patch that follow the file's heading."""
-    deleted: bool = False
-    moved_to: str | None = None
-    folder_unknown: bool = False
-    """The path is relative, and the asker cannot tell to what."""
-
-    @model_validator(mode="after")
-    def _does_one_thing(self) -> Self:
-        """Only one of them could be drawn."""
-        ways = (self.content is not None or self.replacements, self.hunks, self.deleted)
-        if sum(map(bool, ways)) > 1:
-            raise ValueError("A change is only one of an edit, a patch and a deletion.")
-        return self
-
-    @property
-    def new_texts(self) -> list[str]:
-        """All that the change may put into the file."""
-        added = "\n".join(line[1:] for line in self.hunks.split("\n") if line.startswith("+"))
-        return list(filter(None, [self.content, added, *(part.new for part in self.replacements)]))
 
 
 class ToolCall(Approval):

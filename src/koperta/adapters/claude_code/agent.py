@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL, SHELL_TOOLS
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent, Doing, Window
 from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
@@ -12,9 +13,6 @@ from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission
 
-QUESTIONS_TOOL = "AskUserQuestion"
-PLAN_TOOL = "ExitPlanMode"
-SHELL_TOOLS = ("Bash", "PowerShell")
 _SUBAGENT_TOOLS = ("Agent", "Task")
 # An administrator's settings are in one of these, by the system.
 _MANAGED_FOLDERS = (
@@ -139,7 +137,7 @@ class ClaudeCode(CodingAgent):
     def permission(self, event: HookEvent, is_connected: bool) -> "Permission":
         from koperta.adapters.claude_code.permissions import permission_for
 
-        return permission_for(event, is_connected)
+        return permission_for(self, event, is_connected)
 
     def describe_call(self, event: HookEvent) -> str:
         tool, arguments = event.tool, event.tool_input

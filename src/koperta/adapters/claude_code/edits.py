@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from koperta.protocol.prompts import Replacement
+from koperta.protocol.file_changes import Replacement
 
 _STRAIGHT = str.maketrans("“”‘’", "\"\"''")
 _BEFORE_OPENING = " \t\n\r([{—–"

@@ -1,15 +1,17 @@
 """Claude Code's calls, plans and questions as prompts, and replies as its decisions."""
 
-from koperta.adapters.claude_code.agent import AGENT, PLAN_TOOL, QUESTIONS_TOOL, SHELL_TOOLS
+from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL, SHELL_TOOLS
 from koperta.adapters.coding import outputs, wording
+from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
 from koperta.adapters.coding.permission import Allowed, Permission, words_in
 from koperta.adapters.coding.settings import read_settings
 from koperta.errors import KopertaError
 from koperta.protocol import payload
 from koperta.protocol.answer import Result
+from koperta.protocol.file_changes import FileChange, Replacement
 from koperta.protocol.payload import Option, Question
-from koperta.protocol.prompts import Approval, FileChange, Form, Replacement, ToolCall
+from koperta.protocol.prompts import Approval, Form, ToolCall
 
 SKIPPED = "(The user skipped this question.)"
 _MODES = (
@@ -20,18 +22,22 @@ _AUTO_MODE = Option("auto", "Let auto mode decide")
 _EDIT_ARGUMENTS = ("old_string", "new_string", "replace_all")
 
 
-def permission_for(event: HookEvent, is_connected: bool) -> Permission:
+def permission_for(agent: CodingAgent, event: HookEvent, is_connected: bool) -> Permission:
     kinds = {QUESTIONS_TOOL: _Questions, PLAN_TOOL: _Plan}
-    return kinds.get(event.tool, _Call)(event, is_connected)
+    return kinds.get(event.tool, _Call)(agent, event, is_connected)
 
 
 class _ClaudePermission(Permission):
+    def __init__(self, agent: CodingAgent, event: HookEvent, is_connected: bool) -> None:
+        super().__init__(event, is_connected)
+        self.agent = agent
+
     def refusing(self, reason: str) -> Json:
         return _denial(f"{self.refusal}\n\n{reason}".rstrip(), interrupt=False)
 
     def aborting(self, reason: str) -> Json:
         if self.event.moment is Moment.BEFORE_CALL:
-            return AGENT.stopping(self.event, reason)
+            return self.agent.stopping(self.event, reason)
         # An interrupt loses the reason, and a late one hits whatever runs by then. So it is only
         # for when no later hook can end the turn.
         return _denial(reason, interrupt=not self.is_connected)
@@ -43,13 +49,13 @@ def _denial(message: str, interrupt: bool) -> Json:
 
 class _Call(_ClaudePermission):
     def prompt(self) -> ToolCall:
-        call = self._tool_call(AGENT.title, SHELL_TOOLS)
+        call = self._tool_call(self.agent.title, SHELL_TOOLS)
         if call.command:
             is_editable = call.tool in SHELL_TOOLS and self.is_connected
             return call.model_copy(update={"edits": "command" if is_editable else None})
         known: Json = {}
         if path := text_at(call.arguments, "file_path"):
-            shown = wording.short_path(path, AGENT.start_folder(self.event))
+            shown = wording.short_path(path, self.agent.start_folder(self.event))
             known["text"] = f"Claude Code wants to use {call.tool} on {shown}."
         change, covered = _file_change(call.tool, call.arguments)
         if change:
@@ -105,7 +111,7 @@ class _Plan(_ClaudePermission):
 
     def _modes(self) -> tuple[Option, ...]:
         """Any one of the settings files can forbid `auto`, at its top or among its permissions."""
-        files = map(read_settings, AGENT.settings_files(AGENT.start_folder(self.event)))
+        files = map(read_settings, self.agent.settings_files(self.agent.start_folder(self.event)))
         places = (p for file in files for p in (file, payload.object_at(file, "permissions")))
         is_forbidden = any(place.get("disableAutoMode") for place in places)
         return _MODES if is_forbidden else (*_MODES, _AUTO_MODE)

@@ -4,17 +4,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from koperta.adapters.codex.tools import FILE_HEADINGS, PATCH_TOOL, SHELL_TOOL
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
 
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission
-
-SHELL_TOOL = "Bash"
-PATCH_TOOL = "apply_patch"
-ADD_FILE, UPDATE_FILE, DELETE_FILE = "*** Add File: ", "*** Update File: ", "*** Delete File: "
-FILE_HEADINGS = (ADD_FILE, UPDATE_FILE, DELETE_FILE)
 
 
 class Codex(CodingAgent):

@@ -1,8 +1,8 @@
 """Splits a patch in Codex's `*** Begin Patch` format into what it does to each file."""
 
-from koperta.adapters.codex.agent import ADD_FILE, DELETE_FILE, FILE_HEADINGS, UPDATE_FILE
 from koperta.adapters.codex.hunks import UnclearPatch, read_hunks
-from koperta.protocol.prompts import FileChange
+from koperta.adapters.codex.tools import ADD_FILE, DELETE_FILE, FILE_HEADINGS, UPDATE_FILE
+from koperta.protocol.file_changes import FileChange
 
 _BEGIN, _END, _MOVE_TO = "*** Begin Patch", "*** End Patch", "*** Move to: "
 

@@ -3,20 +3,21 @@
 from pathlib import Path
 
 from koperta.adapters.codex import transcript
-from koperta.adapters.codex.agent import AGENT, PATCH_TOOL, SHELL_TOOL
 from koperta.adapters.codex.hunks import UnclearPatch
 from koperta.adapters.codex.patch import file_changes
+from koperta.adapters.codex.tools import PATCH_TOOL, SHELL_TOOL
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.permission import Allowed, Permission, words_in
 from koperta.protocol.answer import Result
-from koperta.protocol.prompts import FileChange, ToolCall
+from koperta.protocol.file_changes import FileChange
+from koperta.protocol.prompts import ToolCall
 
 
 class CallPermission(Permission):
     """It offers no edit: a changed input makes Codex drop the decision, as an interrupt does."""
 
     def prompt(self) -> ToolCall:
-        call = self._tool_call(AGENT.title, (SHELL_TOOL, PATCH_TOOL))
+        call = self._tool_call("Codex", (SHELL_TOOL, PATCH_TOOL))
         if call.tool == SHELL_TOOL:
             return call.model_copy(update={"leaves_sandbox": self._leaves_sandbox(call)})
         if call.tool == PATCH_TOOL and call.command:
