@@ -7,13 +7,11 @@ from pathlib import Path
 from koperta.cli.output import Exit, if_printable, say, say_json
 from koperta.cli.sources import read_path, read_runs
 from koperta.errors import KopertaError
+from koperta.inbox.status import prompt_status, status_of
 from koperta.masking import masked_line
-from koperta.protocol import payload
 from koperta.protocol.brief import in_brief
 from koperta.protocol.payload import Json
 from koperta.run.findings import Finding
-from koperta.run.prompts import PromptRecord
-from koperta.run.units import Unit
 from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.folding import fold_cutoff
 from koperta.supervisor.followed import FollowedRun
@@ -56,7 +54,7 @@ def _runs_for_status(options: Namespace) -> list[FollowedRun]:
         return read_runs(options.path).runs
     runs = read_path(options.path, fold_cutoff()).runs
     if len(runs) == 1:
-        runs[0].refresh()  # it may be the very run that was asked about
+        runs[0].refresh()  # It may be the very run that was asked about.
     return runs
 
 
@@ -103,65 +101,8 @@ def _shown_path(run: FollowedRun, asked: Path | None) -> str:
 
 
 def _report(run: FollowedRun, asked: Path | None) -> Json:
-    state = run.state
-    doubts = [{"where": m.where, "why": why} for m in state.doubtful for why in m.warnings]
-    return {
-        "path": _shown_path(run, asked),
-        **({"machine": run.machine} if run.machine else {}),
-        **({"out_of_reach_since": run.out_of_reach_since} if run.machine else {}),
-        "project": run.project_text,
-        "title": state.title or None,
-        "branch": state.branch or None,
-        "activity": run.activity or None,
-        "own_window": question.text if (question := run.own_window_question) else None,
-        "state": run.overall,
-        "messages": len(state.messages),
-        "stages": [_stage(run, stage) for stage in state.stages.values()],
-        "prompts": [_prompt(prompt) for prompt in run.open_prompts],
-        "abandoned": [_prompt(prompt) for prompt in run.abandoned],
-        "open_requests": list(
-            dict.fromkeys(request.id for request in state.open_requests.values())
-        ),
-        "undelivered": [
-            {
-                "msg_id": message.id,
-                "corr_id": message.corr_id,
-                "decision": reply.verdict.decision,
-                "user_answer": reply.verdict.answer,
-                "stage": reply.stage,
-            }
-            for message, reply in state.prompts.undelivered.items()
-        ],
-        "unreadable": [{"where": entry.where, "why": entry.why} for entry in run.unreadable],
-        "warnings": doubts + [{"where": w.where, "why": w.why} for w in run.warnings()],
-    }
-
-
-def _stage(run: FollowedRun, stage: Unit) -> Json:
-    return {
-        "name": stage.name,
-        "state": run.state_of(stage),
-        "iteration": stage.iteration,
-        "iterations": stage.iterations,
-        "steps": [
-            {"name": step.name, "state": run.state_of(step)} for step in stage.steps.values()
-        ],
-    }
-
-
-def _prompt(prompt: PromptRecord) -> Json:
-    request = prompt.request
-    return {
-        "msg_id": request.id,
-        "kind": prompt.kind,
-        "from": request.sender.name,
-        "text": request.text,
-        "where": request.where,
-        "questions": [
-            {"question": question.text, "options": list(map(question.answer_for, question.options))}
-            for question in payload.questions(request.payload, request.text)
-        ],
-    }
+    far = {"machine": run.machine, "out_of_reach_since": run.out_of_reach_since}
+    return {"path": _shown_path(run, asked), **(far if run.machine else {}), **status_of(run)}
 
 
 def _lines(run: FollowedRun, asked: Path | None) -> Iterator[str]:
@@ -183,7 +124,7 @@ def _lines(run: FollowedRun, asked: Path | None) -> Iterator[str]:
         if records:
             yield f"{title}:"
         for record in records:
-            prompt: Json = _prompt(record) | {"text": in_brief(record.request)}
+            prompt: Json = prompt_status(record) | {"text": in_brief(record.request)}
             yield "  " + one_line("{msg_id} ({kind}, from {from}): {text}".format_map(prompt), 2000)
             for number, field in enumerate(prompt["questions"], 1):
                 choices = f" [{' | '.join(field['options'])}]" if field["options"] else ""

@@ -20,7 +20,7 @@ class Alert(NamedTuple):
     run: FollowedRun
     identity: Hashable
     event: Literal["prompt", "failure", "end"]
-    text: str  # as the agent wrote it, so not yet safe to show
+    text: str  # It is as the agent wrote it, so it is not yet safe to show.
     message: Message | None
 
 

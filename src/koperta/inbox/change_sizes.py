@@ -27,7 +27,9 @@ class ChangeSizes:
     def __init__(self, changes: ChangeLog) -> None:
         self._changes = changes
         self._wanted: list[LocalRun] = []
-        self._known: dict[FollowedRun, tuple[int, ChangeSize | None]] = {}  # at how many messages
+        self._known: dict[
+            FollowedRun, tuple[int, ChangeSize | None]
+        ] = {}  # The int counts messages.
         self._has_work = asyncio.Event()
 
     def want(self, runs: Iterable[FollowedRun]) -> None:

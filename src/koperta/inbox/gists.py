@@ -29,7 +29,7 @@ _MOST_KEPT = 1000
 
 class Gist(NamedTuple):
     verb: str
-    lines: list[str]  # safe to show
+    lines: list[str]  # They are safe to show.
     is_cut: bool
     marks: tuple[str, ...] = ()
 

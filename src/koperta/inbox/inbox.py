@@ -26,7 +26,7 @@ from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.replay import Player
 from koperta.supervisor.supervisor import Supervisor
 
-_TROUBLES_LISTED = 3  # of one run
+_TROUBLES_LISTED = 3  # rows of one run
 _DEEPEST_LABEL = 20  # folders
 
 
@@ -37,9 +37,9 @@ class Group(Enum):
     WORKING = auto()
     JUST_FINISHED = auto()
     FINISHED = auto()
-    LEFT_OPEN = auto()  # prompts of a run that a later one has replaced
+    LEFT_OPEN = auto()  # These prompts are of a run that a later one has replaced.
     OLDER = auto()
-    REMOVED = auto()  # pruned, or deleted with its project; never shown
+    REMOVED = auto()  # A run that was pruned or deleted is never shown.
 
 
 class Entry(NamedTuple):
@@ -81,10 +81,10 @@ class Inbox:
         self._groups: dict[Group, dict[FollowedRun, None]] = {group: {} for group in Group}
         self._group_of: dict[FollowedRun, Group] = {}
         self._is_current: dict[FollowedRun, bool] = {}
-        self._troubles: dict[FollowedRun, list[Trouble]] = {}  # only of runs that have any
+        self._troubles: dict[FollowedRun, list[Trouble]] = {}  # A run with none is left out.
         self._dismissed: set[tuple[FollowedRun, str]] = set()
         self._projects: defaultdict[str, dict[str, FollowedRun]] = defaultdict(dict)
-        self._labels: dict[str, str] = {}  # by project key
+        self._labels: dict[str, str] = {}  # The keys are project keys.
         self._needs_you: list[Entry] | None = None
         self._news: Tally | None = None
         self._reading: set[FollowedRun] = set()

@@ -19,10 +19,10 @@ _BEGINNINGS = (Action.STAGE_START, Action.STAGE_RESUME)
 class News:
     """Of one run. It is gathered message by message, so a long absence costs nothing to tell."""
 
-    finished: dict[str, Message] = field(default_factory=dict)  # by stage
-    failed: dict[str, Message] = field(default_factory=dict)  # by stage or step
+    finished: dict[str, Message] = field(default_factory=dict)  # The keys are stages.
+    failed: dict[str, Message] = field(default_factory=dict)  # Steps count too.
     by_rule: list[Message] = field(default_factory=list)
-    is_cut_short: bool = False  # its client has died, which no message tells
+    is_cut_short: bool = False  # Its client has died, which no message tells.
 
     def add(self, message: Message) -> None:
         action, sender = message.action, message.sender
@@ -75,7 +75,7 @@ class CatchUp(NamedTuple):
 
     waiting: list[RunMessage]
     failed: list[RunMessage]
-    cut_short: list[RunMessage]  # the last message of each run whose client has died
+    cut_short: list[RunMessage]  # Each is the last message of a run whose client has died.
     finished: list[RunMessage]
     by_rule: list[RunMessage]
 

@@ -35,11 +35,11 @@ class Summary(NamedTuple):
     place: str
     state: State
     gist: Gist | None
-    question: str  # that the agent asks in its own window
-    headline: str  # its topic, or its name and how many stages are done
-    loop: Unit | None  # whose iteration stands for the headline, as does the gate
+    question: str  # The agent asks this in its own window.
+    headline: str  # This is its topic, or its name and how many stages are done.
+    loop: Unit | None  # This unit's iteration and the gate take the headline's place.
     gate: Gate | None
-    doing: str  # the call that runs, or else its last words
+    doing: str  # This is the call that runs, or else its last words.
     failure: str
     size: ChangeSize | None
     notes: list[Note]

@@ -28,11 +28,11 @@ class Broken(NamedTuple):
 
 class Trouble(NamedTuple):
     run: FollowedRun
-    identity: str  # the same for as long as it is the same trouble
+    identity: str  # It stays the same, so that a dismissed trouble stays away.
     title: str
     detail: str
-    subject: RunMessage | Broken | str  # what opening it shows
-    needs_user: bool = True  # False for an abort, which someone has asked for
+    subject: RunMessage | Broken | str  # Opening the trouble shows this.
+    needs_user: bool = True  # An abort does not, as someone has asked for it.
 
 
 def settled_unreadable(run: FollowedRun) -> list[Unreadable]:

@@ -15,10 +15,10 @@ from koperta.supervisor.followed import FollowedRun
 class _Mark:
     """The line in one run's feed. It stays after it was seen, until a newer one replaces it."""
 
-    counted: int  # the messages that have been taken into account
-    dead_pid: int = 0  # the client whose death has been taken into account
+    counted: int  # This many messages have been taken into account.
+    dead_pid: int = 0  # This client's death has been taken into account.
     first: int | None = None
-    is_pending: bool = False  # the user has not yet had the chance to see what follows it
+    is_pending: bool = False  # The user has not yet had the chance to see what follows it.
     set_at: float = 0.0
     news: News = field(default_factory=News)
 
@@ -37,7 +37,7 @@ class Unseen:
         self._started_at = time.time()
         self._marks: dict[FollowedRun, _Mark] = {}
         self._at_start: set[FollowedRun] | None = None
-        self._recent: dict[FollowedRun, None] = {}  # with unseen messages since the user left
+        self._recent: dict[FollowedRun, None] = {}  # These have news since the user left.
         self._unsaved: set[FollowedRun] = set()
         self._watched: FollowedRun | None = None
         self._watched_since = 0.0

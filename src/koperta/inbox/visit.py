@@ -9,7 +9,7 @@ from koperta import home
 from koperta.supervisor.folding import fold_cutoff
 from koperta.system import locks
 
-EVERYWHERE = "*"  # the place of an app that shows all projects
+EVERYWHERE = "*"  # This is the place of an app that shows all projects.
 _FORMAT = 1
 _KEPT_SECONDS = 90 * 86_400
 _LOCK_TIMEOUT_S = 1.0
@@ -19,9 +19,9 @@ class Bookmark(NamedTuple):
     """How far the user has read one run."""
 
     seen_count: int
-    last_id: str  # of the last message that was seen, to notice a run that was rewritten
+    last_id: str  # The last id that was seen gives away a run that was rewritten.
     saved_at: float
-    dead_pid: int = 0  # the client of whose death the user knows
+    dead_pid: int = 0  # The user knows that this client has died.
 
 
 class UserActivity:

@@ -48,7 +48,7 @@ Tone = Literal["ok", "warn", "muted"]
 
 class Asked(NamedTuple):
     verb: str
-    words: str  # as the asker wrote them, so not yet safe to show
+    words: str  # They are as the asker wrote them, so they are not yet safe to show.
 
 
 def asked_in(request: WholeMessage, kind: RunKind) -> Asked:

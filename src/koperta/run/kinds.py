@@ -15,10 +15,10 @@ class RunKind:
     abort_verb = "Abort"
     abort_question = "Abort a stage?"
     abort_effect = "koperta cannot stop a stage itself. It asks the orchestrator to stop:"
-    abort_pending = ""  # is said in place of "not picked up" while an abort waits
+    abort_pending = ""  # This is said in place of "not picked up" while an abort waits.
     resting_states = ENDED
-    folds_away = False  # whether an old one is left unread, and is no longer current
-    is_transcript = False  # whether its messages read as talk, with no senders or ids
+    folds_away = False  # If true, an old one is left unread, and is no longer current.
+    is_transcript = False  # If true, its messages read as talk, with no senders or ids.
 
     def agent_name(self, state: RunState, name: str) -> str:
         """Name the one agent that the run is with, if there is one."""

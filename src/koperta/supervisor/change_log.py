@@ -11,7 +11,7 @@ class ChangeLog:
 
     def __init__(self) -> None:
         self.version = 0
-        self._changed_in: dict[FollowedRun, int] = {}  # in order of their last change
+        self._changed_in: dict[FollowedRun, int] = {}  # The last to change comes last.
 
     def note(self, runs: Iterable[FollowedRun]) -> None:
         for run in runs:

@@ -222,7 +222,7 @@ class FollowedRun(ABC):
             if (state, absence, lost) != shown:
                 journal.publish(change)
             else:
-                self.last_change = last_change  # not worth a repaint of its own
+                self.last_change = last_change  # This alone is not worth a repaint.
 
     @property
     def may_lose_someone(self) -> bool:

@@ -12,10 +12,10 @@ from koperta.supervisor.sources import Source
 TICK = 1.0  # seconds between scans that need no hint
 _BATCH = 100  # messages; a few milliseconds of work
 _KEY_PAUSE = 0.12  # seconds in which a long load stands back for a key
-_LIVELY = 30  # the runs that changed last, which are scanned at every tick
-_GLANCED = 300  # other runs whose folder or file is checked for a change at each tick,
-_LONGEST_ROUND = 5  # or more of them, if that would take more ticks than this to reach them all
-_SWEPT = 10  # other runs that are scanned at each tick although they look unchanged
+_LIVELY = 30  # This many of the runs that changed last are scanned at every tick.
+_GLANCED = 300  # This many other runs are checked for a sign of change at each tick.
+_LONGEST_ROUND = 5  # More are checked if it would take over this many ticks to reach all.
+_SWEPT = 10  # This many are scanned at each tick although they look unchanged.
 _LISTEN_DELAY = 0.4  # seconds; starting to listen would delay the first paint
 
 
@@ -33,8 +33,8 @@ class Follower:
         self._on_round = on_round
         self._is_live = is_live
         self._runs: list[FollowedRun] = []
-        self._lively: dict[FollowedRun, None] = {}  # in order of their last change
-        self._attended: set[FollowedRun] = set()  # those in which a process may go away
+        self._lively: dict[FollowedRun, None] = {}  # The last to change comes last.
+        self._attended: set[FollowedRun] = set()  # In these a process may go away.
         self._behind: deque[FollowedRun] = deque()
         self._backlog_peak = 0
         self._hints: deque[FollowedRun | None] = deque()
@@ -103,7 +103,7 @@ class Follower:
     def _read_next(self) -> None:
         run = self._behind.popleft()
         journal = run.journal
-        if not journal.lock.acquire(blocking=False):  # it is being written to
+        if not journal.lock.acquire(blocking=False):  # It is being written to.
             self._behind.append(run)
             time.sleep(0.002)
             return
@@ -135,13 +135,13 @@ class Follower:
     def _scan(self, run: FollowedRun) -> None:
         journal = run.journal
         if not journal.lock.acquire(blocking=False):
-            return  # a writer reads it anyway
+            return  # A writer reads it anyway.
         try:
             journal.scan()
             if journal.is_behind:
                 self._read_first(run)
             else:
-                run.read_batch(_BATCH)  # for the outline, the unreadable entries and presence
+                run.read_batch(_BATCH)  # Presence, for one, changes with no message.
         finally:
             journal.lock.release()
         if not run.may_lose_someone:

@@ -13,7 +13,7 @@ from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import Source
 from koperta.system.files import retry_if_locked
 
-_ON_ITS_WAY_OUT = ".pruned-"  # hidden, so that a half-removed conversation is never a run
+_ON_ITS_WAY_OUT = ".pruned-"  # A hidden name keeps a half-removed folder from being a run.
 
 
 def old_conversations(source: Source, before: float) -> Iterator[LocalRun]:

@@ -22,7 +22,7 @@ def hearing(run: FollowedRun, stage: str = "") -> str:
 
 def outlook(run: FollowedRun, stage: str = "") -> str:
     """As `hearing`, for a message that is yet to be sent."""
-    if run.out_of_reach_since is not None:  # nothing waits on the server
+    if run.out_of_reach_since is not None:  # Nothing waits on the server.
         return f"This can be sent only once the relay on {run.machine} is back in reach."
     return hearing(run, stage)
 

@@ -54,7 +54,7 @@ class Supervisor:
         self._dispatcher: LoopDispatcher | None = None
         self._announce: Callable[[], object] = lambda: None
         self._keys: set[str] = set()
-        self._asking: dict[FollowedRun, None] = {}  # the runs that have open prompts
+        self._asking: dict[FollowedRun, None] = {}  # These have open prompts.
         self._queues: dict[bool, list[QueuedPrompt]] = {}
         self._work: set[Future[Any]] = set()
         self._next_report = 0.0
@@ -174,7 +174,7 @@ class Supervisor:
         def change() -> None:
             self.runs, self.has_looked = [*new, *self.runs], True
             _tell_apart(self.runs)
-            self.changes.note(self.runs)  # a new run can lengthen a title or supersede a run
+            self.changes.note(self.runs)  # A new run can lengthen a title or supersede a run.
             self._queues.clear()
             self._announce()
 
@@ -206,7 +206,7 @@ class Supervisor:
             self._next_report = 0.0
             if self.progress is not None:
                 self._publish(change)
-        elif not self._next_report:  # a backlog that is soon read is not worth a mention
+        elif not self._next_report:  # A backlog that is soon read is not worth a mention.
             self._next_report = now + _PROGRESS_PAUSE
         elif now >= self._next_report:
             self._next_report = now + _PROGRESS_PAUSE

@@ -92,7 +92,7 @@ class _Waiter:
         if self._outcome() is None:
             return None
         for run in self._runs:
-            run.refresh()  # an outcome must hold against every file, not just those noticed so far
+            run.refresh()  # An outcome must hold against every file, noticed so far or not.
         return self._outcome()
 
     def _outcome(self) -> Response | None:

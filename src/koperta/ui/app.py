@@ -50,7 +50,7 @@ class KopertaApp(InputApp):
     def __init__(self, session: Session, theme: str | None = None) -> None:
         super().__init__(session, css_path=["app.tcss", "prompt/prompt.tcss"])
         self.animation_level = "none"
-        self.wants_other_scene = False  # why it has ended, in the demo
+        self.wants_other_scene = False  # The demo asks this once the app has ended.
         views = Views(self, session)
         self._prompter = Prompter(self, session, views)
         self._main = MainScreen(session, views, self._prompter)

@@ -72,7 +72,7 @@ def _apply(settings: Settings, table: str, key: str, value: Any, siblings: Any) 
                 return "it is a list of a program and its arguments, as no shell runs it"
             settings.command = value
         case "signing", "key", str():
-            pass  # it is read whenever something is sent, by commands too
+            pass  # It is read whenever something is sent, by commands too.
         case "keys", _, str():
             wanted = {name: str(keys).replace(" ", "") for name, keys in _items(siblings)}
             if fault := binding_fault(key, value.replace(" ", ""), wanted):
@@ -103,7 +103,7 @@ def remember_theme(name: str) -> None:
 class Configuration(NamedTuple):
     settings: Settings
     themes: dict[str, Theme]
-    faults: list[str]  # a sentence for each thing that had to be left out
+    faults: list[str]  # Each thing that had to be left out has a sentence.
 
 
 class ConfigurationFiles:

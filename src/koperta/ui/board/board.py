@@ -24,7 +24,7 @@ _MEASURED = 60  # rows from which the columns and the list's height are worked o
 _LEAST_PREVIEW = 5  # lines, with its border
 _TALL = 34  # lines from which the preview keeps its place however long the list is
 _GAP = SectionTitle("", "")
-_HITS_SHOWN = 3  # of one run
+_HITS_SHOWN = 3  # messages of one run
 _FRESH_FOR = 20  # seconds after which a row is made again, as time alone can change its notes
 
 
@@ -37,11 +37,11 @@ class Board(Holder):
         self._search = search
         self._on_select = on_select
         self._laid_out: dict[Entry, tuple[object, list[Text]]] = {}
-        self._laid_out_in = 0.0  # the span of `_FRESH_FOR` seconds
+        self._laid_out_in = 0.0  # It counts spans of `_FRESH_FOR` seconds.
         self.list = BoardList("board-list", self._lines_of)
         self._preview = Label("preview", "panel")
         self._layout = layout_for(inbox, [], 78, 20)
-        self._shows_older: bool | None = None  # None until the user says
+        self._shows_older: bool | None = None  # It is None until the user says.
         self._listed_for: tuple[int, int, bool | None] | None = None
         self._previewed_for: tuple[object, ...] = ()
         self._list_height = 0

@@ -39,7 +39,7 @@ class BoardList(LineView):
         self.items: Sequence[Item] = []
         self._lines_of = lines_of
         self._drawn: dict[int, list[Text]] = {}
-        self._is_steered = False  # until the user moves it, the cursor is on the top row
+        self._is_steered = False  # Until the user moves it, the cursor is on the top row.
 
     @property
     def selected(self) -> Item | None:
@@ -100,7 +100,7 @@ class BoardList(LineView):
             return self.cursor
         top = self.items[1] if len(self.items) > 1 else None
         if before.prompt and isinstance(top, Entry) and top.group is Group.NEEDS_YOU:
-            return 1  # it has been answered, so on to the next that waits
+            return 1  # It has been answered, so the cursor goes to the next that waits.
         return self._first_of(before.run) or self.cursor
 
     def _put_cursor(self, index: int, step: int) -> None:
@@ -114,7 +114,7 @@ class BoardList(LineView):
         )
         index = next(rows, 0) if self.items else 0
         if index and isinstance(self.items[index - 1], SectionTitle):
-            super().go_to(index - 1)  # to bring its heading into view with it
+            super().go_to(index - 1)  # This brings its heading into view with it.
         super().go_to(index)
 
     def go_to(self, index: int, *, rows_above: int | None = None) -> None:

@@ -23,7 +23,7 @@ HEADINGS = {
     Group.LEFT_OPEN: ("Older runs that still ask", "muted.strong"),
 }
 _AGE = 6  # columns
-_TEN_MINUTES = 600  # from which no duration shows seconds
+_TEN_MINUTES = 600  # No longer duration shows seconds.
 _NARROWEST = 60  # columns below which a row's words go under its names
 _LEAST_TITLE = 20  # columns worth giving to a title at the end of a line
 _NOTES = {"message": ("✉", "accent"), "abort": ("■", "bad"), "warning": ("!", "warn")}
@@ -36,7 +36,7 @@ class Layout(NamedTuple):
     width: int
     project: int
     place: int
-    is_roomy: bool  # whether there is height for a second line that only adds context
+    is_roomy: bool  # If true, there is height for a second line that only adds context.
 
     @property
     def indent(self) -> int:

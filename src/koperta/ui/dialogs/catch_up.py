@@ -14,7 +14,7 @@ from koperta.ui.render.rows import BLANK, Row, row
 from koperta.ui.render.words import STATES
 from koperta.ui.run.feed_rows import look_of
 
-_MOST_LISTED = 300  # under one heading
+_MOST_LISTED = 300  # items under one heading
 _NOT_ALL = "Some messages are still being read. Open this again in a moment to see all."
 
 

@@ -68,7 +68,7 @@ def _lane(unit: Unit, start: float, end: float, width: int) -> Text:
         return min(width - 0.001, max(0.0, (time - start) / (end - start) * width))
 
     ranks = [0] * width
-    times = list(unit.change_times)  # a copy, as the run may go on while this is drawn
+    times = list(unit.change_times)  # The run may go on while this copy is drawn.
     ends = [*times[1:], unit.counted_until(end)]
     for since, until, state in zip(times, ends, unit.changed_to, strict=False):
         if state in _CELLS and (until > since or state is not State.BLOCKED):

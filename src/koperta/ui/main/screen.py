@@ -53,7 +53,7 @@ class MainScreen(RunKeys):
         self._panels = RunPanels(session.inbox, self._search, session.keymap)
         self._body: Board | RunPanels | Label = self._empty
         self._filter = FilterField(self, above=self._notice)
-        self._has_chosen_body = False  # whether the user has, which the app then leaves alone
+        self._has_chosen_body = False  # The app leaves the user's own choice alone.
 
     def compose(self) -> ComposeResult:
         if self._guide:

@@ -11,7 +11,7 @@ from koperta.review.pages.markdown import EMPHASIS
 from koperta.review.pages.matching import changed_words
 from koperta.ui.render.rows import wrapped
 
-Marker = Callable[[Text], None]  # styles what a search has found in a text
+Marker = Callable[[Text], None]  # It styles what a search has found in a text.
 
 SIGNS = {"added": ("+", "ok.strong"), "removed": ("-", "bad.strong")}
 _COLOURS = {
@@ -135,7 +135,7 @@ def _table_rows(row: TableRow, is_header: bool, room: int, mark: Marker) -> list
     for parts in zip_longest(*columns, fillvalue=Text()):
         cells = [part.copy() for part in parts]
         for text, width in zip(cells, widths, strict=False):
-            text.truncate(width, pad=True)  # only a space that it was broken at can stick out
+            text.truncate(width, pad=True)  # Only a space that it was broken at can stick out.
         rows.append(Text.assemble((edge, "muted")).join(cells))
     return rows
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Subject: TypeAlias = "RunMessage | QueuedPrompt | Broken | Unit | str | int | None"
 """What choosing or copying a row acts on. A number is a place in the list that made the row."""
 
-MOST_ROWS = 3000  # of one text; making more would hold up the screen
+MOST_ROWS = 3000  # Making more rows of one text would hold up the screen.
 _MOST_CHARACTERS = 300_000
 
 Part = str | tuple[str, str] | Text
@@ -25,7 +25,7 @@ Part = str | tuple[str, str] | Text
 
 class Row(NamedTuple):
     text: Text
-    hang: int | None = None  # wrap with this indent; None cuts the row at the edge
+    hang: int | None = None  # The row wraps with this indent, and with None is cut at the edge.
     right: Text | None = None
     value: Subject = None
 

@@ -20,8 +20,8 @@ class Listing(NamedTuple):
     """What a feed shows."""
 
     run: FollowedRun
-    messages: Sequence[Message]  # the same list for as long as it only grows
-    is_raw: bool = False  # as the protocol has them, rather than in plain words
+    messages: Sequence[Message]  # It is the same list for as long as it only grows.
+    is_raw: bool = False  # Raw messages are as the protocol has them, not in plain words.
     is_filtered: bool = False
     is_complete: bool = True
 
@@ -39,9 +39,9 @@ class Feed(LineView):
         self.is_at_end = True
         self._listing: Listing | None = None
         self._shown: list[Message] = []
-        self._taken = 0  # how many of the listing's messages have been looked at
+        self._taken = 0  # This many of the listing's messages have been looked at.
         self._unseen: Message | None = None
-        self._wanted = ""  # where the message is that the cursor should go to once it is listed
+        self._wanted = ""  # The cursor goes to the message at this place, once it is listed.
 
     @property
     def selected(self) -> Message | None:

@@ -38,7 +38,7 @@ def plain_row(message: Message, kind: RunKind, width: int) -> Row:
         name = padded((actor, "accent.strong" if message.sender.is_user else ""), name_width)
         deed = deed_of(message)
         if said and len(deed) > deed_width:
-            deed += ":"  # it runs into the words' column
+            deed += ":"  # It runs into the words' column.
         return row(start, name, " ", (deed.ljust(deed_width), look.style), " ", said)
     if message.sender.is_user:
         deed_text = f"{actor} {deed_of(message)}".capitalize() + (": " if said else "")

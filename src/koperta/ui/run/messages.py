@@ -63,7 +63,7 @@ def envelope_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Ro
 
 
 def broken_text(run: FollowedRun, where: str) -> str:
-    from koperta.review.file_text import as_text  # not at the top, as it would slow the launch
+    from koperta.review.file_text import as_text  # At the top it would slow the launch.
 
     raw = run.journal.store.raw(where)
     return as_text(raw) or raw.decode("utf-8", "backslashreplace")

@@ -16,9 +16,9 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-Position = tuple[int, int]  # an item, and one of its rows
+Position = tuple[int, int]  # It names an item, and one of its rows.
 _CACHED_ITEMS = 500
-_MARGINS = 2  # a column for the cursor's mark, and one for the scroll bar
+_MARGINS = 2  # The cursor's mark takes a column, and so does the scroll bar.
 
 
 class _ViewMessage(Message):
@@ -54,7 +54,7 @@ class LineView(Widget, can_focus=True):
     def __init__(self, id: str | None = None, classes: str | None = None) -> None:
         super().__init__(id=id, classes=classes)
         self.cursor = 0
-        self.is_at_end = False  # stay at the end as items are added
+        self.is_at_end = False  # While true, the view stays at the end as items are added.
         self._top: Position = (0, 0)
         self._laid_out: dict[int, list[list[Segment]]] = {}
         self._laid_out_for = 0

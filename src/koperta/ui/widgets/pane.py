@@ -12,7 +12,7 @@ from textual.widget import Widget
 from koperta.ui.render.rows import Row, Subject, fitted
 from koperta.ui.widgets.line_view import LineView
 
-Builder = Callable[[int], Iterable[Row]]  # from the width available
+Builder = Callable[[int], Iterable[Row]]  # It is given the width that is available.
 
 
 class Pane(LineView):
