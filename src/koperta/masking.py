@@ -18,7 +18,7 @@ _NAME = (
     r"|(?-i:_KEY|AUTH)|[_-]auth)(?:[_-]?(?:base|value|prod|live|dev|test|\d{1,2}))?)"
 )
 # A variable or a substitution is no secret, and to mask it would hide what a command runs.
-_WORD = r"""[^\s"'`$;&|<>()\\][^\s"'`;&|<>()\\]*+(?!\()"""
+_WORD = r"""(?![\w.]{1,60}+\()[^\s"'`$;&|<>()\\][^\s"'`;&|<>()\\]*+"""
 _VALUE = (
     r"""(?:\\?"(?P<double>(?:[^"`$\\\n]|\$(?<!"\$)(?!\()|\\[^"\n])++)"""
     r"""|'(?P<single>[^'\n]++)"""
@@ -95,17 +95,12 @@ def masked_line(text: str, limit: int = 400) -> str:
     return one_line(masked_start(text, limit), limit + 1)
 
 
-def masked_json(value: object) -> object:
-    """A JSON value with every text in it masked, and whole where its key names a secret."""
+def masked_json(value: object, name: str = "") -> object:
+    """A JSON value with every text in it masked, and whole where its `name` is a secret's."""
     if isinstance(value, dict):
-        return {
-            masked(key): MASK if _is_named_secret(key, inner) else masked_json(inner)
-            for key, inner in value.items()
-        }
+        return {masked(key): masked_json(inner, key) for key, inner in value.items()}
     if isinstance(value, list):
-        return [masked_json(inner) for inner in value]
-    return masked(value) if isinstance(value, str) else value
-
-
-def _is_named_secret(key: str, value: object) -> bool:
-    return isinstance(value, str) and bool(value and re.search(rf"{_NAME}$", key))
+        return [masked_json(inner, name) for inner in value]
+    if not (value and isinstance(value, str)):
+        return value
+    return MASK if re.search(rf"{_NAME}$|^(?i:authorization|cookie)$", name) else masked(value)

@@ -197,3 +197,40 @@ def test_a_piped_command_is_the_same_from_every_shell(run, command, monkeypatch,
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(piped)))
     assert command("reply", run.path, "c1", "--approve", "--edit", "-")[0] == 0
     assert run.replies()[0]["payload"]["result"]["edited"] == "cd a\nmake"
+
+
+def test_always_does_not_reach_another_asker(allowed):
+    allowed.add(tool_call("c2", folder=str(allowed.project)) | {"from": "other"})
+    assert fitting_rule(allowed.path) is None
+
+
+def test_a_rule_with_no_agent_holds_for_any(run, rules):
+    rules(rule(command="make test", decide="approve"))
+    run.add(tool_call() | {"from": "other"})
+    assert fitting_rule(run.path) == "mine"
+
+
+@pytest.mark.parametrize(
+    ("asked", "name"),
+    [("TOKEN='a b' make test", "always-make-test"), ("login ghp_" + "aB" * 18, "always-login")],
+)
+def test_a_secret_is_printed_nowhere(run, command, asked, name):
+    run.add(tool_call(command=asked))
+    printed = [
+        command("status", run.path),
+        command("reply", run.path, "c1", "--approve", "--always"),
+    ]
+    printed += [command("log", run.path), command("report", run.path)]
+    assert run.replies() and f'name = "{name}"' in rules_path().read_text()
+    assert [shown for shown in printed if "a b" in str(shown) or "aBaB" in str(shown)] == []
+    assert "•••" in printed[-1][1]
+
+
+def test_a_star_that_cannot_match_gets_a_banner_and_stops_no_other_rule(run, rules):
+    rules(rule("star", command="git push *", decide="reject") + rule(when="a", decide="approve"))
+    run.add(approval())
+    with ruled(run.path) as applied:
+        applied.until(run.replies)
+        assert applied.engine.faults == [
+            "rules.toml: rule star: * in `command` is no wildcard; use `when`."
+        ]

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.rules import rule
@@ -94,3 +95,14 @@ def test_a_call_that_no_rule_can_refuse_loads_no_model(rules):
         "print(refusal('codex', '.', '.', 'Bash', {'command': 'ls'}), 'pydantic' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"None", b"False"]
+
+
+def test_threads_that_read_while_the_file_changes_get_whole_editions(rules):
+    book = RuleBook(rules(rule(when="a", decide="ack")))
+    with ThreadPoolExecutor(4) as pool:
+        editions = []
+        for number in range(20):
+            rules(rule(when="a", decide="ack") if number % 2 else "[[rule]]")
+            editions += pool.map(lambda _: book.refresh(), range(4))
+    assert [bool(edition.rules) for edition in editions] == ([False] * 4 + [True] * 4) * 10
+    assert all(bool(edition.rules) != bool(edition.fault) for edition in editions)

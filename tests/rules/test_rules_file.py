@@ -103,4 +103,6 @@ def test_stored_rules_open():
         "late-questions",
         "always-make-test",
         "always-webfetch",
+        "always-make",
     ]
+    assert [stored.agent for stored in book.rules] == [None, None, None, "codex"]

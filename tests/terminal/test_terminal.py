@@ -187,3 +187,24 @@ def test_an_edited_plan_keeps_its_hidden_characters_and_line_ends(run, tmp_path)
         terminal.send(SEND)
         terminal.until(run.replies)
     assert run.replies()[0]["payload"]["result"]["edited"] == plan.replace("drop", "keep")
+
+
+def test_no_secret_reaches_the_screen_or_the_users_command_without_a_prompt(lines, home, tmp_path):
+    received = tmp_path / "received"
+    command = [
+        sys.executable,
+        "-c",
+        "import sys; open(sys.argv[1], 'wb').write(sys.stdin.buffer.read())",
+        received,
+    ]
+    (home / "settings.toml").write_text(
+        f"[notifications]\ncommand = {json.dumps(list(map(str, command)))}"
+    )
+    lines.add(dispatch("build"))
+    with Terminal(lines.path) as terminal:
+        terminal.sees("running")
+        terminal.send(BLUR)
+        lines.add(report("build", "stage.done", "failed", text="No login with TOKEN=hunter2"))
+        text = terminal.until(lambda: received.exists() and received.read_bytes())
+        terminal.sees("TOKEN=•••")
+        assert b"hunter2" not in text + terminal.output

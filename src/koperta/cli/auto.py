@@ -15,7 +15,8 @@ from koperta.journal.discovery import find_runs, refuse_pipe
 from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.times import clock_time
-from koperta.rules.book import FaultyRules, RuleBook
+from koperta.rules.book import RuleBook
+from koperta.rules.file_text import FaultyRules
 from koperta.store.watchers import watching
 from koperta.supervisor.rule_engine import RuleEngine, Ruling
 from koperta.supervisor.sources import PathSource

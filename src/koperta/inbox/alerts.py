@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.news import CUT_SHORT
+from koperta.masking import masked_start
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.run.alarms import alarms_of
@@ -13,6 +14,7 @@ from koperta.supervisor.change_log import ChangeReader
 from koperta.supervisor.followed import FollowedRun
 
 _END_SETTLES = 2.0  # seconds in which another stage may still start
+_LONGEST = 2000  # characters
 _SKEW = 2.0  # seconds by which a file's time may lag behind the clock
 
 
@@ -20,7 +22,7 @@ class Alert(NamedTuple):
     run: FollowedRun
     identity: Hashable
     event: Literal["prompt", "failure", "end"]
-    text: str  # It is as the agent wrote it, so it is not yet safe to show.
+    text: str  # Its secrets are masked, but it is not yet safe to show.
     message: Message | None
 
 
@@ -45,7 +47,8 @@ class Alerts:
             self._at_start = {run for run in supervisor.runs if not run.is_folded}
         due, self._ending = self._changes.take() | self._ending, set()
         runs = (run for run in due if run.is_loaded and not run.is_superseded)
-        return [alert for run in runs for alert in self._new_in(run, run in self._at_start)]
+        alerts = (alert for run in runs for alert in self._new_in(run, run in self._at_start))
+        return [alert._replace(text=masked_start(alert.text, _LONGEST)) for alert in alerts]
 
     def _new_in(self, run: FollowedRun, was_there: bool) -> list[Alert]:
         is_first_reading = run not in self._known

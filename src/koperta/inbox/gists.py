@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from koperta.inbox.wording import asked_in
+from koperta.masking import masked_json, masked_start
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import text_of
 from koperta.protocol.vocabulary import PromptKind
@@ -70,7 +71,8 @@ def _checkout_of(run: FollowedRun) -> Path | None:
 
 def _gist(verb: str, text: str, marks: tuple[str, ...] = ()) -> Gist:
     """Lines stay lines, since joining those of a command would change what it seems to do."""
-    lines = [line for line in visible(text[:_MOST_CHARACTERS]).split("\n") if line.strip()]
+    start = masked_start(text, _MOST_CHARACTERS)
+    lines = [line for line in visible(start).split("\n") if line.strip()]
     is_cut = len(text) > _MOST_CHARACTERS or len(lines) > _MOST_LINES
     return Gist(verb, lines[:_MOST_LINES] or [""], is_cut, marks)
 
@@ -96,7 +98,9 @@ def _call_in_words(call: "ToolCall", checkout: Path | None) -> tuple[str, str]:
         }
         paths = (_shortened(change.path, checkout) for change in changes[:_MOST_CHARACTERS])
         return verbs.pop() if len(verbs) == 1 else "Change", ", ".join(paths)
-    arguments = (f"{name}={text_of(value)}" for name, value in call.arguments.items())
+    arguments = (
+        f"{name}={text_of(masked_json(value, name))}" for name, value in call.arguments.items()
+    )
     return "Use", " ".join([call.tool, *arguments])
 
 

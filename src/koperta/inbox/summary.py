@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from koperta.inbox.change_sizes import ChangeSize
 from koperta.inbox.gists import Gist
 from koperta.inbox.inbox import Entry, Group, Inbox
+from koperta.masking import masked_line
 from koperta.protocol.message import Message
 from koperta.protocol.payload import Gate
 from koperta.protocol.vocabulary import Decision, PromptKind, Status
@@ -14,7 +15,7 @@ from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import when_heard
-from koperta.text import counted, duration, one_line
+from koperta.text import counted, duration
 
 _LATE = 60  # seconds after which something that nobody has picked up is marked
 _LOOKED_BACK = 30  # messages among which a run's last words are sought
@@ -48,12 +49,12 @@ class Summary(NamedTuple):
 def summarize(inbox: Inbox, entry: Entry) -> Summary:
     run = entry.run
     asks_itself = entry.group is Group.NEEDS_YOU and not (entry.prompt or entry.trouble)
-    question = one_line(_last_words(run), _LONGEST) or "It asks in its own window."
+    question = masked_line(_last_words(run), _LONGEST) or "It asks in its own window."
     with_questions = bool(run.open_prompts) or not run.agent_name
     activity = run.activity if run.agent_name else ""
     loop, gate = _progress(run)
     return Summary(
-        project=one_line(inbox.project_label(run), 100),
+        project=masked_line(inbox.project_label(run), 100),
         place=place_of(entry),
         state=_state_of(entry),
         gist=inbox.gists.of(run, entry.prompt) if entry.prompt else None,
@@ -61,7 +62,7 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
         headline=run.topic or _stages_done(run),
         loop=loop,
         gate=gate,
-        doing=one_line(activity or _last_words(run, with_questions), 300),
+        doing=masked_line(activity or _last_words(run, with_questions), 300),
         failure=_failure(run),
         size=inbox.sizes.of(run),
         notes=list(_notes(inbox, entry)),
@@ -101,18 +102,18 @@ def _stages_done(run: FollowedRun) -> str:
     stages = [stage for stage in run.state.stages.values() if stage.state is not State.SKIPPED]
     done = sum(stage.state is State.DONE for stage in stages)
     count = f" · {done}/{len(stages)} stages done" if len(stages) > 1 else ""
-    return one_line(run.name, 60) + count
+    return masked_line(run.name, 60) + count
 
 
 def place_of(entry: Entry) -> str:
     """Where in its project: a conversation's branch, or the stage concerned."""
     run = entry.run
     if run.agent_name:
-        return one_line(run.state.branch, 60) or run.agent_name
+        return masked_line(run.state.branch, 60) or run.agent_name
     if entry.prompt:
-        return one_line(entry.prompt.stage, 60)
+        return masked_line(entry.prompt.stage, 60)
     stage = _foremost_stage(run)
-    return one_line(stage.name, 60) if stage else ""
+    return masked_line(stage.name, 60) if stage else ""
 
 
 def _foremost_stage(run: FollowedRun) -> Unit | None:

@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from koperta.masking import masked_line, masked_start
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, object_at, text_of
@@ -80,10 +81,10 @@ def words_of(message: Message) -> str:
 def in_one_row(message: Message, kind: RunKind = STAGED) -> str:
     """Its words. A request's line ends are marked, as they may separate commands."""
     if not (message.asks and isinstance(message, WholeMessage)):
-        return one_line(words_of(message)[: _MOST_IN_A_ROW + 1], _MOST_IN_A_ROW)
+        return masked_line(words_of(message), _MOST_IN_A_ROW)
     verb, words = asked_in(message, kind)
     lead = {"Run": "Run this? ", "Plan": "Plan: " if kind.is_transcript else ""}.get(verb, "")
-    lines = words.strip()[: _MOST_IN_A_ROW + 1].split("\n")
+    lines = masked_start(words.strip(), _MOST_IN_A_ROW).split("\n")
     return one_line(lead + " ↵ ".join(line for line in lines if line.strip()), _MOST_IN_A_ROW)
 
 
@@ -118,7 +119,7 @@ def title_of(run: FollowedRun, message: Message) -> str:
 
 
 def author_of(response: Response) -> str:
-    by = one_line(response.verdict.by, 100)
+    by = masked_line(response.verdict.by, 100)
     return f"the rule {by.removeprefix('rule:')}" if by.startswith("rule:") else by or "the user"
 
 

@@ -50,7 +50,7 @@ def _rejecting_tables() -> list[dict[str, Any]]:
     path = rules_path()
     if not os.path.exists(path):
         return []
-    from koperta.rules.book import FaultyRules, read_text
+    from koperta.rules.file_text import FaultyRules, read_text
 
     try:
         text = read_text(path)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from koperta import home
 from koperta.errors import KopertaError, cause_of
 from koperta.masking import masked
-from koperta.rules.book import MAX_CHARACTERS, FaultyRules, read_text
+from koperta.rules.file_text import MAX_CHARACTERS, FaultyRules, read_text
 from koperta.rules.rule import MAX_SECONDS, Rule
 from koperta.settings_file import parse_toml
 from koperta.system import locks

@@ -3,6 +3,8 @@
 import time
 from dataclasses import dataclass
 
+from koperta.masking import masked
+
 _SECONDS_SHOWN = 6
 
 
@@ -19,7 +21,7 @@ class StatusLine:
 
     def say(self, text: str, style: str = "info", *, until_seen: bool = False) -> None:
         expires = None if until_seen else time.monotonic() + _SECONDS_SHOWN
-        self._remark = Remark(text, style, expires)
+        self._remark = Remark(masked(text), style, expires)
 
     @property
     def remark(self) -> Remark | None:

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.summary import state_for_user
+from koperta.masking import masked_start
 from koperta.protocol.message import Message
 from koperta.protocol.times import clock_time
 from koperta.protocol.vocabulary import Action
@@ -53,7 +54,11 @@ def _answer_rows(run: FollowedRun, last: Message, width: int, most: int) -> list
     if not (run.agent_name and last.action == Action.STAGE_DONE and last.text) or most < 2:
         return []
     start = Text.assemble((clock_time(last.time), "muted"), " ", look_of(last).mark, " ")
-    wrapped = (line for item in prose(last.text) for line in fitted(item, width - start.cell_len))
+    wrapped = (
+        line
+        for item in prose(masked_start(last.text, 20_000))
+        for line in fitted(item, width - start.cell_len)
+    )
     lines = list(islice(wrapped, most + 1))
     if len(lines) > most:
         lines[most - 1 :] = [Text("… and more", "muted")]

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.summary import silence_of
+from koperta.masking import masked_line
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import duration, one_line
@@ -54,6 +55,6 @@ def _remarks(inbox: Inbox, run: FollowedRun, unit: Unit) -> Iterator[list[tuple[
     if unit.parent:
         return
     if run.agent_name and run.state.activity and run.state_of(unit) is State.RUNNING:
-        yield [(one_line(run.state.activity, 100), "info")]
+        yield [(masked_line(run.state.activity, 100), "info")]
     if silence := silence_of(inbox, run, unit):
         yield [(f"! {silence}", "warn")]

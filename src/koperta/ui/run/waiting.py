@@ -9,6 +9,7 @@ from koperta.inbox.gists import Gist
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.summary import is_late
 from koperta.inbox.troubles import Broken, RunMessage, settled_unreadable
+from koperta.masking import masked_line
 from koperta.protocol.vocabulary import Decision
 from koperta.run.prompts import PromptRecord, Response
 from koperta.supervisor.followed import FollowedRun
@@ -75,7 +76,7 @@ def _undelivered_rows(inbox: Inbox, run: FollowedRun, response: Response) -> Ite
     age = inbox.now() - run.time_of(response.message)
     value, decision = RunMessage(run, response.message), response.verdict.decision
     if decision is Decision.MESSAGE:
-        said = one_line(response.verdict.answer, 100)
+        said = masked_line(response.verdict.answer, 100)
         yield row(("✉ ", "accent"), said, right=(duration(age), "muted"), value=value)
         yield row((f"  {hearing(run, response.stage)}", "muted"), hang=2, value=value)
         return

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from koperta.inbox.alerts import Alert, Alerts
+from koperta.masking import masked_json
 from koperta.text import one_line, to_json
 from koperta.threads import start_thread
 from koperta.ui.session import Session
@@ -54,7 +55,7 @@ class Attention:
         try:
             subprocess.run(
                 command,
-                input=f"{to_json(envelope)}\n".encode(),
+                input=f"{to_json(masked_json(envelope))}\n".encode(),
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 env=os.environ | extra,
