@@ -2,10 +2,14 @@
 
 import re
 from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from koperta.protocol.message import Message
-from koperta.run.query import Query, fault_in_query
 from koperta.text import folded
+
+if TYPE_CHECKING:
+    from koperta.protocol.message import Message
+    from koperta.run.query import Query
 
 _TERM = re.compile(r'[-!]?(?:\w+:)?"[^"]*"?|\S+')
 _ON_FIELD = re.compile(r"[-!]?\w+:")
@@ -35,8 +39,20 @@ class When:
                 self._wanted.append(folded(term[1:-1] if term.startswith('"') else term))
                 follows_field = False
             others.append(term)
-        self._query = Query(" ".join(others))
-        self.fault = fault_in_query(" ".join(others))
+        self._filter = " ".join(others)
+
+    @cached_property
+    def _query(self) -> "Query":
+        # It is imported late, since a hook only asks `finds_its_words` before most calls.
+        from koperta.run.query import Query
+
+        return Query(self._filter)
+
+    @property
+    def fault(self) -> str:
+        from koperta.run.query import fault_in_query
+
+        return fault_in_query(self._filter)
 
     @property
     def wants_words(self) -> bool:
@@ -47,7 +63,7 @@ class When:
         has_flags = all(flag.search(words) for flag in self._flags)
         return has_flags and all(wanted in words for wanted in self._wanted)
 
-    def matches(self, message: Message, words_of: Callable[[Message], str]) -> bool:
+    def matches(self, message: "Message", words_of: "Callable[[Message], str]") -> bool:
         if not self._query.matches(message, words_of):
             return False
         return not self._flags or self.finds_its_words(words_of(message))

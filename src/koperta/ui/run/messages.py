@@ -10,6 +10,7 @@ from koperta.inbox.wording import (
     is_by_rule,
     words_of,
 )
+from koperta.masking import masked, masked_json
 from koperta.protocol.message import Message
 from koperta.protocol.times import date_and_time
 from koperta.protocol.vocabulary import FIELDS
@@ -30,7 +31,7 @@ def reference_of(message: Message) -> str:
 def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row]:
     prompts, fields = run.state.prompts, run.fields(message)
     if text := words_of(message):
-        yield from prose(text, "" if run.kind.is_transcript else "bold")
+        yield from prose(masked(text), "" if run.kind.is_transcript else "bold")
     if prompt := prompts.all.get(message):
         yield from prose(*fate_of(run, prompt))
     if response := prompts.replies.get(message):
@@ -48,8 +49,8 @@ def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row
     if response and run.kind.is_transcript:
         return  # Its payload only repeats the above, with digests.
     unknown = {key: value for key, value in fields.items() if key not in FIELDS}
-    for rows in (data_rows(fields.get("payload"), width), data_rows(unknown, width)):
-        if rows:
+    for part in (fields.get("payload"), unknown):
+        if rows := data_rows(masked_json(part), width):
             yield BLANK
             yield from rows
 
