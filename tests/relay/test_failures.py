@@ -15,7 +15,7 @@ from koperta.errors import TimedOut
 from koperta.journal import replying
 from koperta.protocol.answer import Answer
 from koperta.relay import sending
-from koperta.relay.inbox import Inbox
+from koperta.relay.mailbox import Mailbox
 from koperta.relay.receiver import Receiver
 
 # The function at whose start or end each step is reached, on the relay's side.
@@ -109,7 +109,7 @@ def test_with_no_relay_or_no_server_a_reply_exits_4(server, keys):
 
 @pytest.mark.parametrize("held_by", ["the server", "the run's lock"])
 def test_a_reply_that_timed_out_is_never_written(start_relay, far_side, run, monkeypatch, held_by):
-    owner, name = (Inbox, "_deliver") if held_by == "the server" else (replying, "write")
+    owner, name = (Mailbox, "_deliver") if held_by == "the server" else (replying, "write")
     real, given_up = getattr(owner, name), threading.Event()
 
     def held_back(*arguments):

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from koperta import home
 from koperta.errors import KopertaError, cause_of
-from koperta.relay.inbox import Inbox
 from koperta.relay.keys import MACHINE_NAME, RelayKeys, short_hash
 from koperta.relay.lease import Lease
+from koperta.relay.mailbox import Mailbox
 from koperta.relay.publisher import Publisher
 from koperta.relay.receiver import Receiver
 from koperta.relay.reviews import Reviews
@@ -72,7 +72,7 @@ class Relay:
         )
         self._reviews: Reviews = Reviews(for_reviews, lease, self._publisher.offer_reviews)
         receiver = Receiver(name, session, signers, self._published.get, self._reviews, report)
-        self._inbox = Inbox(Server(url), main, lease, receiver, self._start)
+        self._mailbox = Mailbox(Server(url), main, lease, receiver, self._start)
         self._is_listening = False
         self._has_too_many_runs = False
 
@@ -90,7 +90,7 @@ class Relay:
                     with suppress(queue.Empty):
                         self._tasks.get(timeout=_STOP_CHECK)()
             finally:
-                for part in (self._inbox, self._reviews, self._publisher, self._supervisor):
+                for part in (self._mailbox, self._reviews, self._publisher, self._supervisor):
                     part.stop()
                 if publishing.done():
                     for server in self._servers:
@@ -130,7 +130,7 @@ class Relay:
             # Not sooner, or a reply would be refused because its run is still being read.
             self._is_listening = True
             self._publisher.note_every_run_offered()
-            self._start(self._inbox.run)
+            self._start(self._mailbox.run)
 
     def _has_room_for(self, run: LocalRun) -> bool:
         has_room = run.path_text in self._published or len(self._published) < MOST_RUNS

@@ -18,7 +18,7 @@ _OUTCOME_LIFETIME = 60_000  # milliseconds
 _LONGEST_MEMORY = 3_600_000
 
 
-class Inbox:
+class Mailbox:
     """A sender posts its parcel again until it hears, so nothing here need outlive a failure."""
 
     def __init__(
