@@ -10,26 +10,35 @@ import random
 import types
 from collections import deque
 from contextlib import suppress
+from functools import partial
 
 import pytest
 from support.app import opened
 from support.rules import tool_call
 from support.runs import approval, encoded, report
 
+from koperta.approval.input_gate import InputGate
+from koperta.approval.open_prompt import OpenPrompt
+from koperta.approval.seen_lines import DrawnRow
 from koperta.errors import KopertaError
 from koperta.protocol.vocabulary import Decision
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
-from koperta.ui.input_gate import InputGate
-from koperta.ui.prompt.open_prompt import OpenPrompt
-from koperta.ui.prompt.sight import DrawnRow
 
 ROWS = 4  # of the pretended terminal
 
 
 @types.coroutine
-def off_loop(work):
-    return (yield work)
+def off_loop(work, *args, **kwargs):
+    return (yield partial(work, *args, **kwargs))
+
+
+class ForgetfulSaver(DraftSaver):
+    """A real one would write in threads of its own, at moments that no seed fixes."""
+
+    def save(self, draft):
+        pass
 
 
 class Job:
@@ -109,7 +118,7 @@ class World:
         prompt = self.prompt
         if prompt is None and self.supervisor.queue:
             self._start("open", self._open, self.supervisor.queue[0])
-        elif prompt and not prompt.is_sending and not prompt.review.still_open():
+        elif prompt and not prompt.is_sending and not prompt.still_open():
             self.prompt = None
             self.gate.hold()
         elif prompt:
@@ -130,25 +139,25 @@ class World:
             self._step(self.chance.choice(sorted(self.jobs)))
 
     async def _open(self, item):
-        self.prompt, self.top = await OpenPrompt.open(item, off_loop, is_read_only=False), 0
+        self.prompt, self.top = await OpenPrompt.open(item, ForgetfulSaver()), 0
         if self.chance.random() < 0.5:
             self.gate.hold()
         else:
-            self.prompt.picture.sight.start_again(settling=0)  # as when the user asked for it
+            self.prompt.seen.start_again(settling=0)  # as when the user asked for it
 
     def send_frame(self):
-        picture = self.prompt and self.prompt.picture
-        lines = range(len(picture.sheet))[self.top : self.top + ROWS] if picture else ()
-        self.frames.append((picture, lines, self.gate.frame_sent()))
+        version, seen = (self.prompt.version, self.prompt.seen) if self.prompt else (None, None)
+        lines = range(len(version.sheet))[self.top : self.top + ROWS] if version else ()
+        self.frames.append((version, seen, lines, self.gate.frame_sent()))
 
     def paint(self):
         if self.frames:
-            picture, lines, tell_gate = self.frames.popleft()
-            self.on_terminal = picture and picture.version
-            if picture:
-                digest = picture.version.request.digest
-                self.ever_drawn |= {(digest, picture.sheet.line(n).text.plain) for n in lines}
-                picture.sight.painted(self.now, [DrawnRow(n, 0, 1, 80) for n in lines])
+            version, seen, lines, tell_gate = self.frames.popleft()
+            self.on_terminal = version
+            if version:
+                texts = ("".join(text for text, _ in version.sheet.line(n).spans) for n in lines)
+                self.ever_drawn |= {(version.request.digest, text) for text in texts}
+                seen.painted(self.now, map(DrawnRow, lines))
             tell_gate(self.now)
 
     def press(self):
@@ -164,11 +173,11 @@ class World:
             return
         with suppress(KopertaError):
             if key == "j":
-                self.top = prompt.picture.sight.first_unread() or 0
+                self.top = prompt.seen.first_unread() or 0
             elif key == "a":
                 prompt.choose(Decision.APPROVED, pressed_at)
-            elif prompt.review.decision and "send" not in self.jobs:
-                sending = prompt.send(prompt.answer(prompt.review.decision, pressed_at))
+            elif prompt.decision and "send" not in self.jobs:
+                sending = prompt.send(pressed_at)
                 self._start("send", self._send, sending, painted)
 
     async def _send(self, sending, painted):
@@ -194,7 +203,10 @@ class World:
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_every_approval_is_of_what_was_on_the_terminal_when_its_key_was_pressed(run, seed):
+def test_every_approval_is_of_what_was_on_the_terminal_when_its_key_was_pressed(
+    run, seed, monkeypatch
+):
+    monkeypatch.setattr("koperta.approval.open_prompt.off_loop", off_loop)
     world = World(run, seed)
     world.play(approval_count=12)
     assert len(world.approvals) >= 12, "too few for this to have tried anything"

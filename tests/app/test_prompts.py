@@ -76,7 +76,7 @@ async def test_no_printable_key_tab_enter_or_paste_decides(run, asked, seed):
 
 async def test_a_prompt_that_opens_by_itself_ignores_keys_until_they_pause(run, monkeypatch):
     monkeypatch.setattr(
-        "koperta.ui.input_gate.QUIET", 2
+        "koperta.approval.input_gate.QUIET", 2
     )  # so that a slow machine cannot outlast it
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:

@@ -14,10 +14,10 @@ from support.runs import FolderRun, approval, dispatch, notice, question, report
 from textual import events
 from textual.geometry import Size
 
+from koperta.approval import input_gate
 from koperta.home import rules_path
 from koperta.protocol.payload import Option, plan_fields
 from koperta.protocol.prompts import Approval, FileChange
-from koperta.ui import input_gate
 from koperta.ui.keys import KEYS
 
 SEEDS = range(int(os.environ.get("KOPERTA_RANDOM_SEEDS", "1")))

@@ -5,10 +5,10 @@ from support.app import opened
 from support.rules import rule, tool_call
 from support.runs import approval, question
 
+from koperta.approval.call_sheet import call_sheet
 from koperta.home import rules_path
 from koperta.protocol.prompts import FileChange, Replacement, ToolCall
 from koperta.review.saved.drafts import all_drafts
-from koperta.ui.prompt.call_sheet import call_sheet
 
 LONG = "".join(f"line {n}\n" for n in range(100))
 
@@ -189,7 +189,9 @@ async def test_a_purpose_that_opens_the_text_is_shown_once(run):
 def test_the_last_of_very_many_arguments_is_still_shown():
     arguments = {f"k{number}": number for number in range(300)} | {"last": "HIDDEN"}
     sheet = call_sheet(ToolCall(text="Go?", tool="Fetch", arguments=arguments), [], [], {})
-    assert "HIDDEN" in "".join(sheet.line(index).text.plain for index in range(len(sheet)))
+    assert "HIDDEN" in "".join(
+        text for index in range(len(sheet)) for text, _ in sheet.line(index).spans
+    )
 
 
 async def test_a_short_form_keeps_its_send_button_near_on_a_large_screen(run):

@@ -9,12 +9,12 @@ from support.rules import tool_call
 from support.runs import approval, dispatch, notice, question
 from textual import events
 
+from koperta.approval.input_gate import WORD_GAP
 from koperta.protocol.payload import Option, plan_fields
 from koperta.protocol.prompts import Approval
 from koperta.review.saved.drafts import Draft, all_drafts
 from koperta.supervisor.local_run import LocalRun
 from koperta.system import locks
-from koperta.ui.input_gate import WORD_GAP
 from koperta.ui.terminal import keyboard
 
 
@@ -194,7 +194,7 @@ async def test_typing_goes_on_in_its_field_when_a_document_changes(run):
 
 async def test_keys_are_taken_while_a_reply_waits_and_later_words_are_kept(run, monkeypatch):
     release = blocked(monkeypatch, LocalRun, "send_reply")
-    monkeypatch.setattr("koperta.ui.terminal.keyboard.PATIENCE", 0.05)
+    monkeypatch.setattr("koperta.ui.terminal.keyboard.KEY_WAIT_S", 0.05)
     run.add(question())
     async with opened(run.path) as app:
         await app.sees("Your answer")
@@ -208,7 +208,7 @@ async def test_keys_are_taken_while_a_reply_waits_and_later_words_are_kept(run, 
 
 async def test_words_typed_while_a_message_is_sent_begin_the_next_one(run, monkeypatch):
     release = blocked(monkeypatch, LocalRun, "send_message")
-    monkeypatch.setattr("koperta.ui.terminal.keyboard.PATIENCE", 0.05)
+    monkeypatch.setattr("koperta.ui.terminal.keyboard.KEY_WAIT_S", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:
         await app.sees("running")
@@ -224,7 +224,7 @@ async def test_words_typed_while_a_message_is_sent_begin_the_next_one(run, monke
 
 async def test_words_typed_while_an_abort_is_sent_are_kept_as_a_draft(run, monkeypatch):
     release = blocked(monkeypatch, LocalRun, "send_abort")
-    monkeypatch.setattr("koperta.ui.terminal.keyboard.PATIENCE", 0.05)
+    monkeypatch.setattr("koperta.ui.terminal.keyboard.KEY_WAIT_S", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:
         await app.sees("running")
@@ -259,7 +259,7 @@ async def test_the_main_screen_takes_keys_while_documents_are_read(run, monkeypa
 
 
 async def test_no_key_waits_behind_a_reply_that_waits_for_the_lock(run, monkeypatch):
-    monkeypatch.setattr(keyboard, "PATIENCE", 3600)
+    monkeypatch.setattr(keyboard, "KEY_WAIT_S", 3600)
     run.add(approval())
     async with opened(run.path) as app:
         await app.sees("Approve")

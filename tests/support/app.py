@@ -30,7 +30,7 @@ class Driver:
     def takes_keys(self):
         now, screen = time.perf_counter(), self.app.screen
         is_prompt = isinstance(screen, PromptScreen)
-        is_seen = not is_prompt or screen._prompt.picture.sight.was_on_screen(now)
+        is_seen = not is_prompt or screen._prompt.seen.was_on_screen(now)
         return is_seen and not (self.app.are_frames_held or self.app.session.gate.is_holding(now))
 
     async def until(self, condition):

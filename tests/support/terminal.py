@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from koperta.ui.input_gate import QUIET
+from koperta.approval.input_gate import QUIET
 from support.commands import KOPERTA, PATIENCE
 
 pytest.importorskip("termios", reason="needs a pseudo-terminal")

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from koperta.approval.input_gate import InputGate
 from koperta.home import rules_path
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.visit import Visit
@@ -16,7 +17,6 @@ from koperta.supervisor.replay import Player
 from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.guide import Guide
-from koperta.ui.input_gate import InputGate
 from koperta.ui.keys import Keymap
 from koperta.ui.settings import Settings
 from koperta.ui.status_line import StatusLine

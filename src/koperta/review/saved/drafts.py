@@ -10,11 +10,15 @@ import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from koperta import home
 from koperta.protocol.comments import Comment
 from koperta.review.saved.editor_files import EditorFile
 from koperta.system import files
+
+if TYPE_CHECKING:
+    from koperta.protocol.answer import Answer
 
 FORMAT = 1
 _KEPT_DAYS = 30
@@ -68,6 +72,19 @@ class Draft:
         comments = (str(comment) for comment in self.comments if comment.text.strip())
         parts = [self.note, *values, *comments, self.edited]
         return "\n\n".join(part for part in parts if part.strip())
+
+    def forget(self, sent: "Answer") -> None:
+        """Take out what this answer has delivered. Any other word stays."""
+        if self.note == sent.text:
+            self.note = ""
+        if self.edited == sent.edited:
+            self.edited = ""
+        self.comments[:] = [comment for comment in self.comments if comment not in sent.comments]
+        for question, value in sent.values.items():
+            if self.value(question) == value:
+                self.typed.pop(question, None)
+        self.picked.clear()
+        self.choice = ""
 
     def snapshot(self) -> "Draft":
         """Make a copy of the same file, which another thread can save while typing goes on."""

@@ -13,25 +13,25 @@ from textual.containers import Vertical
 from textual.widgets import TextArea
 from textual.worker import Worker
 
+from koperta.approval.changes_review import ChangesReview
 from koperta.errors import KopertaError
-from koperta.supervisor.changes_review import ChangesReview
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, one_line
+from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.background import in_background
 from koperta.ui.dialogs.views import Views
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
-from koperta.ui.prompt.reader import Reader
+from koperta.ui.reader.reader import Reader
 from koperta.ui.render.rows import prose, row
 from koperta.ui.session import Session
-from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.keyboard import before_next_key, in_background
 from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar, Spot, plain_hint
 from koperta.ui.widgets.dialog import Dialog, button
 from koperta.ui.widgets.fields import TextField, set_text, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
 
-_BETWEEN_LOOKS = 5  # seconds, at least
+_BETWEEN_LOOKS = 5  # At least this many seconds pass between two looks at the files.
 
 
 class ChangesScreen(Dialog):
@@ -46,8 +46,8 @@ class ChangesScreen(Dialog):
         self._run = run
         self._review: ChangesReview | None = None
         self._reader: Reader | None = None
-        self._stale: list[str] = []  # files that have changed again since they were read
-        self._is_busy = False  # reading the changes, or sending
+        self._stale: list[str] = []  # These files have changed again since they were read.
+        self._is_busy = False  # It is reading the changes, or sending.
         self._watcher: Worker[None] | None = None
         self._editor = OutsideEditor()
         self._header, self._box = Bar("header"), Vertical(id="box", classes="-changes")
@@ -70,7 +70,7 @@ class ChangesScreen(Dialog):
         self.sync(is_tick=False)
 
     def action_review(self) -> None:
-        """Reads the changes, for the first time or afresh."""
+        """Read the changes, for the first time or afresh."""
         if not self._is_busy:
             self._is_busy = True
             if self._watcher:
@@ -85,9 +85,8 @@ class ChangesScreen(Dialog):
             await old.remove()
         draft = self._review.draft if self._review else None
         try:
-            await session.off_loop(session.drafts.flush)
-            read = partial(ChangesReview, self._run, session.read_only, draft)
-            review = await session.off_loop(read)
+            saver = None if session.read_only else session.drafts
+            review = await off_loop(ChangesReview, self._run, saver, draft)
         except KopertaError as error:
             self._waiting.show(prose(str(error), "warn"))
             return
@@ -114,7 +113,7 @@ class ChangesScreen(Dialog):
         while not self._stale:
             await asyncio.sleep(max(_BETWEEN_LOOKS, 10 * took))
             began = time.monotonic()
-            self._stale = await self.session.off_loop(review.changed_names)
+            self._stale = await off_loop(review.changed_names)
             took = time.monotonic() - began
 
     def take_focus(self) -> None:
@@ -183,11 +182,11 @@ class ChangesScreen(Dialog):
                 self.problem = str(error)
 
     async def _take_late_texts(self) -> None:
-        self._editor.take_late_texts(await self.session.off_loop(self._editor.read_late_texts))
+        self._editor.take_late_texts(await off_loop(self._editor.read_late_texts))
 
     def on_unmount(self) -> None:
         if self._editor.is_watching:
-            self.session.supervisor.submit(self._editor.tidy)
+            off_loop(self._editor.tidy)
 
     def action_later(self) -> None:
         if self.focused is self._note:
@@ -210,26 +209,22 @@ class ChangesScreen(Dialog):
             self.problem = f"Write first: {key('comment')} comments, {key('message')} adds a note."
 
     async def _send(self, review: ChangesReview) -> None:
-        draft, sent = review.draft, review.draft.snapshot()
+        sent = review.draft.snapshot()
         try:
-            await self.session.off_loop(partial(review.send, sent))
+            await off_loop(review.send, sent)
         except KopertaError as error:
             self.problem = str(error)
             return
         finally:
             self._is_busy = False
-        # What was typed while it was on its way stays in the draft.
-        draft.note = "" if draft.note == sent.note else draft.note
-        draft.comments[:] = [comment for comment in draft.comments if comment not in sent.comments]
-        self.save(draft)
+        review.forget(sent)
+        self.save(review.draft)
         self.session.say("Sent your review as a message.", "ok")
         self.close_after_sending()
 
     def close(self) -> None:
         if self.is_ready and self._review and self._reader:
-            self.session.supervisor.submit(
-                partial(self._review.remember, self._reader.contents.opened)
-            )
+            off_loop(self._review.remember, self._reader.contents.opened)
         super().close()
 
     def action_raw(self) -> None:

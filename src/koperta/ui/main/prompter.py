@@ -6,17 +6,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from koperta.errors import KopertaError
-from koperta.supervisor.queue import QueuedPrompt
+from koperta.supervisor.queue import PromptKey, QueuedPrompt
+from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.background import in_background
 from koperta.ui.dialogs.views import Views
 from koperta.ui.session import STILL_READING, Session
 from koperta.ui.terminal.input_app import InputApp
-from koperta.ui.terminal.keyboard import PATIENCE, before_next_key
+from koperta.ui.terminal.keyboard import KEY_WAIT_S, before_next_key, in_background
 from koperta.ui.terminal.screen import BaseScreen
 
 if TYPE_CHECKING:
-    from koperta.ui.prompt.open_prompt import OpenPrompt
+    from koperta.approval.open_prompt import OpenPrompt
+    from koperta.ui.prompt.layout import PromptLayout
 
 _SCREEN_MODULE = "koperta.ui.prompt.screen"
 
@@ -26,30 +27,30 @@ class Prompter:
         self._app = app
         self._session = session
         self._views = views
-        self._shown: set[tuple[str, ...]] = set()  # keys of the prompts that have been on screen
+        self._shown: set[PromptKey] = set()
         self._last: OpenPrompt | None = None
-        self._screen: BaseScreen | None = None  # of the last
+        self._last_screen: BaseScreen | None = None
         self._is_opening = False
         self._is_imported = False
-        self._has_read_all = False  # of the runs that were there at the start
+        self._has_read_first_runs = False
 
     def pop_up(self) -> None:
         """Open the oldest prompt that has not been on screen, if now is a good moment."""
         session, supervisor = self._session, self._session.supervisor
-        is_reading = session.roster.is_reading or not supervisor.has_looked
+        is_reading = session.inbox.is_reading or not supervisor.has_looked
         if not is_reading:
-            self._shown.intersection_update(item.key for item in session.queue)
+            self._shown.intersection_update(item.key for item in session.inbox.queue)
         elif supervisor.progress is None:
-            return  # in a moment another run may turn out to hold an older prompt
+            return  # In a moment another run may turn out to hold an older prompt.
         # The board shows what waits, so there only a lone newcomer opens by itself.
-        if session.shows_board and (len(session.queue) > 1 or not self._has_read_all):
-            self._shown.update(item.key for item in session.queue)
-        self._has_read_all |= not is_reading
-        if self._last and self._screen and self._screen.is_ready:
-            self._shown.add(self._last.item.key)  # it may have moved on to another version
+        if session.shows_board and (len(session.inbox.queue) > 1 or not self._has_read_first_runs):
+            self._shown.update(item.key for item in session.inbox.queue)
+        self._has_read_first_runs |= not is_reading
+        if self._last and self._last_screen and self._last_screen.is_ready:
+            self._shown.add(self._last.item.key)  # It may have moved on to another version.
         if session.read_only or not session.settings.popup or self._is_opening:
             return
-        item = next((item for item in session.queue if item.key not in self._shown), None)
+        item = next((item for item in session.inbox.queue if item.key not in self._shown), None)
         if item and self._has_room(by_itself=True):
             self._is_opening = True
             self._app.hold_frames()
@@ -57,9 +58,11 @@ class Prompter:
 
     def open_next(self) -> None:
         session = self._session
-        queue = session.queue or [item for item in session.old_queue if item.run is session.run]
+        queue = session.inbox.queue or [
+            item for item in session.inbox.old_queue if item.run is session.run
+        ]
         if not queue:
-            session.say(STILL_READING if session.roster.is_reading else "No prompt is open.")
+            session.say(STILL_READING if session.inbox.is_reading else "No prompt is open.")
             return
         last = self._last.item.key if self._last else None
         after = next((index + 1 for index, item in enumerate(queue) if item.key == last), 0)
@@ -75,9 +78,9 @@ class Prompter:
     async def _open(self, item: QueuedPrompt, *, by_itself: bool) -> None:
         session, began = self._session, time.perf_counter()
         # Keys wait only so long. Those that were meant for the prompt must not act here.
-        impatience = self._app.set_timer(0.9 * PATIENCE, partial(self._say_slow, by_itself))
+        impatience = self._app.set_timer(0.9 * KEY_WAIT_S, partial(self._say_slow, by_itself))
         try:
-            prompt = await self._read(item)
+            prompt, layout = await self._read(item)
         except KopertaError as error:
             self._shown.add(item.key)
             session.say(f"A prompt cannot be opened: {error}", "bad", until_seen=True)
@@ -86,9 +89,9 @@ class Prompter:
             impatience.stop()
             self._is_opening = False
             self._app.release_frames()
-        is_surprise = by_itself or time.perf_counter() - began > 0.9 * PATIENCE
-        if self._app.is_running and prompt.review.still_open() and self._has_room(is_surprise):
-            self._show(prompt, is_surprise)
+        is_surprise = by_itself or time.perf_counter() - began > 0.9 * KEY_WAIT_S
+        if self._app.is_running and prompt.still_open() and self._has_room(is_surprise):
+            self._show(prompt, layout, is_surprise)
 
     def _say_slow(self, by_itself: bool) -> None:
         if not by_itself:
@@ -96,17 +99,18 @@ class Prompter:
             self._session.gate.hold()
             self._app.screen.refresh()
 
-    async def _read(self, item: QueuedPrompt) -> "OpenPrompt":
+    async def _read(self, item: QueuedPrompt) -> tuple["OpenPrompt", "PromptLayout"]:
         session = self._session
         if not self._is_imported:
-            await session.off_loop(partial(import_module, _SCREEN_MODULE))
+            await off_loop(import_module, _SCREEN_MODULE)
             self._is_imported = True
-        from koperta.ui.prompt.open_prompt import OpenPrompt
+        from koperta.approval.open_prompt import OpenPrompt
+        from koperta.ui.prompt.layout import lay_out
 
-        await session.off_loop(session.drafts.flush)
-        return await OpenPrompt.open(item, session.off_loop, session.read_only)
+        prompt = await OpenPrompt.open(item, None if session.read_only else session.drafts)
+        return prompt, await off_loop(lay_out, prompt.version)
 
-    def _show(self, prompt: "OpenPrompt", is_surprise: bool) -> None:
+    def _show(self, prompt: "OpenPrompt", layout: "PromptLayout", is_surprise: bool) -> None:
         from koperta.ui.prompt.screen import PromptScreen
 
         self._last = prompt
@@ -114,10 +118,10 @@ class Prompter:
         if is_surprise:
             self._session.gate.hold()
         else:
-            prompt.picture.sight.start_again(settling=0)
+            prompt.seen.start_again(settling=0)
         show_help = partial(self._views.help, keys.PROMPT)
-        self._screen = PromptScreen(self._session, prompt, show_help)
-        self._app.push_screen(self._screen)
+        self._last_screen = PromptScreen(self._session, prompt, layout, show_help)
+        self._app.push_screen(self._last_screen)
 
     def _has_room(self, by_itself: bool) -> bool:
         screens = self._app.screen_stack

@@ -5,93 +5,93 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 from textual.widgets import TextArea
 
+from koperta.approval.open_prompt import OpenPrompt
 from koperta.protocol.prompts import Approval, ToolCall
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.review.model import REQUEST
 from koperta.text import StandIns
 from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box
-from koperta.ui.prompt.contents import DETAILS, FORM, Contents, Tab
-from koperta.ui.prompt.form import DraftChanged, FormView
+from koperta.ui.prompt.form import FormView
 from koperta.ui.prompt.form_layout import Offer, form_height
-from koperta.ui.prompt.open_prompt import OpenPrompt
+from koperta.ui.prompt.layout import PromptLayout
 from koperta.ui.prompt.options import Options
-from koperta.ui.prompt.reader import Reader
 from koperta.ui.prompt.sheet_view import SheetView
+from koperta.ui.reader.contents import DETAILS, FORM, Contents, Tab
+from koperta.ui.reader.reader import Reader
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.rows import row
 from koperta.ui.run.messages import raw_rows
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Bar
-from koperta.ui.widgets.fields import TextField, text_field
+from koperta.ui.widgets.fields import DraftChanged, TextField, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
 
 _MOST_MODES = 9
-_AROUND_FORM = 14  # rows for the header, the frame, the text, the note and the buttons
-_SHORT = 30  # rows
+_ROWS_AROUND_FORM = 14  # The header, the frame, the text, the note and the buttons take these.
+_SHORT_SCREEN_ROWS = 30
 
 
 class PromptBody(Box):
-    def __init__(self, session: Session, prompt: OpenPrompt) -> None:
+    def __init__(self, session: Session, prompt: OpenPrompt, layout: PromptLayout) -> None:
         super().__init__()
-        self.set_class(isinstance(prompt.review.model, ToolCall), "-call")
-        self.picture = picture = prompt.picture
+        self.set_class(isinstance(prompt.model, ToolCall), "-call")
+        self.prompt_layout, self.seen = layout, prompt.seen
         self._session = session
         self._prompt = prompt
-        self._review = review = prompt.review
-        self.sheet = SheetView(picture.sheet)
+        self.sheet = SheetView(layout.sheet)
         self.status, self.buttons = Label("status"), Bar("buttons")
         self._guide, self._alert = Bar("guide"), Label("alert")
-        self.note = text_field(review.draft.note, id="note")
+        self.note = text_field(prompt.draft.note, id="note")
         self.form = self._make_form()
         self.reader = self._make_reader()
         self.modes = self._make_modes()
         self.command: TextField | None = None
         self._stand_ins = StandIns()
-        if review.version.editable == "command" and not review.is_read_only:
-            self.command = text_field(self._stand_ins.spell(review.draft.edited), id="command")
+        if prompt.version.editable == "command" and not prompt.is_read_only:
+            self.command = text_field(self._stand_ins.spell(prompt.draft.edited), id="command")
 
     def _make_form(self) -> FormView | None:
-        review, fields = self._review, self.picture.fields
-        count = len(review.model.questions)
-        return FormView(fields, count, review.draft, review.is_read_only) if fields else None
+        prompt, fields = self._prompt, self.prompt_layout.fields
+        count = len(prompt.model.questions)
+        return FormView(fields, count, prompt.draft, prompt.is_read_only) if fields else None
 
     def _make_reader(self) -> Reader | None:
         """Make none where the sheet says it all, as a reader takes long to mount."""
-        review, picture = self._review, self.picture
-        version, request = picture.version, picture.version.request
-        tabs: list[Tab] = [*filter(None, [picture.edit_page]), *version.pages, DETAILS]
+        prompt, layout = self._prompt, self.prompt_layout
+        version, request = layout.version, layout.version.request
+        tabs: list[Tab] = [*filter(None, [prompt.edit_page]), *version.pages, DETAILS]
         if self.form:
-            is_later = review.has_changed or review.prompt.kind is PromptKind.APPROVAL
+            is_later = prompt.has_changed or prompt.record.kind is PromptKind.APPROVAL
             tabs.insert(1 if version.pages and is_later else 0, FORM)
-        if len(tabs) == 1 and not (picture.detail_rows or review.draft.comments):
+        if len(tabs) == 1 and not (layout.detail_rows or prompt.draft.comments):
             return None
         payload = version.review.payload
         details = (
             lambda width: data_rows(payload, width) or [row(("The payload is empty.", "muted"))],
             lambda _: raw_rows(version.review.texts[REQUEST]),
         )
-        stage = review.run.state.stages.get(request.sender.stage)
+        stage = prompt.run.state.stages.get(request.sender.stage)
         reported = request.progress.iteration if request.progress else None
         iteration = reported or (stage.iteration if stage else None)
-        takes_comments = not review.is_read_only and review.prompt.kind is not PromptKind.ACK
+        takes_comments = not prompt.is_read_only and prompt.record.kind is not PromptKind.ACK
         return Reader(
-            self._session, review.draft, tabs, self.form, details, iteration, takes_comments
+            self._session, prompt.draft, tabs, self.form, details, iteration, takes_comments
         )
 
     def _make_modes(self) -> Options | None:
-        review, model = self._review, self._review.model
-        if not (isinstance(model, Approval) and model.modes) or review.is_read_only:
+        prompt, model = self._prompt, self._prompt.model
+        if not (isinstance(model, Approval) and model.modes) or prompt.is_read_only:
             return None
         offers = [Offer(mode, mode.label) for mode in model.modes[:_MOST_MODES]]
-        modes = Options(offers, [review.mode] if review.mode else [], False, False)
+        modes = Options(offers, [prompt.mode] if prompt.mode else [], False, False)
         modes.id = "modes"
         set_border_titles(modes, "How to go on (optional)")
         return modes
 
     def keep_opened(self, old: "PromptBody") -> None:
         """Take over which documents have been opened, unless they are of another version."""
-        if self.reader and old.reader and old.picture.version is self.picture.version:
+        if self.reader and old.reader and old.prompt_layout is self.prompt_layout:
             self.reader.contents.opened |= old.reader.contents.opened
 
     def compose(self) -> ComposeResult:
@@ -110,23 +110,25 @@ class PromptBody(Box):
             self.fill_screen(reader)
             self.set_class(reader.contents.files is not None, "-changes")
             return
-        is_wide = self.picture.change_lines > 0
+        is_wide = self.seen.change_lines > 0
         self.set_class(is_wide, "-wide")
         width = min(size.width, WIDE_WIDTH if is_wide else SMALL_WIDTH) - 2
-        self.fit(self.sheet.get_content_height(size, size, width), reader, self.picture.detail_rows)
+        self.fit(
+            self.sheet.get_content_height(size, size, width), reader, self.prompt_layout.detail_rows
+        )
 
     def _rows_of_short_form(self, reader: Reader) -> int:
         """Return the rows of a form that has no documents and leaves room to spare, or else 0."""
         size = self.app.size
         if reader.contents.tabs != [FORM, DETAILS] or size.width < SMALL_WIDTH:
             return 0
-        rows = form_height(self.picture.fields, SMALL_WIDTH - 12) + 1  # and one for the keys
+        rows = form_height(self.prompt_layout.fields, SMALL_WIDTH - 12) + 1  # One is for the keys.
         has_short_text = self.sheet.get_content_height(size, size, SMALL_WIDTH - 2) <= 3
-        return rows if has_short_text and rows + _AROUND_FORM <= size.height else 0
+        return rows if has_short_text and rows + _ROWS_AROUND_FORM <= size.height else 0
 
     def on_resize(self) -> None:
         if self.is_small:
-            self._choose_size()  # the text wraps anew
+            self._choose_size()  # The text wraps anew.
 
     @property
     def is_commenting(self) -> bool:
@@ -142,8 +144,8 @@ class PromptBody(Box):
     def sync(self) -> None:
         session, prompt = self._session, self._prompt
         self._show_parts()
-        set_border_titles(self, *heading.titles(session, self._review))
-        set_border_titles(self.note, *heading.note_titles(session, self._review))
+        set_border_titles(self, *heading.titles(session, self._prompt))
+        set_border_titles(self.note, *heading.note_titles(session.keymap, self._prompt))
         self._alert.show(heading.alert_rows(session, prompt))
         is_typing = self._takes_words(self.screen.focused)
         self.buttons.show(*buttons.buttons(session, prompt, is_typing, self.is_commenting))
@@ -155,19 +157,19 @@ class PromptBody(Box):
     def _lend_rows_to_changes(self, contents: Contents) -> None:
         """On a short screen the text folds, once the user has gone on from the first file."""
         is_reading = contents.is_in_files and len(contents.opened) > 1
-        self.sheet.set_class(is_reading and self.app.size.height <= _SHORT, "-folded")
+        self.sheet.set_class(is_reading and self.app.size.height <= _SHORT_SCREEN_ROWS, "-folded")
 
     def sync_to_layout(self) -> None:
         """Update what depends on the sizes that the last layout has given."""
         parts = (self._alert, self.command, self.modes, self.note, self.status)
         self.make_room(*(part for part in parts if part is not None))
-        starts_in_form = self.form is not None and self._review.decision is None
+        starts_in_form = self.form is not None and self._prompt.decision is None
         self.sheet.can_focus = self.is_mostly_text or self.sheet.overflows or starts_in_form
         unopened = self.reader.unopened if self.reader else []
         is_typing = self._takes_words(self.screen.focused)
         self._guide.show(
-            heading.guide(self._session, self._prompt, self.sheet, unopened, is_typing),
-            [] if is_typing else buttons.extras(self._session, self._prompt),
+            heading.guide(self._session.keymap, self._prompt, self.sheet, unopened, is_typing),
+            [] if is_typing else buttons.extras(self._session.keymap, self._prompt),
         )
 
     def _takes_words(self, widget: Widget | None) -> bool:
@@ -177,33 +179,33 @@ class PromptBody(Box):
         )
 
     def _show_parts(self) -> None:
-        review, decision = self._review, self._review.decision
+        prompt, decision = self._prompt, self._prompt.decision
         self.note.display = self._has_note() and not self.is_commenting
         self.note.set_class(decision is not None and decision not in YES, "-no")
-        is_crowded = self.form or self.modes or isinstance(review.model, ToolCall)
+        is_crowded = self.form or self.modes or isinstance(prompt.model, ToolCall)
         self.note.set_class(bool(is_crowded), "-slim")
         if self.modes:
             self.modes.display = decision is Decision.APPROVED
         if self.command:
             is_entered = self.is_mounted and self.screen.focused is self.command
-            self.command.display = bool(review.draft.edited) or is_entered
+            self.command.display = bool(prompt.draft.edited) or is_entered
             set_border_titles(self.command, "Your version, which a yes sends in its place")
 
     def _has_note(self) -> bool:
-        review, decision = self._review, self._review.decision
-        if review.is_read_only or review.draft.note:
-            return not review.is_read_only
+        prompt, decision = self._prompt, self._prompt.decision
+        if prompt.is_read_only or prompt.draft.note:
+            return not prompt.is_read_only
         if decision in YES:
-            return decision is not Decision.ACKNOWLEDGED and review.model.takes_notes
+            return decision is not Decision.ACKNOWLEDGED and prompt.model.takes_notes
         return decision is not None
 
     def take_focus(self) -> None:
-        review = self._review
+        prompt = self._prompt
         self._show_parts()
-        is_plain_question = review.decision is Decision.ANSWERED and not self.form
+        is_plain_question = prompt.decision is Decision.ANSWERED and not self.form
         if self.modes and self.modes.display:
             self.screen.set_focus(self.modes.list)
-        elif self.note.display and (review.draft.choice or is_plain_question):
+        elif self.note.display and (prompt.draft.choice or is_plain_question):
             self.screen.set_focus(self.note)
         else:
             self.focus_reading()
@@ -211,8 +213,8 @@ class PromptBody(Box):
     def focus_reading(self) -> None:
         """Put the focus where keys scroll, and where the letters that choose still do."""
         target = self.sheet if self.is_mostly_text or not self.reader else self.reader.body
-        is_undecided = self._review.decision is None and self._takes_words(target)
-        if is_undecided or self.picture.sight.unread():
+        is_undecided = self._prompt.decision is None and self._takes_words(target)
+        if is_undecided or self.seen.unread():
             target = self.sheet
         self.sheet.can_focus |= target is self.sheet
         self.screen.set_focus(target, scroll_visible=False)
@@ -224,8 +226,8 @@ class PromptBody(Box):
 
     def edit_command(self) -> None:
         assert self.command is not None
-        if not self._review.draft.edited:
-            self.command.rewrite(self._stand_ins.spell(self._review.version.editable_text))
+        if not self._prompt.draft.edited:
+            self.command.rewrite(self._stand_ins.spell(self._prompt.version.editable_text))
         self.command.display = True
         self.screen.set_focus(self.command)
 
@@ -237,17 +239,17 @@ class PromptBody(Box):
 
     @on(TextArea.Changed, "#note")
     def _note_typed(self) -> None:
-        self._review.draft.note = self.note.text
+        self._prompt.draft.note = self.note.text
         self.post_message(DraftChanged())
 
     @on(TextArea.Changed, "#command")
     def _command_typed(self, event: TextArea.Changed) -> None:
         text = self._stand_ins.restore(event.text_area.text)
-        self._review.draft.edited = "" if text == self._review.version.editable_text else text
+        self._prompt.draft.edited = "" if text == self._prompt.version.editable_text else text
         self.post_message(DraftChanged())
 
     def on_options_picked(self, event: Options.Picked) -> None:
-        self._review.mode = next(iter(event.answers), None)
+        self._prompt.mode = next(iter(event.answers), None)
 
     def on_options_typed(self, event: Options.Typed) -> None:
         self.add_to_note(event.text)

@@ -3,9 +3,9 @@
 from textual.containers import Vertical
 from textual.widget import Widget
 
-SMALL_WIDTH, WIDE_WIDTH = 96, 140  # as in prompt.tcss
-_FRAME_ROWS = 5  # the border, the row under the text, a spare row and the buttons
-_SHORT_TEXT = 6  # rows
+SMALL_WIDTH, WIDE_WIDTH = 96, 140  # They must agree with prompt.tcss.
+_FRAME_ROWS = 5  # The border, the row under the text, a spare row and the buttons take these.
+_SHORT_TEXT_ROWS = 6
 
 
 def _least(part: Widget) -> int:
@@ -33,10 +33,12 @@ class Box(Vertical):
         """Shrink to the content. Where room is short, the longer part of it scrolls."""
         reader_rows = detail_rows and detail_rows + 1
         self._content_rows = text_rows + reader_rows
-        self.is_mostly_text = not detail_rows or text_rows > max(_SHORT_TEXT, detail_rows)
+        self.is_mostly_text = not detail_rows or text_rows > max(_SHORT_TEXT_ROWS, detail_rows)
         self.add_class("-small").set_class(self.is_mostly_text, "-text")
         if reader:
-            reader.styles.height = min(reader_rows, _SHORT_TEXT) if self.is_mostly_text else None
+            reader.styles.height = (
+                min(reader_rows, _SHORT_TEXT_ROWS) if self.is_mostly_text else None
+            )
 
     def make_room(self, *parts: Widget) -> None:
         """Grow by those of `parts` that show, such as a note that grows as it is typed."""

@@ -2,9 +2,10 @@
 
 from rich.text import Text
 
+from koperta.approval.notices import notices_in
+from koperta.approval.open_prompt import OpenPrompt
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
-from koperta.ui.prompt.notices import open_notices
-from koperta.ui.prompt.open_prompt import OpenPrompt
+from koperta.ui.keys import Keymap
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Spot, hint, plain_hint
 from koperta.ui.widgets.dialog import button
@@ -21,64 +22,59 @@ def buttons(
     session: Session, prompt: OpenPrompt, is_typing: bool, is_commenting: bool
 ) -> tuple[list[Spot], list[Spot]]:
     """Return the left and the right side of the bar."""
-    review, decision = prompt.review, prompt.review.decision
-    if review.is_read_only:
-        return [plain_hint("Read-only:", "nothing can be sent")], button(
-            session.keymap, "later", "Close"
-        )
+    keymap, decision = session.keymap, prompt.decision
+    if prompt.is_read_only:
+        return [plain_hint("Read-only:", "nothing can be sent")], button(keymap, "later", "Close")
     if is_commenting:
         return [Spot(Text.assemble((" A comment is sent with your decision.", "muted")))], []
-    right = button(session.keymap, "later")
+    right = button(keymap, "later")
     if prompt.is_sending:
         right += [Spot(Text.assemble(("  Sending… ", "info.strong")))]
     elif decision is Decision.ACKNOWLEDGED:
-        if (count := len(open_notices(session))) > 1:
-            right += button(session.keymap, "acknowledge_all", f"All {count} notices")
-        right += button(session.keymap, "acknowledge", style="ok.filled")
+        if (count := len(notices_in(session.inbox.queue))) > 1:
+            right += button(keymap, "acknowledge_all", f"All {count} notices")
+        right += button(keymap, "acknowledge", style="ok.filled")
     elif decision:
         style = "ok.filled" if decision in YES else "bad.filled"
-        right += button(session.keymap, "send", _send_label(prompt, decision), style)
+        right += button(keymap, "send", _send_label(prompt, decision), style)
     else:
-        right += button(session.keymap, "send", "Send", style="muted")
-    return _choices(session, prompt, is_typing), [*right, Spot(Text(" "))]
+        right += button(keymap, "send", "Send", style="muted")
+    return _choices(keymap, prompt, is_typing), [*right, Spot(Text(" "))]
 
 
-def _choices(session: Session, prompt: OpenPrompt, is_typing: bool) -> list[Spot]:
-    decision, kind = prompt.review.decision, prompt.review.prompt.kind
+def _choices(keymap: Keymap, prompt: OpenPrompt, is_typing: bool) -> list[Spot]:
+    decision, kind = prompt.decision, prompt.record.kind
 
     def choice(action: str, meant: Decision, key: str = "") -> list[Spot]:
         style = f"{'ok' if meant in YES else 'bad'}.filled" if decision is meant else "button"
-        return button(session.keymap, action, style=style, key="●" if decision is meant else key)
+        return button(keymap, action, style=style, key="●" if decision is meant else key)
 
     spots = [Spot(Text.assemble((" Choose:", "muted")))] if decision is None else []
     if kind is PromptKind.APPROVAL:
-        mute = "○" if is_typing else ""  # in a field, these letters are just letters
+        mute = "○" if is_typing else ""  # In a field, these letters are just letters.
         spots += choice("approve", Decision.APPROVED, mute)
         spots += choice("reject", Decision.REJECTED, mute)
     no_letters = is_typing or kind is PromptKind.INPUT
-    spots += choice(
-        "abort", Decision.ABORTED, session.keymap.keys("abort")[-1 if no_letters else 0]
-    )
+    spots += choice("abort", Decision.ABORTED, keymap.keys("abort")[-1 if no_letters else 0])
     if decision is None:
         spots.append(Spot(Text.assemble((" then send", "muted"))))
     return spots
 
 
 def _send_label(prompt: OpenPrompt, decision: Decision) -> str:
-    review = prompt.review
     parts = [f"Send {_SENT_AS[decision]}"]
     if decision is Decision.APPROVED:
-        parts += ["edit"] * (review.edited is not None) + ["always"] * prompt.is_always
-    if review.draft.comments:
-        parts.append(f"✎ {len(review.draft.comments)}")
+        parts += ["edit"] * (prompt.edited is not None) + ["always"] * prompt.is_always
+    if prompt.draft.comments:
+        parts.append(f"✎ {len(prompt.draft.comments)}")
     return " + ".join(parts)
 
 
-def extras(session: Session, prompt: OpenPrompt) -> list[Spot]:
+def extras(keymap: Keymap, prompt: OpenPrompt) -> list[Spot]:
     """Return the other ways to say yes that this prompt offers."""
-    review, spots = prompt.review, []
+    spots = []
     if prompt.may_be_always:
-        spots.append(hint(session.keymap, "always"))
-    if review.version.editable and not review.is_read_only:
-        spots.append(hint(session.keymap, "edit", f"Edit the {review.version.editable}"))
+        spots.append(hint(keymap, "always"))
+    if prompt.version.editable and not prompt.is_read_only:
+        spots.append(hint(keymap, "edit", f"Edit the {prompt.version.editable}"))
     return spots

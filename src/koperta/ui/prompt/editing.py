@@ -5,31 +5,26 @@ from functools import partial
 
 from textual.screen import Screen
 
+from koperta.approval.input_gate import QUIET
+from koperta.approval.open_prompt import OpenPrompt
 from koperta.text import StandIns
-from koperta.ui.input_gate import QUIET
+from koperta.threads import off_loop
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
-from koperta.ui.prompt.open_prompt import OpenPrompt
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.widgets.fields import TextField
 
 
 class Editing:
     def __init__(
-        self,
-        screen: Screen[None],
-        session: Session,
-        prompt: OpenPrompt,
-        body: Callable[[], PromptBody],
+        self, screen: Screen[None], prompt: OpenPrompt, body: Callable[[], PromptBody]
     ) -> None:
         """`body` returns the one that is shown, which a new version replaces."""
         self._screen = screen
-        self._session = session
         self._prompt = prompt
         self._body = body
         self._editor = OutsideEditor()
-        self._stand_ins = StandIns()  # of the plan
+        self._stand_ins = StandIns()
 
     def edit_field(self) -> None:
         """Edit the field that has the focus, or else the note. Raises KopertaError."""
@@ -39,42 +34,42 @@ class Editing:
 
     def edit_plan(self) -> None:
         """Raises KopertaError."""
-        review = self._prompt.review
-        plan = review.edited or review.version.editable_text
+        prompt = self._prompt
+        plan = prompt.edited or prompt.version.editable_text
         text = self._stand_ins.spell(plan.replace(self._plan_line_end, "\n"))
         self._edit(text, self._take_plan, is_note=False)
 
     @property
     def _plan_line_end(self) -> str:
         """The editor's file has plain line ends, so the plan's own are put back afterwards."""
-        plan = self._prompt.review.version.editable_text
+        plan = self._prompt.version.editable_text
         return "\r\n" if 0 < plan.count("\r\n") == plan.count("\n") else "\n"
 
     def _edit(self, text: str, take: Callable[[str, str], None], *, is_note: bool) -> None:
-        beside = self._prompt.review.draft.first_path
+        beside = self._prompt.draft.first_path
         self._editor.edit(self._screen.app, beside, text, take, is_note=is_note)
 
     def _put_in_field(self, field: TextField, began: str, edited: str) -> None:
         put_in_field(field, self._body().note, began, edited)
 
     def _take_plan(self, began: str, edited: str) -> None:
-        review = self._prompt.review
-        original = review.version.editable_text
+        prompt = self._prompt
+        original = prompt.version.editable_text
         if original.endswith("\n"):
-            edited += "\n"  # an editor's last line end was taken off, as a note has none
+            edited += "\n"  # An editor's last line end was taken off, as a note has none.
         edited = self._stand_ins.restore(edited).replace("\n", self._plan_line_end)
-        review.draft.edited = "" if edited == original or not edited.strip() else edited
-        self._session.drafts.save(review.draft)
+        prompt.draft.edited = "" if edited == original or not edited.strip() else edited
+        prompt.save_draft()
         before_next_key(self._screen.app, self._prompt.show_edit())
 
     async def take_late_texts(self) -> None:
         if self._editor.is_watching:
-            late = await self._session.off_loop(self._editor.read_late_texts)
+            late = await off_loop(self._editor.read_late_texts)
             if late and not self._prompt.is_sending and self._body().is_attached:
                 self._editor.take_late_texts(late)
-                self._prompt.picture.sight.start_again(QUIET)  # a yes would send something else
+                self._prompt.seen.start_again(QUIET)  # A yes would now send something else.
                 self._screen.refresh()
 
     def finish(self) -> None:
         if self._editor.is_watching:
-            self._session.supervisor.submit(self._editor.tidy)
+            off_loop(self._editor.tidy)

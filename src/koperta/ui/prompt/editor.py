@@ -16,7 +16,8 @@ from koperta.system.programs import DEFAULT_EDITOR, runnable, split_command
 from koperta.text import editable
 from koperta.ui.widgets.fields import TextField
 
-Take = Callable[[str, str], None]  # is given the text that an edit began from, and its result
+Take = Callable[[str, str], None]
+"""Is given the text that an edit began from, and its result."""
 UNCHANGED = (
     "The text came back unchanged. If your editor is still open, what you save there will show "
     "here. An option such as --wait in VISUAL makes koperta wait for it."
@@ -26,7 +27,7 @@ UNCHANGED = (
 @dataclass
 class _Edit:
     file: EditorFile
-    text: str  # as last taken
+    text: str  # This is the text that was last taken from the file.
     take: Take
 
 

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from textual import events
 from textual.app import ComposeResult
 from textual.containers import VerticalGroup, VerticalScroll
-from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import TextArea
 
@@ -13,12 +12,8 @@ from koperta.review.saved.drafts import Draft
 from koperta.ui.prompt.form_layout import FieldLayout
 from koperta.ui.prompt.options import Options
 from koperta.ui.render.rows import prose, row
-from koperta.ui.widgets.fields import text_field
+from koperta.ui.widgets.fields import DraftChanged, text_field
 from koperta.ui.widgets.pane import Label
-
-
-class DraftChanged(Message):
-    """Something in the draft was typed, picked or deleted."""
 
 
 class Field(VerticalGroup):
@@ -91,6 +86,3 @@ class FormView(VerticalScroll, can_focus=False):
             parts.append(rest := Label())
             rest.show(prose("Details lists more questions. Answer those in the note.", "warn"))
         super().__init__(*parts)
-
-    def first_field(self) -> Widget | None:
-        return next((child for child in self.query(Widget) if child.can_focus), None)

@@ -12,13 +12,14 @@ from koperta.ui.render.document import styled
 from koperta.ui.render.rows import Row, prose, row
 
 MOST_FIELDS = 60
-MOST_OPTIONS = 540  # in all the fields of a form, so that each can have one for every digit
-_FREE_TEXT_ROWS = 3  # the field, a second line in it, and the gap below
+MOST_OPTIONS = 540  # This lets every field of a form have an option for every digit.
+_FREE_TEXT_ROWS = 3  # These are the field, a second line in it, and the gap below.
 
 
 class Offer(NamedTuple):
     option: Option
-    answer: str  # what picking it says
+    answer: str
+    """What picking it says."""
 
 
 class FieldLayout(NamedTuple):
@@ -44,7 +45,7 @@ def form_height(fields: Sequence[FieldLayout], width: int) -> int:
     """Reckon the rows that a form takes, rather too many than too few."""
 
     def rows(length: int) -> int:
-        return 1 + length * 5 // (4 * width)  # wrapping at words wastes some of each row
+        return 1 + length * 5 // (4 * width)  # Wrapping at words wastes some of each row.
 
     height = 0
     for _, heading, offers in fields:

@@ -17,8 +17,8 @@ from koperta.ui.render.rows import prose, row
 from koperta.ui.widgets.pane import Pane
 
 _DIGITS = "123456789"
-_LONGEST = 2000  # characters of a label or a description
-_LONGEST_IN_A_CROWD = 200  # where there are more options than digits
+_LONGEST = 2000  # A label or a description is cut to this many characters.
+_LONGEST_IN_A_CROWD = 200  # This holds instead where there are more options than digits.
 
 
 class _List(OptionList):

@@ -12,21 +12,21 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input, TextArea
 
+from koperta.approval.input_gate import QUIET
+from koperta.approval.open_prompt import NotSeen, OpenPrompt, Unread
+from koperta.approval.seen_lines import DrawnRow, SeenLines
 from koperta.errors import KopertaError
 from koperta.protocol.vocabulary import Decision, PromptKind
 from koperta.review.model import REQUEST
+from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.background import in_background
-from koperta.ui.input_gate import QUIET
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.prompt.editing import Editing
-from koperta.ui.prompt.form import DraftChanged
-from koperta.ui.prompt.open_prompt import NotSeen, OpenPrompt, Unread
+from koperta.ui.prompt.layout import PromptLayout, lay_out
 from koperta.ui.prompt.sending import Sending
-from koperta.ui.prompt.sight import DrawnRow, Sight
 from koperta.ui.run.messages import raw_rows
 from koperta.ui.session import Session
-from koperta.ui.terminal.keyboard import BetweenKeys, before_next_key
+from koperta.ui.terminal.keyboard import BetweenKeys, before_next_key, in_background
 from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar
@@ -36,29 +36,34 @@ from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.pane import Label
 from koperta.ui.widgets.view import View
 
-_SHORT = 30  # rows; up to this, documents get the header's row
-_REST = 10  # times as long as a look at the documents took, before the next
+_SHORT = 30  # On a screen of up to this many rows, documents get the header's row.
+_REST = 10  # The pause after a look at the documents is this many times as long as the look.
 
 
 class PromptScreen(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(*keys.GROUPS[keys.PROMPT], "raw", "help")
 
-    def __init__(self, session: Session, prompt: OpenPrompt, show_help: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        session: Session,
+        prompt: OpenPrompt,
+        layout: PromptLayout,
+        show_help: Callable[[], None],
+    ) -> None:
         super().__init__(session)
         self._prompt = prompt
-        self._review = prompt.review
         self._show_help = show_help
         self._header, self._banner = Bar("header"), Label("banner")
         self._guide = GuideBar(session, session.guide) if session.guide else None
-        self._stage, self._body = Holder(id="stage"), PromptBody(session, prompt)
-        self._editing = Editing(self, session, prompt, lambda: self._body)
+        self._stage, self._body = Holder(id="stage"), PromptBody(session, prompt, layout)
+        self._editing = Editing(self, prompt, lambda: self._body)
         self._sending = Sending(self, prompt)
         self._is_following = self._is_replacing = False
         self._next_look = 0.0
 
     @property
     def is_in_use(self) -> bool:
-        return True  # it must notice that its prompt has closed, even under the help
+        return True  # It must notice that its prompt has closed, even under the help.
 
     @property
     def is_settled(self) -> bool:
@@ -73,17 +78,17 @@ class PromptScreen(Dialog):
 
     def on_mount(self) -> None:
         if not self._body.is_attached:
-            return  # the app is ending
+            return  # The app is ending.
         self.is_ready = True
-        if self._review.draft.text:
+        if self._prompt.draft.text:
             self._stop_countdown()
         self.take_focus()
         self.sync(is_tick=False)
 
     def on_unmount(self) -> None:
         self._editing.finish()
-        if not self._review.is_read_only:
-            self.session.drafts.restore(self._review.draft)
+        if not self._prompt.is_read_only:
+            self.session.drafts.restore(self._prompt.draft)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._sync_to_layout)
@@ -92,19 +97,19 @@ class PromptScreen(Dialog):
         self._body.take_focus()
 
     def frame_sent(self, frame: Frame) -> None:
-        body, sight = self._body, self._body.picture.sight
+        body, seen = self._body, self._body.seen
         self._sending.frame_sent(frame, body.buttons)
-        has_news = bool(sight.unread()) if sight.is_painted else frame.draws_all_of(body)
+        has_news = bool(seen.unread()) if seen.is_painted else frame.draws_all_of(body)
         if has_news:
-            rows = body.sheet.drawn_rows(frame) if sight.counts_lines else []
-            frame.when_painted(partial(self._painted, sight, rows))
+            rows = body.sheet.drawn_rows(frame) if seen.counts_lines else []
+            frame.when_painted(partial(self._painted, seen, rows))
 
-    def _painted(self, sight: Sight, rows: list[DrawnRow], painted_at: float) -> None:
-        sight.painted(painted_at, rows)
+    def _painted(self, seen: SeenLines, rows: list[DrawnRow], painted_at: float) -> None:
+        seen.painted(painted_at, rows)
         self._sync_to_layout()
 
     def sync(self, is_tick: bool) -> None:
-        if self._review.run.is_loaded and not self._prompt.is_sending:
+        if self._prompt.run.is_loaded and not self._prompt.is_sending:
             self._follow_run(is_tick)
         if not self.is_settled:
             return
@@ -112,14 +117,14 @@ class PromptScreen(Dialog):
         if self._guide:
             self._guide.sync(self._prompt.item)
         self._header.display = body.is_small or self.app.size.height > _SHORT
-        self._header.show(*chrome.header(session, self._review.run))
+        self._header.show(*chrome.header(session, self._prompt.run))
         self._banner.show(chrome.banner_rows(session, can_dismiss=False))
         body.status.show(self.status_rows())
         body.sync()
-        if is_tick and not body.picture.sight.is_painted:
-            self.refresh()  # until one frame has held all of it, no key can decide it
+        if is_tick and not body.seen.is_painted:
+            self.refresh()  # Until one frame has held all of it, no key can decide it.
         self.call_after_refresh(self._sync_to_layout)
-        if body.picture is not self._prompt.picture:
+        if body.seen is not self._prompt.seen:
             self._is_replacing = True
             self.app.post_message(BetweenKeys(self._replace_body))
 
@@ -128,18 +133,18 @@ class PromptScreen(Dialog):
             self._body.sync_to_layout()
 
     def _follow_run(self, is_tick: bool) -> None:
-        current = self._review.still_open()
+        current = self._prompt.still_open()
         if current is None:
             self._sending.close_if_gone()
             return
         is_due = is_tick and time.monotonic() >= self._next_look
-        is_rewritten = current is not self._review.prompt and not self._body.is_commenting
+        is_rewritten = current is not self._prompt.record and not self._body.is_commenting
         if (is_due or is_rewritten) and not self._is_following:
             self._is_following = True
             in_background(self, self._follow)
 
     async def _follow(self) -> None:
-        started, shown = time.monotonic(), self._prompt.picture
+        started, shown = time.monotonic(), self._prompt.seen
         try:
             await self._editing.take_late_texts()
             # A change can wait until the comment is finished: sending checks again in any case.
@@ -149,16 +154,18 @@ class PromptScreen(Dialog):
             await asyncio.sleep(1)
         self._next_look = started + _REST * (time.monotonic() - started)
         self._is_following = False
-        if self.is_ready and self._prompt.picture is not shown:
+        if self.is_ready and self._prompt.seen is not shown:
             self.sync(is_tick=False)
 
     async def _replace_body(self) -> None:
         """Show a new version. Typing goes on in the same field, if that is still there."""
+        old, layout = self._body, self._body.prompt_layout
+        while layout.version is not self._prompt.version:
+            layout = await off_loop(lay_out, self._prompt.version)
         if not self.is_ready:
             return
-        old = self._body
         typing = {name: f for name, f in old.text_fields().items() if f is self.focused}
-        self._body = PromptBody(self.session, self._prompt)
+        self._body = PromptBody(self.session, self._prompt, layout)
         self._body.keep_opened(old)
         with self.app.batch_update():
             await old.remove()
@@ -173,66 +180,61 @@ class PromptScreen(Dialog):
             fields[name].selection = typing[name].selection
             self.set_focus(fields[name])
         if not typing.keys() & fields.keys():
-            self.session.gate.hold()  # keys on their way to what has gone must not become commands
+            # Keys on their way to a field that has gone must not become commands.
+            self.session.gate.hold()
         self._is_replacing = False
-        if self._review.draft.text:
+        if self._prompt.draft.text:
             self._stop_countdown()
-            self.save(self._review.draft)
+            self.on_draft_changed()
         self.refresh(layout=True)
 
     def before_input(self, event: events.Event) -> None:
-        review = self._review
         if not (isinstance(event, events.Key) and event.key in self.session.keymap.names("later")):
             self._stop_countdown()
-        if not (review.is_seen or review.is_read_only) and self._body.picture.sight.is_painted:
-            review.is_seen = True
-            self.session.supervisor.submit(partial(review.remember, self._body.picture.version))
+        self._prompt.note_input()
 
     def _stop_countdown(self) -> None:
         """Keep a rule from deciding what the user has begun to deal with."""
-        review, rules = self._review, self.session.supervisor.rules
-        if not review.is_read_only:
-            if rules.countdown(review.run, review.prompt.request):
+        prompt, rules = self._prompt, self.session.supervisor.rules
+        if not prompt.is_read_only:
+            if rules.countdown(prompt.run, prompt.record.request):
                 self.session.say("The countdown has stopped: this one is yours to decide.")
-            rules.stop_countdown(review.run, review.prompt.request)
+            rules.stop_countdown(prompt.run, prompt.record.request)
 
     def decides_on(self, key: str) -> bool:
         actions = ["send", "acknowledge", "acknowledge_all"]
         usable = (action for action in actions if self.check_action(action, ()))
         return any(key in self.session.keymap.names(action) for action in usable)
 
-    def on_draft_changed(self, _: DraftChanged) -> None:
-        if self._review.edited is not None:
-            self._prompt.is_always = False  # a rule would allow the call that was not wanted
-        self.save(self._review.draft)
+    def on_draft_changed(self) -> None:
+        self.problem = ""
+        self._prompt.save_draft()
 
     def on_key(self, event: events.Key) -> None:
         """People type answers without looking, so in a question no letter chooses to abort."""
-        is_abort_letter = event.is_printable and event.character in self.session.keymap.keys(
-            "abort"
-        )
-        if is_abort_letter and self._review.prompt.kind is PromptKind.INPUT:
+        is_abort = event.character in self.session.keymap.keys("abort")
+        if event.is_printable and is_abort and self._prompt.record.kind is PromptKind.INPUT:
             event.stop()
 
     def on_paste(self, event: events.Paste) -> None:
-        if not (isinstance(self.focused, TextArea | Input) or self._review.is_read_only):
+        if not (isinstance(self.focused, TextArea | Input) or self._prompt.is_read_only):
             self._body.step_back()
             self._body.add_to_note(event.text)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        review = self._review
+        prompt = self._prompt
         if action not in keys.GROUPS[keys.PROMPT] or action in ("later", "unread"):
             return True
         is_possible = {
-            **dict.fromkeys(("approve", "reject"), review.prompt.kind is PromptKind.APPROVAL),
+            **dict.fromkeys(("approve", "reject"), prompt.record.kind is PromptKind.APPROVAL),
             **dict.fromkeys(
-                ("acknowledge", "acknowledge_all"), review.decision is Decision.ACKNOWLEDGED
+                ("acknowledge", "acknowledge_all"), prompt.decision is Decision.ACKNOWLEDGED
             ),
             "always": self._prompt.may_be_always,
-            "edit": review.version.editable is not None,
+            "edit": prompt.version.editable is not None,
             "skip_unread": self._prompt.may_skip_unread,
         }
-        return self.is_ready and not review.is_read_only and is_possible.get(action, True)
+        return self.is_ready and not prompt.is_read_only and is_possible.get(action, True)
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -246,14 +248,14 @@ class PromptScreen(Dialog):
                 self.session.gate.refuse(self.session.gate.pressed_at, is_letter=True)
             elif isinstance(error, Unread):
                 self.action_unread()
-                self._prompt.picture.sight.start_again(QUIET)
+                self._prompt.seen.start_again(QUIET)
                 self._body.refresh()
 
     def _choose(self, decision: Decision | None, *, always: bool = False) -> bool:
         with self._explaining():
             self._prompt.choose(decision, self.session.gate.pressed_at, always=always)
             self._body.step_back()
-            self.save(self._review.draft)
+            self.problem = ""
             self.take_focus()
             return True
         return False
@@ -268,7 +270,7 @@ class PromptScreen(Dialog):
         self._choose(Decision.REJECTED)
 
     def action_abort(self) -> None:
-        self._choose(None if self._review.decision is Decision.ABORTED else Decision.ABORTED)
+        self._choose(None if self._prompt.decision is Decision.ABORTED else Decision.ABORTED)
 
     def action_edit(self) -> None:
         if self._body.command is None:
@@ -278,14 +280,12 @@ class PromptScreen(Dialog):
             self._body.edit_command()
 
     def action_editor(self) -> None:
-        if self._body.note.display or self._review.decision is None or self._body.is_commenting:
+        if self._body.note.display or self._prompt.decision is None or self._body.is_commenting:
             with self._explaining():
                 self._editing.edit_field()
 
     def action_unread(self) -> None:
-        self._body.sheet.go_to_unread(
-            self._body.picture.sight, skip_files=self._prompt.skips_unread
-        )
+        self._body.sheet.go_to_unread(self._body.seen, skip_files=self._prompt.skips_unread)
         self._body.focus_reading()
 
     def action_skip_unread(self) -> None:
@@ -304,8 +304,8 @@ class PromptScreen(Dialog):
         self.action_send(with_all_notices=True)
 
     def action_send(self, with_all_notices: bool = False) -> None:
-        decision, key = self._review.decision, self.session.keymap.key
-        if self._body.is_commenting:  # half-way through a comment, nobody means to decide
+        decision, key = self._prompt.decision, self.session.keymap.key
+        if self._body.is_commenting:  # Half-way through a comment, nobody means to decide.
             self._body.step_back()
             self.session.say("The comment is kept. Nothing was sent.")
         elif decision is None:
@@ -313,7 +313,7 @@ class PromptScreen(Dialog):
             self._body.focus_reading()
         else:
             with self._explaining():
-                before_next_key(self.app, self._sending.send(decision, with_all_notices))
+                before_next_key(self.app, self._sending.send(with_all_notices))
 
     def action_raw(self) -> None:
         if reader := self._body.reader:
@@ -321,7 +321,7 @@ class PromptScreen(Dialog):
             reader.toggle_raw()
             self.set_focus(reader.body, scroll_visible=False)
         else:
-            raw = self._review.version.review.texts[REQUEST]
+            raw = self._prompt.version.review.texts[REQUEST]
             self.app.push_screen(View(self.session, "The request", [lambda _: raw_rows(raw)]))
 
     def action_help(self) -> None:

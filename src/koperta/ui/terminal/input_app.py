@@ -12,7 +12,7 @@ from textual.worker import Worker
 
 from koperta.text import editable
 from koperta.ui.session import Session
-from koperta.ui.terminal.keyboard import PATIENCE, BetweenKeys, Keyboard
+from koperta.ui.terminal.keyboard import KEY_WAIT_S, BetweenKeys, Keyboard
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.terminal.textual_internals import Frame, TerminalApp
 
@@ -47,7 +47,7 @@ class InputApp(TerminalApp):
         if event.worker.is_finished:
             self.sync()
 
-    def hold_frames(self, longest: float = PATIENCE) -> None:
+    def hold_frames(self, longest: float = KEY_WAIT_S) -> None:
         """Paint nothing until `release_frames`, any input, or `longest` seconds have passed.
 
         A screen that is about to go would only flash by, and delay the one that follows.

@@ -8,21 +8,22 @@ the second of two clicks could reach a screen that the first has closed.
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, Protocol
 
 from textual import events
 from textual.app import App
+from textual.dom import DOMNode
 from textual.errors import NoWidget
 from textual.message_pump import MessagePump
 from textual.widget import Widget
 from textual.worker import Worker
 
-from koperta.ui.input_gate import REPEAT_GAP, WORD_GAP, may_be_held
+from koperta.approval.input_gate import REPEAT_GAP, WORD_GAP, may_be_held
 
-PATIENCE = 1.0  # seconds for which keys queue behind work that one of them has started
-_GONE = 0.5  # seconds after which a widget is taken to have been removed
+KEY_WAIT_S = 1.0  # Keys queue this long behind work that one of them has started.
+_REMOVED_AFTER_S = 0.5  # A widget that is silent for this long is taken to have been removed.
 _BEFORE_NEXT_KEY = "before the next key"
 
 
@@ -34,8 +35,16 @@ class BetweenKeys(events.Event, bubble=False):
         self.change = change
 
 
+def in_background(node: DOMNode, work: Callable[[], Coroutine[None, None, None]]) -> Worker[None]:
+    """Start a task on the loop that no key waits for, and that ends with its widget.
+
+    It takes a function, as a coroutine that is cancelled before it starts is never awaited.
+    """
+    return node.run_worker(work, description="in the background")
+
+
 def before_next_key(app: App[Any], work: Awaitable[None]) -> None:
-    """Start what a key has asked for. Later keys wait for it, for at most `PATIENCE`."""
+    """Start what a key has asked for. Later keys wait for it, for at most `KEY_WAIT_S`."""
     app.run_worker(work, group=_BEFORE_NEXT_KEY, description=_BEFORE_NEXT_KEY)
 
 
@@ -133,7 +142,7 @@ class Keyboard:
         """Wait for what `before_next_key` has started. False if there was nothing."""
         workers = {w for w in self._app.workers if w.group == _BEFORE_NEXT_KEY}
         started, self._overdue = workers - self._overdue, workers
-        deadline = time.perf_counter() + PATIENCE
+        deadline = time.perf_counter() + KEY_WAIT_S
         while any(not w.is_finished for w in started) and time.perf_counter() < deadline:
             await asyncio.sleep(0.002)
         return bool(started)
@@ -149,5 +158,5 @@ async def _drained(node: MessagePump) -> None:
     done = asyncio.Event()
     if node.call_later(done.set):
         with suppress(TimeoutError):
-            async with asyncio.timeout(None if isinstance(node, App) else _GONE):
+            async with asyncio.timeout(None if isinstance(node, App) else _REMOVED_AFTER_S):
                 await done.wait()

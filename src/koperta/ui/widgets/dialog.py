@@ -13,7 +13,7 @@ from koperta.ui.keys import KEYS, Keymap
 from koperta.ui.render.rows import Row, row
 from koperta.ui.session import Session
 from koperta.ui.terminal.input_app import InputApp
-from koperta.ui.terminal.keyboard import PATIENCE
+from koperta.ui.terminal.keyboard import KEY_WAIT_S
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Spot
 
@@ -54,7 +54,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
         """Send to a run, for `before_next_key`. No key waits for a lock or for a relay."""
         began = time.perf_counter()
         if await self.session.off_loop(run.can_write_at_once):
-            self._keys_wait_until = began + PATIENCE
+            self._keys_wait_until = began + KEY_WAIT_S
             assert isinstance(self.app, InputApp)
             self.app.hold_frames(_AT_ONCE)
             try:

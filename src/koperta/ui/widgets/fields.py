@@ -1,10 +1,15 @@
 """Fields to type in, which lose nothing to an undo or a paste."""
 
 from textual import events
+from textual.message import Message
 from textual.widgets import Input, TextArea
 from textual.widgets.text_area import Selection
 
 from koperta.text import editable
+
+
+class DraftChanged(Message):
+    """Something in the draft was typed, picked or deleted."""
 
 
 class TextField(TextArea):

@@ -5,8 +5,8 @@ import time
 from collections.abc import Iterable
 
 from koperta.threads import off_loop
-from koperta.ui.background import in_background
 from koperta.ui.render.rows import Row
+from koperta.ui.terminal.keyboard import in_background
 from koperta.ui.widgets.pane import Builder, Pane
 
 _USUAL_WIDTH = 76  # until the pane has been laid out

@@ -1,7 +1,7 @@
 """Decides which keys and clicks were meant for the picture that is on the screen.
 
-It knows nothing of Textual and reads no clock. It is told when a key left the terminal and when a
-picture reached it, by `time.perf_counter`. When either is handled does not matter.
+It reads no clock. It is told, in seconds, when a key left the terminal and when a picture reached
+it. When either is handled does not matter.
 
 A letter that did nothing may have been `r` or `m`, typed without looking, and the letters of the
 sentence that follows it would be commands. So after a lost letter, letters that come together are
@@ -11,20 +11,23 @@ taken for words and ignored, and a letter counts again only if it comes alone.
 import math
 from collections.abc import Callable
 
-QUIET = 0.4  # seconds without a key before a picture that came by itself takes any
-WORD_GAP = 0.7  # seconds; the letters of a sentence follow each other sooner than this
-REPEAT_GAP = 0.25  # seconds; a key that is held down repeats sooner than this
-_REPEAT_DELAY = 2.0  # seconds; a key that is held down begins to repeat sooner than this
-_THINKING = 10.0  # seconds after a lost letter in which its sentence may still begin
-_THINKING_AT_A_FIELD = 1.5  # shorter, as there the user's second attempt is words too
+QUIET = 0.4  # A picture that came by itself takes no key until there has been none for this long.
+WORD_GAP = 0.7  # The letters of a sentence follow each other sooner than this.
+REPEAT_GAP = 0.25  # A key that is held down repeats sooner than this.
+_REPEAT_DELAY = 2.0  # A key that is held down begins to repeat sooner than this.
+_THINKING = 10.0  # For this long after a lost letter, its sentence may still begin.
+_THINKING_AT_A_FIELD = 1.5  # This is shorter, as in a field a second attempt is words too.
 
 
 class InputGate:
     def __init__(self) -> None:
-        self.has_focus: bool | None = None  # None until the terminal says
-        self.has_refused = False  # whether the last key or click was ignored
-        self.pressed_at = -math.inf  # of the key or click that is being handled
-        self._awaited: object | None = None  # stands for the change that is not yet painted
+        self.has_focus: bool | None = None
+        """It is None until the terminal says."""
+        self.has_refused = False
+        """Whether the last key or click was ignored."""
+        self.pressed_at = -math.inf
+        """The time of the key or click that is being handled."""
+        self._awaited: object | None = None  # It stands for the change that is not yet painted.
         self._held_until = -math.inf
         self._focused_at = -math.inf
         self._letter_lost_at = -math.inf

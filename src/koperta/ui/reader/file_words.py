@@ -5,7 +5,7 @@ from rich.text import Text
 from koperta.review.model import MISSING, Change
 from koperta.review.pages.page import Page
 from koperta.text import visible
-from koperta.ui.prompt.contents import Contents
+from koperta.ui.reader.contents import Contents
 from koperta.ui.render.words import counts_text
 
 _STATUS_WORDS = {"new": "new", "deleted": "deleted", "renamed": "renamed", "unchanged": "unchanged"}

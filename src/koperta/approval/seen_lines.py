@@ -1,4 +1,4 @@
-"""What has been painted of one version of a prompt, and when. It knows nothing of Textual."""
+"""Which lines of one version of a prompt have reached the user, and when."""
 
 import math
 from collections import Counter
@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 
 class DrawnRow(NamedTuple):
-    """One row of the screen, which holds a line or a part of one."""
+    """A line of the sheet or, where the line is wrapped, one of the `rows` that it takes."""
 
     line: int
-    row: int  # among the rows that the line wraps to
-    rows: int
-    width: int
+    row: int = 0
+    rows: int = 1
+    width: int = 0
 
 
-class Sight:
+class SeenLines:
     def __init__(self, files: Sequence[str], settling: float) -> None:
         """Begin with nothing painted.
 
@@ -23,11 +23,12 @@ class Sight:
         it shows, or "" for a line of the call itself. `settling` is how long the prompt must have
         been on the screen before a key can be meant for it.
         """
+        self.change_lines = len(files) - files.count("")
         self._files = files
         self._settling = settling
         self._counts_from = math.inf
         self._drawn_at = [math.inf] * len(files)
-        self._partly_drawn: dict[tuple[int, int], set[int]] = {}  # rows, by line and width
+        self._partly_drawn: dict[tuple[int, int], set[int]] = {}  # Keyed by line and width.
         self._unread = Counter(files)
         self._last_drawn_at = -math.inf
 
@@ -40,7 +41,7 @@ class Sight:
         return self._counts_from < math.inf
 
     def painted(self, at: float, rows: Iterable[DrawnRow] = ()) -> None:
-        """Note that the prompt has reached the terminal, with these of its rows."""
+        """Note that the prompt has reached the user, with these of its rows."""
         if not self.is_painted:
             self._counts_from = at + self._settling
         for line, row, row_count, width in rows if self.counts_lines else ():

@@ -9,19 +9,18 @@ from textual.widget import Widget
 from koperta.review.pages.lines import Lines
 from koperta.review.pages.page import DiffPage, Page
 from koperta.review.saved.drafts import Draft
-from koperta.ui.prompt.contents import COMMENTS, DETAILS, FORM, Contents, Stop, Tab
-from koperta.ui.prompt.contents_bars import ContentsBars
-from koperta.ui.prompt.file_list import FileList
-from koperta.ui.prompt.file_words import end_of_file
-from koperta.ui.prompt.form import FormView
-from koperta.ui.prompt.page_panel import PagePanel
-from koperta.ui.prompt.search import SearchField
+from koperta.ui.reader.contents import COMMENTS, DETAILS, FORM, Contents, Stop, Tab
+from koperta.ui.reader.contents_bars import ContentsBars
+from koperta.ui.reader.file_list import FileList
+from koperta.ui.reader.file_words import end_of_file
+from koperta.ui.reader.page_panel import PagePanel
+from koperta.ui.reader.search import SearchField
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder, Pane
 
-_ROOM_FOR_A_LIST = 116  # columns, for the files or the outline beside the page
+_ROOM_FOR_A_LIST = 116  # From this many columns, the files or the outline stand beside the page.
 _MANY_DOCUMENTS = 6
 
 
@@ -30,7 +29,7 @@ class Browser(Holder):
         self,
         draft: Draft,
         tabs: Sequence[Tab],
-        form: FormView | None,
+        form: Widget | None,
         details: tuple[Builder, Builder] | None,
         iteration: int | None,
     ) -> None:
@@ -59,7 +58,7 @@ class Browser(Holder):
         yield self._hints
 
     def sync(self) -> None:
-        """Brings the rows above and below the page up to date."""
+        """Bring the rows above and below the page up to date."""
         raise NotImplementedError
 
     def on_mount(self) -> None:
@@ -73,7 +72,8 @@ class Browser(Holder):
     def body(self) -> Widget:
         """Where the focus goes."""
         shown = self.contents.shown
-        field = self._form.first_field() if self._form and shown == FORM else None
+        parts = self._form.query(Widget) if self._form and shown == FORM else ()
+        field = next((part for part in parts if part.can_focus), None)
         return field or (self._pane if shown in (DETAILS, FORM) else self._view)
 
     def show_form(self) -> None:
@@ -102,7 +102,7 @@ class Browser(Holder):
         self.sync()
 
     def _arrange(self, wanted: Widget | None = None) -> None:
-        """Shows the lists that there is room for, and any that has the focus or is to get it."""
+        """Show the lists that there is room for, and any that has the focus or is to get it."""
         contents, panel, focused = self.contents, self._panel, wanted or self.screen.focused
         is_wide = self.app.size.width >= _ROOM_FOR_A_LIST
         has_many = contents.is_in_files or len(contents.pages) >= _MANY_DOCUMENTS

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from rich.text import Text
 
 from koperta.review.pages.page import Page
-from koperta.ui.prompt.contents import Contents
-from koperta.ui.prompt.file_words import file_facts, mark_of, path_text
+from koperta.ui.reader.contents import Contents
+from koperta.ui.reader.file_words import file_facts, mark_of, path_text
 from koperta.ui.render.rows import fitted, row
 from koperta.ui.widgets.pane import Choices
 
-_MARGIN = 3  # rows
+_MARGIN_ROWS = 3
 
 
 class _Heading(NamedTuple):
@@ -36,7 +36,7 @@ class FileList(Choices):
         return next((item for item in self._items[self.cursor :] if isinstance(item, Page)), None)
 
     def refill(self) -> None:
-        """Lists the pages afresh, with the cursor on the one that is shown."""
+        """List the pages afresh, with the cursor on the one that is shown."""
         contents, self._items = self._contents, []
         self._comments = Counter(comment.file for comment in contents.comments)
         section, folder = None, ""
@@ -70,7 +70,7 @@ class FileList(Choices):
         index = self.cursor
         if self.size.height:
             with self.prevent(self.Moved):
-                for place in (index + _MARGIN, index - _MARGIN, index):
+                for place in (index + _MARGIN_ROWS, index - _MARGIN_ROWS, index):
                     self.go_to(place)
 
     def _section_of(self, page: Page) -> _Heading:

@@ -2,24 +2,29 @@
 
 import time
 
+from koperta.protocol.answer import Answer
+from koperta.protocol.vocabulary import Decision
 from koperta.review.anchors import moved
 from koperta.review.pages.changed_files import changed_files
 from koperta.review.pages.page import PageMaker
 from koperta.review.saved import snapshots
-from koperta.review.saved.drafts import Draft, load_draft
+from koperta.review.saved.draft_saver import DraftSaver
+from koperta.review.saved.drafts import Draft
 from koperta.review.saved.viewed import load_viewed
 from koperta.supervisor.followed import FollowedRun
 
-_DRAFT_KEY = ("", "changes")  # in place of a request's sender and id
+_DRAFT_KEY = ("", "changes")  # It stands in place of a request's sender and id.
 
 
 class ChangesReview:
-    """Making one blocks, as does every method. Each may raise KopertaError."""
+    """Making one blocks, as does every method but `forget`. Each may raise KopertaError."""
 
-    def __init__(self, run: FollowedRun, read_only: bool, draft: Draft | None = None) -> None:
-        """`draft` is that of the review which this one replaces."""
+    def __init__(
+        self, run: FollowedRun, saver: DraftSaver | None, draft: Draft | None = None
+    ) -> None:
+        """`draft` is that of the review that this replaces. With no `saver` it is read-only."""
         self._run = run
-        self._read_only = read_only
+        self._read_only = saver is None
         self._occasion = f"changes at {time.time()}"
         self._material = material = run.review_material(None)
         texts = material.texts
@@ -27,7 +32,7 @@ class ChangesReview:
         self.files = changed_files(material, before, load_viewed(run.key), PageMaker())
         self.files.marks_undeclared = False
         if draft is None:
-            draft = Draft("", *_DRAFT_KEY) if read_only else load_draft(run.key, *_DRAFT_KEY)
+            draft = saver.load(run.key, *_DRAFT_KEY) if saver else Draft("", *_DRAFT_KEY)
         self.draft = draft
         self.draft.asked = "Your review of the changes"
         comments = (comment for comment in self.draft.comments if comment.text.strip())
@@ -38,13 +43,18 @@ class ChangesReview:
         return self._run.changed_names(None, self._material)
 
     def remember(self, opened: set[str]) -> None:
-        """Makes these files the ones that were last reviewed."""
+        """Make these files the ones that were last reviewed."""
         if not self._read_only:
             kept = {*opened, self._material.listing_name}
             texts = {name: text for name, text in self._material.texts.items() if name in kept}
             snapshots.remember_texts(self._run.key, texts, self._occasion)
 
     def send(self, draft: Draft) -> None:
-        """Sends a draft's note and comments as one message."""
+        """Send a draft's note and comments as one message."""
         lead = "" if draft.note.strip() else "Comments on the changes so far:\n\n"
         self._run.send_message("", lead + draft.text)
+
+    def forget(self, sent: Draft) -> None:
+        """Take out of the draft what was sent. What was typed meanwhile stays."""
+        comments = tuple(sent.comments)
+        self.draft.forget(Answer(decision=Decision.MESSAGE, text=sent.note, comments=comments))

@@ -1,12 +1,10 @@
-"""A tool call, laid out whole: what deserves a look, the command, why, the changes, the rest."""
+"""All of a tool call, in lines: what deserves a look, the command, why, the changes, the rest."""
 
 from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
-from rich.cells import cell_len
-from rich.text import Text
-
+from koperta.approval.sheet import Sheet, SheetLine
 from koperta.protocol.payload import OWN_KEY, Json
 from koperta.protocol.prompts import ToolCall
 from koperta.review.file_text import language_of
@@ -15,54 +13,42 @@ from koperta.review.model import ProposedFile
 from koperta.review.pages.diff import DiffLines, difference
 from koperta.review.pages.lines import SplitText
 from koperta.text import one_line, to_json, visible
-from koperta.ui.prompt.sheet import Sheet, SheetLine, shown
-from koperta.ui.render.document import styled
 
-_COMMAND_STYLES = {
-    "program": "info.strong",
-    "flag": "accent",
-    "string": "ok",
-    "variable": "warn",
-    "operator": "warn.strong",
-    "keyword": "accent.strong",
-    "comment": "muted",
-}
-_SIGNS = {"added": ("+", "ok.strong"), "removed": ("-", "bad.strong")}
-_WIDEST_LABEL = 26
-_MOST_VALUES = 200  # with a row of their own, which takes time to lay out
+_LONGEST_LABEL = 26
+_MOST_VALUES = 200  # Each takes time to lay out, so the rest share one piece of JSON.
 _WHY, _FOLDER = "why", "in folder"
 
 
 def call_sheet(
     call: ToolCall, files: Sequence[ProposedFile], marks: Sequence[Mark], payload: Json
 ) -> Sheet:
-    """Lay out a call. It parses and compares, so it belongs off the loop."""
+    """List a call's lines. It parses and compares, so it belongs off the loop."""
     sheet = Sheet()
     for label, alike in groupby(marks, lambda mark: mark.label):
         _add_mark(sheet, label, " · ".join(mark.detail for mark in alike))
     if words := _own_words(call):
         _add_gap(sheet)
-        sheet.add_text(words, "muted" if call.command else "bold")
+        sheet.add_text(words, "aside" if call.command else "main")
     if call.command:
         if not words:
             _add_gap(sheet)
         _add_command(sheet, call.command, marks)
     if call.purpose.strip() and not call.command:
-        sheet.add_text(call.purpose.strip(), "bold", ("why  ", "muted"))
+        sheet.add_text(call.purpose.strip(), "main", _WHY)
     if len(files) > 1:
         _add_gap(sheet)
-        sheet.add_text("\n".join(_summary(file) for file in files), label=("files  ", "muted"))
+        sheet.add_text("\n".join(_summary(file) for file in files), label="files")
     for file in files:
         _add_file(sheet, file, is_listed=len(files) > 1)
     _add_values(sheet, call, payload)
     if not len(sheet):
-        sheet.add_line(("It takes no arguments.", "muted"))
+        sheet.add_line(("It takes no arguments.", "aside"))
     return sheet
 
 
 def _add_mark(sheet: Sheet, label: str, details: str) -> None:
-    badge = Text.assemble((f" ! {one_line(label, 40)} ", "bad.filled"), " ")
-    sheet.add(1, lambda _: SheetLine(Text.assemble((one_line(details, 300), "bad")), badge))
+    line = SheetLine([(one_line(details, 300), "danger")], "mark", one_line(label, 40))
+    sheet.add(1, lambda _: line)
 
 
 def _own_words(call: ToolCall) -> str:
@@ -78,43 +64,41 @@ def _add_gap(sheet: Sheet, file: str = "") -> None:
 
 def _add_command(sheet: Sheet, command: str, marks: Sequence[Mark]) -> None:
     """Number its lines, so that a row which merely continues one cannot pass for a new one."""
-    styles = _style_by_character(command, marks)
+    kinds = _kind_by_character(command, marks)
     # A shell takes the CR of a CRLF for part of a word. Its sign is as long, so offsets hold.
     lines = SplitText(command.replace("\r\n", visible("\r") + "\n"))
     starts = [0]
-    while len(starts) < len(lines) and starts[-1] < len(styles):
+    while len(starts) < len(lines) and starts[-1] < len(kinds):
         index = len(starts) - 1
         ends_line = lines.number(index) != lines.number(index + 1)
         starts.append(starts[-1] + len(lines.source(index)) + ends_line)
     digits = len(str(lines.line_count))
-    continues = Text.assemble(("↪".rjust(digits) + " ", "muted"))
 
     def make(index: int) -> SheetLine:
-        source, text, position = lines.source(index), Text(), 0
-        known = styles[starts[index] : starts[index] + len(source)] if index < len(starts) else []
-        for style, run in groupby(known):
+        source, spans, position = lines.source(index), [], 0
+        known = kinds[starts[index] : starts[index] + len(source)] if index < len(starts) else []
+        for kind, run in groupby(known):
             length = len(list(run))
-            text.append(shown(source[position : position + length], style))
+            spans.append((visible(source[position : position + length]), kind))
             position += length
-        text.append(shown(source[position:]))
-        if index and lines.number(index - 1) == lines.number(index):
-            return SheetLine(text, continues, continues)
-        sign = "$" if lines.line_count == 1 else str(lines.number(index))
-        return SheetLine(text, Text.assemble((sign.rjust(digits) + " ", "muted")), continues)
+        spans.append((visible(source[position:]), ""))
+        label = "$" if lines.line_count == 1 else str(lines.number(index))
+        is_continued = index and lines.number(index - 1) == lines.number(index)
+        return SheetLine(spans, "command", "" if is_continued else label, digits)
 
     sheet.add(len(lines), make)
 
 
-def _style_by_character(command: str, marks: Sequence[Mark]) -> list[str]:
-    """List the style of each character, as far as the parser has read."""
-    spans = [(start, end, _COMMAND_STYLES[kind]) for start, end, kind in command_spans(command)]
-    styles = [""] * max((end for _, end, _ in spans), default=0)
-    for start, end, style in spans:
-        styles[start:end] = [style] * (end - start)
+def _kind_by_character(command: str, marks: Sequence[Mark]) -> list[str]:
+    """List what each character is part of, as far as the parser has read."""
+    spans = list(command_spans(command))
+    kinds = [""] * max((end for _, end, _ in spans), default=0)
+    for start, end, kind in spans:
+        kinds[start:end] = [kind] * (end - start)
     for start, end in (mark.span for mark in marks if mark.span):
-        styles += [""] * (min(end, len(command)) - len(styles))
-        styles[start:end] = ["marked"] * len(styles[start:end])
-    return styles
+        kinds += [""] * (min(end, len(command)) - len(kinds))
+        kinds[start:end] = ["marked"] * len(kinds[start:end])
+    return kinds
 
 
 def _summary(file: ProposedFile) -> str:
@@ -128,16 +112,16 @@ def _add_file(sheet: Sheet, file: ProposedFile, *, is_listed: bool) -> None:
     part = file.name or "a file with no name"
     heading_part = part if is_listed else ""
     _add_gap(sheet, heading_part)
-    counts = (f"  +{added:,}", "ok"), (f" −{removed:,}", "bad")
+    counts = (f"  +{added:,}", "added"), (f" −{removed:,}", "removed")
     name = visible(file.name[:5000]).replace("\n", "␊")
-    sheet.add_line((name, "info.strong"), *counts, file=heading_part)
+    sheet.add_line((name, "file"), *counts, file=heading_part)
     for remark in file.remarks:
-        sheet.add_line((one_line(remark, 5000), "warn"), file=heading_part)
+        sheet.add_line((one_line(remark, 5000), "warning"), file=heading_part)
     for number, diff in enumerate(diffs):
-        if not number:
-            sheet.colourings.append(diff.colour)
         if number:
-            sheet.add_line(("⋯", "muted"), file=part)
+            sheet.add_line(("⋯", "aside"), file=part)
+        else:
+            sheet.colourings.append(diff.colour)
         digits = len(str(diff.last_number)) if file.is_whole else 0
         sheet.add(len(diff), partial(_diff_line, diff, digits), part)
 
@@ -145,11 +129,7 @@ def _add_file(sheet: Sheet, file: ProposedFile, *, is_listed: bool) -> None:
 def _diff_line(diff: DiffLines, digits: int, index: int) -> SheetLine:
     line = diff[index]
     number = str(line.number) if digits and line.number and line.role != "removed" else ""
-    sign = _SIGNS.get(line.role, (" ", ""))
-    gutter = Text.assemble((number.rjust(digits), "muted"), " ", sign, " ")
-    wrap_gutter = Text.assemble(" " * digits, " ", ("↪", "muted"), " ")
-    backdrop = line.role if line.role in _SIGNS else ""
-    return SheetLine(styled(line)[0], gutter, wrap_gutter, backdrop)
+    return SheetLine(label=number, label_length=digits, diff=line)
 
 
 def _add_values(sheet: Sheet, call: ToolCall, payload: Json) -> None:
@@ -168,17 +148,16 @@ def _add_values(sheet: Sheet, call: ToolCall, payload: Json) -> None:
     if len(values) > _MOST_VALUES:
         values[_MOST_VALUES:] = [("the rest, as JSON", to_json(values[_MOST_VALUES:]))]
     _add_gap(sheet)
-    labels = [visible(name[: _WIDEST_LABEL + 1]).replace("\n", "␊") for name, _ in values]
-    column = max((n for n in map(cell_len, labels) if n <= _WIDEST_LABEL), default=0) + 2
+    labels = [visible(name[: _LONGEST_LABEL + 1]).replace("\n", "␊") for name, _ in values]
+    longest = max((len(label) for label in labels if len(label) <= _LONGEST_LABEL), default=0)
     for label, (name, value) in zip(labels, values, strict=True):
-        if cell_len(label) > _WIDEST_LABEL or len(name) > _WIDEST_LABEL:
-            sheet.add_text(name, "muted")
+        if len(label) > _LONGEST_LABEL:
+            sheet.add_text(name, "aside")
             label = ""
-        padded = label + " " * (column - cell_len(label))
         if isinstance(value, str) and value.strip():
-            sheet.add_text(value, label=(padded, "muted"))
+            sheet.add_text(value, "", label, longest)
         else:
-            sheet.add_text(_as_json(value), "accent", (padded, "muted"))
+            sheet.add_text(_as_json(value), "json", label, longest)
 
 
 def _as_json(value: object) -> str:

@@ -18,9 +18,9 @@ from koperta.ui.render.document import SIGNS, line_rows, two_sided_rows
 from koperta.ui.render.rows import prose, wrapped
 from koperta.ui.widgets.line_view import LineView
 
-_LONGEST_QUOTE = 40  # lines
-_ROWS_ABOVE = 4  # a hunk's context, and the gap above that
-_FAR = 21  # lines; as many as opening a gap adds
+_MOST_QUOTED_LINES = 40
+_ROWS_ABOVE = 4  # This leaves room for a hunk's context, and the gap above that.
+_FAR = 21  # Opening a gap adds this many lines.
 
 
 class DocumentView(LineView):
@@ -36,12 +36,16 @@ class DocumentView(LineView):
     def __init__(self, id: str) -> None:
         super().__init__(id)
         self.lines = Lines()
-        self.anchor_item: int | None = None  # the other end of the selection
-        self.go_beyond: Callable[[int], None] = lambda step: None  # when a key passes either end
-        self.footer = Text()  # stands in the empty rows under a short page
+        self.anchor_item: int | None = None
+        """The other end of the selection."""
+        self.go_beyond: Callable[[int], None] = lambda step: None
+        """It is called when a key passes either end."""
+        self.footer = Text()
+        """It stands in the empty rows under a short page."""
         self._comments: list[Comment] = []
-        self._comment_items: list[int] = []  # for each of them, its index among the items
-        self._lines_above: list[int] = []  # and how many of the page's lines come before it
+        # These hold each comment's index among the items, and how many lines come before it.
+        self._comment_items: list[int] = []
+        self._lines_above: list[int] = []
         self._sought = ""
         self._pressed: int | None = None
 
@@ -59,7 +63,7 @@ class DocumentView(LineView):
         after -= is_under_a_gap and self.lines[after - 2].number == comment.last
         # Removed lines share the number of the line that follows them.
         last_quoted = comment.quote.rpartition("\n")[2]
-        for index in range(after - 1, max(-1, after - _LONGEST_QUOTE), -1):
+        for index in range(after - 1, max(-1, after - _MOST_QUOTED_LINES), -1):
             line = self.lines[index]
             if line.number != comment.last:
                 break
@@ -129,7 +133,7 @@ class DocumentView(LineView):
         self.go_to_line(index)
         if isinstance(self.lines, DiffLines) and self.lines.landmarks:
             first = self.lines.landmarks[0]
-            is_far = first > _FAR and bool(self.lines[first - _FAR].number)  # a whole file
+            is_far = first > _FAR and bool(self.lines[first - _FAR].number)
             self.go_to_line(first, rows_above=_ROWS_ABOVE if is_far else self._item_of_line(first))
 
     def stay_at(self, index: int) -> None:
@@ -166,14 +170,14 @@ class DocumentView(LineView):
         """An empty comment on the selected lines, unless none of them is the document's own."""
         span = self._selection()
         # Of a long selection only the ends are quoted, so only those are looked at.
-        ends = sorted({*span[: 2 * _LONGEST_QUOTE], *span[-_LONGEST_QUOTE:]})
+        ends = sorted({*span[: 2 * _MOST_QUOTED_LINES], *span[-_MOST_QUOTED_LINES:]})
         items = (self._item(index) for index in ends if index < self.item_count())
         chosen = [item for item in items if isinstance(item, Line) and item.number]
         if not chosen or not file:
             return None
         quoted = [side.source for line in chosen for side in _sides(line)]
-        if len(quoted) > _LONGEST_QUOTE:
-            quoted[_LONGEST_QUOTE - 1 : -1] = ["…"]
+        if len(quoted) > _MOST_QUOTED_LINES:
+            quoted[_MOST_QUOTED_LINES - 1 : -1] = ["…"]
         return Comment(file, chosen[0].number, chosen[-1].number, "\n".join(quoted), "")
 
     def toggle_selection(self) -> None:
@@ -187,13 +191,13 @@ class DocumentView(LineView):
             self.anchor_item = self._item_of_line(block[0])
 
     def mark(self, sought: str) -> None:
-        """Highlights this text wherever it is in view."""
+        """Highlight this text wherever it is in view."""
         self._sought = folded(sought)
         self.repaint(items_changed=True)
 
     def _mark_matches(self, text: Text) -> None:
         if self._sought:
-            # Folded letter by letter, so that positions still fit.
+            # It is folded letter by letter, so that positions still fit.
             plain = "".join(folded(letter)[:1] or " " for letter in text.plain)
             start = plain.find(self._sought)
             while start >= 0:

@@ -1,34 +1,66 @@
 """A page with what works on it: its outline, its colours and its comments."""
 
-import asyncio
 from dataclasses import replace
 
+from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 from textual.widgets import TextArea
 
 from koperta.protocol.comments import Comment
+from koperta.review.pages.diff import DiffLines
 from koperta.review.pages.lines import Lines
 from koperta.review.pages.page import Page
 from koperta.review.saved.drafts import Draft
 from koperta.text import one_line
-from koperta.ui.background import in_background
-from koperta.ui.prompt.document_view import DocumentView, place_of
-from koperta.ui.prompt.form import DraftChanged
-from koperta.ui.prompt.outline import Outline
-from koperta.ui.widgets.fields import set_text, text_field
+from koperta.threads import off_loop
+from koperta.ui.reader.document_view import DocumentView, place_of
+from koperta.ui.render.rows import Row, fitted, row
+from koperta.ui.terminal.keyboard import in_background
+from koperta.ui.widgets.fields import DraftChanged, set_text, text_field
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
-from koperta.ui.widgets.pane import set_border_titles
+from koperta.ui.widgets.pane import Choices, set_border_titles
+
+
+class Outline(Choices):
+    """A page's headings or a diff's hunks. Rows are made only in view, as there may be many."""
+
+    def __init__(self) -> None:
+        super().__init__("outline")
+        self._lines = Lines()
+
+    def list_landmarks(self, lines: Lines) -> None:
+        if lines is not self._lines:
+            self._lines = lines
+            self.repaint(items_changed=True)
+
+    def item_count(self) -> int:
+        return len(self._lines.landmarks)
+
+    def item_rows(self, index: int, width: int) -> list[Text]:
+        return fitted(self._row(self._lines.landmarks[index]), width)
+
+    @property
+    def value(self) -> int | None:
+        """The index of the line under the cursor."""
+        return self._lines.landmarks[self.cursor] if self.item_count() else None
+
+    def _row(self, index: int) -> Row:
+        line = self._lines[index]
+        if isinstance(self._lines, DiffLines):
+            return row((f"{line.number} ", "muted"), line.text.strip()[:200])
+        return row(" " * (line.level - 1), (line.text[:200], "bold" if line.level < 3 else ""))
 
 
 class PagePanel(Holder):
     def __init__(self, draft: Draft) -> None:
         super().__init__(id="page")
         self.view, self.outline = DocumentView("document"), Outline()
-        self.edited: Comment | None = None  # the comment that is being typed
+        self.edited: Comment | None = None
+        """The comment that is being typed."""
         self._draft = draft
-        self._page: Page | None = None  # None for the list of all comments
+        self._page: Page | None = None  # It is None for the list of all comments.
         self._editor: TextArea | None = None
         self._has_all_colours: dict[Page, bool] = {}
         self._is_colouring = False
@@ -61,12 +93,12 @@ class PagePanel(Holder):
     async def _colour(self) -> None:
         """The text is shown at once, and its colours follow. Pages flicked past get none."""
         while (page := self._page) and page not in self._has_all_colours:
-            self._has_all_colours[page] = await asyncio.to_thread(page.colour)
+            self._has_all_colours[page] = await off_loop(page.colour)
             self.view.repaint(items_changed=True)
         self._is_colouring = False
 
     async def edit_comment(self) -> bool:
-        """Opens the comment under the cursor, or a new one. False if that line takes none."""
+        """Open the comment under the cursor, or a new one. False if that line takes none."""
         view = self.view
         comment = view.comment if view.anchor_item is None else None
         comment = comment or view.new_comment(self._page.name if self._page else "")
@@ -87,7 +119,7 @@ class PagePanel(Holder):
         return True
 
     def close_comment(self) -> None:
-        """Keeps it, unless it is empty."""
+        """Keep it, unless it is empty."""
         if self.edited and self._editor:
             comment, self.edited, self._editor.display = self.edited, None, False
             if not comment.text.strip():
@@ -103,7 +135,7 @@ class PagePanel(Holder):
 
     def replace_comment(self, old: Comment, new: Comment | None) -> None:
         if old not in self._draft.comments:
-            return  # the document has just changed, and this panel is about to be replaced
+            return  # The document has just changed, and this panel is about to be replaced.
         index = self._draft.comments.index(old)
         self._draft.comments[index : index + 1] = [new] if new else []
         self.view.show(self.view.lines, self._comments())

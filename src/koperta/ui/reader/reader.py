@@ -6,22 +6,23 @@ from typing import ClassVar
 from rich.text import Text
 from textual import on
 from textual.binding import BindingType
+from textual.widget import Widget
 from textual.widgets import TextArea
 
 from koperta.review.pages.page import DiffPage
 from koperta.review.saved.drafts import Draft
+from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.prompt.browser import Browser
-from koperta.ui.prompt.contents import DETAILS, FORM, Tab
-from koperta.ui.prompt.form import FormView
-from koperta.ui.prompt.reader_hints import page_hints
-from koperta.ui.prompt.search import Hit, SearchField
+from koperta.ui.reader.browser import Browser
+from koperta.ui.reader.contents import DETAILS, FORM, Tab
+from koperta.ui.reader.hints import page_hints
+from koperta.ui.reader.search import Hit, SearchField
 from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Spot, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder
 
-_ROOM_FOR_TWO_SIDES = 100  # columns
+_COLUMNS_FOR_TWO_SIDES = 100
 _COMMENTING = ("comment", "select", "block", "delete_comment")
 
 
@@ -35,7 +36,7 @@ class Reader(Browser):
         session: Session,
         draft: Draft,
         tabs: Sequence[Tab],
-        form: FormView | None,
+        form: Widget | None,
         details: tuple[Builder, Builder] | None,
         iteration: int | None,
         takes_comments: bool,
@@ -58,7 +59,7 @@ class Reader(Browser):
 
     def sync(self) -> None:
         if not self.is_attached:
-            return  # a new version has replaced this reader since the call was put off
+            return  # A new version has replaced this reader since the call was put off.
         is_typing = self.contents.shown == FORM or isinstance(self.screen.focused, TextArea)
         key = self._session.keymap.keys("next_page")[-1 if is_typing else 0]
         width = self.size.width or self.app.size.width
@@ -94,7 +95,7 @@ class Reader(Browser):
 
     @property
     def _may_switch_sides(self) -> bool:
-        return self._has_two_sides or self.size.width >= _ROOM_FOR_TWO_SIDES
+        return self._has_two_sides or self.size.width >= _COLUMNS_FOR_TWO_SIDES
 
     def action_sides(self) -> None:
         if self._may_switch_sides:
@@ -168,13 +169,13 @@ class Reader(Browser):
             self._panel.open_outline()
 
     def action_viewed(self) -> None:
-        """Marks the file and goes on to the next, or takes the mark off again."""
+        """Mark the file and go on to the next, or take the mark off again."""
         files, is_listing = self.contents.files, self._list.has_focus
         page = self._list.page if is_listing else self.contents.page
         if files and page and page.change:
             files.viewed.toggle(page.change)
             if not self._session.read_only:
-                self.app.run_worker(files.viewed.save, thread=True)
+                off_loop(files.viewed.save)
             self._list.repaint(items_changed=True)
             if not is_listing and self.contents.is_viewed(page):
                 self.action_next_unviewed()

@@ -2,8 +2,8 @@
 
 from koperta.review.pages.page import DiffPage
 from koperta.ui.keys import Keymap
-from koperta.ui.prompt.contents import Contents
-from koperta.ui.prompt.document_view import DocumentView
+from koperta.ui.reader.contents import Contents
+from koperta.ui.reader.document_view import DocumentView
 from koperta.ui.widgets.bar import Spot, hint, plain_hint
 
 _NEXT_BASE = {
@@ -31,7 +31,7 @@ def page_hints(
         labels["whole_file"] = "Changes only" if page.is_whole else ""
         labels["sides"] = "One side" if page.lines.has_two_sides else ""
         actions += ["whole_file", "sides", "search", "next_unviewed", "select"]
-    if page and not page.name:  # words of koperta's own, such as that nothing has changed
+    if page and not page.name:  # It holds koperta's own words, as that nothing has changed.
         actions = [action for action in actions if action == "base"]
     if "next_match" in usable:
         actions.insert(1, "next_match")

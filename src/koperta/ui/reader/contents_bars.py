@@ -8,17 +8,17 @@ from textual.app import ComposeResult
 from koperta.review.pages.changed_files import ChangedFiles
 from koperta.review.pages.page import Page
 from koperta.text import counted, one_line
-from koperta.ui.prompt.contents import COMMENTS, Contents, Tab
-from koperta.ui.prompt.file_list import FileList
-from koperta.ui.prompt.file_words import file_facts, is_missing, mark_of, path_text
+from koperta.ui.reader.contents import COMMENTS, Contents, Tab
+from koperta.ui.reader.file_list import FileList
+from koperta.ui.reader.file_words import file_facts, is_missing, mark_of, path_text
 from koperta.ui.render.rows import Row, row
 from koperta.ui.render.words import counts_text
 from koperta.ui.widgets.bar import Bar, Spot, plain_hint
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.pane import Label
 
-_ROOM_FOR_SUBJECT = 130  # columns
-_NEIGHBOURS = 12  # files on each side of the shown one, which is more than a row has room for
+_COLUMNS_FOR_SUBJECT = 130
+_NEIGHBOURS = 12  # A row has room for fewer files than this on each side of the shown one.
 
 
 class ContentsBars(Holder):
@@ -39,7 +39,7 @@ class ContentsBars(Holder):
         label = _next_label(contents)
         onward = [plain_hint(key, label, "next_page")] if label else []
         tabs = _tab_spots(contents, width - 16, is_terse=files is not None and width < 100)
-        summed = Spot(_summary(files, width >= _ROOM_FOR_SUBJECT) if files else Text())
+        summed = Spot(_summary(files, width >= _COLUMNS_FOR_SUBJECT) if files else Text())
         # The summary shares the tabs' row if it can, since a small screen has few to spare.
         is_beside = sum(spot.text.cell_len for spot in [*tabs, summed]) <= width
         self._tabs.show(tabs, ([summed] if is_beside else []) if files else onward)
@@ -70,7 +70,7 @@ class ContentsBars(Holder):
         if not listed.is_beside:
             self._file.show([Spot(viewed)])
             return
-        viewed.truncate(listed.outer_size.width, pad=True)  # so that the path is above its page
+        viewed.truncate(listed.outer_size.width, pad=True)  # This puts the path above its page.
         spots = _file_spots(contents, room - viewed.cell_len, is_listed=True)
         self._file.show([Spot(viewed), *spots], right)
 
@@ -120,7 +120,7 @@ def _summary(files: ChangedFiles, with_subject: bool) -> Text:
     """Such as `3 files +24 −9 since the stage began (1a2b3c4)`."""
     comparison = files.current.comparison
     if not (comparison.changes or comparison.commit or comparison.base != "commit"):
-        return Text()  # to count no files would claim that none has changed
+        return Text()  # To count no files would claim that none has changed.
     idle = {
         "unchanged": sum(change.status == "unchanged" for change in comparison.changes),
         "missing": sum(map(is_missing, comparison.changes)),

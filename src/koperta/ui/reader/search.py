@@ -1,28 +1,28 @@
 """The reader's search: its field, and the lines that it has found."""
 
-import asyncio
 import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from koperta.review.pages.lines import Lines
 from koperta.text import folded
-from koperta.ui.background import in_background
+from koperta.threads import off_loop
+from koperta.ui.terminal.keyboard import in_background
 from koperta.ui.widgets.fields import LineField
 
-_SEARCHED_AT_ONCE = 3000  # lines; more are searched off the loop
+_SEARCHED_AT_ONCE = 3000  # More lines than this are searched off the loop.
 _MOST_HITS = 10_000
 
 
 class Hit(NamedTuple):
-    page: int  # among the pages that are searched
+    page: int  # It counts only the pages that are searched.
     line: int
 
 
 class SearchField(LineField):
     def __init__(self, on_found: Callable[[Hit | None], None]) -> None:
         super().__init__(placeholder="search", compact=True, id="search")
-        self.status = ""  # such as `match 2 of 5`
+        self.status = ""
         self._on_found = on_found
         self._stop = threading.Event()
 
@@ -34,13 +34,13 @@ class SearchField(LineField):
         self._stop.set()
 
     def find(self, pages: Sequence[Lines], start: Hit, step: int) -> None:
-        """Reports the nearest match from `start` on, in that direction, when it has one."""
+        """Report the nearest match from `start` on, in that direction, when it has one."""
         self.clear_status()
         self._stop = stop = threading.Event()
         sought = folded(self.value)
 
         async def find_off_the_loop() -> None:
-            hits = await asyncio.to_thread(_hits, pages, sought, stop)
+            hits = await off_loop(_hits, pages, sought, stop)
             if not stop.is_set():
                 self._report(hits, start, step)
 

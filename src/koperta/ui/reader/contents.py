@@ -9,7 +9,7 @@ from koperta.review.saved.drafts import Draft
 
 FORM, DETAILS, COMMENTS = "Form", "Details", "Comments"
 Tab = Page | ChangedFiles | str
-Stop = Page | str  # where `]` stops: at each tab, and within the changes at each file
+Stop = Page | str  # The key `]` stops at each tab, and within the changes at each file.
 
 
 class Contents:
@@ -17,7 +17,8 @@ class Contents:
         self._given = list(tabs)
         self._draft = draft
         self.files = next((tab for tab in tabs if isinstance(tab, ChangedFiles)), None)
-        self.opened: set[str] = set()  # the names of the pages that have been shown
+        self.opened: set[str] = set()
+        """The names of the pages that have been shown."""
         self.shown: Stop = self.stops[0]
         self.go_to(self.shown)
 
@@ -61,7 +62,7 @@ class Contents:
             self.opened.add(stop.name)
 
     def go_to_file(self, name: str) -> None:
-        """Opens at this file rather than at the first, if it is there."""
+        """Open at this file rather than at the first, if it is there."""
         if page := next((page for page in self.pages if name and page.name == name), None):
             self.opened.clear()
             self.go_to(page)
@@ -103,7 +104,7 @@ class Contents:
         return next((page for page in later if page.change and not self.is_viewed(page)), None)
 
     def switch_base(self) -> Page:
-        """Moves on to the next base. Returns its page for the file that is shown, or its first."""
+        """Move on to the next base. Return its page for the file that is shown, or its first."""
         assert self.files is not None
         self.files.shown = (self.files.shown + 1) % len(self.files.sets)
         pages, name = self.files.current.pages, self.page.name if self.page else ""

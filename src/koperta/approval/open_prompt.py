@@ -1,0 +1,280 @@
+"""An open prompt, and every rule about when the user's act may decide it.
+
+It belongs to the supervisor's loop. Whatever blocks goes off it, so anything may happen at an
+`await` here: a key, a paint, a rewrite or a withdrawal. `test_interleavings.py` tries such orders.
+"""
+
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
+from koperta.approval.input_gate import QUIET
+from koperta.approval.seen_lines import SeenLines
+from koperta.approval.version import PromptVersion, read_version
+from koperta.errors import Changed, Closed, KopertaError
+from koperta.protocol.answer import Answer
+from koperta.protocol.brief import in_brief
+from koperta.protocol.prompts import PromptModel
+from koperta.protocol.vocabulary import DECISIONS_FOR, Decision, PromptKind
+from koperta.review.model import REQUEST
+from koperta.review.pages.page import Page
+from koperta.review.saved import snapshots
+from koperta.review.saved.draft_saver import DraftSaver
+from koperta.review.saved.drafts import Draft
+from koperta.rules.always import save_always
+from koperta.run.prompts import PromptRecord
+from koperta.supervisor.queue import QueuedPrompt
+from koperta.threads import off_loop
+
+LONG_CHANGE = 40  # A call whose diffs have more lines may be approved with some of them unread.
+_UNASKED = {PromptKind.INPUT: Decision.ANSWERED, PromptKind.ACK: Decision.ACKNOWLEDGED}
+
+
+class NotSeen(KopertaError):
+    """The user acted before the prompt was on the screen."""
+
+
+class Unread(KopertaError):
+    """Part of a tool call has never been drawn."""
+
+
+class Sent(NamedTuple):
+    decision: Decision
+    rule_name: str = ""
+    """The rule that an Always has added."""
+    rule_failure: str = ""
+    """Why that rule could not be saved."""
+
+
+class OpenPrompt:
+    def __init__(
+        self,
+        item: QueuedPrompt,
+        version: PromptVersion,
+        draft: Draft,
+        edit_page: Page | None,
+        saver: DraftSaver | None,
+    ) -> None:
+        self.run, self.record = item
+        self.draft = draft
+        self.is_sending = False
+        self.has_changed = False
+        self.changed_names: list[str] = []
+        """What has changed under the user's eyes. It is cleared when they choose again."""
+        self._saver = saver
+        self._must_look_again = False
+        self._begin(version, edit_page)
+
+    @classmethod
+    async def open(cls, item: QueuedPrompt, saver: DraftSaver | None) -> "OpenPrompt":
+        """Read the prompt and its draft. With no `saver` it is read-only. Raises KopertaError."""
+        run, request = item.run, item.prompt.request
+        rejection = snapshots.rejection_before(run.state, item.prompt)
+
+        def read() -> "OpenPrompt":
+            draft = Draft("", request.sender.name, request.id)
+            if saver:
+                draft = saver.load(run.key, request.sender.name, request.id)
+                if (lost := run.lost_replies.get(request)) and not draft.text:
+                    draft.note = lost.typed
+            version = read_version(run, request, draft, rejection)
+            return cls(item, version, draft, version.page_of_edit(draft.edited), saver)
+
+        return await off_loop(read)
+
+    def _begin(self, version: PromptVersion, edit_page: Page | None) -> None:
+        """Take up a version. What was typed stays, and what was chosen for another does not."""
+        self.version, self.edit_page = version, edit_page
+        self.seen = SeenLines(version.sheet.files, QUIET)
+        """It is replaced whenever there is something else to draw."""
+        self.mode: str | None = None
+        self.is_always = self.skips_unread = self._is_reviewed = False
+        draft = self.draft
+        if draft.version != version.review.version:
+            draft.choice = ""
+        written = (comment for comment in draft.comments if comment.text.strip())
+        draft.comments[:] = [version.moved_comments.get(comment, comment) for comment in written]
+        draft.asked, draft.version = in_brief(version.request)[:1000], version.review.version
+
+    @property
+    def item(self) -> QueuedPrompt:
+        return QueuedPrompt(self.run, self.record)
+
+    @property
+    def model(self) -> PromptModel:
+        return self.version.model
+
+    @property
+    def is_read_only(self) -> bool:
+        return self._saver is None
+
+    # The following keep it in step with the run.
+
+    def still_open(self) -> PromptRecord | None:
+        """Return the prompt as it now stands in the run, perhaps in another version."""
+        request = self.record.request
+        current = self.run.state.prompts.open.get((request.sender.name, request.id))
+        is_same_kind = current is not None and current.kind is self.record.kind
+        return current if current and is_same_kind and not self.run.why_closed(current) else None
+
+    def why_gone(self) -> str:
+        """Say why it is not open. Empty while its file may be in the middle of being rewritten."""
+        request, prompts = self.record.request, self.run.state.prompts
+        if entry := next((e for e in self.run.unreadable if e.where == request.where), None):
+            return f"its file is now unreadable: {entry.why}" if entry.is_settled else ""
+        if past := prompts.version_of(request.id, request.digest):
+            closer = f" ({past.closed_by.id})" if past.closed_by else ""
+            return self.run.why_closed(past).replace(closer, "")  # An id means nothing to a reader.
+        rewritten = any(other.where == request.where for other in prompts.all)
+        return "it was rewritten" if rewritten else "it is gone from the run"
+
+    async def follow(self, may_change: Callable[[], bool] = lambda: True) -> None:
+        """Move on to the version that is there now, if it is another and `may_change` agrees."""
+        run, shown, seen, current = self.run, self.version, self.seen, self.still_open()
+        if current is None:
+            return
+        request = current.request
+        names = await off_loop(run.changed_names, shown.request, shown.review.material)
+        if (request.where, request.digest) != (shown.request.where, shown.request.digest):
+            names.insert(0, REQUEST)
+        if self.seen is not seen or not may_change():
+            return
+        if not names:
+            self.record = current  # It is the same request, perhaps read once more.
+            return
+        # A version that came and went untouched is not what the user last reviewed.
+        before = shown.before if self.has_changed and not self._is_reviewed else shown.review.texts
+        draft, rejection = self.draft.snapshot(), snapshots.rejection_before(run.state, current)
+        version = await off_loop(read_version, run, request, draft, rejection, before)
+        edit_page = await off_loop(version.page_of_edit, draft.edited)
+        if self.seen is seen and not self.is_sending and may_change():
+            self.record, self.has_changed, self.changed_names = current, True, names
+            self.draft.version = ""
+            self._begin(version, edit_page)
+            # An answer needs no choice, so nothing else would stop one who types without looking.
+            self._must_look_again = self.decision is not None
+
+    # The following take what the user does.
+
+    def note_input(self) -> None:
+        """Keep this version as the one last reviewed, now that the user has touched it."""
+        if self.seen.is_painted and not (self._is_reviewed or self.is_read_only):
+            self._is_reviewed = True
+            off_loop(snapshots.remember, self.run.key, self.version.review)
+
+    def save_draft(self) -> None:
+        """Call it after each change to the draft."""
+        if self.edited is not None:
+            self.is_always = False  # The rule would allow the call that was not wanted.
+        if self._saver:
+            self._saver.save(self.draft)
+
+    @property
+    def edited(self) -> str | None:
+        """The command or plan that a yes would send in place of the one asked for."""
+        return self.draft.edited if self.version.editable and self.draft.edited.strip() else None
+
+    async def show_edit(self) -> None:
+        """Make a page of the edited plan, and take no yes until that is drawn."""
+        shown = self.version
+        page = await off_loop(shown.page_of_edit, self.draft.edited)
+        if self.version is shown:
+            self.edit_page, self.seen = page, SeenLines(shown.sheet.files, QUIET)
+
+    @property
+    def decision(self) -> Decision | None:
+        """What sending would decide. An approval has none until the user chooses."""
+        chosen = (d for d in DECISIONS_FOR[self.record.kind] if d == self.draft.choice)
+        return next(chosen, _UNASKED.get(self.record.kind))
+
+    @property
+    def may_be_always(self) -> bool:
+        return self.version.may_be_always and not self.is_read_only and self.edited is None
+
+    def choose(self, decision: Decision | None, at: float, *, always: bool = False) -> None:
+        """Select what `send` will send. Raises NotSeen."""
+        if decision is Decision.APPROVED:
+            self._require_on_screen(at)
+        self.draft.choice, self.changed_names, self._must_look_again = decision or "", [], False
+        self.is_always = always and decision is Decision.APPROVED and self.may_be_always
+        self.save_draft()
+
+    @property
+    def may_skip_unread(self) -> bool:
+        return self.seen.change_lines > LONG_CHANGE and any(self.seen.unread())
+
+    def toggle_skipping(self, at: float) -> None:
+        """Confirm that a long change may be approved unread, or take that back. Raises NotSeen."""
+        self._require_on_screen(at)
+        self.skips_unread = self.may_skip_unread and not self.skips_unread
+
+    def send(self, at: float) -> Awaitable[Sent]:
+        """Judge the user's act now, and send for this version however late it is awaited.
+
+        The call raises NotSeen, Unread or KopertaError. Awaiting raises Changed, Closed or
+        KopertaError, and then the draft is as it was.
+        """
+        decision = self.decision
+        if self.is_sending:
+            raise KopertaError("It is being sent already.")
+        if decision is None or self.is_read_only:
+            raise KopertaError("It is read-only." if self.is_read_only else "Choose first.")
+        unread = self.seen.unread(at) if decision is Decision.APPROVED else {}
+        if "" in unread or (unread and not self.skips_unread):
+            raise Unread("Not sent: part of it had not been shown. Read it, then send again.")
+        self._require_on_screen(at)
+        if self._must_look_again:
+            self._must_look_again = False
+            raise KopertaError("It changed a moment ago. Look at it, then send again.")
+        answer = self._answer(decision, unread)
+        self.model.check(answer)
+        self.is_sending = True
+        return self._send(self.version, answer, self.is_always and answer.edited is None)
+
+    def _require_on_screen(self, at: float) -> None:
+        if not self.seen.was_on_screen(at):
+            raise NotSeen("That key came before you could see this, so it did nothing.")
+
+    def _answer(self, decision: Decision, unread: Mapping[str, int]) -> Answer:
+        draft, is_approval = self.draft, decision is Decision.APPROVED
+        values = {question.text: draft.value(question.text) for question in self.model.questions}
+        return Answer(
+            decision=decision,
+            text=draft.note,
+            comments=tuple(comment for comment in draft.comments if comment.text.strip()),
+            values={question: value for question, value in values.items() if value},
+            documents=self.version.review.digests,
+            edited=self.edited if is_approval else None,
+            mode=self.mode if is_approval else None,
+            unread=dict(unread),
+        )
+
+    async def _send(self, version: PromptVersion, answer: Answer, is_always: bool) -> Sent:
+        # Stopping is right whatever the documents say now, and a notice approves nothing.
+        needs_no_check = answer.decision in (Decision.ACKNOWLEDGED, Decision.ABORTED)
+        shown = None if needs_no_check else version.review.material
+        try:
+            await off_loop(self.run.send_reply, version.request, answer, shown=shown)
+            self.draft.forget(answer)
+            self.save_draft()
+            return await self._allow_always(version) if is_always else Sent(answer.decision)
+        except (Changed, Closed):
+            await off_loop(self.run.refresh)
+            raise
+        finally:
+            self.is_sending = False
+
+    async def _allow_always(self, version: PromptVersion) -> Sent:
+        try:
+            rule = await off_loop(save_always, self.run, version.request)
+        except KopertaError as error:
+            return Sent(Decision.APPROVED, rule_failure=str(error))
+        return Sent(Decision.APPROVED, rule.name)
+
+    async def follow_refusal(self) -> None:
+        """Move on to the version for which a send was refused. That refusal is warning enough."""
+        seen = self.seen
+        with suppress(KopertaError):
+            await self.follow()
+        if self.seen is not seen:
+            self._must_look_again = False

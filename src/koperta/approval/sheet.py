@@ -1,0 +1,61 @@
+"""What a prompt says before any document, as lines of plain data for a front end to draw."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from koperta.review.pages.lines import Line, SplitText
+from koperta.text import visible
+
+Span = tuple[str, str]
+"""Text that is safe to show, and what it is, such as `program` or `warning`, or else ""."""
+
+
+class SheetLine(NamedTuple):
+    spans: Sequence[Span] = ()
+    role: Literal["text", "mark", "command"] = "text"
+    label: str = ""
+    """The name of a value or a mark, or the number of a line. A continuation has none."""
+    label_length: int = 0
+    """The length of the longest label among the lines that belong together, to align them by."""
+    diff: Line | None = None
+    """A line of a file's change has this in place of `spans`."""
+
+
+class Sheet:
+    """Lines that are made when they are asked for, so that millions cost no more than a few."""
+
+    def __init__(self) -> None:
+        self.files: list[str] = []
+        """For each line, the file whose change it shows, or "" if it is no part of a change."""
+        self.colourings: list[Callable[[], object]] = []
+        """Each of these blocks, and adds the colours of its syntax to one diff."""
+        self._starts: list[int] = []
+        self._makers: list[Callable[[int], SheetLine]] = []
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def line(self, index: int) -> SheetLine:
+        stretch = bisect_right(self._starts, index) - 1
+        return self._makers[stretch](index - self._starts[stretch])
+
+    def add(self, count: int, make: Callable[[int], SheetLine], file: str = "") -> None:
+        """Append a stretch of lines. `make` is given a position within it."""
+        if count:
+            self._starts.append(len(self))
+            self._makers.append(make)
+            self.files += [file] * count
+
+    def add_line(self, *spans: Span, file: str = "") -> None:
+        self.add(1, lambda _: SheetLine(spans), file)
+
+    def add_text(self, text: str, kind: str = "", label: str = "", label_length: int = 0) -> None:
+        """Append untrusted text of any length, with a label before its first line."""
+        lines = SplitText(text or "\n")
+
+        def make(index: int) -> SheetLine:
+            spans = [(visible(lines.source(index)), kind)]
+            return SheetLine(spans, "text", "" if index else label, label_length or len(label))
+
+        self.add(len(lines), make)

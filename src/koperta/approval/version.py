@@ -1,0 +1,88 @@
+"""One version of a request, with all that it puts before the user."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from koperta.approval.call_sheet import call_sheet
+from koperta.approval.sheet import Sheet
+from koperta.protocol.comments import Comment
+from koperta.protocol.message import WholeMessage
+from koperta.protocol.prompts import Approval, Editable, PromptModel, ToolCall, read_prompt
+from koperta.review.anchors import moved
+from koperta.review.model import Review
+from koperta.review.pages.changed_files import ChangedFiles
+from koperta.review.pages.diff import Difference
+from koperta.review.pages.documents import review_pages
+from koperta.review.pages.lines import remarks
+from koperta.review.pages.page import DiffPage, Page
+from koperta.review.saved import snapshots
+from koperta.review.saved.drafts import Draft
+from koperta.review.saved.viewed import load_viewed
+from koperta.rules.always import why_not_always
+from koperta.supervisor.followed import FollowedRun
+
+
+@dataclass(frozen=True)
+class PromptVersion:
+    """One version of a request and its documents, ready to show with no further reading."""
+
+    request: WholeMessage
+    model: PromptModel
+    review: Review
+    sheet: Sheet
+    """The lines of a tool call, all of which must be seen before a yes. Empty for other prompts."""
+    pages: list[Page | ChangedFiles]
+    before: Mapping[str, str]
+    """The texts that the user last reviewed."""
+    moved_comments: Mapping[Comment, Comment]
+    """Where each of the draft's comments belongs in this version."""
+    may_be_always: bool
+    """Whether a rule can allow this very call from now on."""
+
+    @property
+    def editable(self) -> Editable | None:
+        """What the user may edit before a yes, if the asker takes edits and it is there."""
+        return self.model.edits if isinstance(self.model, Approval) and self.editable_text else None
+
+    @property
+    def editable_text(self) -> str:
+        if isinstance(self.model, ToolCall) and self.model.edits == "command":
+            return self.model.command or ""
+        is_plan = isinstance(self.model, Approval) and self.model.edits == "plan"
+        return next((d.text for d in self.review.material.documents), "") if is_plan else ""
+
+    def page_of_edit(self, edited: str) -> Page | None:
+        """Show what the user has made of the plan, if anything. Blocks."""
+        if self.editable != "plan" or not edited.strip():
+            return None
+        lead = remarks("Your edit. An approval sends the plan with these changes:")
+        page = DiffPage("", Difference(self.editable_text, edited, "md"), lead)
+        page.title = "Your edit"
+        return page
+
+
+def read_version(
+    run: FollowedRun,
+    request: WholeMessage,
+    draft: Draft,
+    rejection: str,
+    before: Mapping[str, str] | None = None,
+) -> PromptVersion:
+    """Read all that a prompt shows. Blocks.
+
+    `rejection` is what the user said against the request before this one. `before` holds the
+    texts on screen, if the prompt has changed while it was open.
+    """
+    review, has_changed = Review(request, run.review_material(request)), before is not None
+    if before is None:
+        before = snapshots.last_reviewed(run.key, review)
+    pages = review_pages(review, before, rejection, has_changed, load_viewed(run.key))
+    # The review caches both of these, so that the loop need not make them.
+    digest, texts = review.version, review.texts
+    outdated = draft.comments if draft.version != digest else []
+    comments = {comment: moved(comment, texts.get(comment.file, "")) for comment in outdated}
+    model, sheet, may_be_always = read_prompt(request), Sheet(), False
+    if isinstance(model, ToolCall):
+        sheet = call_sheet(model, review.material.proposed, review.material.marks, review.payload)
+        may_be_always = not why_not_always(run, request)
+    return PromptVersion(request, model, review, sheet, pages, before, comments, may_be_always)
