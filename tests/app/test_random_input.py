@@ -1,6 +1,6 @@
 """No order of keys, clicks, pastes and sizes crashes a screen.
 
-`KOPERTA_RANDOM_SEEDS=20 pytest tests/app/test_random_input.py` tries more than the usual one.
+`KOPERTA_RANDOM_SEEDS=20 pytest tests/ui/test_random_input.py` tries more than the usual one.
 """
 
 import os
