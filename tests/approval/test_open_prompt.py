@@ -15,10 +15,11 @@ from koperta.approval.open_prompt import NotSeen, OpenPrompt, Unread
 from koperta.approval.seen_lines import DrawnRow
 from koperta.errors import Changed, KopertaError
 from koperta.home import rules_path
-from koperta.inbox.inbox import Inbox
+from koperta.inbox.inbox import Group, Inbox
 from koperta.protocol.prompts import FileChange
 from koperta.protocol.vocabulary import Decision
 from koperta.review.saved.draft_saver import DraftSaver
+from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 
@@ -29,10 +30,12 @@ async def first_prompt(run, is_read_only=False):
     inbox = Inbox(supervisor)
     supervisor.start(asyncio.get_running_loop().call_soon_threadsafe, changed.set)
     try:
-        while not inbox.queue:
+        while not (entries := inbox.entries(Group.NEEDS_YOU)):
             await asyncio.wait_for(changed.wait(), PATIENCE)
             changed.clear()
-        yield await OpenPrompt.open(inbox.queue[0], None if is_read_only else DraftSaver())
+            inbox.update()
+        item = QueuedPrompt(entries[0].run, entries[0].prompt)
+        yield await OpenPrompt.open(item, None if is_read_only else DraftSaver())
     finally:
         supervisor.stop()
 
