@@ -1,8 +1,8 @@
 """What counts of a tool call when a rule is held against it."""
 
 from collections.abc import Iterator
+from typing import Any
 
-from koperta.protocol.payload import Json, text_of
 from koperta.text import folded
 
 _SHELLS = frozenset({"bash", "powershell", "shell", "sh"})
@@ -12,7 +12,7 @@ _INCIDENTAL_ARGUMENTS = frozenset({"description", "justification", "timeout", "t
 _OFF_BY_DEFAULT = frozenset({"run_in_background", "dangerouslyDisableSandbox"})
 
 
-def telling_arguments(tool: str, command: object, arguments: Json) -> Json:
+def telling_arguments(tool: str, command: object, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments that make a call what it is. One that koperta does not know always counts."""
     if not command or tool.lower() not in _SHELLS:
         return arguments  # another tool's `description` may be the very thing that it publishes
@@ -37,4 +37,4 @@ def _words(value: object) -> Iterator[str]:
         elif isinstance(item, list):
             pending += item
         elif item is not None:
-            yield text_of(item)
+            yield str(item)
