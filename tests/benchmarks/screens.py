@@ -49,8 +49,10 @@ def latency(bench):
             ]
             report(f"Write of a {store} to visible row{pace}, p95", ours, theirs, "Toolong", 0.6)
         if not pace:
-            ours = [p95(prompt_delays(p, bench.fresh(1000, ".jsonl"), 40)) for p in bench.programs]
+            delays = [prompt_delays(p, bench.fresh(1000, ".jsonl"), 40) for p in bench.programs]
+            ours, firsts = list(map(p95, delays)), [first for first, *_ in delays]
             report("Write to visible prompt, p95", ours, theirs, "Toolong's row", 1.0)
+            report("Write to the first visible prompt", firsts, ours[0], "the p95", 2.0)
 
 
 def row_delays(program, run, count, gap):

@@ -1,6 +1,5 @@
 """`koperta watch`, `koperta replay` and `koperta demo`: the commands that start the app."""
 
-import gc
 import sys
 from argparse import Namespace
 from contextlib import ExitStack
@@ -112,13 +111,12 @@ def _run_app(
     warning: str = "",
 ) -> "KopertaApp":
     """Run the app, and return it once it has ended."""
-    gc.disable()  # what the start makes is there to stay; the first frame turns it on again
-    # A key passes through three threads, and each hand-over may take this long.
+    # A key passes through three threads, and each switch may take this long. The benchmark's
+    # "Longest wait of a key during a load" needs it short.
     sys.setswitchinterval(0.001)
     from koperta.ui.app import KopertaApp
     from koperta.ui.session import Session
 
-    gc.freeze()
     session = Session(
         supervisor, read_only=read_only, player=player, label=label, visit=visit, guide=guide
     )

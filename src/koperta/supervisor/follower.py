@@ -49,7 +49,7 @@ class Follower:
         self._wake.set()
 
     def make_way(self) -> None:
-        """Pause a long load briefly, since Python runs one thread at a time."""
+        """Pause a load briefly, for the benchmark's "Longest wait of a key during a load"."""
         self._paused_until = time.monotonic() + _KEY_PAUSE
 
     def stop(self) -> None:

@@ -32,7 +32,7 @@ from koperta.ui.terminal.screen import BaseScreen
 _PLAYER_STEP = 0.1
 _FIRST_LOOK = 0.1  # seconds for which the first frame may wait for the runs
 _TYPING_PAUSE = 0.5  # seconds
-_PAUSE_WHILE_READING = 0.15  # seconds; to draw again for each of many runs would take minutes
+_PAUSE_WHILE_READING = 0.15  # seconds; a frame for each of 2,000 runs would take minutes
 _PROMPT_MODULES = (
     "koperta.ui.prompt.screen",
     "koperta.review.collect.gather",
@@ -54,7 +54,7 @@ class KopertaApp(InputApp):
         views = Views(self, session)
         self._prompter = Prompter(self, session, views)
         self._main = MainScreen(session, views, self._prompter)
-        self._attention = Attention(session, self.write_to_terminal)
+        self._attention = Attention(session.inbox, session.status_line, self.write_to_terminal)
         visit = None if session.read_only else session.visit
         self._visit_keeper = VisitKeeper(session.inbox, visit) if visit else None
         self._runs_changed = asyncio.Event()
@@ -134,8 +134,9 @@ class KopertaApp(InputApp):
         """Everything on screen is computed from the runs, here and nowhere else."""
         if not self.is_running:
             return  # Its screens are being taken apart.
-        self.session.inbox.update(is_tick)
-        self._attention.update()
+        session = self.session
+        session.inbox.update(is_tick)
+        self._attention.update(session.settings, session.shown_run, bool(session.gate.has_focus))
         if not self._main.is_ready or not self.screen_stack:
             return
         self._main.track_view()
@@ -148,7 +149,7 @@ class KopertaApp(InputApp):
         self._prompter.pop_up()  # One may just have closed.
 
     async def _warm_up(self) -> None:
-        """Do what the first frame did not need, in small steps, before the first prompt does."""
+        """Import what a prompt needs, for the benchmark's "Write to the first visible prompt"."""
         await asyncio.sleep(0.3)
         for module in _PROMPT_MODULES:
             await asyncio.sleep(0.02)

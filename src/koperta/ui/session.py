@@ -1,9 +1,7 @@
-"""What all screens share: the runs, the one that is shown, the settings and the clock."""
+"""What the screens of one app share. A widget or a function takes only the part that it needs."""
 
 import asyncio
 import time
-from collections.abc import Callable
-from typing import TypeVar
 
 from koperta.approval.input_gate import InputGate
 from koperta.home import rules_path
@@ -12,7 +10,6 @@ from koperta.inbox.visit import Visit
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.rules.book import RuleBook
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.replay import Player
 from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.supervisor import Supervisor
@@ -21,7 +18,6 @@ from koperta.ui.keys import Keymap
 from koperta.ui.settings import Settings
 from koperta.ui.status_line import StatusLine
 
-Outcome = TypeVar("Outcome")
 STILL_READING = "The messages are still being read. Try again in a moment."
 _NEARLY_READ = 0.8  # seconds; less than later keys will wait
 
@@ -47,9 +43,9 @@ class Session:
         self.settings = Settings()
         self.keymap = Keymap()
         self.chosen: FollowedRun | None = None
-        self.shows_board = False  # rather than one run's panels
+        self.shows_board = False
         self.visit = visit
-        self.inbox = self.roster = Inbox(supervisor, visit, player)
+        self.inbox = Inbox(supervisor, visit, player)
         self.gate = InputGate()
         self.drafts = DraftSaver()
         self.being_sent: set[tuple[str, str]] = set()  # messages and aborts, by run and draft
@@ -61,16 +57,9 @@ class Session:
         return self.chosen or next(iter(self.inbox.current or self.inbox.all), None)
 
     @property
-    def queue(self) -> list[QueuedPrompt]:
-        return self.inbox.queue
-
-    @property
-    def old_queue(self) -> list[QueuedPrompt]:
-        return self.inbox.old_queue
-
-    async def off_loop(self, work: Callable[[], Outcome]) -> Outcome:
-        """Do something that blocks, while the screen goes on."""
-        return await asyncio.wrap_future(self.supervisor.submit(work))
+    def shown_run(self) -> FollowedRun | None:
+        """The run whose panels are on the main screen, unless the board is."""
+        return None if self.shows_board else self.run
 
     async def until_read(self, run: FollowedRun) -> bool:
         """Wait for a run that is nearly read, as at the start. Of a long one, say so instead."""

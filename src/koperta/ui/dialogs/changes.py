@@ -26,7 +26,7 @@ from koperta.ui.render.rows import prose, row
 from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key, in_background
 from koperta.ui.widgets import chrome
-from koperta.ui.widgets.bar import Bar, Spot, plain_hint
+from koperta.ui.widgets.bar import Bar, BarItem, plain_hint
 from koperta.ui.widgets.dialog import Dialog, button
 from koperta.ui.widgets.fields import TextField, set_text, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -122,7 +122,9 @@ class ChangesScreen(Dialog):
 
     def sync(self, is_tick: bool) -> None:
         session = self.session
-        self._header.show(*chrome.header(session, self._run))
+        self._header.show(
+            *chrome.header(session.inbox, self._run, session.label, session.read_only)
+        )
         title = one_line(self._run.state.title or self._run.title, 60)
         set_border_titles(self._box, f"Review · {title}", f"{session.keymap.keys('help')[-1]} Help")
         rows = list(self.status_rows())
@@ -132,20 +134,20 @@ class ChangesScreen(Dialog):
                 row((f"{files} changed meanwhile. {session.keymap.key('review')} reloads.", "warn"))
             )
         self._status.show(rows)
-        self._buttons.show(*self._button_spots())
+        self._buttons.show(*self._buttons_shown())
         if self._reader:
             self._reader.sync()
         if is_tick and self._editor.is_watching:
             in_background(self, self._take_late_texts)
 
-    def _button_spots(self) -> tuple[list[Spot], list[Spot]]:
+    def _buttons_shown(self) -> tuple[list[BarItem], list[BarItem]]:
         session, close = self.session, button(self.session.keymap, "later", "Close")
         if session.read_only:
             return [plain_hint("Read-only:", "nothing can be sent")], close
         if self._review is None:
             return [], close
         if self._reader and self._reader.is_editing:
-            return [Spot(Text.assemble((" Comments are sent together, later.", "muted")))], []
+            return [BarItem(Text.assemble((" Comments are sent together, later.", "muted")))], []
         if self.focused is self._note:
             close = button(session.keymap, "later", "Keep the note")
         draft = self._review.draft

@@ -1,7 +1,6 @@
 """The view of the user's rules, in which one can be removed."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
@@ -11,6 +10,7 @@ from koperta.home import rules_path
 from koperta.rules.book import RuleBook
 from koperta.rules.rule import Rule
 from koperta.rules.rules_file import as_toml, remove_rule
+from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.rule_rows import decisions_by_author, rule_rows
 from koperta.ui.dialogs.views import Views
@@ -18,7 +18,7 @@ from koperta.ui.render.rows import Row, Subject, row
 from koperta.ui.session import Session
 from koperta.ui.status_line import Remark
 from koperta.ui.terminal.keyboard import before_next_key
-from koperta.ui.widgets.bar import Spot, hint, plain_hint
+from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.pane import Choices
 from koperta.ui.widgets.view import View
 
@@ -53,7 +53,7 @@ class RulesView(View):
         """A row of a rule holds only the rule's name."""
         return as_toml(rule) if (rule := self._rule_of(subject)) else subject
 
-    def own_hints(self) -> list[Spot]:
+    def own_hints(self) -> list[BarItem]:
         if self._to_remove:
             return [hint(self.session.keymap, "send", "Remove it")]
         can_remove = self._book.rules and not self.session.read_only
@@ -90,7 +90,7 @@ class RulesView(View):
 
     async def _remove(self, rule: Rule) -> None:
         try:
-            await self.session.off_loop(partial(remove_rule, self._book.path, rule))
+            await off_loop(remove_rule, self._book.path, rule)
         except KopertaError as error:
             self.session.say(str(error), "bad")
         else:

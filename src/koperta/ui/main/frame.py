@@ -4,12 +4,16 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.news import Subjects, Tally
 from koperta.supervisor.all_projects import AllProjectsSource
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.supervisor import Supervisor
 from koperta.text import one_line
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, prose, row
 from koperta.ui.session import Session
-from koperta.ui.widgets.bar import Spot, hint, plain_hint
+from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 
 _MOST_NAMED = 3
 
@@ -35,18 +39,16 @@ def _news_sentence(news: Tally, waiting: int, with_names: bool) -> Text:
     return Text(" · ").join(parts)
 
 
-def news_rows(session: Session) -> Iterator[Row]:
+def news_rows(inbox: Inbox, keymap: Keymap, shows_board: bool) -> Iterator[Row]:
     """One sentence on what has finished, failed or been decided since the user left."""
-    tally = session.inbox.news
-    names_fit = not session.shows_board and len(session.supervisor.runs) == 1
-    if told := _news_sentence(tally, len(session.inbox.queue), with_names=names_fit):
-        key = Text.assemble(
-            (session.keymap.key("news"), "info.strong"), "\N{NO-BREAK SPACE}Details"
-        )
+    tally = inbox.news
+    names_fit = not shows_board and len(inbox.supervisor.runs) == 1
+    if told := _news_sentence(tally, len(inbox.queue), with_names=names_fit):
+        key = Text.assemble((keymap.key("news"), "info.strong"), "\N{NO-BREAK SPACE}Details")
         yield row(("Since you left: ", "bold"), told, "  ", key, hang=2)
 
 
-def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[Spot], list[Spot]]:
+def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[BarItem], list[BarItem]]:
     """The keys in order of use, since a narrow terminal drops the last."""
     run, has_others = session.run, len(session.supervisor.runs) > 1
     steering = [] if session.read_only else ["message", "review", "abort_stage"]
@@ -65,9 +67,8 @@ def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[Spot], li
     return hints, [hint(session.keymap, "help"), hint(session.keymap, "quit")]
 
 
-def empty_rows(session: Session) -> Iterator[Row]:
-    run = session.run
-    if not run and (session.supervisor.runs or not session.supervisor.has_looked):
+def empty_rows(supervisor: Supervisor, run: FollowedRun | None) -> Iterator[Row]:
+    if not run and (supervisor.runs or not supervisor.has_looked):
         yield row(("Looking for runs…", "bold"))
         return
     if run and not run.is_loaded:
@@ -75,7 +76,7 @@ def empty_rows(session: Session) -> Iterator[Row]:
         return
     yield row(("No messages yet. Watching:", "bold"))
     yield BLANK
-    sources = session.supervisor.sources
+    sources = supervisor.sources
     for place in [run.key] if run else [place for source in sources for place in source.places]:
         yield from prose(place, "info", indent=2)
     yield BLANK

@@ -46,7 +46,7 @@ class MainScreen(RunKeys):
         self.HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (NARROW, "-narrow"), (WIDE, "-wide")]
         self._search = Search(session.inbox)
         self._header, self._keys = Bar("header"), Bar("keys")
-        self._guide = GuideBar(session, session.guide) if session.guide else None
+        self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
         self._banner, self._news = Label("banner"), Label("news")
         self._notice, self._empty = Label("notice"), Label("empty")
         self._board = Board(session.inbox, self._search, self._select)
@@ -134,8 +134,7 @@ class MainScreen(RunKeys):
         return self._has_chosen_body or is_reading or follows_stages
 
     def sync(self, is_tick: bool) -> None:
-        session = self.session
-        run = None if session.shows_board else session.run
+        session, inbox, run = self.session, self.session.inbox, self.session.shown_run
         if run:
             session.inbox.unfold(run)
         self._show_body(self._body_for(run))
@@ -144,14 +143,15 @@ class MainScreen(RunKeys):
         elif run and self._body is self._panels:
             self._panels.sync(run)
         else:
-            self._empty.show(frame.empty_rows(session))
+            self._empty.show(frame.empty_rows(inbox.supervisor, session.run))
         if self._guide:
-            self._guide.sync()
-        self._header.show(*chrome.header(session, run))
+            self._guide.show(self._guide.guide.on_main_screen(inbox.queue, run))
+        self._header.show(*chrome.header(inbox, run, session.label, session.read_only))
         self._keys.show(*frame.key_bar(session, self._trouble_in_hand is not None))
         self._notice.show(self.notice_rows())
-        self._banner.show(chrome.banner_rows(session, can_dismiss=True))
-        self._news.show(frame.news_rows(session))
+        troubles = [] if session.shows_board else inbox.troubles(run)  # The board lists them.
+        self._banner.show(chrome.banner_rows(inbox, troubles, session.keymap.key("dismiss_banner")))
+        self._news.show(frame.news_rows(inbox, session.keymap, session.shows_board))
 
     def _body_for(self, run: FollowedRun | None) -> Board | RunPanels | Label:
         if self.session.shows_board and self.session.supervisor.runs:

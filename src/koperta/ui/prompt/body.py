@@ -142,13 +142,13 @@ class PromptBody(Box):
         return self.reader is not None and self.reader.step_back()
 
     def sync(self) -> None:
-        session, prompt = self._session, self._prompt
+        keymap, inbox, prompt = self._session.keymap, self._session.inbox, self._prompt
         self._show_parts()
-        set_border_titles(self, *heading.titles(session, self._prompt))
-        set_border_titles(self.note, *heading.note_titles(session.keymap, self._prompt))
-        self._alert.show(heading.alert_rows(session, prompt))
+        set_border_titles(self, *heading.titles(keymap, inbox, prompt, self._session.label))
+        set_border_titles(self.note, *heading.note_titles(keymap, prompt))
+        self._alert.show(heading.alert_rows(inbox, prompt))
         is_typing = self._takes_words(self.screen.focused)
-        self.buttons.show(*buttons.buttons(session, prompt, is_typing, self.is_commenting))
+        self.buttons.show(*buttons.buttons(keymap, inbox, prompt, is_typing, self.is_commenting))
         if self.reader and self.reader.is_mounted:
             self.reader.sync()
             self._lend_rows_to_changes(self.reader.contents)

@@ -4,10 +4,10 @@ from rich.text import Text
 
 from koperta.approval.notices import notices_in
 from koperta.approval.open_prompt import OpenPrompt
+from koperta.inbox.inbox import Inbox
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.ui.keys import Keymap
-from koperta.ui.session import Session
-from koperta.ui.widgets.bar import Spot, hint, plain_hint
+from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.dialog import button
 
 _SENT_AS = {
@@ -19,19 +19,19 @@ _SENT_AS = {
 
 
 def buttons(
-    session: Session, prompt: OpenPrompt, is_typing: bool, is_commenting: bool
-) -> tuple[list[Spot], list[Spot]]:
+    keymap: Keymap, inbox: Inbox, prompt: OpenPrompt, is_typing: bool, is_commenting: bool
+) -> tuple[list[BarItem], list[BarItem]]:
     """Return the left and the right side of the bar."""
-    keymap, decision = session.keymap, prompt.decision
+    decision = prompt.decision
     if prompt.is_read_only:
         return [plain_hint("Read-only:", "nothing can be sent")], button(keymap, "later", "Close")
     if is_commenting:
-        return [Spot(Text.assemble((" A comment is sent with your decision.", "muted")))], []
+        return [BarItem(Text.assemble((" A comment is sent with your decision.", "muted")))], []
     right = button(keymap, "later")
     if prompt.is_sending:
-        right += [Spot(Text.assemble(("  Sending… ", "info.strong")))]
+        right += [BarItem(Text.assemble(("  Sending… ", "info.strong")))]
     elif decision is Decision.ACKNOWLEDGED:
-        if (count := len(notices_in(session.inbox.queue))) > 1:
+        if (count := len(notices_in(inbox.queue))) > 1:
             right += button(keymap, "acknowledge_all", f"All {count} notices")
         right += button(keymap, "acknowledge", style="ok.filled")
     elif decision:
@@ -39,26 +39,26 @@ def buttons(
         right += button(keymap, "send", _send_label(prompt, decision), style)
     else:
         right += button(keymap, "send", "Send", style="muted")
-    return _choices(keymap, prompt, is_typing), [*right, Spot(Text(" "))]
+    return _choices(keymap, prompt, is_typing), [*right, BarItem(Text(" "))]
 
 
-def _choices(keymap: Keymap, prompt: OpenPrompt, is_typing: bool) -> list[Spot]:
+def _choices(keymap: Keymap, prompt: OpenPrompt, is_typing: bool) -> list[BarItem]:
     decision, kind = prompt.decision, prompt.record.kind
 
-    def choice(action: str, meant: Decision, key: str = "") -> list[Spot]:
+    def choice(action: str, meant: Decision, key: str = "") -> list[BarItem]:
         style = f"{'ok' if meant in YES else 'bad'}.filled" if decision is meant else "button"
         return button(keymap, action, style=style, key="●" if decision is meant else key)
 
-    spots = [Spot(Text.assemble((" Choose:", "muted")))] if decision is None else []
+    bar_items = [BarItem(Text.assemble((" Choose:", "muted")))] if decision is None else []
     if kind is PromptKind.APPROVAL:
         mute = "○" if is_typing else ""  # In a field, these letters are just letters.
-        spots += choice("approve", Decision.APPROVED, mute)
-        spots += choice("reject", Decision.REJECTED, mute)
+        bar_items += choice("approve", Decision.APPROVED, mute)
+        bar_items += choice("reject", Decision.REJECTED, mute)
     no_letters = is_typing or kind is PromptKind.INPUT
-    spots += choice("abort", Decision.ABORTED, keymap.keys("abort")[-1 if no_letters else 0])
+    bar_items += choice("abort", Decision.ABORTED, keymap.keys("abort")[-1 if no_letters else 0])
     if decision is None:
-        spots.append(Spot(Text.assemble((" then send", "muted"))))
-    return spots
+        bar_items.append(BarItem(Text.assemble((" then send", "muted"))))
+    return bar_items
 
 
 def _send_label(prompt: OpenPrompt, decision: Decision) -> str:
@@ -70,11 +70,11 @@ def _send_label(prompt: OpenPrompt, decision: Decision) -> str:
     return " + ".join(parts)
 
 
-def extras(keymap: Keymap, prompt: OpenPrompt) -> list[Spot]:
+def extras(keymap: Keymap, prompt: OpenPrompt) -> list[BarItem]:
     """Return the other ways to say yes that this prompt offers."""
-    spots = []
+    bar_items = []
     if prompt.may_be_always:
-        spots.append(hint(keymap, "always"))
+        bar_items.append(hint(keymap, "always"))
     if prompt.version.editable and not prompt.is_read_only:
-        spots.append(hint(keymap, "edit", f"Edit the {prompt.version.editable}"))
-    return spots
+        bar_items.append(hint(keymap, "edit", f"Edit the {prompt.version.editable}"))
+    return bar_items

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from rich.text import Text
 
 from koperta.approval.open_prompt import OpenPrompt
+from koperta.inbox.inbox import Inbox
 from koperta.protocol import payload
 from koperta.protocol.prompts import ToolCall
 from koperta.protocol.vocabulary import YES, Decision
@@ -18,8 +19,7 @@ from koperta.ui.prompt.sheet_view import SheetView
 from koperta.ui.reader.file_words import path_text
 from koperta.ui.render.rows import Row, row
 from koperta.ui.render.words import KINDS
-from koperta.ui.session import Session
-from koperta.ui.widgets.bar import Spot, hint
+from koperta.ui.widgets.bar import BarItem, hint
 
 _RULE_VERBS = {
     Decision.APPROVED: "approve",
@@ -41,10 +41,10 @@ def kind_of(prompt: OpenPrompt) -> str:
     return "Tool call" if isinstance(prompt.model, ToolCall) else KINDS[prompt.record.kind]
 
 
-def titles(session: Session, prompt: OpenPrompt) -> tuple[str, str]:
+def titles(keymap: Keymap, inbox: Inbox, prompt: OpenPrompt, label: str) -> tuple[str, str]:
     """Return the titles for the top and the bottom of the frame."""
     request, model = prompt.record.request, prompt.model
-    queue = session.inbox.old_queue if prompt.run.is_superseded else session.inbox.queue
+    queue = inbox.old_queue if prompt.run.is_superseded else inbox.queue
     place = next((n for n, item in enumerate(queue, 1) if item.prompt is prompt.record), 1)
     kind, subject = kind_of(prompt), payload.subject(prompt.version.review.payload)
     if isinstance(model, ToolCall):
@@ -56,9 +56,9 @@ def titles(session: Session, prompt: OpenPrompt) -> tuple[str, str]:
         prompt.run.label,
     ]
     # The age is in whole minutes, since each change repaints the whole prompt.
-    minutes = (session.inbox.now() - prompt.run.time_of(request)) // 60
+    minutes = (inbox.now() - prompt.run.time_of(request)) // 60
     age = f"waiting {duration(minutes * 60).removesuffix('00s')}" if minutes > 0 else ""
-    bottom = [session.label, age, f"{session.keymap.keys('help')[-1]} Help"]
+    bottom = [label, age, f"{keymap.keys('help')[-1]} Help"]
     return one_line(" · ".join(filter(None, top))), " · ".join(filter(None, bottom))
 
 
@@ -80,7 +80,7 @@ def guide(
     sheet: SheetView,
     unopened: Sequence[str],
     is_typing: bool,
-) -> list[Spot]:
+) -> list[BarItem]:
     """Say what has not been looked at yet, and how to get there."""
     if prompt.seen.is_painted and (unread := prompt.seen.unread()):
         return _unread_guide(keymap, prompt, sum(unread.values()), is_typing)
@@ -90,42 +90,42 @@ def guide(
         short = short_names([*unopened[:20], *prompt.version.review.texts])
         names = ", ".join(path_text(in_words(short[name]), 60) for name in unopened[:20])
         badge = _badge(f"{counted(len(unopened), 'file')} not opened")
-        return [*more, badge, Spot(Text.assemble((names, "warn")))]
+        return [*more, badge, BarItem(Text.assemble((names, "warn")))]
     if more:
         how = "↓ scrolls" if sheet.has_focus else "Tab to the text, or use the wheel"
-        return [*more, Spot(Text.assemble((how, "muted")))]
+        return [*more, BarItem(Text.assemble((how, "muted")))]
     asked = [question.text for question in prompt.model.questions[:MOST_FIELDS]]
     empty = sum(not prompt.draft.value(question) for question in asked)
     if len(asked) > 1 and empty and not prompt.is_read_only:
-        return [Spot(Text.assemble((f" ○ {empty} of {len(asked)} not answered", "warn")))]
+        return [BarItem(Text.assemble((f" ○ {empty} of {len(asked)} not answered", "warn")))]
     return []
 
 
-def _unread_guide(keymap: Keymap, prompt: OpenPrompt, count: int, is_typing: bool) -> list[Spot]:
-    spots = [_badge(f"▼ {counted(count, 'line')} unread", "screen.unread")]
+def _unread_guide(keymap: Keymap, prompt: OpenPrompt, count: int, is_typing: bool) -> list[BarItem]:
+    bar_items = [_badge(f"▼ {counted(count, 'line')} unread", "screen.unread")]
     is_approving = prompt.decision is Decision.APPROVED
     if prompt.skips_unread:
-        return [*spots, hint(keymap, "skip_unread", "Skipped on purpose; take that back")]
+        return [*bar_items, hint(keymap, "skip_unread", "Skipped on purpose; take that back")]
     if not is_typing:
-        spots.append(hint(keymap, "unread", "Go there"))
+        bar_items.append(hint(keymap, "unread", "Go there"))
     elif is_approving:
-        spots.append(hint(keymap, "send", "Go there"))
+        bar_items.append(hint(keymap, "send", "Go there"))
     if prompt.may_skip_unread and is_approving:
-        spots.append(hint(keymap, "skip_unread", "Skip the rest of the change"))
-    return spots
+        bar_items.append(hint(keymap, "skip_unread", "Skip the rest of the change"))
+    return bar_items
 
 
-def _badge(text: str, action: str = "") -> Spot:
-    return Spot(Text.assemble(" ", (f" {text} ", "warn.filled"), " "), action)
+def _badge(text: str, action: str = "") -> BarItem:
+    return BarItem(Text.assemble(" ", (f" {text} ", "warn.filled"), " "), action)
 
 
-def alert_rows(session: Session, prompt: OpenPrompt) -> Iterator[Row]:
+def alert_rows(inbox: Inbox, prompt: OpenPrompt) -> Iterator[Row]:
     if prompt.changed_names:
         names = one_line(", ".join(map(in_words, prompt.changed_names[:20])), 200)
         yield row(f"Changed while open: {names}. Nothing was sent; decide again.", hang=0)
     if lost := prompt.run.lost_replies.get(prompt.record.request):
         yield row(one_line(str(lost), 600), hang=0)
-    if countdown := session.supervisor.rules.countdown(prompt.run, prompt.record.request):
+    if countdown := inbox.supervisor.rules.countdown(prompt.run, prompt.record.request):
         rule, left = countdown.rule, duration(math.ceil(countdown.seconds_left))
         verb = _RULE_VERBS.get(rule.decision, "decide")
         text = f"In {left} the rule {one_line(rule.name, 60)} will {verb} this. Typing stops that."
@@ -134,5 +134,5 @@ def alert_rows(session: Session, prompt: OpenPrompt) -> Iterator[Row]:
             yield row(f"It will say: {one_line(rule.text, 200)}")
     if prompt.is_always:
         yield row("Always: this exact call, in this folder, will not be asked again.", hang=0)
-    if session.player and prompt.version.review.digests:
+    if inbox.player and prompt.version.review.digests:
         yield row("Documents are shown as they are now, not as they were then.", hang=0)

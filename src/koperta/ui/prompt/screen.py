@@ -54,7 +54,7 @@ class PromptScreen(Dialog):
         self._prompt = prompt
         self._show_help = show_help
         self._header, self._banner = Bar("header"), Label("banner")
-        self._guide = GuideBar(session, session.guide) if session.guide else None
+        self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
         self._stage, self._body = Holder(id="stage"), PromptBody(session, prompt, layout)
         self._editing = Editing(self, prompt, lambda: self._body)
         self._sending = Sending(self, prompt)
@@ -115,10 +115,11 @@ class PromptScreen(Dialog):
             return
         session, body = self.session, self._body
         if self._guide:
-            self._guide.sync(self._prompt.item)
+            self._guide.show(self._guide.guide.in_prompt(self._prompt.item))
         self._header.display = body.is_small or self.app.size.height > _SHORT
-        self._header.show(*chrome.header(session, self._prompt.run))
-        self._banner.show(chrome.banner_rows(session, can_dismiss=False))
+        inbox = session.inbox
+        self._header.show(*chrome.header(inbox, self._prompt.run, session.label, session.read_only))
+        self._banner.show(chrome.banner_rows(inbox, inbox.troubles(session.run)))
         body.status.show(self.status_rows())
         body.sync()
         if is_tick and not body.seen.is_painted:

@@ -13,7 +13,7 @@ from koperta.ui.reader.file_list import FileList
 from koperta.ui.reader.file_words import file_facts, is_missing, mark_of, path_text
 from koperta.ui.render.rows import Row, row
 from koperta.ui.render.words import counts_text
-from koperta.ui.widgets.bar import Bar, Spot, plain_hint
+from koperta.ui.widgets.bar import Bar, BarItem, plain_hint
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.pane import Label
 
@@ -38,10 +38,10 @@ class ContentsBars(Holder):
         files = contents.files if contents.is_in_files else None
         label = _next_label(contents)
         onward = [plain_hint(key, label, "next_page")] if label else []
-        tabs = _tab_spots(contents, width - 16, is_terse=files is not None and width < 100)
-        summed = Spot(_summary(files, width >= _COLUMNS_FOR_SUBJECT) if files else Text())
+        tabs = _tab_bar_items(contents, width - 16, is_terse=files is not None and width < 100)
+        summed = BarItem(_summary(files, width >= _COLUMNS_FOR_SUBJECT) if files else Text())
         # The summary shares the tabs' row if it can, since a small screen has few to spare.
-        is_beside = sum(spot.text.cell_len for spot in [*tabs, summed]) <= width
+        is_beside = sum(bar_item.text.cell_len for bar_item in [*tabs, summed]) <= width
         self._tabs.show(tabs, ([summed] if is_beside else []) if files else onward)
         self._summary.display = files is not None and not is_beside
         self._summary.show([summed])
@@ -57,22 +57,22 @@ class ContentsBars(Holder):
         pages: list[Page],
         width: int,
         listed: FileList,
-        onward: list[Spot],
+        onward: list[BarItem],
     ) -> None:
         assert contents.page is not None
         place = f" file {pages.index(contents.page) + 1:,} of {len(pages):,} "
-        right = [Spot(Text(place if len(pages) > 1 else "", "muted"), "files"), *onward]
-        room = width - sum(spot.text.cell_len for spot in right)
+        right = [BarItem(Text(place if len(pages) > 1 else "", "muted"), "files"), *onward]
+        room = width - sum(bar_item.text.cell_len for bar_item in right)
         if not listed.display:
-            self._file.show(_file_spots(contents, room, is_listed=False), right)
+            self._file.show(_file_bar_items(contents, room, is_listed=False), right)
             return
         viewed = Text(f" {sum(map(contents.is_viewed, pages)):,} of {len(pages):,} viewed", "muted")
         if not listed.is_beside:
-            self._file.show([Spot(viewed)])
+            self._file.show([BarItem(viewed)])
             return
         viewed.truncate(listed.outer_size.width, pad=True)  # This puts the path above its page.
-        spots = _file_spots(contents, room - viewed.cell_len, is_listed=True)
-        self._file.show([Spot(viewed), *spots], right)
+        bar_items = _file_bar_items(contents, room - viewed.cell_len, is_listed=True)
+        self._file.show([BarItem(viewed), *bar_items], right)
 
 
 def _next_label(contents: Contents) -> str:
@@ -81,14 +81,15 @@ def _next_label(contents: Contents) -> str:
     return "Next file" if contents.file_beside(1) else "Next tab"
 
 
-def _tab_spots(contents: Contents, room: int, is_terse: bool) -> list[Spot]:
+def _tab_bar_items(contents: Contents, room: int, is_terse: bool) -> list[BarItem]:
     tabs = contents.tabs
     current = next((i for i, tab in enumerate(tabs) if contents.shown in contents.stops_of(tab)), 0)
     near = range(max(0, current - _NEIGHBOURS), min(len(tabs), current + _NEIGHBOURS))
-    spots = [
-        Spot(_tab_text(contents, tabs[i], i == current, is_terse), f"show_tab({i})") for i in near
+    bar_items = [
+        BarItem(_tab_text(contents, tabs[i], i == current, is_terse), f"show_tab({i})")
+        for i in near
     ]
-    return _scrolled(spots, current - near.start, room)
+    return _scrolled(bar_items, current - near.start, room)
 
 
 def _tab_text(contents: Contents, tab: Tab, is_shown: bool, is_terse: bool) -> Text:
@@ -109,11 +110,11 @@ def _tab_text(contents: Contents, tab: Tab, is_shown: bool, is_terse: bool) -> T
     return Text.assemble(" " if mark else "", mark, (f" {title} ", style))
 
 
-def _scrolled(spots: list[Spot], current: int, room: int) -> list[Spot]:
+def _scrolled(bar_items: list[BarItem], current: int, room: int) -> list[BarItem]:
     first = 0
-    while first < current and sum(s.text.cell_len for s in spots[first : current + 1]) > room:
+    while first < current and sum(s.text.cell_len for s in bar_items[first : current + 1]) > room:
         first += 1
-    return spots[first:]
+    return bar_items[first:]
 
 
 def _summary(files: ChangedFiles, with_subject: bool) -> Text:
@@ -155,7 +156,7 @@ def _warning_rows(contents: Contents, is_listed: bool) -> Iterator[Row]:
         )
 
 
-def _file_spots(contents: Contents, room: int, is_listed: bool) -> list[Spot]:
+def _file_bar_items(contents: Contents, room: int, is_listed: bool) -> list[BarItem]:
     """The shown file's path and counts; unless they are listed, its neighbours' names too."""
     page, files = contents.page, contents.files
     if page is None or files is None or page.change is None:
@@ -164,13 +165,13 @@ def _file_spots(contents: Contents, room: int, is_listed: bool) -> list[Spot]:
     if contents.is_undeclared(page):
         facts.append(" not declared", "warn.strong")
     path = path_text(page.name, max(10, room - facts.cell_len - 6))
-    shown = Spot(Text.assemble(" ", mark, " " if mark else "", (path, "bold"), " ", facts, " "))
+    shown = BarItem(Text.assemble(" ", mark, " " if mark else "", (path, "bold"), " ", facts, " "))
     if is_listed:
         return [shown]
     pages, stops = files.current.pages, contents.stops
     index, offset = pages.index(page), stops.index(pages[0])
     following = [
-        Spot(
+        BarItem(
             Text.assemble(
                 ("│ ", "faint"),
                 mark_of(contents, other) or " ",

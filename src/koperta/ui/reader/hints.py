@@ -4,7 +4,7 @@ from koperta.review.pages.page import DiffPage
 from koperta.ui.keys import Keymap
 from koperta.ui.reader.contents import Contents
 from koperta.ui.reader.document_view import DocumentView
-from koperta.ui.widgets.bar import Spot, hint, plain_hint
+from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 
 _NEXT_BASE = {
     "start": "Diff vs the start",
@@ -16,7 +16,7 @@ _NEXT_BASE = {
 
 def page_hints(
     keymap: Keymap, contents: Contents, view: DocumentView, usable: set[str]
-) -> list[Spot]:
+) -> list[BarItem]:
     """`usable` has the reader's actions that would do something now."""
     page, files = contents.page, contents.files
     labels = {"comment": "Edit" if view.comment else ""}
@@ -35,10 +35,10 @@ def page_hints(
         actions = [action for action in actions if action == "base"]
     if "next_match" in usable:
         actions.insert(1, "next_match")
-    spots = [
+    bar_items = [
         hint(keymap, action, labels.get(action, ""), target="")
         for action in dict.fromkeys(actions)
         if action in usable
     ]
     gap = [plain_hint("Enter", "Show more")] if view.is_on_gap else []
-    return [*gap, *spots, hint(keymap, "raw")]
+    return [*gap, *bar_items, hint(keymap, "raw")]

@@ -18,7 +18,7 @@ from koperta.ui.reader.contents import DETAILS, FORM, Tab
 from koperta.ui.reader.hints import page_hints
 from koperta.ui.reader.search import Hit, SearchField
 from koperta.ui.session import Session
-from koperta.ui.widgets.bar import Spot, hint, plain_hint
+from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder
 
@@ -67,10 +67,10 @@ class Reader(Browser):
         self._hints.display = self.contents.shown != DETAILS or len(self.contents.tabs) > 1
         status = self._search.status if self._search else ""
         status = status or ("too much to colour it all" if self._panel.lacks_colours else "")
-        self._hints.show(self._hint_spots(), [Spot(Text(status and f"{status} ", "muted"))])
+        self._hints.show(self._hint_bar_items(), [BarItem(Text(status and f"{status} ", "muted"))])
 
-    def _hint_spots(self) -> list[Spot]:
-        session, back = self._session, self._session.keymap.key("later")
+    def _hint_bar_items(self) -> list[BarItem]:
+        keymap, back = self._session.keymap, self._session.keymap.key("later")
         if self.is_editing:
             return [plain_hint(back, "Keep the comment", "screen.later")]
         if self._search and self._search.display:
@@ -78,20 +78,18 @@ class Reader(Browser):
         if self.contents.shown == FORM:
             return [plain_hint("Tab", "Next field"), plain_hint("1-9 Space", "Pick, or just type")]
         if isinstance(self.screen.focused, TextArea):
-            return [plain_hint("Tab", "Leave the field"), hint(session.keymap, "editor")]
+            return [plain_hint("Tab", "Leave the field"), hint(keymap, "editor")]
         if self._list.has_focus:
-            viewed = [hint(session.keymap, "viewed", "Mark viewed", "")] * self.check_action(
-                "viewed", ()
-            )
+            viewed = [hint(keymap, "viewed", "Mark viewed", "")] * self.check_action("viewed", ())
             return [plain_hint("↑↓", "Choose"), plain_hint("Enter", "Read it"), *viewed]
         if self.contents.shown == DETAILS:
-            return [hint(session.keymap, "raw")]
+            return [hint(keymap, "raw")]
         usable = {action for action in keys.GROUPS[keys.READER] if self.check_action(action, ())}
         if not (self._search and self._search.status):
             usable.discard("next_match")
         if not self._may_switch_sides:
             usable.discard("sides")
-        return page_hints(session.keymap, self.contents, self._view, usable)
+        return page_hints(keymap, self.contents, self._view, usable)
 
     @property
     def _may_switch_sides(self) -> bool:

@@ -7,10 +7,13 @@ from collections.abc import Callable, Mapping
 from functools import partial
 
 from koperta.inbox.alerts import Alert, Alerts
+from koperta.inbox.inbox import Inbox
 from koperta.masking import masked_json
+from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line, to_json
 from koperta.threads import start_thread
-from koperta.ui.session import Session
+from koperta.ui.settings import Settings
+from koperta.ui.status_line import StatusLine
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
 _BURST = 5.0  # seconds in which further arrivals do not ring again
@@ -19,28 +22,29 @@ _OSC777_SIGNS = {"VTE_VERSION", "WT_SESSION"}
 
 
 class Attention:
-    def __init__(self, session: Session, write: Callable[[str], None]) -> None:
-        self._session = session
+    def __init__(self, inbox: Inbox, status_line: StatusLine, write: Callable[[str], None]) -> None:
+        self._inbox = inbox
+        self._status_line = status_line
         self._write = write
-        self._alerts = Alerts(session.inbox)
+        self._alerts = Alerts(inbox)
         self._rang_at = -float("inf")
         self._title = ""
 
-    def update(self) -> None:
-        if self._session.supervisor.has_looked:
-            self._set_title()
+    def update(self, settings: Settings, shown: FollowedRun | None, has_focus: bool) -> None:
+        if self._inbox.supervisor.has_looked:
+            self._set_title(shown)
         for alert in self._alerts.take():
-            self._ring(alert)
+            self._ring(alert, settings, has_focus)
 
-    def _ring(self, alert: Alert) -> None:
-        session, settings, now = self._session, self._session.settings, time.monotonic()
-        if now - self._rang_at < _BURST and session.inbox.user.last_input < self._rang_at:
+    def _ring(self, alert: Alert, settings: Settings, has_focus: bool) -> None:
+        now = time.monotonic()
+        if now - self._rang_at < _BURST and self._inbox.user.last_input < self._rang_at:
             return
         # A terminal can have the focus while its user is at lunch, so the command always runs.
         if settings.command:
             self._rang_at = now
             start_thread(partial(self._run_command, settings.command, alert))
-        if not session.gate.has_focus:
+        if not has_focus:
             self._rang_at = now
             title, body = f"koperta: {one_line(alert.run.label, 60)}", one_line(alert.text, 200)
             bell = "\a" if settings.bell else ""
@@ -63,12 +67,12 @@ class Attention:
                 check=True,
             )
         except (OSError, ValueError, subprocess.SubprocessError) as error:
-            self._session.say(f"Your notification command failed: {error}", "bad", until_seen=True)
+            self._status_line.say(
+                f"Your notification command failed: {error}", "bad", until_seen=True
+            )
 
-    def _set_title(self) -> None:
-        session = self._session
-        count = f"({len(session.inbox.queue)}) " if session.inbox.queue else ""
-        run = None if session.shows_board else session.run
+    def _set_title(self, run: FollowedRun | None) -> None:
+        count = f"({len(self._inbox.queue)}) " if self._inbox.queue else ""
         place = f" · {one_line(run.label, 60)}" if run else ""
         title = f"{count}koperta{place}"
         if title != self._title:

@@ -1,6 +1,5 @@
 """The part of the app that takes keys and clicks, and judges them by what had been painted."""
 
-import gc
 import math
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -40,7 +39,6 @@ class InputApp(TerminalApp):
         self.run_worker(self.keyboard.run())
 
     def on_unmount(self) -> None:
-        gc.enable()
         self.session.drafts.flush()
 
     def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
@@ -53,11 +51,10 @@ class InputApp(TerminalApp):
         A screen that is about to go would only flash by, and delay the one that follows.
         """
         if self.screen is not self._screen_in_frames:
-            self.session.gate.hold()  # the terminal still shows a screen that has gone
+            self.session.gate.hold()  # The terminal still shows a screen that has gone.
         self._frame_hold.enter_context(self.batch_update())
         self._frame_hold.callback(self.set_timer(longest, self._paint_after_all).stop)
         self.are_frames_held = True
-        gc.disable()  # a new screen's many objects would set it off just as the user waits
 
     def release_frames(self) -> None:
         if self.are_frames_held:
@@ -72,8 +69,6 @@ class InputApp(TerminalApp):
 
     def frame_sent(self, frame: Frame) -> None:
         screen, gate = frame.screen, self.session.gate
-        if not gc.isenabled():
-            frame.when_painted(lambda _: gc.enable())
         if screen is not self._screen_in_frames:
             self._screen_in_frames, self._screen_painted_at = screen, math.inf
             frame.when_painted(lambda at: self._screen_painted(screen, at))

@@ -36,7 +36,8 @@ class BaseScreen(Screen[None]):
 
     def on_screen_resume(self, event: events.ScreenResume) -> None:
         if self._is_new:
-            # Each widget was styled as it was mounted. Doing that again delays the first frame.
+            # Each widget was styled as it was mounted. Doing that again would cost the benchmark's
+            # "Write to visible prompt" a tenth.
             event.refresh_styles = self._is_new = False
         if self.is_ready:
             self.sync(is_tick=False)

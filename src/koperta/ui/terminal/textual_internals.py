@@ -25,7 +25,7 @@ from textual.worker import WorkerFailed
 # Under this protocol Textual loses AltGr letters, text from input methods, and shifted keys.
 _KITTY_KEYBOARD_SWITCH = re.compile(r"\x1b\[[<>][0-9]*u")
 
-OnPainted = Callable[[float], None]  # is told when, by `time.perf_counter`
+OnPainted = Callable[[float], None]  # It is told when, by `time.perf_counter`
 
 
 class _Checkpoint(str):
@@ -99,7 +99,7 @@ class Frame:
         loop = asyncio.get_running_loop()
 
         def from_writer_thread(painted_at: float) -> None:
-            with suppress(RuntimeError):  # the loop has closed
+            with suppress(RuntimeError):  # The loop has closed.
                 loop.call_soon_threadsafe(callback, painted_at)
 
         checkpoint = _Checkpoint()
@@ -142,12 +142,6 @@ class TerminalApp(App[None]):
     def panic(self, *renderables: RenderableType) -> None:
         """End with no report. Textual's own prints local variables, and with them payloads."""
         super().panic()
-
-    def refresh_css(self, animate: bool = True) -> None:
-        if self.screen_stack:
-            super().refresh_css(animate)
-        else:  # setting the first theme would parse every sheet, and the first screen does so again
-            self.stylesheet.set_variables(self.get_css_variables())
 
     def _fatal_error(self) -> None:
         self.panic()

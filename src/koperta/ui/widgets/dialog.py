@@ -9,24 +9,25 @@ from textual.screen import ModalScreen
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
+from koperta.threads import off_loop
 from koperta.ui.keys import KEYS, Keymap
 from koperta.ui.render.rows import Row, row
 from koperta.ui.session import Session
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.bar import Spot
+from koperta.ui.widgets.bar import BarItem
 
 _AT_ONCE = 0.1  # seconds; a sending that is done by then needs no picture of its own
 
 
 def button(
     keymap: Keymap, action: str, label: str = "", style: str = "button", key: str = ""
-) -> list[Spot]:
+) -> list[BarItem]:
     key = key or keymap.key(action)
     face = Text.assemble(" ", (key, "bold"), f" {label or KEYS[action].label} ")
     face.stylize_before(style)
-    return [Spot(Text(" ")), Spot(face, f"screen.{action}")]
+    return [BarItem(Text(" ")), BarItem(face, f"screen.{action}")]
 
 
 class Dialog(BaseScreen, ModalScreen[None]):
@@ -53,7 +54,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
     async def in_turn(self, run: FollowedRun, sending: Awaitable[None]) -> None:
         """Send to a run, for `before_next_key`. No key waits for a lock or for a relay."""
         began = time.perf_counter()
-        if await self.session.off_loop(run.can_write_at_once):
+        if await off_loop(run.can_write_at_once):
             self._keys_wait_until = began + KEY_WAIT_S
             assert isinstance(self.app, InputApp)
             self.app.hold_frames(_AT_ONCE)

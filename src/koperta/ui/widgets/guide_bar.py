@@ -7,36 +7,27 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from koperta.supervisor.queue import QueuedPrompt
 from koperta.ui.guide import SWITCH_KEY, Guide, Hint
-from koperta.ui.keys import shown_key
+from koperta.ui.keys import Keymap, shown_key
 from koperta.ui.render.rows import Row, row
-from koperta.ui.session import Session
 from koperta.ui.widgets.bar import Bar, plain_hint
 from koperta.ui.widgets.pane import Label
 
 
 class GuideBar(Horizontal):
-    def __init__(self, session: Session, guide: Guide) -> None:
+    def __init__(self, keymap: Keymap, guide: Guide) -> None:
         super().__init__(id="guide-bar")
-        self._session = session
-        self._guide = guide
+        self._keymap = keymap
+        self.guide = guide
         self._hint, self._switch = Label("hint"), Bar("switch")
-        spot = plain_hint(shown_key(SWITCH_KEY), guide.other_scene, "app.switch_scene")
-        self._switch.styles.width = spot.text.cell_len
-        self._switch.show([spot])
+        bar_item = plain_hint(shown_key(SWITCH_KEY), guide.other_scene, "app.switch_scene")
+        self._switch.styles.width = bar_item.text.cell_len
+        self._switch.show([bar_item])
 
     def compose(self) -> ComposeResult:
         yield from (self._hint, self._switch)
 
-    def sync(self, prompt: QueuedPrompt | None = None) -> None:
-        """Show the hint for this prompt, or with None for the main screen."""
-        session = self._session
-        if prompt:
-            hint = self._guide.in_prompt(prompt)
-        else:
-            shown = None if session.shows_board else session.run
-            hint = self._guide.on_main_screen(session.inbox.queue, shown)
+    def show(self, hint: Hint) -> None:
         self._hint.show(self._rows(hint))
 
     def _rows(self, hint: Hint) -> Iterator[Row]:
@@ -50,9 +41,5 @@ class GuideBar(Horizontal):
         for words, action, _, _ in Formatter().parse(advice):
             yield Text(words)
             if action:
-                key = (
-                    shown_key(SWITCH_KEY)
-                    if action == "switch"
-                    else self._session.keymap.key(action)
-                )
+                key = shown_key(SWITCH_KEY) if action == "switch" else self._keymap.key(action)
                 yield Text(key, "accent.strong")

@@ -12,7 +12,7 @@ from koperta.ui.render.rows import Row, Subject, row
 from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.bar import Bar, Spot, hint, plain_hint
+from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder, Choices, Label, Pane, set_border_titles
 from koperta.ui.widgets.row_loader import RowLoader
@@ -92,7 +92,7 @@ class View(BaseScreen):
             hints, [hint(session.keymap, "prompt", waiting)] if session.inbox.queue else []
         )
 
-    def own_hints(self) -> list[Spot]:
+    def own_hints(self) -> list[BarItem]:
         """The keys that a subclass adds."""
         return []
 
