@@ -12,6 +12,7 @@ from support.runs import FolderRun, approval, dispatch, report
 
 import koperta as api
 from koperta.inbox.inbox import Group
+from koperta.inbox.one_run import waiting_in
 from koperta.store.watchers import watching
 from koperta.supervisor.change_log import ChangeReader
 
@@ -23,7 +24,7 @@ def watched():
 
 
 def test_the_inbox_loads_nothing_of_the_terminal():
-    modules = ["inbox", "alerts", "search", "summary", "visit_keeper"]
+    modules = ["inbox", "alerts", "one_run", "status", "search", "summary", "visit_keeper"]
     code = "".join(f"import koperta.inbox.{name}; " for name in modules)
     code += "import sys; sys.exit(bool({'textual', 'rich'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
@@ -111,3 +112,13 @@ def test_a_message_is_noted_until_it_is_heard(converse):
     assert row.notes == [("message", "It will hear your message at its next call")]
     agent.fire("PreToolUse", **bash("ls"))
     assert rows(refreshed(inbox))[Group.WORKING][0].notes == []
+
+
+def test_a_run_lists_its_own_prompts_first_and_the_troubles_of_others(tmp_path):
+    shop, docs = FolderRun(tmp_path / "shop"), FolderRun(tmp_path / "docs")
+    shop.add(report("etap1", "error.critical", "failed"), approval("older", at="09-00-00"))
+    docs.add(approval("newer", at="10-00-00"))
+    inbox = open_inbox(shop.project, docs.project)
+    waiting = waiting_in(inbox, inbox.queue[-1].run)
+    assert [item.prompt.request.id for item in waiting.prompts] == ["newer", "older"]
+    assert [trouble.title for trouble in waiting.troubles] == ["Critical error in etap1"]

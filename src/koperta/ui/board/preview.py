@@ -6,6 +6,7 @@ from itertools import islice
 from rich.text import Text
 
 from koperta.inbox.inbox import Inbox
+from koperta.inbox.one_run import worth_reading
 from koperta.inbox.summary import state_for_user
 from koperta.masking import masked_start
 from koperta.protocol.message import Message
@@ -41,8 +42,7 @@ def preview_rows(inbox: Inbox, run: FollowedRun | None, width: int, height: int)
         lines = [row(line) for item in stages for line in fitted(item, stages_width)]
         if len(lines) + 6 <= height:
             rows += [BLANK, *lines, BLANK]
-    recent = (m for m in run.state.messages[-_LOOKED_BACK:] if m not in run.state.stand_ins)
-    told = [message for message in recent if not run.kind.is_bookkeeping(message)]
+    told = worth_reading(run, run.state.messages[-_LOOKED_BACK:])
     room = max(1, height - len(rows))
     answer = _answer_rows(run, told[-1], width, room - _LEAST_FEED) if told else []
     newest = (told[:-1] if answer else told)[-(room - len(answer)) :]

@@ -1,14 +1,14 @@
 """The panel beside a run's stages: what waits for the user, and what of theirs waits for others."""
 
 from collections.abc import Iterator
-from itertools import islice
 
 from rich.text import Text
 
 from koperta.inbox.gists import Gist
 from koperta.inbox.inbox import Inbox
+from koperta.inbox.one_run import waiting_in
 from koperta.inbox.summary import is_late
-from koperta.inbox.troubles import Broken, RunMessage, settled_unreadable
+from koperta.inbox.troubles import RunMessage
 from koperta.masking import masked_line
 from koperta.protocol.vocabulary import Decision
 from koperta.run.prompts import PromptRecord, Response
@@ -19,13 +19,10 @@ from koperta.text import duration, one_line
 from koperta.ui.render.rows import Row, row, wrapped
 from koperta.ui.render.words import KINDS
 
-_MOST_LISTED = 50
 _GIST_LINES = 4
 
 
 def waiting_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
-    """The prompts of all runs, and the loose ends of this one."""
-
     def prompt_rows(
         asker: FollowedRun, prompt: PromptRecord, label: str, style: str, is_open: bool = True
     ) -> Iterator[Row]:
@@ -34,42 +31,33 @@ def waiting_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
         origin = one_line(request.sender.name, 60) + ("" if asker is run else f" · {asker.label}")
         age = duration(inbox.now() - asker.time_of(request))
         yield row((f"{label} ", style), origin, right=(age, style), value=value)
-        for line in gist_lines(
-            inbox.gists.of(asker, prompt), width - 2, _GIST_LINES if is_open else 1
-        ):
+        gist = inbox.gists.of(asker, prompt)
+        for line in gist_lines(gist, width - 2, _GIST_LINES if is_open else 1):
             if style == "muted":
                 line.stylize("muted")
             yield row("  ", line, value=value)
 
-    own_first = sorted(inbox.queue, key=lambda item: item.run is not run)
-    for asker, prompt in own_first[:_MOST_LISTED]:
+    waiting = waiting_in(inbox, run)
+    for asker, prompt in waiting.prompts:
         yield from prompt_rows(asker, prompt, f"▲ {KINDS[prompt.kind]}", "warn.strong")
-    if len(inbox.queue) > _MOST_LISTED:
-        yield row((f"… and {len(inbox.queue) - _MOST_LISTED:,} more", "warn"))
+    if more := len(inbox.queue) - len(waiting.prompts):
+        yield row((f"… and {more:,} more", "warn"))
     if run.own_window_question:
         yield row(("▲ It asks you in its own window.", "warn.strong"), hang=2)
-    yield from _trouble_rows(inbox, run)
-    if not run.is_superseded:
-        for response in islice(run.state.prompts.undelivered.values(), _MOST_LISTED):
-            yield from _undelivered_rows(inbox, run, response)
-        for prompt in run.abandoned[-3:]:
-            yield from prompt_rows(run, prompt, "○ Abandoned", "muted", is_open=False)
-    for asker, prompt in inbox.old_queue[:_MOST_LISTED]:
+    for trouble in waiting.troubles:
+        title = (f"✖ {one_line(trouble.title)}", "bad.strong")
+        place = "" if trouble.run is run else f" · {trouble.run.label}"
+        yield row(title, place, hang=2, value=trouble.subject)
+    for broken in waiting.broken:
+        style = "bad.strong" if broken.entry.was_question else "bad"
+        yield row((f"✖ {one_line(broken.entry.where)}", style), value=broken)
+        yield row("  ", (one_line(broken.entry.why), "muted"), value=broken)
+    for response in waiting.undelivered:
+        yield from _undelivered_rows(inbox, run, response)
+    for prompt in waiting.abandoned:
+        yield from prompt_rows(run, prompt, "○ Abandoned", "muted", is_open=False)
+    for asker, prompt in waiting.left_open:
         yield from prompt_rows(asker, prompt, "△ Older run", "muted")
-
-
-def _trouble_rows(inbox: Inbox, run: FollowedRun) -> Iterator[Row]:
-    """Whatever the banner holds is listed too, so that this panel never belies it."""
-    for trouble in inbox.troubles(run)[:_MOST_LISTED]:
-        if trouble.needs_user and not (trouble.run is run and isinstance(trouble.subject, Broken)):
-            place = "" if trouble.run is run else f" · {trouble.run.label}"
-            title = (f"✖ {one_line(trouble.title)}", "bad.strong")
-            yield row(title, place, hang=2, value=trouble.subject)
-    for entry in settled_unreadable(run):
-        value = Broken(run, entry)
-        style = "bad.strong" if entry.was_question else "bad"
-        yield row((f"✖ {one_line(entry.where)}", style), value=value)
-        yield row("  ", (one_line(entry.why), "muted"), value=value)
 
 
 def _undelivered_rows(inbox: Inbox, run: FollowedRun, response: Response) -> Iterator[Row]:
