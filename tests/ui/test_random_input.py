@@ -63,6 +63,11 @@ def project(folder, *messages):
     return run
 
 
+def resize(app, chance):
+    size = app.app._driver._size = Size(chance.choice(WIDTHS), chance.choice(HEIGHTS))
+    return events.Resize(size, size)
+
+
 def random_input(app, chance):
     kind = chance.choices(["key", "click", "wheel", "paste", "size"], [10, 3, 1, 1, 6])[0]
     place = chance.randrange(app.app.size.width), chance.randrange(app.app.size.height)
@@ -75,9 +80,7 @@ def random_input(app, chance):
         return [wheel(None, *place, 0, 0, 0, False, False, False, *place)]
     if kind == "paste":
         return [events.Paste(chance.choice(PASTES))]
-    size = Size(chance.choice(WIDTHS), chance.choice(HEIGHTS))
-    app.app._driver._size = size
-    return [events.Resize(size, size)]
+    return [resize(app, chance) for _ in range(chance.choice((1, 1, 3)))]
 
 
 @needs_git
@@ -104,5 +107,21 @@ async def test_nothing_crashes(tmp_path, monkeypatch, seed, screen):
             await app.press(screen)
         for _ in range(STEPS):
             await app.deliver(*random_input(app, chance))
+            await app.pilot.pause(0)
+            assert app.text is not None and app.app.crash is None
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+async def test_a_board_of_conversations_can_be_resized(converse, tmp_path, seed):
+    chance = random.Random(seed)
+    talks = [
+        converse(f"Fix 界 {'it ' * 20 * n}", "Done.\n界界 word\n" * n or None) for n in range(4)
+    ]
+    asking = [project(tmp_path / ask.__name__, ask()) for ask in (form, call)]
+    async with opened(talks[0].project, *(run.path for run in asking)) as app:
+        await app.sees("Needs you", "Working")
+        for _ in range(STEPS):
+            keys = app.keys(chance.choice(("up", "down", "down", "end")))
+            await app.deliver(resize(app, chance), *keys)
             await app.pilot.pause(0)
             assert app.text is not None and app.app.crash is None
