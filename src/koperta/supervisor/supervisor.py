@@ -32,7 +32,7 @@ class Supervisor:
     """Used in one of two ways.
 
     A command calls `refresh`, which blocks. A screen calls `start`: then the runs are read in a
-    thread, every change to them is made on the screen's own loop, and what blocks goes to `submit`.
+    thread, every change to them is made on the screen's own loop, and what blocks goes off it.
     """
 
     def __init__(self, sources: Sequence[Source], *, is_live: bool = True) -> None:
@@ -147,7 +147,7 @@ class Supervisor:
         wait(self._work.copy(), _LAST_WORK)
 
     def submit(self, work: Callable[[], Outcome]) -> Future[Outcome]:
-        """Do something that blocks, in a thread of its own, so that nothing queues behind it."""
+        """Start a thread that works beside the loop, such as the rules'. `stop` waits for it."""
         future = start_thread(work)
         self._work.add(future)
         future.add_done_callback(self._work.discard)

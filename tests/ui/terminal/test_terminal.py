@@ -95,6 +95,20 @@ def test_a_note_from_the_editor_and_what_arrived_meanwhile(run, tmp_path):
     assert run.replies()[0]["payload"]["user_answer"] == "Rejected. short and long"
 
 
+def test_quitting_prints_the_words_that_could_not_be_saved(run, home):
+    run.add(approval())
+    (home / "state").mkdir(exist_ok=True)
+    (home / "state" / "drafts").write_bytes(b"")
+    with Terminal(run.path) as terminal:
+        terminal.sees_prompt("May I start?")
+        terminal.send("rmy only copy")
+        terminal.sees("my only copy", "Your draft cannot be saved")
+        terminal.send("\x11")
+        assert terminal.exit_code() == 0
+    last_words = terminal.output.rpartition(b"\x1b[?1049l")[2]
+    assert b"cannot be saved" in last_words and b"my only copy" in last_words
+
+
 def test_lines_are_selected_by_dragging(run):
     run.document("plan.md", "one\ntwo\nthree\nfour\n")
     run.add(approval(text="See plan.md"))

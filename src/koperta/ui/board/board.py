@@ -166,7 +166,8 @@ class Board(Holder):
         if not self._preview.display:
             return
         set_border_titles(self._preview, run.label if run else "")
-        height = self.size.height - self._list_height - 2
+        # In the middle of a resize the list may still be taller than the board.
+        height = max(1, self.size.height - self._list_height - 2)
         now, age = inbox.now(), silent_for(inbox, run) if run else ""
         situation = (run, inbox.changes.version, height, age, now // _FRESH_FOR)
         if situation != self._previewed_for:

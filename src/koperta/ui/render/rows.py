@@ -58,7 +58,7 @@ def fitted(item: Row, width: int) -> list[Text]:
 
 def wrapped(text: Text, width: int, hang: int = 0) -> list[Text]:
     """Break at spaces where possible. Nothing is dropped."""
-    plain = text.plain
+    plain, width = text.plain, max(1, width)
     if cell_len(plain) <= width:
         return [text]
     hang = min(hang, width // 2)
