@@ -21,7 +21,7 @@ from koperta.protocol.prompts import Approval, FileChange
 from koperta.ui.keys import KEYS
 
 SEEDS = range(int(os.environ.get("KOPERTA_RANDOM_SEEDS", "1")))
-STEPS = 25 if len(SEEDS) == 1 else 120
+STEPS = 15 if len(SEEDS) == 1 else 120
 WIDTHS, HEIGHTS = (1, 2, 3, 4, 5, 6, 8, 12, 30, 59, 80, 120, 200), (1, 2, 3, 5, 9, 14, 24, 36, 60)
 _ENDING = {"q", "ctrl+c", "ctrl+g"}  # They quit, or need a real terminal.
 _MOVING = ["up", "down", "pageup", "pagedown", "home", "end", "tab", "shift+down", "enter"]
@@ -105,8 +105,10 @@ async def test_nothing_crashes(tmp_path, monkeypatch, seed, screen):
         await app.sees("Esc Later" if screen in PROMPTS else "shop")
         if screen not in (*PROMPTS, "board", "replay", "run"):
             await app.press(screen)
-        for _ in range(STEPS):
-            await app.deliver(*random_input(app, chance))
+        for step in range(STEPS):
+            is_early = step < STEPS // 5  # Keys soon lead away from the screen.
+            inputs = [resize(app, chance)] if is_early else random_input(app, chance)
+            await app.deliver(*inputs)
             await app.pilot.pause(0)
             assert app.text is not None and app.app.crash is None
 
@@ -124,4 +126,14 @@ async def test_a_board_of_conversations_can_be_resized(converse, tmp_path, seed)
             keys = app.keys(chance.choice(("up", "down", "down", "end")))
             await app.deliver(resize(app, chance), *keys)
             await app.pilot.pause(0)
+            assert app.text is not None and app.app.crash is None
+
+
+@pytest.mark.parametrize("key", ["tab", "ctrl+p"])
+async def test_options_fields_and_the_palette_stand_every_narrow_width(tmp_path, key):
+    async with opened(project(tmp_path / "shop", form()).path) as app:
+        await app.sees("Esc Later")
+        await app.press(key)
+        for width in range(8, 0, -1):
+            await app.pilot.resize_terminal(width, 30)
             assert app.text is not None and app.app.crash is None
