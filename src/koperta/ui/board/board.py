@@ -11,7 +11,7 @@ from koperta.inbox.search import Search
 from koperta.inbox.troubles import RunMessage
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, one_line
-from koperta.ui.board.board_list import BoardList, Fold, Item, SectionTitle
+from koperta.ui.board.board_list import BoardList, Item, OlderRuns, SectionTitle
 from koperta.ui.board.preview import preview_rows
 from koperta.ui.board.rows import HEADINGS, age_text, entry_lines, layout_for, silent_for
 from koperta.ui.render.rows import fitted, row
@@ -56,8 +56,8 @@ class Board(Holder):
         return selected.run if isinstance(selected, Entry | RunMessage) else None
 
     def toggle_older(self) -> None:
-        if isinstance(fold := self.list.selected, Fold):
-            self._shows_older = not fold.is_open
+        if isinstance(older := self.list.selected, OlderRuns):
+            self._shows_older = not older.is_open
 
     def sync(self) -> None:
         situation = (self._inbox.changes.version, self._search.version, self._shows_older)
@@ -85,7 +85,7 @@ class Board(Holder):
                 yield from entries
         if older := inbox.older_count:
             is_open = is_empty if self._shows_older is None else self._shows_older
-            yield Fold(older, is_open)
+            yield OlderRuns(older, is_open)
             yield from inbox.entries(Group.OLDER) if is_open else ()
 
     def _found(self) -> Iterator[Item]:
@@ -108,7 +108,7 @@ class Board(Holder):
 
     def _spaced(self, items: list[Item]) -> list[Item]:
         """With a blank line between sections, if all still fits."""
-        gaps = sum(isinstance(item, SectionTitle | Fold) for item in items[1:_MEASURED])
+        gaps = sum(isinstance(item, SectionTitle | OlderRuns) for item in items[1:_MEASURED])
         room = self.size.height - gaps
         if (
             len(items) > room
@@ -117,14 +117,14 @@ class Board(Holder):
             return items
         spaced = items[:1]
         for item in items[1:]:
-            spaced += [_GAP, item] if isinstance(item, SectionTitle | Fold) else [item]
+            spaced += [_GAP, item] if isinstance(item, SectionTitle | OlderRuns) else [item]
         return spaced
 
     def _lines_of(self, item: Item, width: int) -> list[Text]:
         match item:
             case SectionTitle(text, style):
                 return fitted(row((text, style)), width)
-            case Fold(hidden, is_open):
+            case OlderRuns(hidden, is_open):
                 label = f"{'▾' if is_open else '▸'} {counted(hidden, 'older run')}"
                 return fitted(row((label, "muted")), width)
             case RunMessage(run, message):

@@ -1,16 +1,15 @@
 """The board's list: headings and rows, with a cursor that stays on its run as the rows move."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
 
 from koperta.inbox.inbox import Entry, Group
 from koperta.inbox.troubles import RunMessage
 from koperta.supervisor.followed import FollowedRun
-from koperta.ui.widgets.line_view import LineView
+from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
 
 class SectionTitle(NamedTuple):
@@ -18,20 +17,20 @@ class SectionTitle(NamedTuple):
     style: str
 
 
-class Fold(NamedTuple):
+class OlderRuns(NamedTuple):
     """The row that shows or hides the older runs."""
 
     hidden: int
     is_open: bool
 
 
-Item = SectionTitle | Entry | Fold | RunMessage
+Item = SectionTitle | Entry | OlderRuns | RunMessage
 
 
 class BoardList(LineView):
     """Lays out only the rows in view, however many runs there are."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", show=False)]
+    BINDINGS = CHOOSE_ON_ENTER
     marks_cursor_unfocused = True
 
     def __init__(self, id: str, lines_of: Callable[[Item, int], list[Text]]) -> None:
@@ -93,9 +92,9 @@ class BoardList(LineView):
     def _place_of(self, before: Item | None) -> int:
         if before in self.items:
             return self.items.index(before)
-        if isinstance(before, Fold):
-            folds = (i for i, item in enumerate(self.items) if isinstance(item, Fold))
-            return next(folds, self.cursor)
+        if isinstance(before, OlderRuns):
+            places = (i for i, item in enumerate(self.items) if isinstance(item, OlderRuns))
+            return next(places, self.cursor)
         if not isinstance(before, Entry):
             return self.cursor
         top = self.items[1] if len(self.items) > 1 else None
@@ -127,9 +126,6 @@ class BoardList(LineView):
 
     def action_last(self) -> None:
         self.go_to(len(self.items))
-
-    def action_choose(self) -> None:
-        self.post_message(self.Chosen(self))
 
     def on_click(self, event: events.Click) -> None:
         """The first click selects a row, and a click on the selected row opens it."""

@@ -15,7 +15,7 @@ _LONGEST = 1000  # characters
 
 
 class FilterField:
-    """Made on first use, as importing Textual's fields would slow the launch."""
+    """Made on first use, as importing a field would slow "Launch to the newest message"."""
 
     def __init__(self, screen: Screen[None], above: Widget) -> None:
         self._screen = screen

@@ -15,7 +15,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.ui import keys
 from koperta.ui.board.board import Board
-from koperta.ui.board.board_list import Fold
+from koperta.ui.board.board_list import OlderRuns
 from koperta.ui.dialogs.views import Views
 from koperta.ui.main import frame
 from koperta.ui.main.filter_field import FilterField
@@ -185,7 +185,7 @@ class MainScreen(RunKeys):
     @on(LineView.Chosen, "#board-list")
     def _open_row(self) -> None:
         match self._board.list.selected:
-            case Fold():
+            case OlderRuns():
                 self._board.toggle_older()
             case RunMessage(run, message):
                 self._open_run(run, message)

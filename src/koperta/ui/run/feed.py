@@ -1,17 +1,16 @@
 """The message feed. It follows the end only while the user is at the end."""
 
 from collections.abc import Collection, Sequence
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
 
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui.render.rows import fitted
 from koperta.ui.run.feed_rows import plain_row, protocol_row
-from koperta.ui.widgets.line_view import LineView
+from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
 _RETOLD_WITHIN = 200  # rows; a question follows its call at once
 
@@ -31,7 +30,7 @@ class Listing(NamedTuple):
 
 
 class Feed(LineView):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", show=False)]
+    BINDINGS = CHOOSE_ON_ENTER
     marks_cursor_unfocused = True
 
     def __init__(self, id: str, classes: str) -> None:
@@ -121,9 +120,6 @@ class Feed(LineView):
         in_view = self.rows_in_view()
         if count > 0 and in_view and in_view[-1][0] == len(self._shown) - 1:
             self.action_last()
-
-    def action_choose(self) -> None:
-        self.post_message(self.Chosen(self))
 
     def on_click(self, event: events.Click) -> None:
         if (index := self.item_at(event)) is not None:

@@ -17,6 +17,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 Position = tuple[int, int]  # It names an item, and one of its rows.
+CHOOSE_ON_ENTER: list[BindingType] = [Binding("enter", "choose", show=False)]
 _CACHED_ITEMS = 500
 _MARGINS = 2  # The cursor's mark takes a column, and so does the scroll bar.
 
@@ -141,6 +142,9 @@ class LineView(Widget, can_focus=True):
             self.cursor = after[0 if step < 0 else -1][0]
             self.repaint()
             self.post_message(self.Moved(self))
+
+    def action_choose(self) -> None:
+        self.post_message(self.Chosen(self))
 
     def action_first(self) -> None:
         self.go_to(0)

@@ -1,16 +1,14 @@
 """A LineView of ready rows: a list to choose from, or text to scroll."""
 
 from collections.abc import Callable, Iterable
-from typing import ClassVar
 
 from rich.text import Text
 from textual import events
-from textual.binding import Binding, BindingType
 from textual.content import Content
 from textual.widget import Widget
 
 from koperta.ui.render.rows import Row, Subject, fitted
-from koperta.ui.widgets.line_view import LineView
+from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
 Builder = Callable[[int], Iterable[Row]]  # It is given the width that is available.
 
@@ -65,15 +63,12 @@ class Label(Pane, can_focus=False):
 class Choices(Pane):
     """Rows with a cursor. Enter or a click chooses one."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "choose", show=False)]
+    BINDINGS = CHOOSE_ON_ENTER
     has_cursor = True
 
     @property
     def value(self) -> Subject:
         return self.rows[self.cursor].value if self.rows else None
-
-    def action_choose(self) -> None:
-        self.post_message(self.Chosen(self))
 
     def on_click(self, event: events.Click) -> None:
         if (index := self.item_at(event)) is not None:
