@@ -103,13 +103,14 @@ async def test_nothing_crashes(tmp_path, monkeypatch, seed, screen):
         runs += [project(tmp_path / ask.__name__, ask()) for ask in PROMPTS]
     async with opened(*(run.path for run in runs), replay=screen == "replay") as app:
         await app.sees("Esc Later" if screen in PROMPTS else "shop")
+        monkeypatch.setattr(app.app, "exit", lambda: None)  # A click may hit Quit.
         if screen not in (*PROMPTS, "board", "replay", "run"):
             await app.press(screen)
         for step in range(STEPS):
             is_early = step < STEPS // 5  # Keys soon lead away from the screen.
             inputs = [resize(app, chance)] if is_early else random_input(app, chance)
             await app.deliver(*inputs)
-            await app.pilot.pause(0)
+            await app.pilot.pause(0.01)
             assert app.text is not None and app.app.crash is None
 
 
@@ -125,7 +126,7 @@ async def test_a_board_of_conversations_can_be_resized(converse, tmp_path, seed)
         for _ in range(STEPS):
             keys = app.keys(chance.choice(("up", "down", "down", "end")))
             await app.deliver(resize(app, chance), *keys)
-            await app.pilot.pause(0)
+            await app.pilot.pause(0.01)
             assert app.text is not None and app.app.crash is None
 
 
