@@ -1,8 +1,8 @@
 """The user's own folders, and private files in them."""
 
-import hashlib
 import json
 import os
+import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,8 @@ from koperta.text import to_json
 def state_folder() -> Path:
     if home := os.environ.get("KOPERTA_HOME"):
         return user_path(home) / "state"
+    if sys.platform == "linux":
+        return _xdg_folder("XDG_STATE_HOME", "~/.local/state")
     import platformdirs
 
     return platformdirs.user_state_path("koperta", appauthor=False)
@@ -23,9 +25,22 @@ def state_folder() -> Path:
 def config_folder() -> Path:
     if home := os.environ.get("KOPERTA_HOME"):
         return user_path(home)
+    if sys.platform == "linux":
+        return _xdg_folder("XDG_CONFIG_HOME", "~/.config")
     import platformdirs
 
     return platformdirs.user_config_path("koperta", appauthor=False, roaming=True)
+
+
+def _xdg_folder(variable: str, default: str) -> Path:
+    """Importing platformdirs would add a third to the benchmark's row for an activity hook."""
+    named = os.environ.get(variable, "").strip()
+    return Path(named if os.path.isabs(named) else os.path.expanduser(default), "koperta")
+
+
+def signers_path() -> Path:
+    """The keys whose signature makes a reply count that koperta did not write here."""
+    return config_folder() / "allowed_signers"
 
 
 def rules_path() -> Path:
@@ -38,6 +53,8 @@ def state_file(shelf: str, *key: object) -> Path:
 
 def record_name(*key: object) -> str:
     """The key is hashed, so that no text from a message becomes part of a path."""
+    import hashlib
+
     name = hashlib.sha256(to_json([str(part) for part in key]).encode()).hexdigest()[:32]
     return f"{name}.json"
 
@@ -60,9 +77,14 @@ def read_record(path: Path, format_number: int) -> dict[str, Any] | None:
 
 def save_private(path: Path, text: str) -> None:
     """Replace a file in the state folder, whole or not at all, readable by its owner alone."""
-    state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(mode=0o700, exist_ok=True)
+    make_private_folder(path.parent)
     replace_file(path, text, mode=0o600)
+
+
+def make_private_folder(folder: Path) -> None:
+    """Make the state folder, and a folder in it, for their owner alone."""
+    state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, exist_ok=True)
 
 
 def replace_file(path: Path, text: str, mode: int = 0o666) -> None:

@@ -69,7 +69,8 @@ def hook(bench):
         partial(command_time, program, *words, input=json.dumps(event).encode(), cwd=project),
         partial(command_time, sys.executable, "-c", "import json, pathlib"),
     )
-    assert list(project.glob(".koperta/*/[0-9]*.json")), "the hook recorded nothing"
+    status = subprocess.run([program, "status", project], capture_output=True, check=True)
+    assert b"messages" in status.stdout, "the hook recorded nothing"
     report("An activity hook", [ours], theirs, "`import json, pathlib`", 3)
 
 

@@ -4,8 +4,12 @@ import json
 
 import pytest
 from support.commands import finished, koperta, prompts_in, status
+from support.conversations import spawn_hook
 
+from koperta import log
 from koperta.protocol.vocabulary import FIELDS
+from koperta.store import conversations
+from koperta.store.watchers import watching
 
 QUESTIONS = [
     {
@@ -28,7 +32,7 @@ def hook(tmp_path, spawn):
     """Starts the hook. Returns its prompt, and a function that replies and gives its output."""
 
     def start(*arguments, **more):
-        child = spawn("hook", "claude-code")
+        child = spawn_hook(spawn)
         child.stdin.write(event(tmp_path, *arguments, **more))
         child.stdin.close()
         (prompt,) = prompts_in(tmp_path)
@@ -41,38 +45,40 @@ def hook(tmp_path, spawn):
 
         return prompt, decide
 
-    return start
+    with watching([tmp_path]):
+        yield start
 
 
-def test_a_plan_is_allowed_with_its_input_unchanged_and_takes_no_note(hook, tmp_path):
+def test_a_plan_is_allowed_with_its_input_unchanged(hook):
     plan = {"plan": "# Plan\nZażółć", "planFilePath": "/elsewhere/plan.md"}
-    prompt, decide = hook("ExitPlanMode", plan)
-    assert koperta("reply", tmp_path, prompt["msg_id"], "--approve", "-m", "lost").returncode == 2
+    _, decide = hook("ExitPlanMode", plan)
     decision = {"behavior": "allow", "updatedInput": plan}
     assert decide("--approve") == {"hookEventName": "PermissionRequest", "decision": decision}
 
 
 def test_a_rejected_plan_opens_with_an_instruction_to_revise(hook):
     decision = hook("ExitPlanMode", {"plan": "# Plan"})[1]("--reject", "-m", "Smaller.")["decision"]
-    assert (decision["behavior"], decision["interrupt"]) == ("deny", False)
+    assert decision["behavior"] == "deny"
     assert decision["message"].startswith("Revise the plan")
     assert decision["message"].endswith("Smaller.")
 
 
-def test_a_command_is_shown_exactly_and_an_abort_interrupts(hook, tmp_path):
+def test_a_command_is_shown_exactly_and_an_abort_denies(hook, tmp_path):
     command = "rm -rf 'a b' &&\n  echo $HOME"
-    prompt, decide = hook("Bash", {"command": command}, session_id="../../x", agent_type="Explore")
+    subagent = {"agent_id": "a1", "agent_type": "Explore"}
+    prompt, decide = hook("Bash", {"command": command}, session_id="../../x", **subagent)
     assert (prompt["text"].endswith(command), prompt["from"]) == (True, "claude.Explore")
-    assert status(tmp_path)["path"].startswith(".koperta/claude-")
-    assert decide("--abort")["decision"]["interrupt"] is True
+    assert status(tmp_path)["path"].startswith(
+        f"{conversations.folder_of(tmp_path.resolve()).as_posix()}/claude-"
+    )
+    assert decide("--abort")["decision"]["behavior"] == "deny"
 
 
 def test_questions_keep_their_options(hook):
-    prompt, decide = hook("AskUserQuestion", {"questions": QUESTIONS}, "PreToolUse")
+    prompt, decide = hook("AskUserQuestion", {"questions": QUESTIONS})
     assert [field["options"] for field in prompt["questions"]] == [["A", "B"], ["C"]]
-    assert decide("--value", "1=A", "--value", "1=B", "--value", "2=my own") == {
-        "hookEventName": "PreToolUse",
-        "permissionDecision": "allow",
+    assert decide("--value", "1=A", "--value", "1=B", "--value", "2=my own")["decision"] == {
+        "behavior": "allow",
         "updatedInput": {
             "questions": QUESTIONS,
             "answers": {"Która baza?": "A, B", "Why?": "my own"},
@@ -81,23 +87,30 @@ def test_questions_keep_their_options(hook):
 
 
 def test_aborted_questions_are_denied(hook):
-    decide = hook("AskUserQuestion", {"questions": QUESTIONS}, "PreToolUse")[1]
-    assert decide("--abort")["permissionDecision"] == "deny"
+    decide = hook("AskUserQuestion", {"questions": QUESTIONS})[1]
+    assert decide("--abort")["decision"]["behavior"] == "deny"
 
 
-def test_no_decision_on_a_fault_a_foreign_event_or_a_timeout(tmp_path):
-    for given in (
-        "",
-        "[1",
-        event(tmp_path, "Bash", None),
-        event(tmp_path / "nowhere", "Bash", {}),
-        event(tmp_path, "AskUserQuestion", {"questions": QUESTIONS}),
-        event(tmp_path, "Bash", {"command": "ls"}, "PreToolUse"),
-        event(tmp_path, "Bash", {"command": "ls"}),
-    ):
-        done = koperta("hook", "claude-code", "--timeout", 0.1, input=given)
-        assert (done.returncode, done.stdout) == (0, "")
-    assert (status(tmp_path)["messages"], status(tmp_path)["prompts"]) == (2, [])
+@pytest.mark.parametrize(
+    ("given", "cause"),
+    [
+        ("[1", "not JSON"),
+        (event(".", "Bash", None), "lacks tool_name or tool_input"),
+        (event("nowhere", "Bash", {"command": "PRIVATE"}), "is not there"),
+    ],
+)
+def test_a_fault_decides_nothing_and_can_be_found_in_the_log(given, cause):
+    done = koperta("hook", "claude-code", "--connected", "--timeout", 1, input=given)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert cause in log.last_fault()
+    assert "PRIVATE" not in log.path().read_text("utf-8")
+
+
+def test_a_bare_hook_decides_nothing_and_says_to_run_init_again(tmp_path):
+    done = koperta("hook", "claude-code", input=event(tmp_path, "Bash", {"command": "ls"}))
+    assert (done.returncode, done.stdout) == (0, "")
+    assert "koperta init claude-code --write" in done.stderr
+    assert "koperta init claude-code --write" in log.last_fault()
 
 
 @pytest.mark.parametrize("arguments", [[], ["other"], ["claude-code", "--wrong"]])

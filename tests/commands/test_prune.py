@@ -36,14 +36,14 @@ def test_only_old_conversations_are_removed(old, converse, run):
     recent = converse("Fix the VAT", "Fixed.")
     run.add(dispatch("etap1"), report("etap1", "stage.done", "done"))
     script = old.project / ".koperta" / "run"
-    script.mkdir()
+    script.mkdir(parents=True)
     (script / "001-a-stage.done.json").write_bytes(encoded(report("a", "stage.done", "done")))
     for path in (*run.files(), run.path, *script.iterdir(), script):
         os.utime(path, (1e9, 1e9))
     assert prune("--all", "--yes") == 0
     left = {found.location.path for found in Supervisor.read(old.project).runs}
     assert left == {recent.path, script, run.path.resolve()}
-    assert sorted(os.listdir(script.parent)) == [".gitignore", "claude-s1", "run"]
+    assert sorted(os.listdir(old.path.parent)) == [".project.json", "claude-s1"]
 
 
 def test_the_age_can_be_chosen(old):

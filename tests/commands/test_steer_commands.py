@@ -104,7 +104,8 @@ def test_looking_for_messages_notices_an_abort(run):
 
 
 def test_status_of_all_covers_each_way_of_using_a_project(converse, tmp_path, capfd):
-    converse("Fix the VAT").fire("PreToolUse", **bash("make"))
+    working = converse("Fix the VAT")
+    working.fire("PreToolUse", **bash("make"))
     old = converse("Tidy the cart", "Tidied.")
     old.grow_old()
     command("ask", tmp_path / "asked", "--approval", "Deploy?", "--key", "k", "--timeout", "0")
@@ -115,7 +116,7 @@ def test_status_of_all_covers_each_way_of_using_a_project(converse, tmp_path, ca
     printed = json.loads(capfd.readouterr().out)
     root = tmp_path.resolve()
     assert {run["path"]: (run["state"], run["activity"]) for run in printed["runs"]} == {
-        (root / "shop/.koperta/claude-s0").as_posix(): ("running", "Running make"),
+        working.path.as_posix(): ("running", "Running make"),
         (root / "asked/.koperta/run").as_posix(): ("needs_user", None),
         (root / "sent.jsonl").as_posix(): ("running", None),
         (root / "python/.koperta/run").as_posix(): ("running", None),

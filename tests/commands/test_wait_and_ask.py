@@ -44,7 +44,8 @@ def test_an_abort_that_was_not_picked_up_ends_a_wait_and_outranks_a_yes(run):
     send_abort(run.follow().journal, "etap1", "Stop.")
     done = koperta("wait", file)
     assert (done.returncode, json.loads(done.stdout)["payload"]["stage"]) == (3, "etap1")
-    run.add(dispatch("etap1", "stage.abort"), user_reply("q1", "approved"))
+    run.add(dispatch("etap1", "stage.abort"))
+    assert koperta("reply", run.path, "q1", "--approve").returncode == 0
     assert koperta("wait", file).returncode == 0
     send_abort(run.follow().journal, "etap2", "")
     assert koperta("wait", file).returncode == 3

@@ -4,9 +4,11 @@ import json
 
 import pytest
 from support.commands import eventually, finished, koperta, prompts_in
+from support.conversations import spawn_hook
 from support.runs import approval, dispatch, notice, question, user_reply
 
 from contract.shapes import TEXT, assert_holds
+from koperta.store.watchers import watching
 
 FORM = question(payload={"questions": [{"question": "Name?"}, {"question": "Size?"}]})
 
@@ -119,11 +121,8 @@ def test_the_question_of_a_killed_ask_is_abandoned(tmp_path, spawn):
 COMMAND = {"command": "make żółć", "description": "Build"}
 QUESTIONS = {"questions": [{"question": "Which?", "options": [{"label": "A"}, {"label": "B"}]}]}
 ALLOWED = {"decision": {"behavior": "allow"}}
-ANSWERED = {"permissionDecision": "allow", "updatedInput": QUESTIONS | {"answers": {"Which?": "B"}}}
-
-
-def denied(interrupt):
-    return {"decision": {"behavior": "deny", "message": TEXT, "interrupt": interrupt}}
+ANSWERED = {"decision": {"updatedInput": QUESTIONS | {"answers": {"Which?": "B"}}}}
+DENIED = {"decision": {"behavior": "deny", "message": TEXT}}
 
 
 def event(project, name, tool, tool_input):
@@ -135,19 +134,20 @@ def event(project, name, tool, tool_input):
     ("name", "tool", "tool_input", "flags", "expected"),
     [
         ("PermissionRequest", "Bash", COMMAND, "--approve", ALLOWED),
-        ("PermissionRequest", "Bash", COMMAND, "--reject -m No", denied(interrupt=False)),
-        ("PermissionRequest", "Bash", COMMAND, "--abort", denied(interrupt=True)),
-        ("PreToolUse", "AskUserQuestion", QUESTIONS, "--value 1=B", ANSWERED),
+        ("PermissionRequest", "Bash", COMMAND, "--reject -m No", DENIED),
+        ("PermissionRequest", "Bash", COMMAND, "--abort", DENIED),
+        ("PermissionRequest", "AskUserQuestion", QUESTIONS, "--value 1=B", ANSWERED),
     ],
 )
 def test_the_hook_waits_and_prints_the_decision(
     tmp_path, spawn, name, tool, tool_input, flags, expected
 ):
-    child = spawn("hook", "claude-code", "--timeout", 60)
-    child.stdin.write(event(tmp_path, name, tool, tool_input))
-    child.stdin.close()
-    (prompt,) = prompts_in(tmp_path)
-    koperta("reply", tmp_path, prompt["msg_id"], *flags.split())
+    with watching([tmp_path]):
+        child = spawn_hook(spawn)
+        child.stdin.write(event(tmp_path, name, tool, tool_input))
+        child.stdin.close()
+        (prompt,) = prompts_in(tmp_path)
+        koperta("reply", tmp_path, prompt["msg_id"], *flags.split())
     code, output, _ = finished(child)
     assert code == 0
     assert_holds(json.loads(output), {"hookSpecificOutput": {"hookEventName": name} | expected})
@@ -155,7 +155,8 @@ def test_the_hook_waits_and_prints_the_decision(
 
 def test_a_hook_that_times_out_decides_nothing(tmp_path):
     given = event(tmp_path, "PermissionRequest", "Bash", COMMAND)
-    done = koperta("hook", "claude-code", "--timeout", 0, input=given)
+    with watching([tmp_path]):
+        done = koperta("hook", "claude-code", "--connected", "--timeout", 1, input=given)
     assert done.returncode == 0
     assert done.stdout == ""
 

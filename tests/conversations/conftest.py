@@ -5,7 +5,7 @@ import time
 import pytest
 from support.conversations import FakeClient
 
-from koperta.hooks import deciding, listening
+from koperta.hooks import listening, permission_request
 from koperta.store.watchers import watching
 
 
@@ -27,8 +27,8 @@ def user_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start_client(project, monkeypatch):
-    monkeypatch.setattr(deciding, "_BETWEEN_LOOKS", 0)
-    monkeypatch.setattr(deciding, "_RESTART", 0)
+    monkeypatch.setattr(permission_request, "_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(permission_request, "_RESTART", 0)
     monkeypatch.setattr(listening, "_POLL", 0.02)
     clients = []
 

@@ -171,8 +171,8 @@ def test_a_fault_of_the_hook_decides_nothing(flag, given):
     assert "no decision" in done.stderr
 
 
-def test_a_run_that_cannot_be_made_decides_nothing(claude, project):
-    (project / ".koperta").write_bytes(b"")
+def test_a_run_that_cannot_be_made_decides_nothing(claude, home):
+    (home / "state").write_bytes(b"")
     given = json.dumps(claude.event("PermissionRequest", **bash("make")))
     done = koperta("hook", "claude-code", "--connected", "--timeout", PATIENCE, input=given)
     assert done.returncode == 0

@@ -151,7 +151,7 @@ class TestWhileKopertaWatches:
         hook = claude.ask(**call)
         claude.reply("aborted", text="Wrong branch")
         assert "Wrong branch" in decision_of(hook)["message"]
-        assert decision_of(hook)["interrupt"] is False
+        assert "interrupt" not in decision_of(hook)
         assert claude.fire("PostToolBatch")["continue"] is False
         assert claude.run.overall == "aborted"
 
@@ -208,22 +208,6 @@ def test_a_waiting_hook_gives_way_when_koperta_is_closed(client, project):
         assert not hook.done()
     assert hook.result(PATIENCE) is None
     assert client.prompts() == []
-
-
-def test_alone_the_hook_waits_unwatched_and_offers_only_what_it_can_deliver(claude):
-    hook = claude.ask("alone", **bash("make"))
-    assert claude.prompt().takes_notes is False
-    assert claude.prompt().edits is None
-    assert "koperta init" in claude.run.state.hears
-    claude.reply("approved")
-    assert decision_of(hook)["behavior"] == "allow"
-    assert claude.run.overall == "running"
-
-
-def test_alone_an_abort_of_questions_ends_the_turn(claude):
-    hook = claude.ask("alone", "PreToolUse", **QUESTIONS)
-    claude.reply("aborted")
-    assert hook.result(PATIENCE)["continue"] is False
 
 
 def test_a_script_never_joins_a_conversation(claude, project):

@@ -150,12 +150,10 @@ def test_no_output_and_no_file_content_is_stored(claude):
 
 
 @posix_only
-def test_the_run_is_private_even_if_an_earlier_release_made_it(claude, project):
-    folder = project / ".koperta" / f"claude-{claude.session}"
-    folder.mkdir(parents=True)
-    folder.chmod(0o755)
+def test_the_run_is_private_and_outside_the_project(claude, project):
     claude.request()
-    assert folder.stat().st_mode & 0o077 == 0
+    assert claude.run.location.path.stat().st_mode & 0o077 == 0
+    assert list(project.iterdir()) == []
 
 
 def test_recording_never_lists_the_run(claude, monkeypatch):
@@ -212,7 +210,7 @@ def test_the_users_own_folder_is_not_the_project_of_all_below_it(codex, user_fol
     (user_folder / ".codex" / "hooks.json").write_bytes(b"{}")
     (user_folder / "notes").mkdir()
     codex.fire("UserPromptSubmit", cwd=str(user_folder / "notes"))
-    assert (user_folder / "notes" / ".koperta").is_dir()
+    assert projects.known() == [(user_folder / "notes").resolve()]
 
 
 def test_it_stays_in_its_project_after_cd(claude, project):

@@ -5,30 +5,34 @@ from support.commands import PATIENCE, koperta
 from support.conversations import bash
 
 from koperta.home import rules_path
+from koperta.store.watchers import watching
 
 ALLOWS_MAKE = '[[rule]]\nname = "make"\ncommand = "make"\ndecide = "approve"\n'
 
 
-def outcome(client, command, mode="connected"):
+def outcome(client, command):
     client.fire("PreToolUse", **bash(command))
-    output = client.handle(client.event("PermissionRequest", **bash(command)), mode)
+    output = client.handle(client.event("PermissionRequest", **bash(command)))
     return output and output["hookSpecificOutput"]["decision"]["behavior"]
 
 
-@pytest.mark.parametrize("mode", ["connected", "alone"])
-def test_a_call_is_not_asked_again_after_an_always(client, project, mode):
-    hook = client.ask("alone", **bash("make"))
-    (prompt,) = client.prompts()
-    assert koperta("reply", project, prompt.request.id, "--approve", "--always").returncode == 0
-    hook.result(PATIENCE)
-    assert outcome(client, "make", mode) == "allow"
+def test_a_call_is_not_asked_again_after_an_always(client, project):
+    with watching([project]):
+        hook = client.ask(**bash("make"))
+        (prompt,) = client.prompts()
+        assert koperta("reply", project, prompt.request.id, "--approve", "--always").returncode == 0
+        hook.result(PATIENCE)
+    assert outcome(client, "make") == "allow"
     authors = [message.verdict.by for message in client.run.state.messages if message.verdict]
     assert authors[-1] == "rule:always-make"
 
 
-def test_a_rule_can_refuse(client):
+def test_a_rule_refuses_before_the_client_would_ask(client):
     rules_path().write_text(ALLOWS_MAKE.replace("approve", "reject"), "utf-8")
-    assert outcome(client, "make") == "deny"
+    output = client.fire("PreToolUse", **bash("make"))
+    assert output["hookSpecificOutput"]["permissionDecision"] == "deny"
+    assert client.feed() == ["Refused by the rule make: Running make"]
+    assert client.fire("PreToolUse", **bash("ls")) is None
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_a_listener_that_gives_up_says_so(claude, window):
 
 
 def test_escape_in_the_window_ends_the_turn(claude, window, monkeypatch):
-    monkeypatch.setattr(listening, "_SETTLED", 0)
+    monkeypatch.setattr(listening, "_SETTLED_S", 0)
     claude.fire("PreToolUse", **bash("make"))
     claude.listen()
     window("idle")

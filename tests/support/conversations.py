@@ -1,20 +1,39 @@
 """Plays a coding agent's part, from events recorded from the real clients."""
 
+import copy
 import json
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 from koperta.adapters.coding.agent import load_agent
 from koperta.adapters.coding.events import read_event
-from koperta.cli.hook import ask_rules
-from koperta.hooks import running
+from koperta.hooks import listening, running
 from koperta.protocol.answer import Answer
 from koperta.protocol.prompts import read_prompt
 from koperta.supervisor.supervisor import Supervisor
-from support.commands import PATIENCE, eventually
+from support.commands import KOPERTA, PATIENCE, eventually
 
 RECORDED = Path(__file__).parents[1] / "conversations" / "recorded"
 RECORDED_PROJECT = "/home/user/shop"
+
+
+_CALL = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"
+
+
+def spawn_hook(spawn, agent="claude-code", timeout=PATIENCE):
+    """Start a hook from a client of its own. A test that was the client could not reply."""
+    words = (KOPERTA, "hook", agent, "--connected", "--timeout", timeout)
+    return spawn("-c", _CALL, *words, program=sys.executable)
+
+
+@cache
+def client_process():
+    """A process that lives as long as the tests, and that has started none of them."""
+    command = [sys.executable, "-S", "-c", "import sys; sys.stdin.read()"]
+    return subprocess.Popen(command, stdin=subprocess.PIPE)
 
 
 def recorded_events(name, project):
@@ -41,7 +60,8 @@ class FakeClient:
     """Runs hooks in this process. One that waits gets a thread."""
 
     def __init__(self, name, project):
-        self.agent, self.project = load_agent(name), project
+        self.agent, self.project = copy.copy(load_agent(name)), project
+        self.agent.process_id = lambda: client_process().pid
         self.recorded = recorded_events(name, project)
         self.session = self.recorded[0]["session_id"]
         self.signals = []
@@ -60,10 +80,11 @@ class FakeClient:
             event.pop("tool_use_id", None)
         return event
 
-    def handle(self, event, mode="connected", timeout=PATIENCE):
-        return running.handle(
-            self.agent, read_event(event), running.Mode(mode), timeout, self.signals, ask_rules
-        )
+    def handle(self, event, timeout=PATIENCE):
+        outputs = []
+        running.handle(self.agent, read_event(event), timeout, self.signals, outputs.append)
+        assert len(outputs) <= 1
+        return outputs[0] if outputs else None
 
     def fire(self, name, **fields):
         return self.handle(self.event(name, **fields))
@@ -75,20 +96,24 @@ class FakeClient:
         tasks = [{"id": agent_id, "type": "subagent"} for agent_id in subagents]
         return self.fire("Stop", last_assistant_message=text, background_tasks=tasks)
 
-    def ask(self, mode="connected", name="PermissionRequest", **call):
+    def ask(self, **call):
         """Starts a call that needs permission. Returns its hook, once the prompt is open."""
         before = len(self.prompts())
-        if mode == "connected":
-            self.fire("PreToolUse", **call)
-        hook = self._threads.submit(self.handle, self.event(name, **call), mode)
+        self.fire("PreToolUse", **call)
+        hook = self._threads.submit(self.handle, self.event("PermissionRequest", **call))
         eventually(lambda: hook.done() or len(self.prompts()) > before)
         if hook.done():
             hook.result()  # raises what the hook has raised
         return hook
 
     def listen(self, timeout=PATIENCE):
-        event = read_event(self.event("Stop"))
-        return self._threads.submit(running.listen, self.agent, event, timeout, self.signals)
+        def words():
+            said = []
+            event = read_event(self.event("Stop"))
+            listening.listen(self.agent, event, timeout, self.signals, said.append)
+            return "".join(said)
+
+        return self._threads.submit(words)
 
     @property
     def run(self):
@@ -121,5 +146,5 @@ class FakeClient:
         return {unit.name: run.state_of(unit) for unit in run.state.stages.units()}
 
     def stored_text(self):
-        files = (path for path in (self.project / ".koperta").rglob("*") if path.is_file())
+        files = (path for path in self.run.location.path.rglob("*") if path.is_file())
         return "".join(path.read_text("utf-8") for path in files if path.suffix != ".lock")

@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from koperta.store import conversations
 from koperta.supervisor.folding import DAY
 from support.conversations import FakeClient
 
@@ -15,7 +16,7 @@ class Conversation(FakeClient):
     def __init__(self, project, session):
         super().__init__("claude-code", project)
         self.session = session
-        self.path = project / ".koperta" / f"claude-{session}"
+        self.path = conversations.folder_of(project) / f"claude-{session}"
 
     def event(self, name, **fields):
         return super().event(name, session_id=self.session, **fields)

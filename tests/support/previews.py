@@ -10,7 +10,7 @@ def call_of(agent, project, tool, tool_input, **fields):
     """The prompt that the hook puts for a call that began in `project`."""
     event = {"hook_event_name": "PermissionRequest", "session_id": "s", "cwd": str(project)}
     event = read_event(event | {"tool_name": tool, "tool_input": tool_input} | fields)
-    permission = load_agent(agent).permission(event, is_connected=True)
+    permission = load_agent(agent).permission(event)
     permission.began_in = project
     return permission.prompt()
 

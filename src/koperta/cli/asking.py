@@ -36,6 +36,7 @@ def ask(options: Namespace) -> int:
     if not options.path.exists():
         complain(f"{options.path} does not exist, so it is made. Watch it with koperta.")
     channel = open_channel(options.path)
+    channel.warn = complain
     shown = [_in_project(file, channel.journal.location.project) for file in files]
     fields["payload"] |= payload.file_fields(shown, [])
     try:

@@ -17,6 +17,7 @@ from koperta.protocol.brief import in_brief
 from koperta.protocol.times import clock_time
 from koperta.rules.book import RuleBook
 from koperta.rules.file_text import FaultyRules
+from koperta.store.agents import require_person
 from koperta.store.watchers import watching
 from koperta.supervisor.rule_engine import RuleEngine, Ruling
 from koperta.supervisor.sources import PathSource
@@ -28,6 +29,7 @@ _SIGNAL_PAUSE = 0.2  # seconds between two looks for a signal
 
 
 def auto(options: Namespace) -> int:
+    require_person("auto")
     signals = note_stop_signals()
     refuse_pipe(options.path)
     book = _open_book(options.rules, options.path)

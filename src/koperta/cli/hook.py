@@ -5,10 +5,10 @@ It runs before every call, so the command lines that `init` writes get here with
 
 import json
 import sys
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from koperta import log
 from koperta.adapters.coding.agent import agent_names, load_agent
 from koperta.adapters.coding.events import Json, read_event
 from koperta.cli.output import Exit, complain
@@ -20,15 +20,13 @@ from koperta.system.streams import write_bytes
 if TYPE_CHECKING:
     from argparse import Namespace
 
-    from koperta.hooks.deciding import RuledAnswer
-
 _LARGEST_EVENT = 64 * 2**20
-_WAKE = 2  # the exit code by which a background hook starts a turn
+_WAKE = 2  # By this exit code a background hook starts a turn.
 
 
 class HookCall(NamedTuple):
     program: str
-    mode: running.Mode
+    listens: bool
     timeout: float
 
 
@@ -37,43 +35,47 @@ def read_plain_call(arguments: Sequence[str]) -> HookCall | None:
     match arguments:
         case ["hook", program, "--connected" | "--listen" as flag, "--timeout", seconds]:
             if program in agent_names() and seconds.isdecimal() and len(seconds) < 10:
-                return HookCall(program, running.Mode(flag.removeprefix("--")), int(seconds))
+                return HookCall(program, flag == "--listen", int(seconds))
     return None
 
 
 def hook(options: "Namespace") -> int:
-    mode = running.Mode(options.mode or running.Mode.ALONE)
-    return run_hook(HookCall(options.program, mode, options.timeout))
+    if options.mode is None:
+        advice = f"This hook is out of date. Run `koperta init {options.program} --write` again."
+        log.fault(f"hook {options.program} decided nothing", KopertaError(), advice)
+        complain(f"no decision: {advice}")
+        return Exit.OK
+    return run_hook(HookCall(options.program, options.mode == "listen", options.timeout))
 
 
 def run_hook(call: HookCall) -> int:
-    """Whatever goes wrong, print no decision and exit 0: the client then goes on by itself."""
+    """Whatever goes wrong, print no yes and exit 0: the client then goes on by itself."""
+    what = f"hook {call.program}"
     try:
         agent, event = load_agent(call.program), read_event(_read_input())
+        if event is None:
+            return Exit.OK
+        what += f" at {event.moment} of {event.session[:60]!r}"
+        log.debug("%s", what)
         signals = note_stop_signals()
-        if event and call.mode is running.Mode.LISTEN:
-            if words := running.listen(agent, event, call.timeout, signals):
-                write_bytes(sys.stderr, words.encode("utf-8", "backslashreplace"))
-                return _WAKE
-        elif event and (
-            output := running.handle(agent, event, call.mode, call.timeout, signals, ask_rules)
-        ):
-            # ASCII, which no code page between here and the client can garble.
-            write_bytes(sys.stdout, f"{json.dumps(output)}\n".encode())
+        if call.listens:
+            from koperta.hooks.listening import listen
+
+            return _WAKE if listen(agent, event, call.timeout, signals, _wake) else Exit.OK
+        running.handle(agent, event, call.timeout, signals, _respond)
     except Exception as error:
+        log.fault(f"{what} failed", error, str(error) if isinstance(error, KopertaError) else "")
         complain(f"no decision: {error}")
     return Exit.OK
 
 
-def ask_rules(run_folder: Path, request: Callable[[], Json]) -> "RuledAnswer | None":
-    """With no file of rules nothing more is imported, so that giving way stays quick."""
-    from koperta.home import rules_path
+def _respond(output: Json) -> None:
+    # It is ASCII, which no code page between here and the client can garble.
+    write_bytes(sys.stdout, f"{json.dumps(output)}\n".encode())
 
-    if not rules_path().exists():
-        return None
-    from koperta.supervisor.rules.in_hook import decide_call
 
-    return decide_call(run_folder, request())
+def _wake(words: str) -> None:
+    write_bytes(sys.stderr, words.encode("utf-8", "backslashreplace"))
 
 
 def _read_input() -> object:

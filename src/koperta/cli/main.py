@@ -20,9 +20,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if "_ARGCOMPLETE" in os.environ:
         import_module("koperta.cli.completion").answer_shell()
     try:
-        return _run(sys.argv[1:] if arguments is None else arguments)
+        code = _run(sys.argv[1:] if arguments is None else arguments)
     finally:
         drop_unprintable()
+    if arguments is None and sys.argv[1:2] == ["hook"]:
+        # A client drops the output of a hook that is killed, even after its receipt is written.
+        os._exit(code)
+    return code
 
 
 def _run(arguments: Sequence[str]) -> int:
@@ -47,8 +51,10 @@ def _run(arguments: Sequence[str]) -> int:
         return Exit.BROKEN_PIPE
     except Exception as error:
         # Python's own exit code, 1, would read as a rejection.
+        from koperta import log
         from koperta.crash import crash_report
 
+        log.fault(f"{options.handler} crashed", error)
         complain(crash_report(error))
         return Exit.CRASHED
     return code

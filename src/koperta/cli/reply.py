@@ -11,14 +11,16 @@ from koperta.journal.discovery import is_message_file
 from koperta.protocol.answer import Answer
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
 from koperta.protocol.vocabulary import Decision
-from koperta.supervisor.rules.always import save_always
-from koperta.supervisor.rules.rule import Rule
+from koperta.rules.always import save_always
+from koperta.rules.rule import Rule
+from koperta.store.agents import require_person
 from koperta.supervisor.waiting import find_prompt
 from koperta.system.paths import true_name
 from koperta.text import one_line
 
 
 def reply(options: Namespace) -> int:
+    require_person("reply")
     if options.decision is None and options.answer is None and not options.value:
         raise KopertaError("Give one of --approve, --reject, --ack, --abort, --answer or --value.")
     if options.always and (options.decision != Decision.APPROVED or options.edit is not None):

@@ -12,6 +12,7 @@ from koperta.cli.output import complain
 from koperta.cli.relay_arguments import PATIENCE
 from koperta.errors import TimedOut
 from koperta.journal.discovery import require_path
+from koperta.store import conversations
 from koperta.store.checkout import checkout_of
 from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.followed import FollowedRun
@@ -58,14 +59,16 @@ def read_path(path: Path, fold_before: float | None = None) -> Supervisor:
 
 def runs_meant(runs: list[FollowedRun], path: Path) -> list[FollowedRun]:
     """Leave out the runs of a worktree's main checkout, but for those that work in the worktree."""
-    kept_in = _conversations_of_worktree(path)
+    if (own_folder := _conversations_of_worktree(path)) is None:
+        return runs
+    kept_in = (own_folder, conversations.folder_of(own_folder.parent))
 
     def is_meant(run: FollowedRun) -> bool:
-        if Path(run.path_text).parent != kept_in:
+        if Path(run.path_text).parent not in kept_in:
             return True
         return bool(run.state.folder) and is_same_path(Path(run.state.folder), path)
 
-    return list(filter(is_meant, runs)) if kept_in else runs
+    return list(filter(is_meant, runs))
 
 
 def read_runs_to_answer(options: Namespace) -> Supervisor:
@@ -95,14 +98,15 @@ def signing_key(options: Namespace, *, has_terminal: bool) -> "SigningKey | None
 
 
 def _conversations_of_worktree(path: Path) -> Path | None:
-    """The folder in the main checkout where a linked worktree's conversations are kept."""
+    """The path in the main checkout that means a linked worktree's conversations."""
     path = path.resolve()
     checkout = checkout_of(path)
     if checkout is None or checkout.top == checkout.main_top:
         return None
     folder = checkout.main_top / path.relative_to(checkout.top) / OWN_FOLDER
     # Any folder of a repository may be a project, but few are.
-    return folder if path == checkout.top or folder.is_dir() else None
+    is_project = path == checkout.top or folder.is_dir() or conversations.exist_for(folder.parent)
+    return folder if is_project else None
 
 
 def _read_server(url: "ServerUrl", patience: float) -> Supervisor:

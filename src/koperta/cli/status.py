@@ -12,6 +12,7 @@ from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.payload import Json
 from koperta.run.findings import Finding
+from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.folding import fold_cutoff
 from koperta.supervisor.followed import FollowedRun
@@ -81,7 +82,11 @@ def _signature_faults(run: FollowedRun, signers: Path | None) -> Iterable[Findin
     from koperta.journal.signatures import signature_faults
     from koperta.signing.openssh import Signers
 
-    return signature_faults(run.state.messages, run.path_text, Signers(signers))
+    paths = [run.path_text]
+    if isinstance(run, LocalRun) and run.location.is_in_state_folder:
+        # A conversation may have been signed for while it still lay in its project.
+        paths.append(f"{run.project_text}/{OWN_FOLDER}/{run.name}")
+    return signature_faults(run.state.messages, paths, Signers(signers))
 
 
 def _print_findings(findings: list[Json], runs: list[FollowedRun]) -> None:

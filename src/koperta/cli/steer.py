@@ -7,6 +7,7 @@ from koperta.cli.output import Exit, if_printable, say
 from koperta.cli.sources import read_runs_to_answer
 from koperta.errors import Closed, KopertaError
 from koperta.protocol.address import address
+from koperta.store.agents import require_person
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import abort_confirmation, abortable_stages, hearing
 from koperta.text import one_line
@@ -15,6 +16,7 @@ _MOST_LISTED = 20
 
 
 def tell(options: Namespace) -> int:
+    require_person("tell")
     run = _only_run(options)
     stage = _named_unit(run, options.stage) if options.stage else ""
     run.send_message(stage, options.text)
@@ -24,6 +26,7 @@ def tell(options: Namespace) -> int:
 
 
 def abort(options: Namespace) -> int:
+    require_person("abort")
     run = _only_run(options)
     at_work = [stage.name for stage in abortable_stages(run)]
     if options.stage:

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from koperta.cli.output import Exit, if_printable, say, say_json
+from koperta.cli.output import Exit, complain, if_printable, say, say_json
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import object_at, text_of
 from koperta.protocol.vocabulary import Decision
@@ -12,7 +12,8 @@ _EXIT_FOR = {Decision.REJECTED: Exit.NO, Decision.ABORTED: Exit.ABORTED}
 
 
 def wait(options: Namespace) -> int:
-    return print_reply(wait_for_reply(options.path, options.msg_id, options.timeout), options.print)
+    reply = wait_for_reply(options.path, options.msg_id, options.timeout, warn=complain)
+    return print_reply(reply, options.print)
 
 
 def print_reply(reply: WholeMessage, part: str) -> int:

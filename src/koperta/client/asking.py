@@ -3,12 +3,15 @@
 import secrets
 import threading
 import time
+import warnings
+import weakref
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
 from koperta.client.reply import Reply
 from koperta.errors import Aborted, Closed, KopertaError, TimedOut, WriteFailed
 from koperta.journal.journal import POLL, LocalJournal
+from koperta.journal.vouching import advice_on
 from koperta.journal.writing import write
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, Json, object_at
@@ -24,7 +27,12 @@ class Channel:
     def __init__(self, journal: LocalJournal) -> None:
         self.journal = journal
         self.lock = threading.RLock()
+        self.warn: Callable[[str], None] = warnings.warn
         self._has_history = False
+        self._takers: set[str] = set()
+        self._in_hand: dict[str, ExitStack] = {}
+        """By taker, the marks on the messages that it has been given since its last call."""
+        weakref.finalize(self, _release_all, self._in_hand)
 
     def send(
         self,
@@ -40,6 +48,8 @@ class Channel:
             return heading | fields | (check() if check else {})
 
         with self.lock:
+            if marks := self._in_hand.pop(sender, None):
+                marks.close()
             return write(self.journal, compose, depth)
 
     def read_history(self) -> None:
@@ -54,30 +64,59 @@ class Channel:
         self.send(sender, _receipt(Action.USER_RECEIVED, reply))
 
     def take_messages(self, taker: str, addresses: Collection[str]) -> list[str]:
-        """Confirm the user's undelivered messages to these addresses, and return their texts."""
+        """Confirm the user's undelivered messages to these addresses, and return their texts.
 
-        def waiting() -> list[Response]:
-            undelivered = self.journal.state.prompts.undelivered.values()
-            messages = (r for r in undelivered if r.verdict.decision is Decision.MESSAGE)
-            return [response for response in messages if response.stage in addresses]
-
+        They stay marked until the taker's next call or its process's exit. So if it is killed
+        with them in hand, the next taker gets them again.
+        """
         with self.lock:
+            if marks := self._in_hand.pop(taker, None):
+                marks.close()
             self.journal.refresh(Scan.HEAD)
-            if not waiting():
+            is_new_taker = taker not in self._takers
+            self._takers.add(taker)
+            if not self._messages_for(addresses, is_new_taker):
                 return []
             texts: list[str] = []
-            # Under the run's lock, so that two processes cannot both take one message.
+            marks = ExitStack()
+            # The run's lock keeps two processes from both taking one message.
             with self.journal.store.turn():
                 self.journal.refresh(Scan.HEAD)
-                for response in waiting():
+                for response in self._messages_for(addresses, is_new_taker):
+                    message = response.message
+                    marks.enter_context(presence.handing_over(self.journal.store, message.id))
                     try:
-                        self.confirm(taker, response.message)
+                        if response.taken_by is None:
+                            self.confirm(taker, message)
                     except WriteFailed:
+                        # Those before it are confirmed, and would be lost with the error.
                         if texts:
-                            break  # these are confirmed, and would be lost with the error
+                            break
+                        marks.close()
                         raise
                     texts.append(response.verdict.answer)
+            self._in_hand[taker] = marks
             return texts
+
+    def _messages_for(self, addresses: Collection[str], with_dropped: bool) -> list[Response]:
+        """Those that wait, and `with_dropped` also those that a killed taker had in hand."""
+        journal, prompts = self.journal, self.journal.state.prompts
+        return [
+            response
+            for response in (prompts.replies if with_dropped else prompts.undelivered).values()
+            if response.verdict.decision is Decision.MESSAGE
+            and response.stage in addresses
+            and (
+                response.taken_by is None
+                or presence.taker_was_killed(journal.store, response.message.id)
+            )
+            and journal.is_proven(response.message)
+        ]
+
+
+def _release_all(in_hand: dict[str, ExitStack]) -> None:
+    for marks in in_hand.values():
+        marks.close()
 
 
 def _receipt(action: Action, named: Message) -> Json:
@@ -97,6 +136,7 @@ class Asking:
         self._sender = sender
         self._held = ExitStack()
         self._outcome: WholeMessage | KopertaError | None = None
+        self._warned_of: set[str] = set()
         request = self._put(fields)
         assert isinstance(request, WholeMessage), "the fields are those of a prompt"
         self.request = request
@@ -128,6 +168,8 @@ class Asking:
                 self._channel.journal.refresh(Scan.ROUTINE)
                 if self._settled() is not None:
                     self._finish(Closed("The question was withdrawn."))
+                else:
+                    self._warn_of_unvouched()
             if isinstance(self._outcome, KopertaError):
                 raise self._outcome
             return self._outcome
@@ -160,6 +202,12 @@ class Asking:
             if self._outcome is None:
                 late = TimedOut("No reply came in time, so the question was withdrawn.")
                 self._finish(late if timed_out else Closed("The question was withdrawn."))
+
+    def _warn_of_unvouched(self) -> None:
+        for entry in self._channel.journal.unvouched_after(self.request):
+            if entry.where not in self._warned_of:
+                self._warned_of.add(entry.where)
+                self._channel.warn(advice_on(entry))
 
     def _settled(self) -> Response | Closed | None:
         state = self._channel.journal.state

@@ -114,6 +114,9 @@ def _still_stands(record: PromptRecord, fields: Json, journal: LocalJournal) -> 
         return False
     if record.reply is None:
         return record.closure is None
+    # An agent could have put both the question and a yes there before anything read the run.
+    if not journal.is_proven(record.reply.message):
+        return False
     # An abort is carried out once. It is no answer to the question when that is asked again.
     if record.reply.verdict.decision is Decision.ABORTED:
         return record.reply.taken_by is None

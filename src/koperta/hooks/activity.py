@@ -6,12 +6,14 @@ This runs before and after every call, so it only ever looks at the end of the r
 import time
 from collections.abc import Callable
 
-from koperta.adapters.coding import wording
+from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Json, Moment, text_at
 from koperta.hooks import steering
 from koperta.hooks.conversation import Conversation
+from koperta.masking import masked_start
 from koperta.protocol.vocabulary import Action, Status
+from koperta.rules.refusal import Refusal
 
 _LONGEST_TITLE = 120
 _LONGEST_REQUEST = 500  # a request may have a whole file pasted into it
@@ -27,8 +29,8 @@ _STOPPABLE = (
 )
 
 
-def record(conversation: Conversation, event: HookEvent) -> Json | None:
-    """Take in one event. Returns the hook's output, if it has any."""
+def record(conversation: Conversation, event: HookEvent, refused: Refusal | None) -> Json | None:
+    """Take in one event, whose call a rule may have `refused`. Returns the hook's output."""
     is_new_request = event.moment is Moment.REQUEST and conversation.agent.is_from_person(event)
     conversation.note_folder(event)
     steering.take_stops(conversation)
@@ -36,6 +38,10 @@ def record(conversation: Conversation, event: HookEvent) -> Json | None:
         steering.lift_stop(conversation)
     elif event.moment in _STOPPABLE and conversation.is_stopped(event.agent_id):
         return steering.enforce_stop(conversation, event)
+    if refused:
+        text = f"Refused by the rule {refused.rule}: {conversation.agent.describe_call(event)}"
+        conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
+        return outputs.refused_call(refused.reason)
     words = steering.words_for(conversation, event)
     _RECORDERS[event.moment](conversation, event)
     if words and event.moment is Moment.TURN_END:
@@ -93,7 +99,9 @@ def _requested(conversation: Conversation, event: HookEvent) -> None:
         return
     request = event.text("prompt").strip()
     action = Action.STAGE_RESUME if memory.title else Action.STAGE_START
-    memory.title = memory.title or _cut(" ".join(request[:1000].split()), _LONGEST_TITLE)
+    memory.title = memory.title or _cut(
+        " ".join(masked_start(request, 1000).split()), _LONGEST_TITLE
+    )
     memory.turn_began, memory.asks_in_window, memory.ended_at = time.time(), None, None
     conversation.forget_calls(MAIN_AGENT)
     conversation.dispatch(MAIN_AGENT, action, f"You asked: {_cut(request, _LONGEST_REQUEST)}")
@@ -108,7 +116,7 @@ def _call_began(conversation: Conversation, event: HookEvent) -> None:
     if task := conversation.agent.subagent_task(event):
         memory.tasks = [*memory.tasks, list(task)][-_MOST_TASKS:]
     message_id = conversation.report(event.agent_id, AgentAction.CALL_BEGAN, call.description)
-    memory.calls[call_id] = call._replace(message_id=message_id)
+    memory.calls[call_id] = call._replace(message_id=message_id, folder=str(event.folder))
 
 
 def _call_ended(conversation: Conversation, event: HookEvent) -> None:

@@ -1,23 +1,25 @@
 """One conversation's run, held by one hook for a moment: its memory, and the messages it adds."""
 
 import os
-import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Json, Moment
-from koperta.hooks import user_words
-from koperta.hooks.memory import HOOKS_FOLDER, Call, Memory, UserWord, fingerprint
+from koperta.hooks import user_messages
+from koperta.hooks.memory import HOOKS_FOLDER, Call, Memory, PendingUserMessage, fingerprint
 from koperta.hooks.place import working_checkout
 from koperta.protocol.vocabulary import Action, MessageType, Status
-from koperta.store import folder_append
+from koperta.store import agents, folder_append
 from koperta.store.checkout import head_of
+from koperta.store.conversations import Place
 from koperta.system import locks
 from koperta.system.processes import is_alive
-from koperta.text import to_json
+
+Respond = Callable[[Json], None]
+"""Prints the hook's output."""
 
 _ORCHESTRATOR = "orchestrator"
 _LOCK = Path(HOOKS_FOLDER, "memory.lock")
@@ -25,11 +27,13 @@ _NEW_PROCESS_AT = (Moment.SESSION_START, Moment.REQUEST)
 
 
 class Conversation:
-    def __init__(self, agent: CodingAgent, event: HookEvent, folder: Path, memory: Memory) -> None:
+    def __init__(self, agent: CodingAgent, event: HookEvent, place: Place, memory: Memory) -> None:
         self.agent = agent
-        self.folder = folder
+        self.folder, self.project = place
         self.memory = memory
         self.can_be_woken = agent.can_be_woken()
+        self.handed_over: list[PendingUserMessage] = []
+        """What the hook's output carries. It is confirmed only once that has been printed."""
         self._event = event
 
     def is_stopped(self, agent_id: str) -> bool:
@@ -41,15 +45,15 @@ class Conversation:
         if agent_id == MAIN_AGENT:
             return self.agent.stage
         if agent_id not in memory.steps:
-            step = step_name(self.agent, self._event.agent_type)
+            step = self.agent.step_name(self._event.agent_type)
             count = memory.step_counts[step] = memory.step_counts.get(step, 0) + 1
             memory.steps[agent_id] = step if count == 1 else f"{step}-{count}"
         return memory.steps[agent_id]
 
     def note_folder(self, event: HookEvent) -> None:
         """Follow the main agent. A subagent may have a worktree that is not the conversation's."""
-        if event.agent_id == MAIN_AGENT:
-            self.memory.folder = str(event.folder)
+        if event.agent_id == MAIN_AGENT and (folder := self.agent.standing_folder(event)):
+            self.memory.folder = str(folder)
 
     def call_of(self, event: HookEvent) -> Call:
         return Call(event.agent_id, self.agent.describe_call(event), fingerprint(event))
@@ -89,22 +93,21 @@ class Conversation:
         name = self.name_of(agent_id)
         self._add(MessageType.DISPATCH, _ORCHESTRATOR, name, action, Status.IN_PROGRESS, text)
 
-    def confirm(self, word: UserWord) -> None:
+    def confirm(self, pending: PendingUserMessage) -> None:
         """Record that a message or a stop of the user's has been passed on."""
         heading = (MessageType.RESPONSE, self.agent.stage, _ORCHESTRATOR, Action.USER_RECEIVED)
-        self._add(*heading, Status.DONE, "", corr_id=word.message_id)
-        self.memory.unheard.remove(word)
+        self._add(*heading, Status.DONE, "", corr_id=pending.message_id)
 
     def about(self) -> Json:
         """The facts of the run. Every message has them all, so its last one describes a run."""
         memory = self.memory
-        agent_folder = Path(memory.folder or self._event.folder)
+        agent_folder = Path(memory.folder or self.project)
         head = head_of(agent_folder)
         memory.commit = memory.commit or head.commit
         known = {"title": memory.title, "commit": memory.commit, "pid": memory.process_id}
         return {name: fact for name, fact in known.items() if fact} | {
             "branch": head.branch,
-            "folder": str(working_checkout(agent_folder, self.folder)),
+            "folder": str(working_checkout(agent_folder, self.project)),
             "activity": memory.activity,
             "hears": self._hears(),
             "host": memory.host,
@@ -144,41 +147,43 @@ class Conversation:
             "payload": {"koperta": self.about()},
             "timestamp": f"{time.strftime('%Y-%m-%dT%H:%M:%S')}{offset[:3]}:{offset[3:]}",
         }
-        data = f"{to_json(envelope, indent=2)}\n".encode()
         with folder_append.taking_turn(self.folder / folder_append.WRITE_LOCK, self.folder):
-            name = f"{folder_append.head_number(self.folder) + 1:03}-{sender}-{action}.json"
-            folder_append.add_file(self.folder, name, data, durable=False)
+            number = folder_append.head_number(self.folder) + 1
+            folder_append.add_message(self.folder, number, envelope, durable=False)
         return message_id
-
-
-def step_name(agent: CodingAgent, agent_type: str) -> str:
-    return f"{agent.stage}.{re.sub(r'[^A-Za-z0-9_-]', '_', agent_type)[:60] or 'subagent'}"
 
 
 @contextmanager
 def holding(
-    agent: CodingAgent, event: HookEvent, folder: Path, timeout: float
+    agent: CodingAgent, event: HookEvent, place: Place, timeout: float
 ) -> Iterator[Conversation]:
-    """The conversation, with the user's newest words read. Other hooks wait meanwhile."""
-    with locks.holding(folder / _LOCK, timeout):
-        memory = Memory.load(folder)
+    """The conversation, with the user's newest messages read. Other hooks wait meanwhile.
+
+    Print the hook's output inside the block. The memory is saved last, and not after a fault, so
+    a hook that fails or is killed leaves the user's words for the next one.
+    """
+    with locks.holding(place.folder / _LOCK, timeout):
+        memory = Memory.load(place.folder)
         stored = memory and memory.as_text()
-        memory = memory or user_words.recover_memory(folder)
-        user_words.collect(folder, memory)
-        _note_process(agent, event, memory)
-        try:
-            yield Conversation(agent, event, folder, memory)
-        finally:
-            # Also after a fault, so that what has been confirmed is not passed on again.
-            if memory.as_text() != stored:
-                memory.save(folder)
+        memory = user_messages.current_memory(place.folder, memory)
+        _note_process(agent, event, place, memory)
+        conversation = Conversation(agent, event, place, memory)
+        yield conversation
+        for pending in conversation.handed_over:
+            conversation.confirm(pending)
+        if memory.as_text() != stored:
+            memory.save(place.folder)
 
 
-def _note_process(agent: CodingAgent, event: HookEvent, memory: Memory) -> None:
+def _note_process(agent: CodingAgent, event: HookEvent, place: Place, memory: Memory) -> None:
     """A conversation that is resumed goes on in another process."""
-    if memory.process_id and event.moment not in _NEW_PROCESS_AT and is_alive(memory.process_id):
+    known = memory.process_id
+    if event.moment not in _NEW_PROCESS_AT and is_alive(known) and agents.is_noted(known):
         return
-    if (process_id := agent.process_id()) != memory.process_id:
+    if (process_id := agent.process_id()) != known:
         from koperta.store.presence import this_host
 
         memory.process_id, memory.host = process_id, this_host()
+    # A stop must hold on a full disk too, and the next hook tries this again.
+    with suppress(OSError):
+        agents.note(agents.RunningAgent(process_id, agent.title, place.folder, place.project))

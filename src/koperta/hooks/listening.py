@@ -5,35 +5,46 @@ client's own window, which fires no event.
 """
 
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Moment
-from koperta.hooks import activity, steering
+from koperta.hooks import activity, place, steering
 from koperta.hooks.conversation import Conversation, holding
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.system import locks, processes
 
 _LOCK = Path(HOOKS_FOLDER, "listener.lock")
 _POLL = 0.5
-_PATIENCE = 5  # seconds for another hook to let go of the conversation
-_SETTLED = 1.5  # seconds for which the window must be idle, in case an event is on its way
+_LOCK_TIMEOUT_S = 5
+_SETTLED_S = 1.5  # The window must be idle for this long, in case an event is on its way.
 
 
 def listen(
-    agent: CodingAgent, event: HookEvent, folder: Path, timeout: float, signals: list[int]
-) -> str:
-    """Wait until there are words to wake the agent with. Returns none if there will be none."""
+    agent: CodingAgent,
+    event: HookEvent,
+    timeout: float,
+    signals: list[int],
+    wake: Callable[[str], None],
+) -> bool:
+    """Wait until there are words to `wake` the agent with. Returns whether there were any."""
+    if not (agent.can_be_woken() and event.moment in agent.wakes_after) or event.agent_id:
+        return False
+    where = place.place_of(agent, event)
+    if event.moment is Moment.SESSION_START and not place.exists(where):
+        return False
+    place.prepare(where)
     began, client_has_ended = time.time(), processes.watch_caller()
     with ExitStack() as stack:
         try:
-            stack.enter_context(locks.holding(folder / _LOCK, 2 * _POLL))
+            stack.enter_context(locks.holding(where.folder / _LOCK, 2 * _POLL))
         except locks.LockTimeout:
-            return ""  # an earlier one still listens
-        while folder.is_dir() and not client_has_ended():
-            with suppress(locks.LockTimeout), holding(agent, event, folder, _PATIENCE) as held:
+            return False  # An earlier hook still listens.
+        while where.folder.is_dir() and not client_has_ended():
+            with suppress(locks.LockTimeout), holding(agent, event, where, _LOCK_TIMEOUT_S) as held:
                 if (held.memory.ended_at or 0) > began:
                     break
                 if signals or time.time() > began + timeout:
@@ -42,16 +53,17 @@ def listen(
                     break
                 _follow_window(held, event)
                 if words := _words_to_wake_with(held):
-                    return words
+                    wake(words)
+                    return True
             time.sleep(_POLL)
-    return ""
+    return False
 
 
 def _follow_window(conversation: Conversation, event: HookEvent) -> None:
     memory, window = conversation.memory, conversation.agent.window(event.session)
     if window is None:
         return
-    is_long_idle = window.doing is Doing.IDLE and time.time() > window.since + _SETTLED
+    is_long_idle = window.doing is Doing.IDLE and time.time() > window.since + _SETTLED_S
     if is_long_idle and memory.turn_began and window.since > memory.turn_began:
         activity.interrupted(conversation, event)
     elif window.doing is Doing.WORKING and window.since > (memory.asks_in_window or window.since):
@@ -61,9 +73,9 @@ def _follow_window(conversation: Conversation, event: HookEvent) -> None:
 
 def _words_to_wake_with(conversation: Conversation) -> str:
     if conversation.memory.turn_began:
-        return ""  # the agent will hear at its next call
+        return ""  # The agent will hear at its next call.
     if conversation.memory.ended_at:
-        return ""  # it is being resumed, and the hook that records that would end the new turn
+        return ""  # It is being resumed, and the hook that records that would end the new turn.
     steering.take_stops(conversation)
     texts = steering.take_messages(conversation, MAIN_AGENT, Moment.TURN_END)
     if texts:

@@ -26,8 +26,9 @@ class Call(NamedTuple):
     agent_id: str
     description: str
     fingerprint: int
-    is_asked: bool = False  # a hook has put it to the user
-    message_id: str | None = None  # of the message that recorded its start
+    is_asked: bool = False  # A hook has put it to the user.
+    message_id: str | None = None  # This message recorded its start.
+    folder: str = ""  # The event of its start named this one.
 
 
 class Note(NamedTuple):
@@ -39,7 +40,7 @@ class Note(NamedTuple):
     edited_command: str = ""  # if set, the note is true only if this is what ran
 
 
-class UserWord(NamedTuple):
+class PendingUserMessage(NamedTuple):
     """A message or a stop of the user's that has not been passed on."""
 
     message_id: str
@@ -58,7 +59,7 @@ class Memory:
         self.host = ""
         self.ended_at: float | None = None
         self.last_number = 0  # of the last message that was looked at for words of the user's
-        self.unheard: list[UserWord] = []
+        self.unheard: list[PendingUserMessage] = []
         self.notes: list[Note] = []
         self.calls: dict[str, Call] = {}  # by id, oldest first
         self.turn_began: float | None = None  # None while the main agent is idle
@@ -79,7 +80,7 @@ class Memory:
             if stored["format"] != _FORMAT:
                 return None
             vars(memory).update({name: stored[name] for name in vars(memory)})
-            memory.unheard = [UserWord(*fields) for fields in stored["unheard"]]
+            memory.unheard = [PendingUserMessage(*fields) for fields in stored["unheard"]]
             memory.notes = [Note(*fields) for fields in stored["notes"]]
             memory.calls = {key: Call(*fields) for key, fields in stored["calls"].items()}
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
@@ -111,13 +112,19 @@ class Memory:
             if self.calls[key].agent_id == agent_id and not self.calls[key].is_asked:
                 del self.calls[key]
 
+    def folder_of(self, wanted: Call) -> Path | None:
+        """The folder in which a call like `wanted` began, unless such calls began in several."""
+        alike = (call for call in self.calls.values() if call.fingerprint == wanted.fingerprint)
+        folders = {call.folder for call in alike}
+        return Path(folders.pop()) if len(folders) == 1 and "" not in folders else None
+
     def find_call(self, wanted: Call) -> str | None:
         """The id of the oldest running call that is like `wanted`, also in being asked about.
 
         Another hook may have changed the input since the call began, so the description serves
         where no fingerprint fits.
         """
-        calls = {key: call._replace(message_id=None) for key, call in self.calls.items()}
+        calls = {key: call._replace(message_id=None, folder="") for key, call in self.calls.items()}
         same = (key for key, call in calls.items() if call == wanted)
         alike = (
             key

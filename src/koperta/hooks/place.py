@@ -1,4 +1,4 @@
-"""Where a conversation's run is kept."""
+"""Finds a conversation's run by the client's `session_id`, and makes it at the first event."""
 
 import os
 import re
@@ -9,26 +9,66 @@ from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent
 from koperta.errors import KopertaError
 from koperta.hooks.memory import HOOKS_FOLDER
+from koperta.store import conversations, files
 from koperta.store.checkout import checkout_of
+from koperta.store.conversations import Place
 
-OWN_FOLDER = ".koperta"
+_OWN_FOLDER = ".koperta"
 _LONGEST_SESSION = 40
+_LARGEST_MESSAGE = 16 * 2**20
 
 
-def run_folder(agent: CodingAgent, event: HookEvent) -> Path:
-    """The folder of the event's conversation, which need not exist yet.
+def place_of(agent: CodingAgent, event: HookEvent) -> Place:
+    """Where the event's conversation is, or will be. It writes nothing.
 
-    It is in the nearest folder, from where the conversation began, that has the run or else the
-    agent's settings; failing that, at the top of the repository. A worktree stands for the same
-    place in the main checkout, which is the one that people watch, and outlasts it.
+    Only a conversation's first event says where it works. The model chooses the folder of a later
+    one, and could otherwise step out from under a stop.
+    """
+    name = _run_name(agent, event.session)
+    if known := conversations.find(name):
+        return known
+    project = _project_of(agent, event, name)
+    return Place(conversations.folder_of(project) / name, project)
+
+
+def exists(place: Place) -> bool:
+    return place.folder.is_dir() or _folder_in_project(place).is_dir()
+
+
+def prepare(place: Place) -> None:
+    """Make the run's folder if need be."""
+    if (place.folder / HOOKS_FOLDER).is_dir():
+        return
+    from koperta.store import projects
+
+    conversations.register(place)
+    if not place.folder.exists() and _folder_in_project(place).is_dir():
+        _move_out_of_project(place)
+    place.folder.mkdir(mode=0o700, exist_ok=True)
+    (place.folder / HOOKS_FOLDER).mkdir(exist_ok=True)
+    projects.remember(place.project)
+
+
+def working_checkout(agent_folder: Path, project: Path) -> Path:
+    """The project's folder as the agent has it, which in a worktree is another."""
+    checkout = checkout_of(agent_folder)
+    if checkout and project.is_relative_to(checkout.main_top):
+        return checkout.top / project.relative_to(checkout.main_top)
+    return project
+
+
+def _project_of(agent: CodingAgent, event: HookEvent, name: str) -> Path:
+    """The nearest folder with the agent's settings, or else the top of the repository.
+
+    A worktree stands for the same place in the main checkout, which is the one that people watch,
+    and outlasts it.
     """
     start = agent.start_folder(event).resolve()
     if not start.is_dir():
         raise KopertaError(f"The conversation's folder, {start}, is not there.")
-    run = Path(OWN_FOLDER, _run_name(agent, event.session))
     folders, fallback = _possible_projects(start)
-    marked = (f for mark in (run, agent.settings_file) for f in folders if os.path.exists(f / mark))
-    return next(marked, fallback) / run
+    marks = (Path(_OWN_FOLDER, name), agent.settings_file)
+    return next((f for mark in marks for f in folders if os.path.exists(f / mark)), fallback)
 
 
 def _possible_projects(start: Path) -> tuple[list[Path], Path]:
@@ -52,25 +92,36 @@ def _run_name(agent: CodingAgent, session: str) -> str:
     return f"{agent.stage}-{plain}"
 
 
-def prepared(folder: Path) -> Path:
-    """Make a run's folder if need be, and keep it from other users and from git."""
-    if not (folder / HOOKS_FOLDER).is_dir():
-        from koperta.store import projects
-
-        folder.parent.mkdir(exist_ok=True)
-        with suppress(FileExistsError), open(folder.parent / ".gitignore", "xb") as ignore:
-            ignore.write(b"*\n")
-        folder.mkdir(mode=0o700, exist_ok=True)
-        with suppress(OSError):  # an earlier release may have made it; some mounts have no modes
-            folder.chmod(0o700)
-        (folder / HOOKS_FOLDER).mkdir(exist_ok=True)
-        projects.remember(folder.parents[1])
-    return folder
+def _folder_in_project(place: Place) -> Path:
+    """Where release 0.2 kept the conversation."""
+    return place.project / _OWN_FOLDER / place.folder.name
 
 
-def working_checkout(agent_folder: Path, run: Path) -> Path:
-    """The project's folder as the agent has it, which in a worktree is another."""
-    project, checkout = run.parents[1], checkout_of(agent_folder)
-    if checkout and project.is_relative_to(checkout.main_top):
-        return checkout.top / project.relative_to(checkout.main_top)
-    return project
+def _move_out_of_project(place: Place) -> None:
+    """Migrate a conversation that goes on. The old one is removed once the new one is whole."""
+    import shutil
+
+    from koperta.journal.discovery import locate
+    from koperta.journal.journal import LocalJournal
+
+    old = _folder_in_project(place)
+    journal = LocalJournal(locate(old))
+    journal.refresh()
+    unvouched = {entry.where for entry in journal.unreadable if entry.is_unvouched}
+    aside = place.folder.with_name(f".moving-{os.urandom(4).hex()}")
+    aside.mkdir(mode=0o700)
+    try:
+        (aside / HOOKS_FOLDER).mkdir()
+        for file in (*old.glob("*.json"), *old.glob(f"{HOOKS_FOLDER}/*.json")):
+            if file.is_file() and not file.is_symlink() and file.name not in unvouched:
+                with suppress(files.TooLarge):
+                    data, _ = files.read_regular(file, _LARGEST_MESSAGE)
+                    (aside / file.relative_to(old)).write_bytes(data)
+        aside.rename(place.folder)
+    except OSError:
+        shutil.rmtree(aside, ignore_errors=True)
+        # Two hooks may start at once, and then the other has moved it.
+        if not place.folder.is_dir():
+            raise
+    else:
+        shutil.rmtree(old, ignore_errors=True)

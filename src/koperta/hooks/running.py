@@ -1,60 +1,77 @@
 """Hands an event of a coding agent's to the part that deals with it."""
 
-from enum import StrEnum
-from typing import TYPE_CHECKING
-
+from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, Json, Moment
-from koperta.hooks import activity, place
-from koperta.hooks.conversation import holding
-
-if TYPE_CHECKING:
-    from koperta.hooks.deciding import AskRules
+from koperta.hooks import activity, place, user_messages
+from koperta.hooks.conversation import Respond, holding
+from koperta.rules.refusal import Refusal, refusal
+from koperta.store.conversations import Place
 
 # A conversation in which nothing has been asked yet gets no run for these.
 _NO_WORK = (Moment.SESSION_START, Moment.SESSION_END, Moment.NOTIFICATION, Moment.SUBAGENT_END)
 
 
-class Mode(StrEnum):
-    ALONE = "alone"  # no other hook can be counted on: it decides, and waits whoever watches
-    CONNECTED = "connected"  # one of the hooks that `init` writes for every event
-    LISTEN = "listen"
-
-
 def handle(
-    agent: CodingAgent,
-    event: HookEvent,
-    mode: Mode,
-    timeout: float,
-    signals: list[int],
-    ask_rules: "AskRules",
-) -> Json | None:
-    """Decide a permission request, or record any other event. Returns the hook's output.
+    agent: CodingAgent, event: HookEvent, timeout: float, signals: list[int], respond: Respond
+) -> None:
+    """Decide a permission request, or record any other event. It responds once at the most.
 
     `signals` gets an item when the client tells the hook to end.
     """
-    is_connected = mode is Mode.CONNECTED
-    if agent.is_permission(event, is_connected):
-        from koperta.hooks.deciding import Deciding
+    where = place.place_of(agent, event)
+    if event.moment in _NO_WORK and not place.exists(where):
+        return
+    responses: list[Json] = []
 
-        folder = place.prepared(place.run_folder(agent, event))
-        return Deciding(agent, event, folder, is_connected, signals).decide(timeout, ask_rules)
-    if not is_connected:
+    def respond_once(output: Json) -> None:
+        responses.append(output)
+        respond(output)
+
+    try:
+        _dispatch(agent, event, where, timeout, signals, respond_once)
+    except Exception:
+        if not responses and (output := _refusal_without_record(agent, event, where)):
+            respond(output)
+        raise
+
+
+def _dispatch(
+    agent: CodingAgent,
+    event: HookEvent,
+    where: Place,
+    timeout: float,
+    signals: list[int],
+    respond: Respond,
+) -> None:
+    place.prepare(where)
+    if event.moment is Moment.PERMISSION:
+        from koperta.hooks.permission_request import PermissionRequest
+
+        PermissionRequest(agent, event, where, signals).decide(timeout, respond)
+        return
+    refused = _rule_against(agent, event, where) if event.moment is Moment.BEFORE_CALL else None
+    with holding(agent, event, where, timeout) as conversation:
+        if output := activity.record(conversation, event, refused):
+            respond(output)
+
+
+def _refusal_without_record(agent: CodingAgent, event: HookEvent, where: Place) -> Json | None:
+    """Uphold a stop or a rule by reading alone, so that a no holds even on a full disk."""
+    if event.moment not in (Moment.BEFORE_CALL, Moment.PERMISSION):
         return None
-    folder = place.run_folder(agent, event)
-    if event.moment in _NO_WORK and not folder.is_dir():
+    is_asked = event.moment is Moment.PERMISSION
+    if refused := _rule_against(agent, event, where):
+        if is_asked:
+            return outputs.permission("deny", message=refused.reason)
+        return outputs.refused_call(refused.reason)
+    if (reason := user_messages.standing_stop(where.folder, event.agent_id)) is None:
         return None
-    with holding(agent, event, place.prepared(folder), timeout) as conversation:
-        return activity.record(conversation, event)
+    if is_asked:
+        return outputs.permission("deny", message=wording.stop(reason))
+    return agent.stopping(event, wording.stop(reason))
 
 
-def listen(agent: CodingAgent, event: HookEvent, timeout: float, signals: list[int]) -> str:
-    """Wait in the background. Returns the words to wake the agent with, or none."""
-    if not (agent.can_be_woken() and event.moment in agent.wakes_after) or event.agent_id:
-        return ""
-    folder = place.run_folder(agent, event)
-    if event.moment in _NO_WORK and not folder.is_dir():
-        return ""
-    from koperta.hooks import listening
-
-    return listening.listen(agent, event, place.prepared(folder), timeout, signals)
+def _rule_against(agent: CodingAgent, event: HookEvent, where: Place) -> Refusal | None:
+    sender = agent.step_name(event.agent_type) if event.agent_type else agent.stage
+    return refusal(agent.name, where.project, event.folder, event.tool, event.tool_input, sender)

@@ -3,6 +3,7 @@
 from koperta.adapters.coding import wording
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Json, Moment, text_at
 from koperta.hooks.conversation import Conversation
+from koperta.hooks.memory import Note
 from koperta.protocol.vocabulary import Action, Status
 
 # After these, the model reads what the hook has printed.
@@ -14,13 +15,18 @@ _HEARD = (
     Moment.AFTER_CALLS,
     Moment.TURN_END,
 )
+# Both clients cut a hook's text at about 10,000 bytes, so a longer one is given in parts.
+_ROOM = 8_000
+_SMALLEST_PART = 1_000
 
 
 def take_stops(conversation: Conversation) -> None:
     """Pick up the stops that the user has asked for since the last hook."""
-    for word in [word for word in conversation.memory.unheard if word.is_stop]:
-        conversation.confirm(word)
-        stop(conversation, word.text)
+    memory = conversation.memory
+    for pending in [pending for pending in memory.unheard if pending.is_stop]:
+        memory.unheard.remove(pending)
+        conversation.confirm(pending)
+        stop(conversation, pending.text)
 
 
 def stop(conversation: Conversation, reason: str) -> None:
@@ -49,28 +55,40 @@ def lift_stop(conversation: Conversation) -> None:
 
 
 def words_for(conversation: Conversation, event: HookEvent) -> str:
-    """All that this event's agent has yet to hear. It then counts as heard."""
+    """As much as fits of what this event's agent has yet to hear."""
     if event.moment not in _HEARD:
         return ""
     notes = _take_notes(conversation, event)
-    return "\n\n".join([*notes, *take_messages(conversation, event.agent_id, event.moment)])
+    messages = take_messages(conversation, event.agent_id, event.moment, _room_after(notes))
+    return "\n\n".join([*notes, *messages])
 
 
-def take_messages(conversation: Conversation, agent_id: str, moment: Moment) -> list[str]:
+def take_messages(
+    conversation: Conversation, agent_id: str, moment: Moment, room: int = _ROOM
+) -> list[str]:
     """The user's messages for one agent. Those for a subagent that has ended go to the main one."""
     memory = conversation.memory
     by_step = {name: subagent for subagent, name in memory.steps.items()}
-    words = [word for word in memory.unheard if by_step.get(word.recipient, MAIN_AGENT) == agent_id]
-    if moment is Moment.TURN_END and not any(word.may_start_turn for word in words):
+    waiting = [p for p in memory.unheard if by_step.get(p.recipient, MAIN_AGENT) == agent_id]
+    if moment is Moment.TURN_END and not any(pending.may_start_turn for pending in waiting):
         return []
-    texts = [wording.message(word.text) for word in words]
-    if agent_id == MAIN_AGENT and (words or moment is Moment.REQUEST):
+    texts = []
+    if agent_id == MAIN_AGENT and (waiting or moment is Moment.REQUEST):
         lift_stop(conversation)
         if not memory.knows_stop_reason:
-            texts.insert(0, wording.earlier_stop(memory.stop_reason))
+            texts.append(wording.earlier_stop(memory.stop_reason))
         memory.knows_stop_reason = True
-    for word in words:
-        conversation.confirm(word)
+    for pending in waiting:
+        if (left := _room_after(texts, room)) < _SMALLEST_PART:
+            break
+        start, rest = wording.in_parts(pending.text, left)
+        texts.append(wording.message(start))
+        if rest:
+            later = pending._replace(text=rest, may_start_turn=True)
+            memory.unheard[memory.unheard.index(pending)] = later
+            break
+        memory.unheard.remove(pending)
+        conversation.handed_over.append(pending)
     return texts
 
 
@@ -80,15 +98,23 @@ def _take_notes(conversation: Conversation, event: HookEvent) -> list[str]:
     is_after_call = event.moment in (Moment.AFTER_CALL, Moment.CALL_FAILED)
     ended = conversation.id_of_ended_call(event) if is_after_call else None
     is_between_calls = not is_after_call and event.moment is not Moment.BEFORE_CALL
-    texts = []
+    texts: list[str] = []
     for note in list(memory.notes):
         agent_id = note.agent_id if note.agent_id in memory.steps else MAIN_AGENT
         is_due = is_between_calls or note.call_id == ended or note.call_id not in memory.calls
-        if agent_id != event.agent_id or not is_due:
+        if agent_id != event.agent_id or not is_due or _room_after(texts) < _SMALLEST_PART:
             continue
         memory.notes.remove(note)
         # A yes in the client's own window may have come first, and then the edit never ran.
         ran = text_at(event.tool_input, "command") if note.call_id == ended else note.edited_command
         if note.edited_command in ("", ran):
-            texts.append(note.text)
+            start, rest = wording.in_parts(note.text, _room_after(texts))
+            texts.append(start)
+            if rest:
+                memory.notes.insert(0, Note(note.agent_id, "", rest))
+                break
     return texts
+
+
+def _room_after(texts: list[str], room: int = _ROOM) -> int:
+    return room - sum(len(text.encode("utf-8", "replace")) for text in texts)

@@ -44,9 +44,10 @@ def troubles_of(run: FollowedRun) -> Iterator[Trouble]:
     for loss in run.losses[-_MOST_LISTED:]:
         yield Trouble(run, loss, "Lost from the run", loss, loss)
     for entry in settled_unreadable(run):
-        if entry.was_question:
+        if entry.was_question or entry.is_unvouched:
+            title = "Written in your name" if entry.is_unvouched else "A question cannot be read"
             detail = f"{entry.where}: {entry.why}"
-            yield Trouble(run, entry.where, "A question cannot be read", detail, Broken(run, entry))
+            yield Trouble(run, entry.where, title, detail, Broken(run, entry))
     for alarm in reversed(alarms_of(run.state)[-_MOST_LISTED:]):
         message = alarm.message
         if run.kind.is_routine(message):

@@ -1,7 +1,8 @@
 """From a PATH to the runs that it means."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from heapq import nsmallest
 from pathlib import Path
@@ -10,11 +11,17 @@ from koperta.adapters.registry import adapter_named, adapters
 from koperta.errors import KopertaError
 from koperta.protocol import naming
 from koperta.protocol.decoding import MAX_BYTES, NotAnEnvelope
+from koperta.protocol.file_names import name_part
 from koperta.protocol.message import read_message
-from koperta.store import files
+from koperta.store import agents, conversations, files
+from koperta.store.line_reading import BLANK, encoding_of, next_line
 from koperta.store.location import LINES_SUFFIXES, OWN_FOLDER, Location, plain_location
+from koperta.system.paths import path_within
 
-_FILES_TO_TRY = 40
+Known = Mapping[Path, Collection[str]]
+"""The names of runs, by the folder that holds them."""
+
+_ENTRIES_TO_TRY = 40
 
 
 def locate(path: Path, is_lines: bool = False) -> Location:
@@ -28,10 +35,10 @@ def is_message_file(path: Path) -> bool:
     return path.suffix.lower() == ".json" and not path.is_dir()
 
 
-def find_runs(path: Path, known: Collection[str] = ()) -> list[Location]:
+def find_runs(path: Path, known: Known | None = None) -> list[Location]:
     """The runs that a path means: conversations after the others, and each kind newest first.
 
-    `known` are names in the project's own folder to leave out, as it may hold thousands.
+    `known` are runs that koperta keeps and that may be left out, as there may be thousands.
     """
     if is_message_file(path):
         folder = path.parent.resolve()
@@ -40,13 +47,13 @@ def find_runs(path: Path, known: Collection[str] = ()) -> list[Location]:
     if not path.is_dir() and (path.exists() or path.suffix.lower() in LINES_SUFFIXES):
         return [locate(path, is_lines=True)]
     if path.name == OWN_FOLDER:
-        return _newest_first(_own_runs(path, known))
-    agents = adapters().values()
-    if path.parent.name == OWN_FOLDER or any(a.is_message_folder(path) for a in agents):
+        return _newest_first(_own_runs(path.parent, known))
+    if _is_named_as_run(path):
         return [locate(path)]
     names = _names_in(path)
-    runs = [locate(found) for adapter in agents for found in adapter.runs_in_project(path, names)]
-    runs = _newest_first(runs + _own_runs(path / OWN_FOLDER, known))
+    kinds = adapters().values()
+    runs = [locate(found) for adapter in kinds for found in adapter.runs_in_project(path, names)]
+    runs = _newest_first(runs + _own_runs(path, known))
     if runs or known:
         return runs
     if (in_home := _runs_in_home(path)) is not None:
@@ -56,7 +63,7 @@ def find_runs(path: Path, known: Collection[str] = ()) -> list[Location]:
 
 def path_to_watch(location: Location) -> Path:
     """The widest path that finds a run: its project, unless a search there would miss it."""
-    is_in_project = location.serial is not None or location.path.parent.name == OWN_FOLDER
+    is_in_project = location.serial is not None or location.is_kept_by_koperta
     return location.project if is_in_project else location.path
 
 
@@ -97,6 +104,7 @@ def start_run(path: Path, name: str | None = None) -> Location:
             raise KopertaError(f"{path} is an agent's own conversation. Name its project instead.")
         path, found = found[0].project, []
     location = found[0] if found else locate(path.resolve() / OWN_FOLDER / _folder_name(name))
+    _require_run(location)
     (location.home if location.is_lines else location.path).mkdir(parents=True, exist_ok=True)
     ignore = location.path.parent / ".gitignore"
     if ignore.parent.name == OWN_FOLDER and not ignore.exists():
@@ -104,10 +112,59 @@ def start_run(path: Path, name: str | None = None) -> Location:
     return location
 
 
+def _require_run(location: Location) -> None:
+    """Raise KopertaError unless what lies behind any link is a run, or may become one.
+
+    An agent may run `send` unasked, and must not get a line into a file that a shell reads.
+    """
+    path = location.path.resolve()
+    if path.is_relative_to(conversations.shelf()):
+        raise KopertaError(f"{location.path} is an agent's own conversation, or leads to one.")
+    if not location.is_lines:
+        if not (_is_named_as_run(path) or _holds_envelopes(path, _names_in(path))):
+            raise KopertaError(f"{path} is not a run's folder, so nothing was written.")
+    elif not _holds_envelope_lines(path):
+        if path.suffix.lower() not in LINES_SUFFIXES or any(_first_lines(path)):
+            raise KopertaError(
+                f"{path} is not a run, so nothing was written. "
+                "A new run's file must be empty or absent, and end in .jsonl."
+            )
+        agent = agents.calling_agent()
+        if agent and path_within(path, agent.project) is None:
+            raise KopertaError(f"{agent.title} may start such a run only inside {agent.project}.")
+
+
+def _is_named_as_run(path: Path) -> bool:
+    return (
+        path.parent.name == OWN_FOLDER
+        or conversations.project_of(path) is not None
+        or any(adapter.is_message_folder(path) for adapter in adapters().values())
+    )
+
+
+def _holds_envelope_lines(path: Path) -> bool:
+    for line in _first_lines(path):
+        with suppress(NotAnEnvelope):
+            read_message(line, "", "")
+            return True
+    return False
+
+
+def _first_lines(path: Path) -> Iterator[bytes]:
+    """The first lines of a file that are not blank. A missing file has none."""
+    with suppress(FileNotFoundError), os.fdopen(files.open_regular(path)[0], "rb") as file:
+        newline = "\n".encode(encoding_of(file.read(4)))
+        file.seek(0)
+        for _ in range(_ENTRIES_TO_TRY):
+            line, _, _ = next_line(file, newline)
+            if line.strip(BLANK):
+                yield line
+
+
 def _folder_name(name: str | None) -> str:
     if name is None:
         return "run"
-    if name != naming.name_part(name) or name.strip(".") != name or not name:
+    if name != name_part(name) or name.strip(".") != name or not name:
         raise KopertaError("A run's name may hold only letters, digits, and - _ . between them.")
     return name
 
@@ -126,8 +183,15 @@ def _runs_in_home(folder: Path) -> list[Location] | None:
     return None
 
 
-def _own_runs(folder: Path, known: Collection[str]) -> list[Location]:
-    entries = [folder / name for name in _names_in(folder) if name not in known and name[0] != "."]
+def _own_runs(project: Path, known: Known | None) -> list[Location]:
+    """The runs that koperta keeps for a project. One in the project cannot hide a conversation."""
+    entries: list[Path] = []
+    taken: set[str] = set()
+    for folder in (conversations.folder_of(project), project / OWN_FOLDER):
+        names = set(_names_in(folder))
+        new = names.difference(taken, (known or {}).get(folder, ()))
+        entries += [folder / name for name in new if name[0] != "."]
+        taken = names
     return [
         locate(entry, is_lines=not entry.is_dir())
         for entry in entries
@@ -157,7 +221,7 @@ def _last_change(run: Location) -> tuple[int, str]:
 def _holds_envelopes(folder: Path, names: list[str]) -> bool:
     """Whether a folder is a run. A project's own JSON, such as `package.json`, makes none."""
     candidates = list(filter(naming.is_message_name, names))
-    likeliest = nsmallest(_FILES_TO_TRY, candidates, key=lambda name: not name[0].isdigit())
+    likeliest = nsmallest(_ENTRIES_TO_TRY, candidates, key=lambda name: not name[0].isdigit())
     paths = (folder / name for name in likeliest)
     if any(_is_envelope(path, files.signature_of(path)) for path in paths):
         return True

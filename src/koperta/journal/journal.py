@@ -7,6 +7,7 @@ from itertools import islice
 
 from koperta.adapters.base import Adapter, Outline
 from koperta.adapters.registry import adapter_named
+from koperta.journal.vouching import Vouching
 from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.message import Message, WholeMessage, fields_of
 from koperta.protocol.payload import Json
@@ -51,6 +52,8 @@ class Journal:
         self.losses: list[str] = []
         """Prompts and replies that vanished from the store."""
         self.position = Position()
+        self.vouching: Vouching | None = None
+        """None where no agent can write, or another machine has already vetted the messages."""
         self._fresh_state: RunState | None = None  # being folded from the start, not yet shown
 
     @property
@@ -124,6 +127,8 @@ class Journal:
         shown = (self.state, self.is_loaded, self.unreadable)
         if messages or (state, is_loaded, unreadable) != shown:
             self.publish(change)
+            if is_loaded and self.stop_at is None and self.vouching:
+                self.vouching.note_reading(state)
 
     def _wanted(self) -> int:
         available = len(self.store.messages)
@@ -137,6 +142,17 @@ class Journal:
             return fields_of(self.store.raw(message.where))
         except NotAnEnvelope:
             return {}
+
+    def is_proven(self, message: WholeMessage) -> bool:
+        """Whether the user is known to have sent this message, which history is not. Blocks."""
+        with self.lock:
+            return self.vouching is None or self.vouching.is_proven(message)
+
+    def unvouched_after(self, request: Message) -> list[Unreadable]:
+        """What has been written in the user's name since a request, and does not count."""
+        order = self.store.order
+        unvouched = (entry for entry in self.unreadable if entry.is_unvouched)
+        return [entry for entry in unvouched if order(entry.where)[0] >= order(request.where)[0]]
 
     def _losses(self, before: RunState, after: RunState) -> Iterator[str]:
         # Where each message has a file of its own, its place tells a rewrite from a loss.
@@ -173,3 +189,6 @@ class LocalJournal(Journal):
         )
         adapter = adapter_named(location.adapter)
         super().__init__(store, adapter, adapter.outline(location))
+        if not location.is_in_state_folder:
+            self.vouching = Vouching(store)
+            store.vet = self.vouching.objection

@@ -1,6 +1,6 @@
 """Finds the user's messages in a run that lack a good signature."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from pydantic import ValidationError
 
@@ -11,7 +11,7 @@ from koperta.signing.seal import Seal, content_of, stored_seal
 
 
 def signature_faults(
-    messages: Iterable[Message], run_path: str, signers: Signers
+    messages: Iterable[Message], run_paths: Collection[str], signers: Signers
 ) -> Iterator[Finding]:
     used: dict[str, str] = {}  # where each nonce was first met
     for message in messages:
@@ -21,16 +21,15 @@ def signature_faults(
             yield Finding(message.where, "unsigned", f"{message.id} has no signature")
             continue
         try:
-            seal = _good_seal(message, signers)
-            if seal.run != run_path:
-                raise BadSignature(f"it was signed for the run at {seal.run}")
+            seal = checked_seal(message, run_paths, signers)
             if used.setdefault(seal.nonce, message.where) != message.where:
                 raise BadSignature(f"it is a copy of {used[seal.nonce]}")
         except BadSignature as fault:
             yield Finding(message.where, "bad-signature", f"{message.id}: {fault}")
 
 
-def _good_seal(message: WholeMessage, signers: Signers) -> Seal:
+def checked_seal(message: WholeMessage, run_paths: Collection[str], signers: Signers) -> Seal:
+    """The seal, if an allowed key made it for a run at one of these paths. Raises BadSignature."""
     fields = message.fields
     try:
         seal = Seal.model_validate(stored_seal(fields))
@@ -43,4 +42,6 @@ def _good_seal(message: WholeMessage, signers: Signers) -> Seal:
     by = message.verdict.by if message.verdict else ""
     if is_relayed and by not in names:
         raise BadSignature(f"it claims to be by {by or 'nobody'}, but {names[0]} signed it")
+    if seal.run not in run_paths:
+        raise BadSignature(f"it was signed for the run at {seal.run}")
     return seal

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from koperta.errors import WriteFailed
 from koperta.journal.journal import Journal
-from koperta.protocol.decoding import NotAnEnvelope, decode
+from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.envelope import Envelope
-from koperta.protocol.message import Message
+from koperta.protocol.message import Message, read_message
 from koperta.protocol.payload import Json
 from koperta.protocol.times import is_iso, write_time
 from koperta.store.base import Busy, HeadMoved, Scan
@@ -30,7 +30,10 @@ def write(journal: Journal, compose: Callable[[int], Json], depth: Scan = Scan.H
         while True:
             journal.refresh(depth)
             try:
-                envelope = _checked(_defaults(journal) | compose(journal.store.next_number()))
+                fields = _defaults(journal) | compose(journal.store.next_number())
+                envelope, message = _checked(fields)
+                if journal.vouching:
+                    journal.vouching.note_writing(message, journal.state)
                 return _read_back(
                     journal, envelope, journal.store.append(envelope, journal.position)
                 )
@@ -57,18 +60,17 @@ def _defaults(journal: Journal) -> Json:
     return {"to": orchestrator_of(journal), "timestamp": write_time(time.time(), iso=iso)}
 
 
-def _checked(fields: Json) -> Json:
-    """The whole envelope, once it is certain that every reader will be able to read it."""
+def _checked(fields: Json) -> tuple[Json, Message]:
+    """The whole envelope, and what every reader will make of it."""
     try:
         json.dumps(fields, allow_nan=False)
     except (ValueError, RecursionError) as error:
         raise TypeError(f"The payload is not JSON: {error}") from None
     envelope = Envelope.model_validate(fields).to_dict()
     try:
-        decode(to_json(envelope, indent=2).encode())
+        return envelope, read_message(to_json(envelope, indent=2).encode(), "", "")
     except NotAnEnvelope as error:
         raise WriteFailed(f"The message would be unreadable: {error}.") from None
-    return envelope
 
 
 def _read_back(journal: Journal, envelope: Json, where: str) -> Message:

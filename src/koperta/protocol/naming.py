@@ -1,4 +1,4 @@
-"""Message file names: `<number>-<from>-<action>.json`."""
+"""What the name of a message file tells."""
 
 import re
 
@@ -11,15 +11,6 @@ _PARTS = re.compile(r"[0-9]+-(.+)-([^-]+)\.json", re.IGNORECASE)
 def is_message_name(name: str) -> bool:
     """Whether a file may be a message. Hidden files are editors' and systems' own."""
     return name[-5:].lower() == ".json" and name[0] != "."
-
-
-def name_part(word: str) -> str:
-    """`word` as it may stand in a file name on any platform."""
-    return re.sub(r"[^A-Za-z0-9._-]", "_", word)[:80]
-
-
-def file_name(number: int, sender: str, action: str) -> str:
-    return f"{number:03}-{name_part(sender)}-{name_part(action)}.json"
 
 
 def sender_and_action(name: str) -> tuple[str, str] | None:

@@ -48,7 +48,9 @@ def view_of(run: LocalRun) -> RunView:
         abandoned=tuple(remark(prompt.request.where) for prompt in run.abandoned[-MOST_LISTED:]),
         is_agent_gone=run.absence.agent,
         unreadable=tuple(
-            BrokenEntry(remark(entry.where), remark(entry.why), entry.was_question)
+            BrokenEntry(
+                remark(entry.where), remark(entry.why), entry.was_question, entry.is_unvouched
+            )
             for entry in run.unreadable[-MOST_LISTED:]
         ),
         warnings=tuple(

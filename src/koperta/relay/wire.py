@@ -73,6 +73,7 @@ class BrokenEntry(NamedTuple):
     where: Remark
     why: Remark
     was_question: bool
+    is_unvouched: bool = False
 
 
 class RunCard(Wire):

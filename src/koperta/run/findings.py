@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from koperta.protocol import naming
 from koperta.protocol.dialects import ABSENT_IN_0_1, ABSENT_IN_0_3
+from koperta.protocol.file_names import name_part
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import (
     COMMANDS,
@@ -120,7 +121,7 @@ def _file_name(message: Message) -> Iterator[Fault]:
     if named is None:
         return
     sender, action = named
-    said = f"{naming.name_part(message.sender.name)}-{naming.name_part(message.action)}".lower()
+    said = f"{name_part(message.sender.name)}-{name_part(message.action)}".lower()
     same_sender = said.startswith(f"{sender}-")
     # A folder may name its files in a way of its own, which then claims nothing.
     if f"{sender}-{action}".lower() != said and (action in _KNOWN_ACTIONS or same_sender):

@@ -53,12 +53,13 @@ class Unreadable:
     where: str
     why: str
     was_question: bool = False
-    may_hide_reply: bool = False  # it is held by another program, and may be the user's
+    is_unvouched: bool = False  # It says that it is the user's, and nothing vouches for that.
+    may_hide_reply: bool = False  # Another program holds it, and it may be the user's.
     since: float = field(default_factory=time.monotonic)
 
     @property
     def is_settled(self) -> bool:
-        return time.monotonic() - self.since >= GRACE
+        return self.is_unvouched or time.monotonic() - self.since >= GRACE
 
 
 class Store(ABC):

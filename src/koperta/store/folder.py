@@ -18,7 +18,6 @@ from koperta.store import files, folder_append, history
 from koperta.store.base import HeadMoved, Scan, Unreadable
 from koperta.store.folder_append import file_number
 from koperta.store.local import LocalStore
-from koperta.text import to_json
 
 _RECENT = 4  # the newest files are the likeliest to be rewritten
 _SWEEP_PER_SECOND = 15
@@ -164,7 +163,10 @@ class FolderStore(LocalStore):
             message = read_message(raw, name, name[:-5])
             if message.time is None:
                 message.saved_at = status.st_mtime
-            self._put(message, signature)
+            if why := self._objection(message):
+                self._put_unreadable(name, why, signature, is_unvouched=True)
+            else:
+                self._put(message, signature)
         except NotAnEnvelope as error:
             self._put_unreadable(name, str(error), signature)
         except files.TooLarge:
@@ -198,7 +200,9 @@ class FolderStore(LocalStore):
             self.messages.insert(index, message)
             self._note_rewrite(index)
 
-    def _put_unreadable(self, name: str, why: str, signature: int | None) -> None:
+    def _put_unreadable(
+        self, name: str, why: str, signature: int | None, *, is_unvouched: bool = False
+    ) -> None:
         known = self.unreadable.get(name)
         if known and known.why == why and signature == self._signatures[name]:
             return
@@ -207,7 +211,8 @@ class FolderStore(LocalStore):
         self._highest_number = max(self._highest_number, file_number(name))
         sender, _ = naming.sender_and_action(name) or ("", "")
         may_hide_reply = signature is None and sender == USER
-        self.unreadable[name] = Unreadable(name, why, naming.names_a_question(name), may_hide_reply)
+        was_question = naming.names_a_question(name) and not is_unvouched
+        self.unreadable[name] = Unreadable(name, why, was_question, is_unvouched, may_hide_reply)
 
     def _remove(self, name: str) -> None:
         self.unreadable.pop(name, None)
@@ -237,13 +242,13 @@ class FolderStore(LocalStore):
         return max([0, *map(file_number, taken)]) + 1
 
     def _write(self, envelope: Json) -> str:
-        name = naming.file_name(self.next_number(), envelope["from"], envelope["action"])
         was_up_to_date = not self.may_have_changed()
-        self.mark_dirty([name])
         try:
-            folder_append.add_file(self.path, name, f"{to_json(envelope, indent=2)}\n".encode())
-        except FileExistsError:
+            name = folder_append.add_message(self.path, self.next_number(), envelope)
+        except FileExistsError as taken:
+            self.mark_dirty([os.path.basename(taken.filename)])
             raise HeadMoved from None
+        self.mark_dirty([name])
         if was_up_to_date:  # its own write is no reason to list the folder again
             self._folder_signature = files.signature_of(self._prefix)
         return name

@@ -1,18 +1,23 @@
-"""Adds one file to a folder of messages, at a cost that does not grow with the folder.
+"""Adds one message to a folder of messages, at a cost that does not grow with the folder.
 
-`FolderStore` writes through this. So do activity hooks, which have no time to import much else.
+Every message of every folder is written here, be it for `FolderStore` or for an activity hook.
 Each write leaves a hidden note of the highest number and of the folder's signature. While that
 signature holds, the next writer need not list the folder.
 """
 
+import errno
 import os
+import stat
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
+from koperta.protocol.file_names import file_name
 from koperta.store import files
 from koperta.system.files import NO_LINK, NO_WAIT, remove, retry_if_locked, sync_folder
 from koperta.system.locks import LockTimeout, holding
+from koperta.text import to_json
 
 WRITE_LOCK = ".koperta-write.lock"
 _HEAD = ".koperta-head"
@@ -62,28 +67,47 @@ def head_number(folder: Path) -> int:
     return max([0, *(file_number(n) for n in os.listdir(folder) if n[-5:].lower() == ".json")])
 
 
-def add_file(folder: Path, name: str, data: bytes, *, durable: bool = True) -> None:
-    """Make a message appear whole, under a name that has the next number. Raises OSError.
+def add_message(
+    folder: Path, number: int, envelope: dict[str, Any], *, durable: bool = True
+) -> str:
+    """Make a message appear whole, and return its file's name. Raises OSError.
 
     The caller holds the write lock. A `durable` file survives a power cut.
     """
+    name = file_name(number, envelope["from"], envelope["action"])
+    data = f"{to_json(envelope, indent=2)}\n".encode()
     unfinished, target = folder / _UNFINISHED, folder / name
     remove(unfinished)
     try:
-        with unfinished.open("xb") as file:
+        mode = mode_for(envelope, folder)
+        with open(unfinished, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
             file.write(data)
             if durable:
                 file.flush()
                 os.fsync(file.fileno())
         if os.path.lexists(target):
-            raise FileExistsError(target)  # from a program that takes no lock
+            # A program that takes no lock has been quicker.
+            raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
         retry_if_locked(lambda: unfinished.rename(target))
     except OSError:
         remove(unfinished)
         raise
-    _note_head(folder, file_number(name))
+    _note_head(folder, number)
     if durable:
         sync_folder(folder)
+    return name
+
+
+def mode_for(envelope: dict[str, Any], folder: Path) -> int:
+    """The widest permissions for a file with this message. A tool call may hold a secret.
+
+    Only a folder with the set-group-id bit, which is shared on purpose, shows it to its group.
+    """
+    payload = envelope["payload"]
+    result = payload.get("result")
+    if "tool_input" not in payload and not (isinstance(result, dict) and result.get("edited")):
+        return 0o666
+    return 0o660 if folder.stat().st_mode & stat.S_ISGID else 0o600
 
 
 def _note_head(folder: Path, number: int) -> None:

@@ -8,6 +8,8 @@ from typing import BinaryIO
 from koperta.protocol.decoding import MAX_BYTES, NotAnEnvelope
 from koperta.protocol.message import Message, read_message
 
+BLANK = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
+"""White space and byte-order marks, in any encoding."""
 _TAIL_BYTES = 256 * 1024
 _CHUNK_BYTES = 1024 * 1024
 _UTF16_APPENDED = (

@@ -13,9 +13,10 @@ from koperta.errors import WriteFailed, cause_of
 from koperta.protocol.decoding import TOO_LARGE, NotAnEnvelope
 from koperta.protocol.message import Message, read_message
 from koperta.protocol.payload import Json
-from koperta.store import files, receipts, rotation
+from koperta.store import files, folder_append, receipts, rotation
 from koperta.store.base import Busy, HeadMoved, Scan, Unreadable
 from koperta.store.line_reading import (
+    BLANK,
     check_encoding,
     encoding_of,
     last_messages,
@@ -26,7 +27,6 @@ from koperta.store.local import LocalStore
 from koperta.system.files import open_for_append
 from koperta.text import to_json
 
-_BLANK = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"  # white space and byte-order marks, in any encoding
 _QUESTION = re.compile(rb"user\.?(approval|input)|needs_user", re.IGNORECASE)
 _WITNESS_BYTES = 4096
 
@@ -164,7 +164,7 @@ class LinesStore(LocalStore):
 
     def _still_stands(self, line: bytes) -> bool:
         """Whether the unended last line is as it was taken. If not, what was taken is dropped."""
-        if line.rstrip(_BLANK) == (self._unfinished or b"").rstrip(_BLANK) and (
+        if line.rstrip(BLANK) == (self._unfinished or b"").rstrip(BLANK) and (
             line == self._unfinished or self._last_where() not in self.unreadable
         ):
             return True
@@ -183,7 +183,7 @@ class LinesStore(LocalStore):
             check_encoding(line, self._encoding)
             message = read_message(line, where, f"line-{number}", is_rotated)
         except NotAnEnvelope as error:
-            if line.strip(_BLANK):
+            if line.strip(BLANK):
                 was_question = bool(
                     _QUESTION.search(line.lstrip(b"\0")[:_WITNESS_BYTES].replace(b"\0", b""))
                 )
@@ -192,9 +192,12 @@ class LinesStore(LocalStore):
             return
         if message.time is None:
             message.saved_at = self._modified_at
-        self.messages.append(message)
         if message.sender.is_user:
             self._replies.append((self._starts[-1], line[:_WITNESS_BYTES]))
+            if why := self._objection(message):
+                self.unreadable[where] = Unreadable(where, why, is_unvouched=True)
+                return
+        self.messages.append(message)
 
     def raw(self, where: str) -> bytes:
         number, starts = self.order(where)[0], self._starts
@@ -222,16 +225,23 @@ class LinesStore(LocalStore):
 
     def _write(self, envelope: Json) -> str:
         is_mid_character = self._size % len("\n".encode(self._encoding))
-        if is_mid_character or self._last_where() in self.unreadable:
+        last = self.unreadable.get(self._last_where())
+        if is_mid_character or (last and not last.is_unvouched):
             raise Busy(
                 f"{self._last_where()} is half a line, and a reply must not land inside it. "
                 "Let its writer finish, or end that line, and send again."
             )
         lead = "" if self._unfinished is None else "\n"
         line = f"{lead}{to_json(envelope)}\n".encode(self._encoding)
-        descriptor = open_for_append(self.path)
+        mode = folder_append.mode_for(envelope, self.folder)
+        descriptor = open_for_append(self.path, mode)
         try:
-            size = os.fstat(descriptor).st_size
+            status = os.fstat(descriptor)
+            if status.st_mode & 0o666 & ~mode:
+                # Only the file's owner may change this, and some mounts have no modes.
+                with suppress(OSError):
+                    self.path.chmod(status.st_mode & mode)
+            size = status.st_size
             if size != self._size:
                 raise HeadMoved
             written = os.write(descriptor, line)
@@ -250,6 +260,6 @@ class LinesStore(LocalStore):
 
 
 def _line_fault(line: bytes, why: str) -> str:
-    if why != TOO_LARGE and line.strip(_BLANK) in (b"{", b"["):
+    if why != TOO_LARGE and line.strip(BLANK) in (b"{", b"["):
         return "JSON spread over several lines; JSON Lines needs one whole message on each line"
     return re.sub(r"^line \d+[,:] ", "", why)

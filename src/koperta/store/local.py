@@ -1,11 +1,12 @@
 """What the stores on this machine's disk have in common: a path, locks and file events."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from koperta.errors import WriteFailed, cause_of
+from koperta.protocol.message import Message, WholeMessage
 from koperta.store import folder_append
 from koperta.store.base import Store
 from koperta.system.locks import LockTimeout
@@ -15,6 +16,13 @@ class LocalStore(Store):
     def __init__(self, path: Path) -> None:
         super().__init__(str(path))
         self.path = path
+        self.vet: Callable[[WholeMessage], str] = lambda message: ""
+        """Says why a message from `user` must be listed as unreadable, if it must."""
+
+    def _objection(self, message: Message) -> str:
+        if message.sender.is_user and isinstance(message, WholeMessage):
+            return self.vet(message)
+        return ""
 
     @property
     @abstractmethod

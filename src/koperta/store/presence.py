@@ -34,13 +34,34 @@ def _lock_path(store: "LocalStore", message_id: str) -> Path:
 @contextmanager
 def attending(store: "LocalStore", message_id: str) -> Iterator[None]:
     """Show that someone waits for the answer to this request, until the block ends."""
-    path = _lock_path(store, message_id)
+    with _holding_a_mark(_lock_path(store, message_id)):
+        yield
+
+
+@contextmanager
+def _holding_a_mark(path: Path) -> Iterator[None]:
     try:
         with locks.holding(path, timeout=5):
             yield
     finally:
         with suppress(OSError):
             files.remove(path)
+
+
+@contextmanager
+def handing_over(store: "LocalStore", message_id: str) -> Iterator[None]:
+    """Show that this process has a message of the user's in hand, until the block ends."""
+    with _holding_a_mark(store.lock_path(f"taker-{_tag(message_id)}")):
+        yield
+
+
+def taker_was_killed(store: "LocalStore", message_id: str) -> bool:
+    """Whether a process died with this message in hand, and so has left its mark unlocked."""
+    path = store.lock_path(f"taker-{_tag(message_id)}")
+    try:
+        return path.exists() and not locks.is_held(path)
+    except OSError:
+        return False
 
 
 def asker_is_gone(store: "LocalStore", request: "Message") -> bool:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from koperta import home
+from koperta.store import conversations
 from koperta.text import to_json
 
 SHELF = "projects"
@@ -41,13 +42,14 @@ def known() -> list[Path]:
 def forget_deleted() -> None:
     """Drop the projects that have not been found for 30 days. It never fails.
 
-    An entry's own time says when its project was last found.
+    An entry's own time says when its project was last found. One that still has conversations
+    stays, so that `prune --all` reaches them.
     """
     for entry in _entries():
         if (project := _read(entry)) is None:
             continue
         with suppress(OSError):
-            if project.exists():
+            if project.exists() or conversations.exist_for(project):
                 os.utime(entry)
             elif entry.stat().st_mtime < time.time() - _KEPT_SECONDS:
                 entry.unlink()

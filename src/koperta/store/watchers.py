@@ -27,8 +27,7 @@ def watching(paths: Iterable[Path], everything: bool = False) -> Iterator[None]:
     Raises OSError if the state folder cannot be written.
     """
     folder = home.state_folder() / SHELF
-    home.state_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder.mkdir(mode=0o700, exist_ok=True)
+    home.make_private_folder(folder)
     _clear_stale_notes()
     note = folder / f"{os.getpid()}-{os.urandom(4).hex()}.json"
     content = {

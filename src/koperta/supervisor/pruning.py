@@ -8,7 +8,7 @@ from pathlib import Path
 from koperta.errors import KopertaError, cause_of
 from koperta.protocol.naming import is_message_name
 from koperta.protocol.vocabulary import Decision
-from koperta.store.location import OWN_FOLDER
+from koperta.store import conversations
 from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import Source
 from koperta.system.files import retry_if_locked
@@ -55,6 +55,8 @@ def remove(run: LocalRun) -> None:
             retry_if_locked(lambda: aside.rename(folder))
             raise KopertaError("it has come to life again")
         retry_if_locked(lambda: shutil.rmtree(aside))
+        if run.location.is_in_state_folder:
+            conversations.forget(folder.name)
     except OSError as error:
         raise KopertaError(cause_of(error)) from None
 
@@ -66,5 +68,5 @@ def _message_names(folder: Path) -> set[str]:
 def _is_recorded_conversation(run: LocalRun) -> bool:
     """A link is left alone, as what it leads to is not koperta's to remove."""
     path = run.location.path
-    is_own = path.parent.name == OWN_FOLDER and not run.location.is_lines
+    is_own = run.location.is_kept_by_koperta and not run.location.is_lines
     return run.is_conversation and is_own and path.resolve() == path

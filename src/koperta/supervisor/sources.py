@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from koperta.journal.discovery import find_runs, superseded
-from koperta.store import files
+from koperta.store import conversations, files
 from koperta.store.location import OWN_FOLDER, Location
 from koperta.store.watcher import Hints, Watcher
 from koperta.supervisor.followed import FollowedRun
@@ -57,7 +57,11 @@ class _Place:
         self.signatures: list[int | None] = []
         """Of those folders, at the last search."""
         self._own_folder = os.path.join(self.path, OWN_FOLDER)
-        self._own_names: set[str] = set()
+        real = self.path.resolve()
+        self._conversations = conversations.folder_of(
+            real.parent if real.name == OWN_FOLDER else real
+        )
+        self._known: defaultdict[Path, set[str]] = defaultdict(set)
         self._changed_at = self._next_search = 0.0
         self._searched_for: int | None = None  # the path's own signature at the last search
 
@@ -66,7 +70,11 @@ class _Place:
         # A run's own folder changes with each message. It holds other runs only if a stray
         # envelope made a project look like a run, which the timer finds out.
         own, whole = files.signature_of(self._own_folder), files.signature_of(self.path)
-        signatures = [own, None if self.is_a_run else whole]
+        signatures = [
+            own,
+            files.signature_of(self._conversations),
+            None if self.is_a_run else whole,
+        ]
         now, started = time.monotonic(), time.thread_time()
         is_quiet_run = self.is_a_run and whole == self._searched_for
         if signatures != self.signatures:
@@ -74,14 +82,17 @@ class _Place:
         elif now < self._next_search + (_SEARCH_A_QUIET_RUN if is_quiet_run else 0.0):
             return []
         self._searched_for = whole
-        found, real = find_runs(self.path, self._own_names), self.path.resolve()
+        found, real = find_runs(self.path, self._known), self.path.resolve()
         self.is_there = real.exists()
         self.is_a_run = bool(found) and found[0].path == real
         if self.is_a_run:
             self.folders, pause = [], (time.thread_time() - started) * _SEARCH_A_RUN
         else:
-            self._own_names.update(r.path.name for r in found if r.path.parent.name == OWN_FOLDER)
-            self.folders = [real, real / OWN_FOLDER]
+            for run in found:
+                if run.is_kept_by_koperta:
+                    self._known[run.path.parent].add(run.path.name)
+            kept = self._conversations
+            self.folders = [real, real / OWN_FOLDER, kept, kept.parent]
             pause = 0.0 if now - self._changed_at < _SETTLING else _SEARCH_ANYWAY
         self._next_search = now + pause
         return found

@@ -1,11 +1,13 @@
 """Blocks until a prompt is settled. It only reads, and never lets an old yes pass for a new one."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from koperta.errors import Closed, KopertaError, TimedOut
 from koperta.journal.discovery import is_message_file, refuse_pipe
 from koperta.journal.journal import POLL
+from koperta.journal.vouching import advice_on
 from koperta.protocol.message import Message, WholeMessage
 from koperta.run.prompts import PromptRecord, Response
 from koperta.store.base import GRACE, Scan, Unreadable
@@ -53,10 +55,12 @@ def find_prompt(runs: list[FollowedRun], message_id: str) -> tuple[FollowedRun, 
     raise _NotYet(f"No prompt is called {message_id}.")
 
 
-def wait_for_reply(path: Path, message_id: str | None, timeout: float | None) -> WholeMessage:
+def wait_for_reply(
+    path: Path, message_id: str | None, timeout: float | None, warn: Callable[[str], None]
+) -> WholeMessage:
     """The user's reply or abort. Raises TimedOut, Closed, or KopertaError for a bad call."""
     refuse_pipe(path)
-    waiter = _Waiter(path, message_id)
+    waiter = _Waiter(path, message_id, warn)
     started = last_found = time.monotonic()
     while True:
         now = time.monotonic()
@@ -74,8 +78,10 @@ def wait_for_reply(path: Path, message_id: str | None, timeout: float | None) ->
 
 
 class _Waiter:
-    def __init__(self, path: Path, message_id: str | None) -> None:
+    def __init__(self, path: Path, message_id: str | None, warn: Callable[[str], None]) -> None:
         self._path = path
+        self._warn = warn
+        self._warned_of: set[str] = set()
         self._id = message_id
         self._file = true_name(path) if is_message_file(path) and message_id is None else None
         self._runs: list[FollowedRun] = []
@@ -102,6 +108,7 @@ class _Waiter:
         if abort := prompts.pending_abort(prompt.stage):
             return abort
         if prompt.reply:
+            self._refuse_if_swapped(run, prompt, prompt.reply)
             if self._file is None:
                 self._refuse_if_outdated(run, prompt, prompt.reply)
             return prompt.reply
@@ -112,6 +119,10 @@ class _Waiter:
                 return abort
             raise Closed(f"{prompt.request.id} is closed: {why}.")
         self._seen_open = prompt.request
+        for entry in run.journal.unvouched_after(prompt.request):
+            if entry.where not in self._warned_of:
+                self._warned_of.add(entry.where)
+                self._warn(advice_on(entry))
         return None
 
     def _target(self) -> tuple[FollowedRun, PromptRecord]:
@@ -143,6 +154,13 @@ class _Waiter:
             self._runs, self._id = [newest], prompt.request.id
         return newest, prompt
 
+    def _refuse_if_swapped(self, run: FollowedRun, prompt: PromptRecord, reply: Response) -> None:
+        """Raise if an open request was rewritten under a new id, and a reply made up for that."""
+        vouching = run.journal.vouching
+        was_open = vouching and vouching.was_seen_open(prompt.request)
+        if was_open and not run.journal.is_proven(reply.message):
+            raise Closed(f"{prompt.request.where} was replaced, and its reply is not the user's.")
+
     def _refuse_if_outdated(self, run: FollowedRun, prompt: PromptRecord, reply: Response) -> None:
         """Raise if a later run, or a later unreadable file, may hold what the caller means."""
         answered_meanwhile = prompt.request is self._seen_open
@@ -152,7 +170,7 @@ class _Waiter:
             (reply.message if answered_meanwhile else prompt.request).where
         )
         for entry in run.unreadable:
-            if run.journal.store.order(entry.where)[0] >= since[0]:
+            if not entry.is_unvouched and run.journal.store.order(entry.where)[0] >= since[0]:
                 raise _NotYet(
                     f"{entry.where}: {entry.why}. It may be a newer request, "
                     f"so the earlier reply to {prompt.request.id} is not returned.",

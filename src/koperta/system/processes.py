@@ -16,7 +16,13 @@ _LARGEST_ID = 2**31 - 1
 class Process(NamedTuple):
     pid: int
     parent_pid: int
-    name: str  # of its program's file
+    name: str  # This is the name of its program's file.
+    started: str = ""  # This is empty where the system does not say when.
+
+    @property
+    def identity(self) -> str:
+        """What tells it from a later process that is given the same id."""
+        return self.started or self.name
 
 
 if sys.platform == "win32":
@@ -25,7 +31,7 @@ if sys.platform == "win32":
     def _is_running(pid: int) -> bool:
         return win32.is_running(pid)
 
-    def _describe(pid: int) -> Process | None:
+    def describe(pid: int) -> Process | None:
         return next((Process(*row) for row in win32.process_table() if row[0] == pid), None)
 
     def _launchers() -> list[str]:
@@ -45,23 +51,23 @@ else:
         # One that has ended keeps its id until its parent asks how it went.
         return _linux_status(pid)[1:2] != ["Z"]
 
-    def _describe(pid: int) -> Process | None:
+    def describe(pid: int) -> Process | None:
         if sys.platform == "linux":
             status = _linux_status(pid)
-            return Process(pid, int(status[2]), status[0]) if status else None
+            return Process(pid, int(status[2]), status[0], status[20]) if status else None
         return _ask_ps(pid)
 
     def _launchers() -> list[str]:
         return []
 
     def _linux_status(pid: int) -> list[str]:
-        """The program's name, the state and the parent's id. Empty where there is no /proc."""
+        """The program's name, and the fields after it in `stat`. Empty where there is no /proc."""
         try:
             with open(f"/proc/{pid}/stat", "rb") as file:
                 name, _, rest = os.fsdecode(file.read()).partition("(")[2].rpartition(")")
         except OSError:
             return []
-        return [name, *rest.split()[:2]] if rest else []
+        return [name, *rest.split()] if rest else []
 
     def _ask_ps(pid: int) -> Process | None:
         import subprocess
@@ -77,6 +83,16 @@ else:
 def is_alive(pid: int) -> bool:
     """Whether a process with this id runs on this machine. Any number is safe to ask about."""
     return 0 < pid <= _LARGEST_ID and _is_running(pid)
+
+
+def ancestors() -> Iterator[Process]:
+    """The parent, its parent and so on."""
+    pid, seen = os.getppid(), set()
+    # On Windows the id of a parent that has ended may be used again, which can make a circle.
+    while pid not in seen and (process := describe(pid)):
+        yield process
+        seen.add(pid)
+        pid = process.parent_pid
 
 
 def caller_pid() -> int:
@@ -101,7 +117,7 @@ def _callers() -> Iterator[int]:
     pid = os.getppid()
     for _ in range(_MOST_GO_BETWEENS):
         yield pid
-        process = _describe(pid)
+        process = describe(pid)
         if process is None or process.parent_pid <= 1:
             return
         program = _program(process.name)

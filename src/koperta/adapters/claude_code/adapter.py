@@ -1,4 +1,4 @@
-"""Each conversation is a run in `.koperta/claude-<session>`."""
+"""Each conversation is a run called `claude-<session>`."""
 
 from koperta.adapters.claude_code.agent import AGENT
 from koperta.adapters.coding.runs import ConversationAdapter

@@ -128,16 +128,10 @@ class ClaudeCode(CodingAgent):
         kind = text_at(event.tool_input, "subagent_type") or "general-purpose"
         return kind, wording.first_line(text_at(event.tool_input, "description"))
 
-    def is_permission(self, event: HookEvent, is_connected: bool) -> bool:
-        # Settings that name this hook alone send it questions before the call, and then again.
-        if event.tool == QUESTIONS_TOOL and not is_connected:
-            return event.moment is Moment.BEFORE_CALL
-        return event.moment is Moment.PERMISSION
-
-    def permission(self, event: HookEvent, is_connected: bool) -> "Permission":
+    def permission(self, event: HookEvent) -> "Permission":
         from koperta.adapters.claude_code.permissions import permission_for
 
-        return permission_for(self, event, is_connected)
+        return permission_for(self, event)
 
     def describe_call(self, event: HookEvent) -> str:
         tool, arguments = event.tool, event.tool_input

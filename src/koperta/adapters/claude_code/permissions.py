@@ -3,7 +3,7 @@
 from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL, SHELL_TOOLS
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
+from koperta.adapters.coding.events import HookEvent, Json, text_at
 from koperta.adapters.coding.permission import Allowed, Permission, words_in
 from koperta.adapters.coding.settings import read_settings
 from koperta.errors import KopertaError
@@ -22,36 +22,22 @@ _AUTO_MODE = Option("auto", "Let auto mode decide")
 _EDIT_ARGUMENTS = ("old_string", "new_string", "replace_all")
 
 
-def permission_for(agent: CodingAgent, event: HookEvent, is_connected: bool) -> Permission:
+def permission_for(agent: CodingAgent, event: HookEvent) -> Permission:
     kinds = {QUESTIONS_TOOL: _Questions, PLAN_TOOL: _Plan}
-    return kinds.get(event.tool, _Call)(agent, event, is_connected)
+    return kinds.get(event.tool, _Call)(agent, event)
 
 
 class _ClaudePermission(Permission):
-    def __init__(self, agent: CodingAgent, event: HookEvent, is_connected: bool) -> None:
-        super().__init__(event, is_connected)
+    def __init__(self, agent: CodingAgent, event: HookEvent) -> None:
+        super().__init__(event)
         self.agent = agent
-
-    def refusing(self, reason: str) -> Json:
-        return _denial(f"{self.refusal}\n\n{reason}".rstrip(), interrupt=False)
-
-    def aborting(self, reason: str) -> Json:
-        if self.event.moment is Moment.BEFORE_CALL:
-            return self.agent.stopping(self.event, reason)
-        # An interrupt loses the reason, and a late one hits whatever runs by then. So it is only
-        # for when no later hook can end the turn.
-        return _denial(reason, interrupt=not self.is_connected)
-
-
-def _denial(message: str, interrupt: bool) -> Json:
-    return outputs.permission("deny", message=message, interrupt=interrupt)
 
 
 class _Call(_ClaudePermission):
     def prompt(self) -> ToolCall:
         call = self._tool_call(self.agent.title, SHELL_TOOLS)
         if call.command:
-            is_editable = call.tool in SHELL_TOOLS and self.is_connected
+            is_editable = call.tool in SHELL_TOOLS
             return call.model_copy(update={"edits": "command" if is_editable else None})
         known: Json = {}
         if path := text_at(call.arguments, "file_path"):
@@ -105,7 +91,6 @@ class _Plan(_ClaudePermission):
             text="Claude Code has a plan. May it start?",
             edits="plan",
             modes=self._modes(),
-            takes_notes=self.is_connected,
             text_names_documents=False,
         )
 
@@ -148,11 +133,7 @@ class _Questions(_ClaudePermission):
         answers: Json = {"answers": {question: values.get(question, SKIPPED) for question in asked}}
         if note:
             answers["annotations"] = {asked[-1]: {"notes": note}}
-        arguments = self.event.tool_input | answers
-        if self.event.moment is Moment.BEFORE_CALL:
-            decision = {"permissionDecision": "allow", "updatedInput": arguments}
-            return Allowed(outputs.specific(Moment.BEFORE_CALL, **decision))
-        return Allowed(outputs.permission("allow", updatedInput=arguments))
+        return Allowed(outputs.permission("allow", updatedInput=self.event.tool_input | answers))
 
     def _questions(self) -> tuple[Question, ...]:
         asked = payload.list_at(self.event.tool_input, "questions")

@@ -1,4 +1,4 @@
-"""Each conversation is a run in `.koperta/codex-<session>`."""
+"""Each conversation is a run called `codex-<session>`."""
 
 from koperta.adapters.codex.agent import AGENT
 from koperta.adapters.coding.runs import ConversationAdapter

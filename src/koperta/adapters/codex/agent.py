@@ -52,10 +52,17 @@ What Codex cannot do:
                 return f"{path} sets `hooks = false` under [features]" if is_on is False else ""
         return ""
 
-    def permission(self, event: HookEvent, is_connected: bool) -> "Permission":
+    def start_folder(self, event: HookEvent) -> Path:
+        return Path(event.text("workspace_cwd") or event.folder)
+
+    def standing_folder(self, event: HookEvent) -> Path | None:
+        """The folder in the event of a call is its `workdir`, which holds for that call alone."""
+        return None if event.tool else event.folder
+
+    def permission(self, event: HookEvent) -> "Permission":
         from koperta.adapters.codex.permissions import CallPermission
 
-        return CallPermission(event, is_connected)
+        return CallPermission(event)
 
     def describe_call(self, event: HookEvent) -> str:
         command = text_at(event.tool_input, "command")

@@ -4,6 +4,7 @@ An adapter whose agent has hooks gives a `CodingAgent` as `AGENT` in its `agent.
 """
 
 import os
+import re
 from abc import ABC, abstractmethod
 from enum import StrEnum
 from importlib import import_module
@@ -62,6 +63,10 @@ class CodingAgent(ABC):
         """The folder in which the conversation began."""
         return event.folder
 
+    def standing_folder(self, event: HookEvent) -> Path | None:
+        """The folder in which the agent stands now. None if this event does not tell."""
+        return event.folder
+
     def process_id(self) -> int:
         """The client's process, whose end is the end of the conversation."""
         from koperta.system import processes
@@ -88,13 +93,13 @@ class CodingAgent(ABC):
         """The type and the task of the subagent that this call starts, if it starts one."""
         return None
 
-    def is_permission(self, event: HookEvent, is_connected: bool) -> bool:
-        """Whether the event is one for the user to decide."""
-        return event.moment is Moment.PERMISSION
+    def step_name(self, agent_type: str) -> str:
+        """The name of a subagent's step in the conversation's messages."""
+        return f"{self.stage}.{re.sub(r'[^A-Za-z0-9_-]', '_', agent_type)[:60] or 'subagent'}"
 
     @abstractmethod
-    def permission(self, event: HookEvent, is_connected: bool) -> "Permission":
-        """The event as something to decide. `is_connected`: the hooks of `init` all run."""
+    def permission(self, event: HookEvent) -> "Permission":
+        """The event as something to decide."""
 
     @abstractmethod
     def describe_call(self, event: HookEvent) -> str:

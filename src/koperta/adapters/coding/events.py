@@ -41,7 +41,7 @@ class HookEvent(NamedTuple):
     tool: str
     tool_input: Json
     call_id: str  # a permission request has none
-    fields: Json  # the whole event
+    fields: Json  # This is the whole event.
 
     def text(self, name: str) -> str:
         """One of the event's fields, or nothing if that is no text."""

@@ -15,10 +15,8 @@ from koperta.protocol.prompts import PromptModel, ToolCall
 class Permission(ABC):
     refusal = "Do not do this. The user refused it."
 
-    def __init__(self, event: HookEvent, is_connected: bool) -> None:
+    def __init__(self, event: HookEvent) -> None:
         self.event = event
-        # A yes has no field for words. Only the hook that runs after the call can add some.
-        self.is_connected = is_connected
         # The hook sets this to the folder in which the call began, if it knows that.
         self.began_in: Path | None = None
 
@@ -45,7 +43,6 @@ class Permission(ABC):
             folder=str(self.event.folder),
             purpose=purpose,
             covered=("description",) if purpose else (),
-            takes_notes=self.is_connected,
             text_names_documents=False,
         )
 
@@ -60,6 +57,7 @@ class Permission(ABC):
         return outputs.permission("deny", message=f"{self.refusal}\n\n{reason}".rstrip())
 
     def aborting(self, reason: str) -> Json:
+        """An interrupt would lose the reason, so the next hook is left to end the turn."""
         return outputs.permission("deny", message=reason)
 
 

@@ -10,7 +10,7 @@ from koperta.protocol.vocabulary import RECEIPTS, MessageType
 from koperta.run.habits import Habits
 from koperta.run.transitions import End, Transition
 from koperta.run.units import State
-from koperta.store.location import OWN_FOLDER, Location
+from koperta.store.location import Location
 
 # Unlike a script, an agent that has had its answer has more to do than ask.
 _GOES_ON = Transition(End.SENDER, State.RUNNING, actions=RECEIPTS)
@@ -38,7 +38,7 @@ class ConversationHabits(Habits):
 
 
 class ConversationAdapter(Adapter):
-    """Each conversation is a run in `.koperta/<stage>-<session>`."""
+    """Each conversation is a run called `<stage>-<session>`."""
 
     habits = ConversationHabits
     is_conversation = True
@@ -48,5 +48,5 @@ class ConversationAdapter(Adapter):
         self._prefix = f"{agent.stage}-"
 
     def claim(self, location: Location) -> Location | None:
-        is_own = location.path.parent.name == OWN_FOLDER and location.name.startswith(self._prefix)
+        is_own = location.is_kept_by_koperta and location.name.startswith(self._prefix)
         return replace(location, adapter=self.name) if is_own else None

@@ -30,6 +30,18 @@ def message(text: str) -> str:
     return f"The user sent you this message from koperta, where they follow your work:\n\n{text}"
 
 
+def in_parts(text: str, room: int) -> tuple[str, str]:
+    """Split a text into a start of about `room` bytes, and the rest if there is any."""
+    start = text.encode("utf-8", "replace")[:room].decode("utf-8", "ignore")
+    if len(start) == len(text):
+        return text, ""
+    end = max(start.rfind("\n"), start.rfind(" "), len(start) // 2) + 1
+    return (
+        f"{text[:end]}\n[This goes on. The rest comes at your next step, so do not act yet.]",
+        f"[The rest of it:]\n{text[end:]}",
+    )
+
+
 def note(call: str, text: str) -> str:
     return f"The user approved your call ({call}) in koperta, and added this note:\n\n{text}"
 

@@ -15,7 +15,7 @@ from koperta.demo.agents.projects import ACCOUNTS, BILLING, DOCS, GATEWAY, SHOP
 from koperta.demo.agents.tour import Tour
 from koperta.demo.folders import write_files
 from koperta.protocol.vocabulary import Action
-from koperta.store.location import OWN_FOLDER
+from koperta.store import conversations
 from koperta.supervisor.supervisor import Supervisor
 
 Task = Callable[[Client], Awaitable[str]]
@@ -180,8 +180,9 @@ class Team:
 
     async def _until_asking(self, project: str) -> None:
         """Only file names are looked at, since reading the run would slow the app's start."""
-        requests = f"{OWN_FOLDER}/*/*-{Action.USER_APPROVAL}.json"
-        while not (project in self._tour.done or any(self._folders[project].glob(requests))):
+        kept = conversations.folder_of(self._folders[project].resolve())
+        requests = f"*/*-{Action.USER_APPROVAL}.json"
+        while not (project in self._tour.done or any(kept.glob(requests))):
             await asyncio.sleep(_POLL)
 
     def _has_rule_decided(self, project: str) -> bool:

@@ -1,3 +1,0 @@
-from koperta.rules.always import save_always
-
-__all__ = ["save_always"]

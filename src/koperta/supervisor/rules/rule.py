@@ -1,3 +1,0 @@
-from koperta.rules.rule import Rule
-
-__all__ = ["Rule"]
