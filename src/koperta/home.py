@@ -59,9 +59,11 @@ def record_name(*key: object) -> str:
     return f"{name}.json"
 
 
-def save_record(path: Path, format_number: int, fields: Mapping[str, object]) -> None:
+def save_record(
+    path: Path, format_number: int, fields: Mapping[str, object], *, durable: bool = False
+) -> None:
     """Store fields as private JSON, with the number of their format. Raises OSError."""
-    save_private(path, to_json({"format": format_number, **fields}))
+    save_private(path, to_json({"format": format_number, **fields}), durable=durable)
 
 
 def read_record(path: Path, format_number: int) -> dict[str, Any] | None:
@@ -75,10 +77,10 @@ def read_record(path: Path, format_number: int) -> dict[str, Any] | None:
     return None
 
 
-def save_private(path: Path, text: str) -> None:
+def save_private(path: Path, text: str, *, durable: bool = False) -> None:
     """Replace a file in the state folder, whole or not at all, readable by its owner alone."""
     make_private_folder(path.parent)
-    replace_file(path, text, mode=0o600)
+    replace_file(path, text, mode=0o600, durable=durable)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -87,14 +89,20 @@ def make_private_folder(folder: Path) -> None:
     folder.mkdir(mode=0o700, exist_ok=True)
 
 
-def replace_file(path: Path, text: str, mode: int = 0o666) -> None:
-    """Write beside the file, then swap. A link stays a link, and permissions stay as they were."""
+def replace_file(path: Path, text: str, mode: int = 0o666, *, durable: bool = False) -> None:
+    """Write beside the file, then swap. A link stays a link, and permissions stay as they were.
+
+    A `durable` file survives a power cut.
+    """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         with open(temporary, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(text.encode("utf-8", "backslashreplace"))
+            if durable:
+                file.flush()
+                os.fsync(file.fileno())
         if path.exists():
             temporary.chmod(path.stat().st_mode)
         files.replace(temporary, path)

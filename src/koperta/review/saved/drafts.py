@@ -104,7 +104,7 @@ class Draft:
         record = asdict(self)
         if not self.edited:
             del record["edited"]  # so that the first release can still open it
-        home.save_record(self.path, FORMAT, record)
+        home.save_record(self.path, FORMAT, record, durable=True)
         self._storage.saved, self._storage.is_written_here = self.saved, True
 
     def restore(self) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.text import Text
 
 from koperta.inbox.troubles import Broken, RunMessage
+from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.protocol.payload import object_at, text_of
@@ -66,7 +67,7 @@ def thread_rows(run: FollowedRun, chosen: Message) -> Iterator[Row]:
             right=(one_line(message.id, 24), "bold" if message is chosen else "muted"),
             value=RunMessage(run, message),
         )
-        if said := one_line(words_of(message), 300):
+        if said := masked_line(words_of(message), 300):
             yield row(" " * 17, (f"{below}  {said}", "muted"), value=RunMessage(run, message))
 
 
@@ -89,7 +90,7 @@ def decision_rows(run: FollowedRun) -> Iterator[Row]:
             yield row(("  asked    ", "muted"), asked, value=value)
         for index, line in enumerate(filter(None, verdict.answer[:20_000].splitlines()[:12])):
             label = " " * 11 if index else "  said     "
-            yield row((label, "muted"), one_line(line, 1000), hang=11, value=value)
+            yield row((label, "muted"), masked_line(line, 1000), hang=11, value=value)
         documents = object_at(object_at(message.payload, "result"), "documents")
         versions = {"request": verdict.request_digest, **documents}
         shown = " · ".join(f"{name} {text_of(sha)[:10]}" for name, sha in versions.items() if sha)
