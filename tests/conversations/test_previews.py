@@ -1,8 +1,10 @@
 """A preview is what the client then writes, or says that it cannot tell."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from support.commands import eventually
 from support.conversations import RECORDED
 from support.previews import call_of, edit_is_foreseen, patch_is_foreseen
 
@@ -81,3 +83,31 @@ def test_a_codex_call_that_leaves_its_sandbox_is_marked(project, transcribed, re
     tool_input = {"command": "make", "description": reason}
     call = call_of("codex", project, "Bash", tool_input, transcript_path=str(transcript))
     assert any("sandbox" in mark.detail for mark in marks_of(call, project)) == is_marked
+
+
+def asked_after_beginning_in(codex, *folders):
+    """Codex names a patch's own folder when the call begins, and the project when it asks."""
+    for number, folder in enumerate(folders):
+        folder.mkdir(exist_ok=True)
+        (folder / "a.txt").write_bytes(f"{folder.name}\none\n".encode())
+        codex.fire("PreToolUse", **AS_PATCH, cwd=str(folder), tool_use_id=f"call-{number}")
+    with ThreadPoolExecutor() as threads:
+        threads.submit(codex.fire, "PermissionRequest", **AS_PATCH)
+        eventually(codex.prompts)
+        call = codex.prompt()
+        codex.reply("rejected")
+    return call
+
+
+def test_a_patch_is_drawn_in_the_folder_where_its_call_began(codex, watched, project):
+    codex.request()
+    call = asked_after_beginning_in(codex, project / "sub")
+    assert previewed(call, project).passages[0].after == "sub\ntwo\n"
+    assert "sub/a.txt" in call.text
+
+
+def test_one_patch_in_two_folders_is_drawn_in_neither(codex, watched, project):
+    codex.request()
+    file = previewed(asked_after_beginning_in(codex, project, project / "sub"), project)
+    assert file.passages[0].before == "one\n"
+    assert "cannot tell which folder" in file.remarks[0]
