@@ -43,7 +43,7 @@ def test_what_arrives_is_news_until_it_is_dismissed(run):
 
 def test_two_apps_keep_each_others_bookmarks():
     one, two = Visit(["shop"]), Visit(["docs"])
-    now = one.fold_before
+    now = one.dormant_before
     one.save({"a": Bookmark(1, "m1", now)}, now)
     two.save({"b": Bookmark(2, "m2", now)}, now)
     assert set(Visit([]).bookmarks) == {"a", "b"}

@@ -139,15 +139,15 @@ def old_conversation(project, name, *envelopes):
 async def test_an_old_conversation_is_left_unread_unless_it_asks_or_wakes(tmp_path):
     ended = old_conversation(tmp_path, "ended", report("claude", "stage.done", "done"))
     old_conversation(tmp_path, "asking", approval("old", sender="claude"))
-    async with following(tmp_path, fold_before=2e9 - 5e8) as supervisor:
+    async with following(tmp_path, dormant_before=2e9 - 5e8) as supervisor:
         await until(lambda: asked(supervisor) == ["old"])
-        (folded,) = [run for run in supervisor.runs if run.is_folded]
+        (folded,) = [run for run in supervisor.runs if run.is_dormant]
         assert folded.state.messages == []
         (ended / "002-claude-user.input.json").write_bytes(
             encoded(question("new", sender="claude"))
         )
         await until(lambda: "new" in asked(supervisor))
-        assert not folded.is_folded
+        assert not folded.is_dormant
 
 
 async def test_a_run_that_is_removed_and_made_again_is_followed(run):

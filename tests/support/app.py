@@ -93,7 +93,7 @@ class Driver:
 async def opened(*paths, size=(80, 24), read_only=False, replay=False, theme=None):
     """With no path it is `koperta --all`."""
     visit = None if replay else Visit([str(path) for path in paths] or [EVERYWHERE])
-    source = (PathSource if paths else AllProjectsSource)(paths, visit and visit.fold_before)
+    source = (PathSource if paths else AllProjectsSource)(paths, visit and visit.dormant_before)
     supervisor, player = Supervisor([source], is_live=not replay), None
     if replay:
         supervisor.discover()

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from koperta.store import conversations
-from koperta.supervisor.folding import DAY
+from koperta.supervisor.sources import DAY
 from support.conversations import FakeClient
 
 

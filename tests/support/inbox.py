@@ -9,7 +9,7 @@ from koperta.supervisor.supervisor import Supervisor
 
 def open_inbox(*paths):
     visit = Visit(map(str, paths))
-    return refreshed(Inbox(Supervisor([PathSource(paths, visit.fold_before)]), visit))
+    return refreshed(Inbox(Supervisor([PathSource(paths, visit.dormant_before)]), visit))
 
 
 def refreshed(inbox):

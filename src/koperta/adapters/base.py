@@ -6,6 +6,7 @@ from pathlib import Path
 from koperta.protocol.message import Message
 from koperta.run.findings import Finding
 from koperta.run.habits import Habits
+from koperta.run.kinds import STAGED, RunKind
 from koperta.run.units import State
 from koperta.store.location import Location
 
@@ -33,8 +34,7 @@ class Adapter:
 
     name = ""
     habits: type[Habits] = Habits
-    is_conversation = False
-    """Whether each run is one agent's own: scripts never join it, and it folds away when old."""
+    kind: RunKind = STAGED
 
     def claim(self, location: Location) -> Location | None:
         """The location as this adapter sees it, if the run is one of its own."""

@@ -10,9 +10,8 @@ from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
 from koperta.supervisor import pruning
 from koperta.supervisor.all_projects import AllProjectsSource
-from koperta.supervisor.folding import DAY
 from koperta.supervisor.local_run import LocalRun
-from koperta.supervisor.sources import PathSource, Source
+from koperta.supervisor.sources import DAY, PathSource, Source
 from koperta.text import counted, duration, one_line
 
 

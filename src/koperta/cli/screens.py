@@ -37,7 +37,7 @@ def watch(options: Namespace) -> int:
     places += [place for server in servers for place in server.places]
     visit = Visit([*places, EVERYWHERE] if options.all else places)
     followed = with_conversations(paths)
-    source = (AllProjectsSource if options.all else PathSource)(followed, visit.fold_before)
+    source = (AllProjectsSource if options.all else PathSource)(followed, visit.dormant_before)
     supervisor = Supervisor([source, *servers])
     supervisor.find_key = partial(signing_key, options, has_terminal=False)
     with ExitStack() as stack:

@@ -48,10 +48,10 @@ def read_runs(place: "Path | ServerUrl") -> Supervisor:
     return _with_troubles_told(_read_server(place, PATIENCE))
 
 
-def read_path(path: Path, fold_before: float | None = None) -> Supervisor:
-    """As `read_runs`. Conversations that last changed before `fold_before` are left unread."""
+def read_path(path: Path, dormant_before: float | None = None) -> Supervisor:
+    """As `read_runs`. Conversations that last changed before `dormant_before` are left unread."""
     require_path(path)
-    supervisor = Supervisor([PathSource(with_conversations([path]), fold_before)])
+    supervisor = Supervisor([PathSource(with_conversations([path]), dormant_before)])
     supervisor.refresh()
     supervisor.runs = runs_meant(supervisor.runs, path)
     return supervisor

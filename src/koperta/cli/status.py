@@ -14,17 +14,17 @@ from koperta.protocol.payload import Json
 from koperta.run.findings import Finding
 from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.all_projects import AllProjectsSource
-from koperta.supervisor.folding import fold_cutoff
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
+from koperta.supervisor.sources import dormancy_cutoff
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import counted, one_line
 
 
 def status(options: Namespace) -> int:
     runs = _runs_for_status(options)
-    folded = [run.path_text for run in runs if run.is_folded]
-    shown = [run for run in runs if not run.is_folded]
+    folded = [run.path_text for run in runs if run.is_dormant]
+    shown = [run for run in runs if not run.is_dormant]
     if options.json:
         reports = [_report(run, options.path) for run in shown]
         say_json({"runs": reports} | ({"folded": folded} if options.all else {}), indent=2)
@@ -48,12 +48,12 @@ def _runs_for_status(options: Namespace) -> list[FollowedRun]:
     if options.all == (options.path is not None):
         raise KopertaError("status takes either a PATH or --all.")
     if options.all:
-        supervisor = Supervisor([AllProjectsSource(fold_before=fold_cutoff())])
+        supervisor = Supervisor([AllProjectsSource(dormant_before=dormancy_cutoff())])
         supervisor.refresh()
         return supervisor.runs
     if options.json or not isinstance(options.path, Path):
         return read_runs(options.path).runs
-    runs = read_path(options.path, fold_cutoff()).runs
+    runs = read_path(options.path, dormancy_cutoff()).runs
     if len(runs) == 1:
         runs[0].refresh()  # It may be the very run that was asked about.
     return runs

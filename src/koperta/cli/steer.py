@@ -9,7 +9,7 @@ from koperta.errors import Closed, KopertaError
 from koperta.protocol.address import address
 from koperta.store.agents import require_person
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abort_confirmation, abortable_stages, hearing
+from koperta.supervisor.steering import abortable_stages, hearing
 from koperta.text import one_line
 
 _MOST_LISTED = 20
@@ -43,7 +43,7 @@ def abort(options: Namespace) -> int:
         stage = at_work[0]
     run.send_abort(stage, options.message)
     with if_printable():
-        say(abort_confirmation(run, stage))
+        say(run.kind.abort_confirmation(stage))
     return Exit.OK
 
 

@@ -44,7 +44,7 @@ class Alerts:
         if self._inbox.player or not supervisor.has_looked:
             return []
         if self._at_start is None:
-            self._at_start = {run for run in supervisor.runs if not run.is_folded}
+            self._at_start = {run for run in supervisor.runs if not run.is_dormant}
         due, self._ending = self._changes.take() | self._ending, set()
         runs = (run for run in due if run.is_loaded and not run.is_superseded)
         alerts = (alert for run in runs for alert in self._new_in(run, run in self._at_start))

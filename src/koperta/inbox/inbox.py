@@ -77,7 +77,7 @@ class Inbox:
         self.all: list[FollowedRun] = []
         """The supervisor's runs as of the last update, so that it is in step with `current`."""
         self._run_changes = ChangeReader(supervisor.changes)
-        self._fold_before = visit.fold_before if visit else 0.0
+        self._dormant_before = visit.dormant_before if visit else 0.0
         self._groups: dict[Group, dict[FollowedRun, None]] = {group: {} for group in Group}
         self._group_of: dict[FollowedRun, Group] = {}
         self._is_current: dict[FollowedRun, bool] = {}
@@ -88,7 +88,7 @@ class Inbox:
         self._needs_you: list[Entry] | None = None
         self._news: Tally | None = None
         self._reading: set[FollowedRun] = set()
-        self._unfolded: set[FollowedRun] = set()
+        self._woken: set[FollowedRun] = set()
         self._were_there: set[FollowedRun] = set()
         self._has_far_runs = False
         self._unsettled: set[FollowedRun] = set()  # Time alone settles a half-written message.
@@ -123,7 +123,7 @@ class Inbox:
         for run in changed:
             self._note_project(run)
             self._place(run)
-            is_put_away = run.kind.folds_away and self._group_of[run] is Group.OLDER
+            is_put_away = run.kind.goes_dormant and self._group_of[run] is Group.OLDER
             is_current = not (run.is_superseded or is_put_away or self._is_removed(run))
             has_membership_changed |= self._is_current.get(run) != is_current
             self._is_current[run] = is_current
@@ -217,10 +217,10 @@ class Inbox:
         """Sentences on what stays wrong until it is mended: the rules, or a connection."""
         return [*self.supervisor.rules.faults, *self.outages]
 
-    def unfold(self, run: FollowedRun) -> None:
-        """Have a folded run read, now that it is in view or searched."""
-        if run.is_folded and run not in self._unfolded:
-            self._unfolded.add(run)
+    def wake(self, run: FollowedRun) -> None:
+        """Have a dormant run read, now that it is in view or searched."""
+        if run.is_dormant and run not in self._woken:
+            self._woken.add(run)
             self.supervisor.wake(run)
 
     def dismiss(self, trouble: Trouble) -> None:
@@ -233,7 +233,7 @@ class Inbox:
 
     def _place(self, run: FollowedRun) -> None:
         before = self._group_of.get(run)
-        _include(self._reading, run, not (run.is_loaded or run.is_folded))
+        _include(self._reading, run, not (run.is_loaded or run.is_dormant))
         _include(self._unsettled, run, not all(entry.is_settled for entry in run.unreadable))
         if run.last_change or run.state.messages:
             self._were_there.add(run)
@@ -243,7 +243,7 @@ class Inbox:
             if not found:
                 del self._troubles[run]
             group = self._group_for(run, found)
-        elif run.is_folded or run.is_superseded:
+        elif run.is_dormant or run.is_superseded:
             group = Group.OLDER
         else:
             group = before or Group.WORKING
@@ -263,7 +263,7 @@ class Inbox:
             return Group.NEEDS_YOU
         is_at_rest = run.overall in run.kind.resting_states
         is_alive = not is_at_rest and run.state.process is not None and not run.absence.agent
-        if 0 < run.last_change < self._fold_before and not is_alive:
+        if 0 < run.last_change < self._dormant_before and not is_alive:
             return Group.OLDER
         if any(trouble.needs_user for trouble in troubles):
             return Group.NEEDS_YOU

@@ -57,8 +57,8 @@ class Tally(NamedTuple):
 def tally(news: Mapping[FollowedRun, News]) -> Tally:
     def subjects(names: Mapping[FollowedRun, Mapping[str, Message]]) -> Subjects:
         return Subjects(
-            agents=sum(bool(names[run]) for run in names if run.agent_name),
-            stages=[name for run in names if not run.agent_name for name in names[run]],
+            agents=sum(bool(names[run]) for run in names if run.kind.has_one_agent),
+            stages=[name for run in names if not run.kind.has_one_agent for name in names[run]],
         )
 
     failed = subjects({run: told.failed for run, told in news.items()})

@@ -62,7 +62,7 @@ class Search:
         """List the runs that match by name or by messages, newest first, with those messages."""
         found, words = {}, folded(self.text).split()
         for run in sorted(self._inbox.supervisor.runs, key=lambda run: -run.last_change):
-            self._inbox.unfold(run)
+            self._inbox.wake(run)
             hits = self.matches_in(run).messages
             if hits or all(word in folded(f"{run.label} {run.state.branch}") for word in words):
                 found[run] = hits

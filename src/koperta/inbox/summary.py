@@ -50,8 +50,8 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
     run = entry.run
     asks_itself = entry.group is Group.NEEDS_YOU and not (entry.prompt or entry.trouble)
     question = masked_line(_last_words(run), _LONGEST) or "It asks in its own window."
-    with_questions = bool(run.open_prompts) or not run.agent_name
-    activity = run.activity if run.agent_name else ""
+    with_questions = bool(run.open_prompts) or not run.kind.has_one_agent
+    activity = run.activity if run.kind.has_one_agent else ""
     loop, gate = _progress(run)
     return Summary(
         project=masked_line(inbox.project_label(run), 100),
@@ -108,7 +108,7 @@ def _stages_done(run: FollowedRun) -> str:
 def place_of(entry: Entry) -> str:
     """Where in its project: a conversation's branch, or the stage concerned."""
     run = entry.run
-    if run.agent_name:
+    if run.kind.has_one_agent:
         return masked_line(run.state.branch, 60) or run.agent_name
     if entry.prompt:
         return masked_line(entry.prompt.stage, 60)

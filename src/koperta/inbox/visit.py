@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from koperta import home
-from koperta.supervisor.folding import fold_cutoff
+from koperta.supervisor.sources import dormancy_cutoff
 from koperta.system import locks
 
 EVERYWHERE = "*"  # This is the place of an app that shows all projects.
@@ -49,7 +49,7 @@ class Visit:
         times = [left[place] for place in self._places if place in left]
         self.left_at = max(min(times, default=0.0), left.get(EVERYWHERE, 0.0)) or None
         """When the user last had these places before them. None on a first visit."""
-        self.fold_before = fold_cutoff(self.left_at)
+        self.dormant_before = dormancy_cutoff(self.left_at)
 
     def save(self, bookmarks: Mapping[str, Bookmark], left_at: float) -> None:
         """Merge these into the file, which other apps write too. Blocks, and raises OSError."""

@@ -208,7 +208,7 @@ def _newest_first(runs: list[Location]) -> list[Location]:
 
 
 def _is_conversation(run: Location) -> bool:
-    return adapter_named(run.adapter).is_conversation
+    return adapter_named(run.adapter).kind.has_one_agent
 
 
 def _last_change(run: Location) -> tuple[int, str]:

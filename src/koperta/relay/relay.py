@@ -25,9 +25,8 @@ from koperta.signing.openssh import Signers
 from koperta.signing.seal import new_token
 from koperta.store.watchers import watching
 from koperta.supervisor.change_log import ChangeReader
-from koperta.supervisor.folding import fold_cutoff
 from koperta.supervisor.local_run import LocalRun
-from koperta.supervisor.sources import PathSource
+from koperta.supervisor.sources import PathSource, dormancy_cutoff
 from koperta.supervisor.supervisor import Supervisor
 from koperta.system import locks
 
@@ -63,7 +62,7 @@ class Relay:
         session = new_token()
         self._servers = main, for_reviews = Server(url), Server(url)
         self._lease = lease = Lease(main, RelayKeys(name, tag), session, keep)
-        self._supervisor = Supervisor([PathSource(paths, fold_cutoff())])
+        self._supervisor = Supervisor([PathSource(paths, dormancy_cutoff())])
         self._changes = ChangeReader(self._supervisor.changes)
         self._published: dict[str, LocalRun] = {}  # by path
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -126,7 +125,7 @@ class Relay:
                 self._publisher.offer(id_of(run), view_of(run))
                 self._reviews.offer(run)
         runs = self._supervisor.runs
-        if not self._is_listening and all(run.is_loaded or run.is_folded for run in runs):
+        if not self._is_listening and all(run.is_loaded or run.is_dormant for run in runs):
             # Not sooner, or a reply would be refused because its run is still being read.
             self._is_listening = True
             self._publisher.note_every_run_offered()

@@ -17,7 +17,8 @@ class RunKind:
     abort_effect = "koperta cannot stop a stage itself. It asks the orchestrator to stop:"
     abort_pending = ""  # This is said in place of "not picked up" while an abort waits.
     resting_states = ENDED
-    folds_away = False  # If true, an old one is left unread, and is no longer current.
+    goes_dormant = False  # If true, an old one is left unread, and is no longer current.
+    has_one_agent = False  # If true, it is that agent's own, and scripts never join it.
     is_transcript = False  # If true, its messages read as talk, with no senders or ids.
 
     def agent_name(self, state: RunState, name: str) -> str:
@@ -64,7 +65,8 @@ class Conversation(RunKind):
     abort_effect = "It makes no further call, and is told your reason. A call under way goes on."
     abort_pending = "It will stop before its next call."
     resting_states = ENDED | {State.PENDING}
-    folds_away = True
+    goes_dormant = True
+    has_one_agent = True
     is_transcript = True
 
     def agent_name(self, state: RunState, name: str) -> str:

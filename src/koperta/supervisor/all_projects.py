@@ -14,8 +14,8 @@ _LIST_ANYWAY = 10.0  # seconds; two changes within one step of a folder's clock 
 class AllProjectsSource(PathSource):
     """The runs of the remembered projects and of `paths`, also of a project that appears later."""
 
-    def __init__(self, paths: Sequence[Path] = (), fold_before: float | None = None) -> None:
-        super().__init__(paths, fold_before)
+    def __init__(self, paths: Sequence[Path] = (), dormant_before: float | None = None) -> None:
+        super().__init__(paths, dormant_before)
         self._named_count = len(self._places)
         self._shelf = projects.shelf_folder()
         self._signature: int | None = None

@@ -12,7 +12,7 @@ from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Status
 from koperta.run import standing
 from koperta.run.findings import Finding, find_faults
-from koperta.run.kinds import CONVERSATION, STAGED, RunKind
+from koperta.run.kinds import RunKind
 from koperta.run.prompts import PromptRecord
 from koperta.run.query import searchable
 from koperta.run.standing import NOBODY_GONE, Absence
@@ -53,10 +53,10 @@ class FollowedRun(ABC):
         self.absence = NOBODY_GONE
         self.is_superseded = False
         """A later run has begun in the same project, so its prompts do not open by themselves."""
-        self.is_folded = False
+        self.is_dormant = False
         """An old conversation that is left unread, until it changes or someone asks for it."""
         self.last_change = 0.0
-        """When its messages last changed, by the store's clock. Known even if it is folded."""
+        """When its messages last changed, by the store's clock. Known even if it is dormant."""
         self.preview: list[Message] = []
         """Its newest messages, while the history behind them is read."""
         self.lost_replies: dict[Message, Receipt] = {}
@@ -87,12 +87,8 @@ class FollowedRun(ABC):
         return self.journal.is_loaded and self._checked_state is self.journal.state
 
     @property
-    def is_conversation(self) -> bool:
-        return self.journal.adapter.is_conversation
-
-    @property
     def kind(self) -> RunKind:
-        return CONVERSATION if self.is_conversation else STAGED
+        return self.journal.adapter.kind
 
     @property
     def agent_name(self) -> str:
@@ -137,7 +133,7 @@ class FollowedRun(ABC):
     @property
     def is_cut_short(self) -> bool:
         """Whether it is a conversation whose client has died in the middle of a turn."""
-        return self.is_conversation and standing.is_cut_short(self.state, self.absence)
+        return self.kind.has_one_agent and standing.is_cut_short(self.state, self.absence)
 
     @property
     def activity(self) -> str:
@@ -147,7 +143,7 @@ class FollowedRun(ABC):
     @property
     def own_window_question(self) -> Message | None:
         """What says that an agent waits for the user in its own client, with no prompt here."""
-        if not self.is_conversation or self.overall is not State.BLOCKED:
+        if not self.kind.has_one_agent or self.overall is not State.BLOCKED:
             return None
         last = next((m for m in self.state.messages[:-20:-1] if not m.sender.is_user), None)
         return last if last and last.status is Status.BLOCKED and not last.asks else None
@@ -216,7 +212,7 @@ class FollowedRun(ABC):
 
             def change() -> None:
                 self.absence, self.lost_replies, self.last_change = absence, lost, last_change
-                self._checked_state, self.preview, self.is_folded = state, [], False
+                self._checked_state, self.preview, self.is_dormant = state, [], False
 
             shown = (self._checked_state, self.absence, self.lost_replies)
             if (state, absence, lost) != shown:
@@ -232,7 +228,7 @@ class FollowedRun(ABC):
         )
 
     def has_woken(self) -> bool:
-        """Whether a folded run has changed. Blocks."""
+        """Whether a dormant run has changed. Blocks."""
         return False
 
     def can_write_at_once(self) -> bool:

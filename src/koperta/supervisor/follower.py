@@ -80,7 +80,7 @@ class Follower:
 
     def _take_up(self, runs: list[FollowedRun]) -> None:
         self._runs += runs
-        self._behind += (run for run in runs if not run.is_folded)
+        self._behind += (run for run in runs if not run.is_dormant)
 
     def _take_hints(self) -> None:
         hinted = {self._hints.popleft() for _ in range(len(self._hints))}
@@ -126,7 +126,7 @@ class Follower:
         runs = self._runs
         start = self._ticks * _SWEPT % max(1, len(runs))
         swept = runs if len(runs) <= _LIVELY else islice(runs, start, start + _SWEPT)
-        due = {*self._lively, *self._attended, *(run for run in swept if not run.is_folded)}
+        due = {*self._lively, *self._attended, *(run for run in swept if not run.is_dormant)}
         ticks = min(_LONGEST_ROUND, 1 + len(runs) // _GLANCED)
         due.update(run for run in runs[self._ticks % ticks :: ticks] if _stirs(run))
         for run in due.difference(self._behind):
@@ -156,4 +156,4 @@ class Follower:
 
 
 def _stirs(run: FollowedRun) -> bool:
-    return run.has_woken() if run.is_folded else run.journal.store.may_have_changed()
+    return run.has_woken() if run.is_dormant else run.journal.store.may_have_changed()

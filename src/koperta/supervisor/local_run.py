@@ -45,12 +45,12 @@ class LocalRun(FollowedRun):
     def title_with(self, folders: int) -> str:
         return self.location.title(folders)
 
-    def fold_if_older_than(self, cutoff: float) -> None:
+    def leave_dormant_if_older_than(self, cutoff: float) -> None:
         """Leave a conversation unread if it is that old and nothing in it may be waiting."""
-        if self.is_conversation and not self.location.is_lines:
+        if self.kind.goes_dormant and not self.location.is_lines:
             self.last_change = self._find_last_change()
             is_old = self.last_change < cutoff
-            self.is_folded = is_old and not history.may_hold_a_question(self.location.path)
+            self.is_dormant = is_old and not history.may_hold_a_question(self.location.path)
 
     def has_woken(self) -> bool:
         return self._find_last_change() != self.last_change
@@ -98,7 +98,7 @@ class LocalRun(FollowedRun):
         from koperta.review.collect.work import work_behind
         from koperta.review.model import BUDGET
 
-        work = work_behind(request, self.state, self.location, self.is_conversation)
+        work = work_behind(request, self.state, self.location, self.kind.has_one_agent)
         return gather(work, request, budget=budget or BUDGET, is_a_check=is_a_check)
 
     def changed_names(self, request: WholeMessage | None, shown: "Material") -> list[str]:

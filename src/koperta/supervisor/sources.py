@@ -21,6 +21,17 @@ _SETTLING = 5.0  # seconds after a change in which a run's folder may still be m
 _SEARCH_ANYWAY = 3.0  # seconds between searches of a project that looks unchanged
 _SEARCH_A_RUN = 1000  # a path that is itself a run waits this many times a search's duration
 _SEARCH_A_QUIET_RUN = 60.0  # and this many seconds more, if it looks unchanged
+DAY = 86_400
+_LONGEST_ABSENCE = 14 * DAY
+
+
+def dormancy_cutoff(left_at: float | None = None) -> float:
+    """The time before which a finished run counts as old: a day ago.
+
+    It reaches back to when the user left, so that Friday night's work is still news on Monday.
+    """
+    now = time.time()
+    return max(now - _LONGEST_ABSENCE, min(now - DAY, left_at or now))
 
 
 class Source(ABC):
@@ -101,10 +112,10 @@ class _Place:
 class PathSource(Source):
     """The runs under some paths on this machine, also those that start later."""
 
-    def __init__(self, paths: Sequence[Path], fold_before: float | None = None) -> None:
-        """Conversations that last changed before `fold_before` are left unread."""
+    def __init__(self, paths: Sequence[Path], dormant_before: float | None = None) -> None:
+        """Conversations that last changed before `dormant_before` are left unread."""
         self._places: dict[Path, _Place] = {}
-        self._fold_before = fold_before
+        self._dormant_before = dormant_before
         self._runs: dict[Location, LocalRun] = {}
         self._runs_by_folder: defaultdict[Path, list[LocalRun]] = defaultdict(list)
         self._watcher: Watcher | None = None
@@ -126,8 +137,8 @@ class PathSource(Source):
         for run in new:
             self._runs[run.location] = run
             self._runs_by_folder[run.journal.store.folder].append(run)
-            if self._fold_before is not None:
-                run.fold_if_older_than(self._fold_before)
+            if self._dormant_before is not None:
+                run.leave_dormant_if_older_than(self._dormant_before)
         for location in superseded(self._runs) if new else ():
             self._runs[location].is_superseded = True
         return list(new)
@@ -139,10 +150,8 @@ class PathSource(Source):
         if situation != self._watched_for or self._watcher.has_failed or len(self._runs) < 10:
             self._watched_for = situation
             above = (folder for place in self._places.values() for folder in place.folders)
-            unfolded = (
-                run.journal.store.folder for run in self._runs.values() if not run.is_folded
-            )
-            self._watcher.watch({*above, *unfolded})
+            awake = (run.journal.store.folder for run in self._runs.values() if not run.is_dormant)
+            self._watcher.watch({*above, *awake})
 
     def _pass_on(self, hints: Hints, wake: Wake) -> None:
         for folder, names in hints.items():

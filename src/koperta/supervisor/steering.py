@@ -25,7 +25,3 @@ def outlook(run: FollowedRun, stage: str = "") -> str:
     if run.out_of_reach_since is not None:  # Nothing waits on the server.
         return f"This can be sent only once the relay on {run.machine} is back in reach."
     return hearing(run, stage)
-
-
-def abort_confirmation(run: FollowedRun, stage: str) -> str:
-    return run.kind.abort_confirmation(stage)

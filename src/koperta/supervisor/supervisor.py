@@ -68,10 +68,10 @@ class Supervisor:
         return supervisor
 
     def refresh(self, depth: Scan = Scan.THOROUGH) -> None:
-        """Find and read all runs but the folded ones. Blocks."""
+        """Find and read all runs but the dormant ones. Blocks."""
         self.discover()
         for run in self.runs:
-            if not run.is_folded or run.has_woken():
+            if not run.is_dormant or run.has_woken():
                 run.refresh(depth)
 
     @property
@@ -154,7 +154,7 @@ class Supervisor:
         return future
 
     def wake(self, run: FollowedRun) -> None:
-        """Have a run read soon, even a folded one."""
+        """Have a run read soon, even a dormant one."""
         self._follower.wake(run)
 
     def make_way(self) -> None:

@@ -80,7 +80,7 @@ class KopertaApp(InputApp):
     @property
     def _has_something_to_show(self) -> bool:
         supervisor = self.session.supervisor
-        are_read = (run.is_loaded or run.preview or run.is_folded for run in supervisor.runs)
+        are_read = (run.is_loaded or run.preview or run.is_dormant for run in supervisor.runs)
         return supervisor.has_looked and all(are_read)
 
     def on_mount(self) -> None:

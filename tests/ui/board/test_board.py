@@ -116,7 +116,7 @@ async def test_a_single_harness_run_keeps_its_panels_beside_old_conversations(co
         await app.sees("Stages", "etap2 running")
         await app.press("o")
         await app.sees("▸ 1 older run")
-        (old,) = (found for found in app.app.session.supervisor.runs if found.is_conversation)
+        (old,) = (found for found in app.app.session.supervisor.runs if found.kind.has_one_agent)
         assert not old.is_loaded
         await app.press("down", "enter")
         await app.sees("▾ 1 older run", "Yesterday's work")

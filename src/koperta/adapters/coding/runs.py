@@ -8,6 +8,7 @@ from koperta.adapters.coding.agent import CodingAgent
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import RECEIPTS, MessageType
 from koperta.run.habits import Habits
+from koperta.run.kinds import CONVERSATION
 from koperta.run.transitions import End, Transition
 from koperta.run.units import State
 from koperta.store.location import Location
@@ -41,7 +42,7 @@ class ConversationAdapter(Adapter):
     """Each conversation is a run called `<stage>-<session>`."""
 
     habits = ConversationHabits
-    is_conversation = True
+    kind = CONVERSATION
 
     def __init__(self, agent: CodingAgent) -> None:
         self.name = agent.name

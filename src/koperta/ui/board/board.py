@@ -136,7 +136,7 @@ class Board(Holder):
     def _entry_lines(self, entry: Entry, width: int) -> list[Text]:
         """Rows are remembered for the benchmark's "Idle with 2,000 runs"."""
         inbox, layout = self._inbox, self._layout._replace(width=width)
-        inbox.unfold(entry.run)
+        inbox.wake(entry.run)
         if self._laid_out_in != (span := inbox.now() // _FRESH_FOR):
             self._laid_out, self._laid_out_in = {}, span
         situation = (layout, inbox.changes.version_of(entry.run), age_text(inbox, entry))

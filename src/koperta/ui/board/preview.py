@@ -36,7 +36,7 @@ def preview_rows(inbox: Inbox, run: FollowedRun | None, width: int, height: int)
         return [row(("Reading the run…", "muted"))]
     facts = row(Text(" · ", "muted").join(_facts(inbox, run)), hang=2)
     rows = [row(line) for line in fitted(facts, width)[: 1 if height < _ROOMY else 2]]
-    if not run.agent_name or any(stage.steps for stage in run.state.stages.values()):
+    if not run.kind.has_one_agent or any(stage.steps for stage in run.state.stages.values()):
         stages_width = min(width, _STAGES_WIDTH)
         stages = islice(stage_rows(inbox, run, stages_width), height)
         lines = [row(line) for item in stages for line in fitted(item, stages_width)]
@@ -51,7 +51,7 @@ def preview_rows(inbox: Inbox, run: FollowedRun | None, width: int, height: int)
 
 def _answer_rows(run: FollowedRun, last: Message, width: int, most: int) -> list[Row]:
     """The message that ends an agent's turn, line for line, if there is room for more than one."""
-    if not (run.agent_name and last.action == Action.STAGE_DONE and last.text) or most < 2:
+    if not (run.kind.has_one_agent and last.action == Action.STAGE_DONE and last.text) or most < 2:
         return []
     start = Text.assemble((clock_time(last.time), "muted"), " ", look_of(last).mark, " ")
     wrapped = (
@@ -67,10 +67,10 @@ def _answer_rows(run: FollowedRun, last: Message, width: int, most: int) -> list
 
 def _facts(inbox: Inbox, run: FollowedRun) -> Iterator[Text]:
     yield Text(*STATES[state_for_user(run)].label)
-    if run.agent_name:
+    if run.kind.has_one_agent:
         branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
         yield Text(run.agent_name + branch)
     if run.state.messages:
         yield Text(f"last heard {silent_for(inbox, run)} ago", "muted")
-    if run.agent_name and run.overall not in ACTIVE:
+    if run.kind.has_one_agent and run.overall not in ACTIVE:
         yield Text(f"hears a message {when_heard(run)}", "muted")

@@ -9,6 +9,7 @@ from pathlib import Path
 from rich.text import Text
 
 from koperta.inbox.troubles import Broken, RunMessage
+from koperta.inbox.wording import author_of, delivery, words_of
 from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
@@ -22,12 +23,10 @@ from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import duration, one_line
-from koperta.ui.keys import GROUPS, MAIN, REPLAY
+from koperta.ui.keys import GROUPS, MAIN, REPLAY, Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, padded, prose, row
 from koperta.ui.render.words import STATES
-from koperta.ui.run.feed_rows import look_of, route, words_of
-from koperta.ui.run.messages import author_of, delivery
-from koperta.ui.session import Session
+from koperta.ui.run.feed_rows import look_of, route
 
 _MOST = 2000
 
@@ -147,18 +146,18 @@ def draft_rows(queue: Sequence[QueuedPrompt]) -> Iterator[Row]:
         yield BLANK
 
 
-def help_rows(session: Session, first: str) -> Iterator[Row]:
+def help_rows(keymap: Keymap, first: str, is_replay: bool) -> Iterator[Row]:
     def entry(keys: str, text: str) -> Row:
         return row("  ", padded((keys, "info.strong"), 12), text, hang=14)
 
     for title in sorted(
         GROUPS, key=lambda title: (title != first, (title == MAIN) != (first == MAIN))
     ):
-        if title == REPLAY and not session.player:
+        if title == REPLAY and not is_replay:
             continue
         yield row((title, "accent.strong"))
         for action, key in GROUPS[title].items():
-            yield entry(" ".join(session.keymap.keys(action)), key.help)
+            yield entry(" ".join(keymap.keys(action)), key.help)
         yield BLANK
     yield row(("Everywhere", "accent.strong"))
     yield entry("Tab", "Move between panels and fields")

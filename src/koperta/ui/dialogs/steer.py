@@ -54,7 +54,7 @@ class SteerDialog(Dialog):
         self._recipients = Choices("stage-choices")
         self._recipients.marks_cursor_unfocused = True
         self._recipients.show(rows)
-        self._recipients.display = len(rows) > 1 or not run.agent_name
+        self._recipients.display = len(rows) > 1 or not run.kind.has_one_agent
         self._field = text_field(draft.note, id="note")
         self._intro, self._status, self._buttons = Label("intro"), Label("status"), Bar("buttons")
 
@@ -186,7 +186,7 @@ class MessageDialog(SteerDialog):
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
         at_work = (unit for unit in run.state.stages.units() if run.state_of(unit) in ACTIVE)
         # A conversation's own stage is the agent itself, who comes first under another name.
-        others = (unit for unit in at_work if unit.parent or not run.agent_name)
+        others = (unit for unit in at_work if unit.parent or not run.kind.has_one_agent)
         rows = [row((run.agent_name or "the whole run", "bold"), value="")]
         rows += (_unit_row(run, unit) for unit in islice(others, _MOST_RECIPIENTS))
         return sorted(rows, key=lambda item: item.value != preferred)

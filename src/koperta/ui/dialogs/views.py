@@ -34,7 +34,8 @@ class Views:
         """Set by whoever opens prompts, which in turn opens views."""
 
     def help(self, first_group: str) -> None:
-        rows = list(lists.help_rows(self._session, first_group))
+        is_replay = self._session.inbox.player is not None
+        rows = list(lists.help_rows(self._session.keymap, first_group, is_replay))
         self._app.push_screen(View(self._session, "Help", [], ready_rows=rows))
 
     def drafts(self) -> None:

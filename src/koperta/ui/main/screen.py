@@ -130,13 +130,15 @@ class MainScreen(RunKeys):
         """Whether the user is at work in a run's panels, which a new run must not take away."""
         run, session = self._panels.run, self.session
         is_reading = self._search.is_on or self._filter.is_open or not self._panels.feed.is_at_end
-        follows_stages = run is not None and not run.agent_name and session.inbox.user.has_acted
+        follows_stages = (
+            run is not None and not run.kind.has_one_agent and session.inbox.user.has_acted
+        )
         return self._has_chosen_body or is_reading or follows_stages
 
     def sync(self, is_tick: bool) -> None:
         session, inbox, run = self.session, self.session.inbox, self.session.shown_run
         if run:
-            session.inbox.unfold(run)
+            session.inbox.wake(run)
         self._show_body(self._body_for(run))
         if self._body is self._board:
             self._board.sync()

@@ -3,7 +3,6 @@
 from rich.text import Text
 
 from koperta.inbox.wording import actor_of, deed_of, in_one_row
-from koperta.inbox.wording import words_of as words_of
 from koperta.protocol.address import Address
 from koperta.protocol.message import Message
 from koperta.protocol.times import clock_time

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from koperta.inbox.wording import author_of as author_of
-from koperta.inbox.wording import delivery as delivery
 from koperta.inbox.wording import (
+    author_of,
+    delivery,
     fate_of,
     is_by_rule,
     words_of,
