@@ -95,7 +95,7 @@ def editable(text: str) -> str:
     return _without_controls(_LINE_END.sub("\n", text))
 
 
-def folded(text: str) -> str:
+def search_form(text: str) -> str:
     """Drop case and accents, so that `zazolc` finds `Zażółć`."""
     if text.isascii():
         return text.lower()

@@ -1,7 +1,7 @@
 import pytest
 from support.runs import approval, dispatch, question, report, summary, test_request, user_reply
 
-from koperta.adapters.harness.habits import HarnessHabits
+from koperta.adapters.harness.quirks import HarnessQuirks
 from koperta.run.findings import find_faults
 
 DONE = report("etap2", "stage.done", "done")
@@ -11,7 +11,7 @@ def codes(*envelopes):
     return [
         f.code
         for f in find_faults(
-            [summary(data, str(n)) for n, data in enumerate(envelopes)], HarnessHabits
+            [summary(data, str(n)) for n, data in enumerate(envelopes)], HarnessQuirks
         )
     ]
 
@@ -87,5 +87,5 @@ def test_healthy_runs_have_no_findings(envelopes):
 )
 def test_a_file_name_must_agree_with_its_content(name, expected):
     assert [
-        finding.code for finding in find_faults([summary(approval(), name)], HarnessHabits)
+        finding.code for finding in find_faults([summary(approval(), name)], HarnessQuirks)
     ] == expected

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from support.runs import approval, encoded, report, summary
 
 from koperta import Envelope
-from koperta.adapters.harness.habits import HarnessHabits
+from koperta.adapters.harness.quirks import HarnessQuirks
 from koperta.protocol import payload
 from koperta.protocol.answer import read_result
 from koperta.protocol.decoding import NotAnEnvelope
@@ -17,7 +17,7 @@ from koperta.protocol.prompts import read_prompt
 from koperta.protocol.vocabulary import FIELDS
 from koperta.run.findings import find_faults
 from koperta.run.state import RunState
-from koperta.text import folded, visible
+from koperta.text import search_form, visible
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.rows import fitted
 
@@ -48,7 +48,7 @@ def test_any_json_gives_an_envelope_or_a_reason(whole, fields, is_users):
             assert str(reason)
             continue
         RunState().apply(message)
-        assert all(finding.why for finding in find_faults([message], HarnessHabits))
+        assert all(finding.why for finding in find_faults([message], HarnessQuirks))
         body = payload.object_at(value, "payload")
         assert all(question.text for question in payload.questions(body, "?"))
         assert all(map(str.strip, payload.documents(body)))

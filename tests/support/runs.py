@@ -2,7 +2,7 @@
 
 import json
 
-from koperta.adapters.harness.habits import HarnessHabits
+from koperta.adapters.harness.quirks import HarnessQuirks
 from koperta.protocol.message import read_message
 from koperta.run.state import RunState
 from koperta.supervisor.supervisor import Supervisor
@@ -70,7 +70,7 @@ def summary(data, where="file"):
 
 
 def folded(*envelopes):
-    state = RunState(HarnessHabits)
+    state = RunState(HarnessQuirks)
     for number, data in enumerate(envelopes):
         state.apply(summary(data, str(number)))
     return state

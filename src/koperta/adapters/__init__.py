@@ -1,1 +1,1 @@
-"""One folder for each kind of agent: where its runs are, its habits, and its set-up."""
+"""One folder for each kind of agent: where its runs are, its quirks, and its set-up."""

@@ -5,13 +5,13 @@ from pathlib import Path
 
 from koperta.protocol.message import Message
 from koperta.run.findings import Finding
-from koperta.run.habits import Habits
 from koperta.run.kinds import STAGED, RunKind
+from koperta.run.quirks import AgentQuirks
 from koperta.run.units import State
 from koperta.store.location import Location
 
 
-class Outline:
+class RunManifest:
     """What is known of one run before its messages say it. By default, nothing."""
 
     orchestrator = "orchestrator"
@@ -33,7 +33,7 @@ class Adapter:
     """A kind of agent. `adapters/<folder>/adapter.py` gives an instance as `ADAPTER`."""
 
     name = ""
-    habits: type[Habits] = Habits
+    quirks: type[AgentQuirks] = AgentQuirks
     kind: RunKind = STAGED
 
     def claim(self, location: Location) -> Location | None:
@@ -52,5 +52,5 @@ class Adapter:
         """Whether the path is a run by its name alone, even while it is empty."""
         return False
 
-    def outline(self, location: Location) -> Outline:
-        return Outline()
+    def manifest(self, location: Location) -> RunManifest:
+        return RunManifest()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from koperta.adapters.base import Adapter
 
-# Any program may speak the protocol, and it is the harness's, so its habits are the default.
+# Any program may speak the protocol, and it is the harness's, so its quirks are the default.
 _DEFAULT = "harness"
 
 

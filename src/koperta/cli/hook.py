@@ -55,7 +55,7 @@ def run_hook(call: HookCall) -> int:
         agent, event = load_agent(call.program), read_event(_read_input())
         if event is None:
             return Exit.OK
-        what += f" at {event.moment} of {event.session[:60]!r}"
+        what += f" at {event.type} of {event.session[:60]!r}"
         log.debug("%s", what)
         signals = note_stop_signals()
         if call.listens:

@@ -15,7 +15,7 @@ from koperta.system.paths import user_path
 if TYPE_CHECKING:
     from koperta.relay.url import ServerUrl
 
-PATIENCE = 10.0  # seconds that a relay gets to answer
+RELAY_TIMEOUT_S = 10.0  # seconds that a relay gets to answer
 _KEEP = 86_400  # seconds
 # A mistyped scheme or a lost slash counts, as it may hold a password. `C://work` is a path.
 _URL_START = re.compile(r"[a-z][a-z0-9+.-]+://|(rediss?|unix):[/\\]", re.IGNORECASE)
@@ -70,9 +70,9 @@ def add_signing(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--timeout",
         type=_time_span,
-        default=PATIENCE,
+        default=RELAY_TIMEOUT_S,
         metavar="S",
-        help=f"wait this many seconds for a relay (default: {PATIENCE:g})",
+        help=f"wait this many seconds for a relay (default: {RELAY_TIMEOUT_S:g})",
     )
 
 

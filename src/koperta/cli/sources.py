@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from koperta import settings_file
 from koperta.cli.output import complain
-from koperta.cli.relay_arguments import PATIENCE
+from koperta.cli.relay_arguments import RELAY_TIMEOUT_S
 from koperta.errors import TimedOut
 from koperta.journal.discovery import require_path
 from koperta.store import conversations
@@ -29,7 +29,7 @@ _RETRY_PAUSE = 0.5  # seconds
 
 
 def split_places(
-    places: "Sequence[Path | ServerUrl]", patience: float = PATIENCE
+    places: "Sequence[Path | ServerUrl]", patience: float = RELAY_TIMEOUT_S
 ) -> tuple[list[Path], list[Source]]:
     """The local paths, and a source for each URL."""
     paths = [place for place in places if isinstance(place, Path)]
@@ -45,7 +45,7 @@ def read_runs(place: "Path | ServerUrl") -> Supervisor:
     """The runs at a path that exists or on a server, as they are now. Raises KopertaError."""
     if isinstance(place, Path):
         return read_path(place)
-    return _with_troubles_told(_read_server(place, PATIENCE))
+    return _with_troubles_told(_read_server(place, RELAY_TIMEOUT_S))
 
 
 def read_path(path: Path, dormant_before: float | None = None) -> Supervisor:

@@ -23,16 +23,16 @@ from koperta.text import counted, one_line
 
 def status(options: Namespace) -> int:
     runs = _runs_for_status(options)
-    folded = [run.path_text for run in runs if run.is_dormant]
+    dormant = [run.path_text for run in runs if run.is_dormant]
     shown = [run for run in runs if not run.is_dormant]
     if options.json:
         reports = [_report(run, options.path) for run in shown]
-        say_json({"runs": reports} | ({"folded": folded} if options.all else {}), indent=2)
+        say_json({"runs": reports} | ({"folded": dormant} if options.all else {}), indent=2)
     elif runs:
         parts = ["\n".join(_lines(run, options.path)) for run in shown]
-        if folded:
+        if dormant:
             parts.append(
-                f"{counted(len(folded), 'old conversation')} not shown; see koperta prune."
+                f"{counted(len(dormant), 'old conversation')} not shown; see koperta prune."
             )
         say("\n\n".join(parts))
     elif options.all:
@@ -44,7 +44,7 @@ def status(options: Namespace) -> int:
 
 
 def _runs_for_status(options: Namespace) -> list[FollowedRun]:
-    """Old conversations are left folded, but for a program that asks about one place."""
+    """Old conversations are left dormant, but for a program that asks about one place."""
     if options.all == (options.path is not None):
         raise KopertaError("status takes either a PATH or --all.")
     if options.all:

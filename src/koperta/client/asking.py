@@ -228,7 +228,7 @@ class Asking:
     def _finish(self, otherwise: KopertaError) -> None:
         self._outcome = otherwise
 
-        def last_word() -> Json:
+        def before_write() -> Json:
             settled = self._settled()
             if isinstance(settled, Response):
                 self._outcome = settled.message
@@ -238,10 +238,10 @@ class Asking:
 
         with self._held:
             try:
-                self._channel.send(self._sender, {}, last_word, Scan.THOROUGH)
+                self._channel.send(self._sender, {}, before_write, Scan.THOROUGH)
             except KopertaError:
                 # The user's decision stands even if the receipt cannot be written.
-                last_word()
+                before_write()
 
 
 class Prompt:

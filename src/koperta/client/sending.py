@@ -129,5 +129,5 @@ def _faults_of(fields: Json, journal: LocalJournal) -> list[Finding]:
         message = read_message(raw, _NEW, "")
     except NotAnEnvelope as error:
         raise KopertaError(f"Nothing was written, as it would be unreadable: {error}.") from None
-    found = find_faults([*journal.state.messages, message], journal.adapter.habits)
+    found = find_faults([*journal.state.messages, message], journal.adapter.quirks)
     return [finding for finding in found if finding.where == _NEW]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.actions import AgentAction
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Json, Moment, text_at
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
 from koperta.hooks import steering
 from koperta.hooks.conversation import Conversation
 from koperta.masking import masked_start
@@ -21,30 +21,32 @@ _LONGEST_LAST_MESSAGE = 20_000
 _MOST_TASKS = 20
 _NOTIFICATIONS_THAT_ASK = ("permission_prompt", "agent_needs_input", "elicitation_dialog")
 _STOPPABLE = (
-    Moment.REQUEST,
-    Moment.BEFORE_CALL,
-    Moment.AFTER_CALL,
-    Moment.CALL_FAILED,
-    Moment.AFTER_CALLS,
+    HookEventType.REQUEST,
+    HookEventType.BEFORE_CALL,
+    HookEventType.AFTER_CALL,
+    HookEventType.CALL_FAILED,
+    HookEventType.AFTER_CALLS,
 )
 
 
 def record(conversation: Conversation, event: HookEvent, refused: Refusal | None) -> Json | None:
     """Take in one event, whose call a rule may have `refused`. Returns the hook's output."""
-    is_new_request = event.moment is Moment.REQUEST and conversation.agent.is_from_person(event)
+    is_new_request = event.type is HookEventType.REQUEST and conversation.agent.is_from_person(
+        event
+    )
     conversation.note_folder(event)
     steering.take_stops(conversation)
     if is_new_request:
         steering.lift_stop(conversation)
-    elif event.moment in _STOPPABLE and conversation.is_stopped(event.agent_id):
+    elif event.type in _STOPPABLE and conversation.is_stopped(event.agent_id):
         return steering.enforce_stop(conversation, event)
     if refused:
         text = f"Refused by the rule {refused.rule}: {conversation.agent.describe_call(event)}"
         conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
         return outputs.refused_call(refused.reason)
     words = steering.words_for(conversation, event)
-    _RECORDERS[event.moment](conversation, event)
-    if words and event.moment is Moment.TURN_END:
+    _RECORDERS[event.type](conversation, event)
+    if words and event.type is HookEventType.TURN_END:
         begin_own_turn(conversation)
     return conversation.agent.telling(event, words) if words else None
 
@@ -122,12 +124,12 @@ def _call_began(conversation: Conversation, event: HookEvent) -> None:
 def _call_ended(conversation: Conversation, event: HookEvent) -> None:
     memory, description = conversation.memory, conversation.agent.describe_call(event)
     ended = conversation.id_of_ended_call(event)
-    if ended and Moment.AFTER_CALLS not in conversation.agent.moments:
+    if ended and HookEventType.AFTER_CALLS not in conversation.agent.event_types:
         # Such a client tells nothing of a call that fails, which would stay the activity for good.
         memory.forget_calls_before(ended)
     memory.calls.pop(ended, None)
     memory.asks_in_window = None
-    text = f"Failed: {description}" if event.moment is Moment.CALL_FAILED else ""
+    text = f"Failed: {description}" if event.type is HookEventType.CALL_FAILED else ""
     conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
 
 
@@ -230,18 +232,18 @@ def _cut(text: str, limit: int) -> str:
     return f"{text[:limit]}…" if len(text) > limit else text
 
 
-_RECORDERS: dict[Moment, Callable[[Conversation, HookEvent], None]] = {
-    Moment.SESSION_START: _session_started,
-    Moment.REQUEST: _requested,
-    Moment.BEFORE_CALL: _call_began,
-    Moment.AFTER_CALL: _call_ended,
-    Moment.CALL_FAILED: _call_ended,
-    Moment.AFTER_CALLS: _calls_ended,
-    Moment.SUBAGENT_START: _subagent_started,
-    Moment.SUBAGENT_END: _subagent_ended,
-    Moment.NOTIFICATION: _notified,
-    Moment.TURN_END: _turn_ended,
-    Moment.TURN_FAILED: _turn_failed,
-    Moment.INTERRUPT: interrupted,
-    Moment.SESSION_END: _session_ended,
+_RECORDERS: dict[HookEventType, Callable[[Conversation, HookEvent], None]] = {
+    HookEventType.SESSION_START: _session_started,
+    HookEventType.REQUEST: _requested,
+    HookEventType.BEFORE_CALL: _call_began,
+    HookEventType.AFTER_CALL: _call_ended,
+    HookEventType.CALL_FAILED: _call_ended,
+    HookEventType.AFTER_CALLS: _calls_ended,
+    HookEventType.SUBAGENT_START: _subagent_started,
+    HookEventType.SUBAGENT_END: _subagent_ended,
+    HookEventType.NOTIFICATION: _notified,
+    HookEventType.TURN_END: _turn_ended,
+    HookEventType.TURN_FAILED: _turn_failed,
+    HookEventType.INTERRUPT: interrupted,
+    HookEventType.SESSION_END: _session_ended,
 }

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Json, Moment
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
 from koperta.hooks import user_messages
 from koperta.hooks.memory import HOOKS_FOLDER, Call, Memory, PendingUserMessage, fingerprint
 from koperta.hooks.place import working_checkout
@@ -23,7 +23,7 @@ Respond = Callable[[Json], None]
 
 _ORCHESTRATOR = "orchestrator"
 _LOCK = Path(HOOKS_FOLDER, "memory.lock")
-_NEW_PROCESS_AT = (Moment.SESSION_START, Moment.REQUEST)
+_NEW_PROCESS_AT = (HookEventType.SESSION_START, HookEventType.REQUEST)
 
 
 class Conversation:
@@ -178,7 +178,7 @@ def holding(
 def _note_process(agent: CodingAgent, event: HookEvent, place: Place, memory: Memory) -> None:
     """A conversation that is resumed goes on in another process."""
     known = memory.process_id
-    if event.moment not in _NEW_PROCESS_AT and is_alive(known) and agents.is_noted(known):
+    if event.type not in _NEW_PROCESS_AT and is_alive(known) and agents.is_noted(known):
         return
     if (process_id := agent.process_id()) != known:
         from koperta.store.presence import this_host

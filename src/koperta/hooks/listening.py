@@ -11,7 +11,7 @@ from pathlib import Path
 
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Moment
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType
 from koperta.hooks import activity, place, steering
 from koperta.hooks.conversation import Conversation, holding
 from koperta.hooks.memory import HOOKS_FOLDER
@@ -31,10 +31,10 @@ def listen(
     wake: Callable[[str], None],
 ) -> bool:
     """Wait until there are words to `wake` the agent with. Returns whether there were any."""
-    if not (agent.can_be_woken() and event.moment in agent.wakes_after) or event.agent_id:
+    if not (agent.can_be_woken() and event.type in agent.wakes_after) or event.agent_id:
         return False
     where = place.place_of(agent, event)
-    if event.moment is Moment.SESSION_START and not place.exists(where):
+    if event.type is HookEventType.SESSION_START and not place.exists(where):
         return False
     place.prepare(where)
     began, client_has_ended = time.time(), processes.watch_caller()
@@ -77,7 +77,7 @@ def _words_to_wake_with(conversation: Conversation) -> str:
     if conversation.memory.ended_at:
         return ""  # It is being resumed, and the hook that records that would end the new turn.
     steering.take_stops(conversation)
-    texts = steering.take_messages(conversation, MAIN_AGENT, Moment.TURN_END)
+    texts = steering.take_messages(conversation, MAIN_AGENT, HookEventType.TURN_END)
     if texts:
         activity.begin_own_turn(conversation)
     return "\n\n".join(texts)

@@ -2,14 +2,19 @@
 
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import HookEvent, Json, Moment
+from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 from koperta.hooks import activity, place, user_messages
 from koperta.hooks.conversation import Respond, holding
 from koperta.rules.refusal import Refusal, refusal
 from koperta.store.conversations import Place
 
 # A conversation in which nothing has been asked yet gets no run for these.
-_NO_WORK = (Moment.SESSION_START, Moment.SESSION_END, Moment.NOTIFICATION, Moment.SUBAGENT_END)
+_NO_WORK = (
+    HookEventType.SESSION_START,
+    HookEventType.SESSION_END,
+    HookEventType.NOTIFICATION,
+    HookEventType.SUBAGENT_END,
+)
 
 
 def handle(
@@ -20,7 +25,7 @@ def handle(
     `signals` gets an item when the client tells the hook to end.
     """
     where = place.place_of(agent, event)
-    if event.moment in _NO_WORK and not place.exists(where):
+    if event.type in _NO_WORK and not place.exists(where):
         return
     responses: list[Json] = []
 
@@ -45,12 +50,14 @@ def _dispatch(
     respond: Respond,
 ) -> None:
     place.prepare(where)
-    if event.moment is Moment.PERMISSION:
+    if event.type is HookEventType.PERMISSION:
         from koperta.hooks.permission_request import PermissionRequest
 
         PermissionRequest(agent, event, where, signals).decide(timeout, respond)
         return
-    refused = _rule_against(agent, event, where) if event.moment is Moment.BEFORE_CALL else None
+    refused = (
+        _rule_against(agent, event, where) if event.type is HookEventType.BEFORE_CALL else None
+    )
     with holding(agent, event, where, timeout) as conversation:
         if output := activity.record(conversation, event, refused):
             respond(output)
@@ -58,9 +65,9 @@ def _dispatch(
 
 def _refusal_without_record(agent: CodingAgent, event: HookEvent, where: Place) -> Json | None:
     """Uphold a stop or a rule by reading alone, so that a no holds even on a full disk."""
-    if event.moment not in (Moment.BEFORE_CALL, Moment.PERMISSION):
+    if event.type not in (HookEventType.BEFORE_CALL, HookEventType.PERMISSION):
         return None
-    is_asked = event.moment is Moment.PERMISSION
+    is_asked = event.type is HookEventType.PERMISSION
     if refused := _rule_against(agent, event, where):
         if is_asked:
             return outputs.permission("deny", message=refused.reason)

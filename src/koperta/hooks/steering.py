@@ -1,19 +1,19 @@
 """Passes the user's messages, notes and stops on to a coding agent."""
 
 from koperta.adapters.coding import wording
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Json, Moment, text_at
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import Note
 from koperta.protocol.vocabulary import Action, Status
 
 # After these, the model reads what the hook has printed.
 _HEARD = (
-    Moment.REQUEST,
-    Moment.BEFORE_CALL,
-    Moment.AFTER_CALL,
-    Moment.CALL_FAILED,
-    Moment.AFTER_CALLS,
-    Moment.TURN_END,
+    HookEventType.REQUEST,
+    HookEventType.BEFORE_CALL,
+    HookEventType.AFTER_CALL,
+    HookEventType.CALL_FAILED,
+    HookEventType.AFTER_CALLS,
+    HookEventType.TURN_END,
 )
 # Both clients cut a hook's text at about 10,000 bytes, so a longer one is given in parts.
 _ROOM = 8_000
@@ -41,7 +41,7 @@ def stop(conversation: Conversation, reason: str) -> None:
 
 def enforce_stop(conversation: Conversation, event: HookEvent) -> Json:
     memory = conversation.memory
-    if event.agent_id == MAIN_AGENT and event.moment is not Moment.REQUEST:
+    if event.agent_id == MAIN_AGENT and event.type is not HookEventType.REQUEST:
         memory.knows_stop_reason = True
     if event.agent_id == MAIN_AGENT and conversation.agent.can_end_turn:
         memory.turn_began = None  # a turn that ends this way fires no event
@@ -56,24 +56,26 @@ def lift_stop(conversation: Conversation) -> None:
 
 def words_for(conversation: Conversation, event: HookEvent) -> str:
     """As much as fits of what this event's agent has yet to hear."""
-    if event.moment not in _HEARD:
+    if event.type not in _HEARD:
         return ""
     notes = _take_notes(conversation, event)
-    messages = take_messages(conversation, event.agent_id, event.moment, _room_after(notes))
+    messages = take_messages(conversation, event.agent_id, event.type, _room_after(notes))
     return "\n\n".join([*notes, *messages])
 
 
 def take_messages(
-    conversation: Conversation, agent_id: str, moment: Moment, room: int = _ROOM
+    conversation: Conversation, agent_id: str, event_type: HookEventType, room: int = _ROOM
 ) -> list[str]:
     """The user's messages for one agent. Those for a subagent that has ended go to the main one."""
     memory = conversation.memory
     by_step = {name: subagent for subagent, name in memory.steps.items()}
     waiting = [p for p in memory.unheard if by_step.get(p.recipient, MAIN_AGENT) == agent_id]
-    if moment is Moment.TURN_END and not any(pending.may_start_turn for pending in waiting):
+    if event_type is HookEventType.TURN_END and not any(
+        pending.may_start_turn for pending in waiting
+    ):
         return []
     texts = []
-    if agent_id == MAIN_AGENT and (waiting or moment is Moment.REQUEST):
+    if agent_id == MAIN_AGENT and (waiting or event_type is HookEventType.REQUEST):
         lift_stop(conversation)
         if not memory.knows_stop_reason:
             texts.append(wording.earlier_stop(memory.stop_reason))
@@ -95,9 +97,9 @@ def take_messages(
 def _take_notes(conversation: Conversation, event: HookEvent) -> list[str]:
     """A note is due when its call ends, or at the next chance if no event told of that."""
     memory = conversation.memory
-    is_after_call = event.moment in (Moment.AFTER_CALL, Moment.CALL_FAILED)
+    is_after_call = event.type in (HookEventType.AFTER_CALL, HookEventType.CALL_FAILED)
     ended = conversation.id_of_ended_call(event) if is_after_call else None
-    is_between_calls = not is_after_call and event.moment is not Moment.BEFORE_CALL
+    is_between_calls = not is_after_call and event.type is not HookEventType.BEFORE_CALL
     texts: list[str] = []
     for note in list(memory.notes):
         agent_id = note.agent_id if note.agent_id in memory.steps else MAIN_AGENT

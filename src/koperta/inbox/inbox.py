@@ -90,7 +90,7 @@ class Inbox:
         self._reading: set[FollowedRun] = set()
         self._woken: set[FollowedRun] = set()
         self._were_there: set[FollowedRun] = set()
-        self._has_far_runs = False
+        self._has_remote_runs = False
         self._unsettled: set[FollowedRun] = set()  # Time alone settles a half-written message.
 
     def update(self, is_tick: bool = False) -> None:
@@ -127,7 +127,7 @@ class Inbox:
             is_current = not (run.is_superseded or is_put_away or self._is_removed(run))
             has_membership_changed |= self._is_current.get(run) != is_current
             self._is_current[run] = is_current
-            self._has_far_runs |= bool(run.machine)
+            self._has_remote_runs |= bool(run.machine)
             self._needs_you = self._news = None
             self.changes.note([run])
         if has_membership_changed:
@@ -186,8 +186,10 @@ class Inbox:
     def outages(self) -> list[str]:
         """Sentences on servers and machines that are out of reach."""
         supervisor = self.supervisor
-        is_any_far = self._has_far_runs or any(source.troubles for source in supervisor.sources)
-        return supervisor.troubles if is_any_far else []
+        is_any_remote = self._has_remote_runs or any(
+            source.troubles for source in supervisor.sources
+        )
+        return supervisor.troubles if is_any_remote else []
 
     @property
     def news(self) -> Tally:

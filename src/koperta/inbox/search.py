@@ -9,7 +9,7 @@ from koperta.inbox.inbox import Inbox
 from koperta.protocol.message import Message
 from koperta.run.query import Query
 from koperta.supervisor.followed import FollowedRun
-from koperta.text import folded
+from koperta.text import search_form
 from koperta.threads import off_loop
 
 _SLICE = 0.04  # seconds of searching between two showings of what was found
@@ -60,11 +60,13 @@ class Search:
 
     def runs_found(self) -> dict[FollowedRun, list[Message]]:
         """List the runs that match by name or by messages, newest first, with those messages."""
-        found, words = {}, folded(self.text).split()
+        found, words = {}, search_form(self.text).split()
         for run in sorted(self._inbox.supervisor.runs, key=lambda run: -run.last_change):
             self._inbox.wake(run)
             hits = self.matches_in(run).messages
-            if hits or all(word in folded(f"{run.label} {run.state.branch}") for word in words):
+            if hits or all(
+                word in search_form(f"{run.label} {run.state.branch}") for word in words
+            ):
                 found[run] = hits
         return found
 

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from itertools import islice
 
-from koperta.adapters.base import Adapter, Outline
+from koperta.adapters.base import Adapter, RunManifest
 from koperta.adapters.registry import adapter_named
 from koperta.journal.vouching import Vouching
 from koperta.protocol.decoding import NotAnEnvelope
@@ -19,13 +19,13 @@ from koperta.store.lines import LinesStore
 from koperta.store.local import LocalStore
 from koperta.store.location import Location
 
-Change = Callable[[], None]
+StateUpdate = Callable[[], None]
 POLL = 0.15  # seconds between scans while waiting; a few `stat` calls cost less than a watcher
 _WATCHED = 50  # open prompts whose files a routine scan checks
-_FIRST_MESSAGES = 20  # that an outline may go by
+_FIRST_MESSAGES = 20  # that a manifest may go by
 
 
-def at_once(change: Change) -> None:
+def at_once(change: StateUpdate) -> None:
     change()
 
 
@@ -36,16 +36,16 @@ class Journal:
     `state` with no lock, and never wait for the store.
     """
 
-    def __init__(self, store: Store, adapter: Adapter, outline: Outline | None = None) -> None:
+    def __init__(self, store: Store, adapter: Adapter, manifest: RunManifest | None = None) -> None:
         self.store = store
         self.adapter = adapter
-        self.outline = outline or Outline()
-        self.publish: Callable[[Change], None] = at_once
+        self.manifest = manifest or RunManifest()
+        self.publish: Callable[[StateUpdate], None] = at_once
         self.lock = threading.RLock()
         """Held by the one thread that is reading or writing."""
         self.stop_at: int | None = None
         """Replay folds no further than this many messages."""
-        self.state = RunState(adapter.habits)
+        self.state = RunState(adapter.quirks)
         self.is_loaded = False
         """Whether `state` is that of every message known to be in the store."""
         self.unreadable: list[Unreadable] = []
@@ -79,7 +79,7 @@ class Journal:
             most = None if depth is Scan.THOROUGH else _WATCHED
             watched = islice(self.state.prompts.open.values(), most)
             self.store.scan([prompt.request for prompt in watched], depth)
-            self.outline.scan()
+            self.manifest.scan()
 
     def catch_up(self) -> None:
         with self.lock:
@@ -92,14 +92,14 @@ class Journal:
         with self.lock:
             store = self.store
             batch = store.read(self.position, limit, self.stop_at)
-            listed = self.outline.stages(store.messages[:_FIRST_MESSAGES])
+            listed = self.manifest.stages(store.messages[:_FIRST_MESSAGES])
             is_relisted = listed != (self._fresh_state or self.state).listed
             if is_relisted and self.position.length and not batch.starts_over:
                 batch = store.read(Position(), limit, self.stop_at)
             if is_relisted or batch.starts_over or not self.position.length:
                 is_still_empty = not (batch.messages or is_relisted or self.state.messages)
                 if not is_still_empty:
-                    self._fresh_state = RunState(self.adapter.habits, listed)
+                    self._fresh_state = RunState(self.adapter.quirks, listed)
             self.position = batch.position
             self._fold(batch.messages)
 
@@ -188,7 +188,7 @@ class LocalJournal(Journal):
             else FolderStore(location.path, skip_history=skip_history)
         )
         adapter = adapter_named(location.adapter)
-        super().__init__(store, adapter, adapter.outline(location))
+        super().__init__(store, adapter, adapter.manifest(location))
         if not location.is_in_state_folder:
             self.vouching = Vouching(store)
             store.vet = self.vouching.objection

@@ -31,7 +31,7 @@ def send_reply(
     answer: Answer,
     *,
     by: str = "",
-    last_word: LastWord | None = None,
+    before_write: LastWord | None = None,
     sign: Sign | None = None,
 ) -> Message:
     """Answer exactly this version of `request`. Raises Closed, Changed or KopertaError."""
@@ -42,7 +42,7 @@ def send_reply(
         _check_still_open(journal, request)
         return {"timestamp": write_time(time.time(), iso=iso)}
 
-    reply = _send(journal, sign(fields) if sign else fields, check, last_word)
+    reply = _send(journal, sign(fields) if sign else fields, check, before_write)
     if journal.store.can_be_overwritten:
         receipt = receipts.Receipt(fields["payload"]["user_answer"], answer.text)
         receipts.keep(journal.store.identity, request, receipt)
@@ -55,7 +55,7 @@ def send_abort(
     reason: str,
     *,
     by: str = "",
-    last_word: LastWord | None = None,
+    before_write: LastWord | None = None,
     sign: Sign | None = None,
 ) -> Message:
     """Ask for a stage to stop while none of its prompts is being answered."""
@@ -67,7 +67,7 @@ def send_abort(
         return {}
 
     fields = replies.abort_fields(stage, reason, by or login_name())
-    return _send(journal, sign(fields) if sign else fields, check, last_word)
+    return _send(journal, sign(fields) if sign else fields, check, before_write)
 
 
 def send_message(
@@ -76,7 +76,7 @@ def send_message(
     text: str,
     *,
     by: str = "",
-    last_word: LastWord | None = None,
+    before_write: LastWord | None = None,
     sign: Sign | None = None,
 ) -> Message:
     """Tell a stage or a step something. With no `stage`, it is for whoever leads the run."""
@@ -87,7 +87,7 @@ def send_message(
         return {}
 
     fields = replies.message_fields(stage, text, by or login_name())
-    return _send(journal, sign(fields) if sign else fields, check, last_word)
+    return _send(journal, sign(fields) if sign else fields, check, before_write)
 
 
 def login_name() -> str:
@@ -98,11 +98,11 @@ def login_name() -> str:
 
 
 def _send(
-    journal: Journal, fields: Json, check: Callable[[], Json], last_word: LastWord | None
+    journal: Journal, fields: Json, check: Callable[[], Json], before_write: LastWord | None
 ) -> Message:
     def compose(number: int) -> Json:
         whole = {"msg_id": f"usr-{number:03}"} | fields | check()
-        return (last_word and last_word(whole)) or whole
+        return (before_write and before_write(whole)) or whole
 
     return write(journal, compose, Scan.THOROUGH)
 

@@ -14,7 +14,7 @@ from koperta.protocol.times import is_iso, write_time
 from koperta.store.base import Busy, HeadMoved, Scan
 from koperta.text import to_json
 
-_PATIENCE = 1.5  # seconds for another program to finish its line, or let go of a file
+_BUSY_TIMEOUT_S = 1.5  # seconds for another program to finish its line, or let go of a file
 _MOST_RACES = 100  # lost in a row to a producer that takes no lock
 
 
@@ -42,19 +42,19 @@ def write(journal: Journal, compose: Callable[[int], Json], depth: Scan = Scan.H
                 if races > _MOST_RACES:
                     raise WriteFailed("The run keeps growing too fast to add to it.") from None
             except Busy:
-                deadline = deadline or time.monotonic() + _PATIENCE
+                deadline = deadline or time.monotonic() + _BUSY_TIMEOUT_S
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
 
 
 def orchestrator_of(journal: Journal) -> str:
-    return journal.state.orchestrator or journal.outline.orchestrator
+    return journal.state.orchestrator or journal.manifest.orchestrator
 
 
 def _defaults(journal: Journal) -> Json:
     """The recipient and the time, spelt as the run spells them."""
-    iso = journal.outline.writes_iso_times
+    iso = journal.manifest.writes_iso_times
     if messages := journal.state.messages:
         iso = is_iso(journal.fields(messages[-1]).get("timestamp"))
     return {"to": orchestrator_of(journal), "timestamp": write_time(time.time(), iso=iso)}
@@ -74,7 +74,7 @@ def _checked(fields: Json) -> tuple[Json, Message]:
 
 
 def _read_back(journal: Journal, envelope: Json, where: str) -> Message:
-    store, deadline = journal.store, time.monotonic() + _PATIENCE
+    store, deadline = journal.store, time.monotonic() + _BUSY_TIMEOUT_S
     earlier = journal.state.ids.sent_by(envelope["from"], envelope["msg_id"])
     while True:
         journal.catch_up()

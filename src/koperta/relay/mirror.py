@@ -8,9 +8,9 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from koperta.relay.far_run import FarRun
 from koperta.relay.keys import ROLL, RelayKeys
 from koperta.relay.link import Link
+from koperta.relay.remote_run import RemoteRun
 from koperta.relay.selection import means_machine, means_run
 from koperta.relay.server import BYTES_LIST, OPTIONAL_BYTES, OPTIONAL_BYTES_LIST, Server, as_text
 from koperta.relay.url import ServerUrl
@@ -24,14 +24,14 @@ class Mirror:
         """`patience` is how many seconds a relay gets to answer what is sent to its runs."""
         self.server = Server(url)
         self.links: dict[str, Link] = {}  # by address
-        self.new_runs: deque[FarRun] = deque()
+        self.new_runs: deque[RemoteRun] = deque()
         self.faults: list[str] = []
         """What the last roll call could not make out."""
-        self.on_news: Callable[[FarRun | None], None] = lambda run: None
+        self.on_news: Callable[[RemoteRun | None], None] = lambda run: None
         """Told of each run that has changed, and with None of a new one."""
         self._selection = url.selection
         self._patience = patience
-        self._runs: dict[tuple[str, str], FarRun] = {}  # by machine and path
+        self._runs: dict[tuple[str, str], RemoteRun] = {}  # by machine and path
         self._lock = threading.RLock()
 
     def call_roll(self) -> None:
@@ -122,7 +122,7 @@ class Mirror:
             return True
         fetch_again = partial(self.fetch_run, link, run_id)
         is_new = run is None
-        run = run or FarRun(self.server, link, card, self._patience)
+        run = run or RemoteRun(self.server, link, card, self._patience)
         if not run.take(link, run_id, card, fetch_again):
             lack = f"The server lacks part of {run.title}, until its relay fills it again."
             link.faults = link.faults | {run_id: lack}

@@ -89,7 +89,7 @@ class Receiver:
         payload = object_at(content, "payload")
         request: WholeMessage | None = None
 
-        def last_word(fields: Json) -> Json:
+        def before_write(fields: Json) -> Json:
             if content_of(fields, is_relayed=True) != content:
                 raise KopertaError(
                     "The answer is not the one that was signed. "
@@ -103,11 +103,13 @@ class Receiver:
         self._check_deadline(parcel)
         stage = text_of(payload.get("stage"))
         if content.get("action") == Action.STAGE_ABORTED:
-            return send_abort(run.journal, stage, answer.text, by=signer, last_word=last_word)
+            return send_abort(run.journal, stage, answer.text, by=signer, before_write=before_write)
         if content.get("action") == Action.USER_MESSAGE:
-            return send_message(run.journal, stage, answer.text, by=signer, last_word=last_word)
+            return send_message(
+                run.journal, stage, answer.text, by=signer, before_write=before_write
+            )
         request = _request_of(run, content)
-        return send_reply(run.journal, request, answer, by=signer, last_word=last_word)
+        return send_reply(run.journal, request, answer, by=signer, before_write=before_write)
 
     def _check_shown(self, run: LocalRun, request: WholeMessage, digest: str) -> None:
         material = self._reviews.published(run, request, digest)

@@ -39,7 +39,7 @@ _ENTRIES = TypeAdapter(list[tuple[str, list[bytes]]])
 _STREAMS: TypeAdapter[list[tuple[bytes, Any]] | None] = TypeAdapter(list[tuple[bytes, Any]] | None)
 
 LONGEST_BLOCK = 2.0  # seconds that one command may wait on the server for something new
-_PATIENCE = 5.0  # seconds of silence after which the server counts as lost
+_SILENCE_TIMEOUT_S = 5.0  # seconds of silence after which the server counts as lost
 _OLDEST_REDIS = 7
 _PIECE = 64 * 1024  # bytes
 
@@ -217,8 +217,8 @@ def _connection_to(url: ServerUrl) -> Any:
         "db": url.database,
         "username": url.username or None,
         "password": url.password or None,
-        "socket_timeout": _PATIENCE,
-        "socket_connect_timeout": _PATIENCE,
+        "socket_timeout": _SILENCE_TIMEOUT_S,
+        "socket_connect_timeout": _SILENCE_TIMEOUT_S,
         "protocol": 2,  # its answers have one shape in every version of server and library
     }
     kinds: dict[str, Any] = {

@@ -23,7 +23,7 @@ LONGEST_REMARK = 2000  # characters
 
 Remark = Annotated[str, Field(max_length=LONGEST_REMARK)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-Moment = Annotated[float, Field(ge=0, lt=1 << 33)]  # seconds since 1970
+Timestamp = Annotated[float, Field(ge=0, lt=1 << 33)]  # seconds since 1970
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
 
 
@@ -61,8 +61,8 @@ class Wire(BaseModel):
 class RelayCard(Wire):
     session: Token
     """Another at each start."""
-    started_at: Moment
-    beat_at: Moment
+    started_at: Timestamp
+    beat_at: Timestamp
     """Its last sign of life. Both times are by the server's clock."""
     version: Count = 0
     """How many pieces of news it has posted, so that a missed one is noticed."""
@@ -84,7 +84,7 @@ class RunCard(Wire):
     """Both are only names to the far side, which opens neither. They have forward slashes."""
     adapter: Remark = ""
     head: StreamEnd = StreamEnd()
-    last_change: Moment = 0
+    last_change: Timestamp = 0
     is_lines: bool = False
     is_superseded: bool = False
     stages: dict[Remark, State] = Field(default={}, max_length=MOST_LISTED)

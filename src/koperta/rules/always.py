@@ -14,7 +14,7 @@ from koperta.rules.candidates import candidate_of
 from koperta.rules.rule import Rule
 from koperta.rules.rules_file import add_rule
 from koperta.store.location import Location
-from koperta.text import folded, to_json
+from koperta.text import search_form, to_json
 
 MAX_CALL_LENGTH = 20_000
 _NAME_LENGTH = 40
@@ -77,5 +77,5 @@ def _name_for(call: ToolCall) -> str:
     """A name from the first two words, and only plain ones, as any other may be a secret."""
     command = _ASSIGNMENTS.sub("", masked(call.command or call.tool))
     start = " ".join(takewhile(_PLAIN_WORD.fullmatch, command.split()[:2]))
-    words = re.findall(r"[a-z0-9]+", folded(start))
+    words = re.findall(r"[a-z0-9]+", search_form(start))
     return "-".join(["always", *words])[:_NAME_LENGTH].rstrip("-")

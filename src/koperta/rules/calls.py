@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from koperta.text import folded
+from koperta.text import search_form
 
 _SHELLS = frozenset({"bash", "powershell", "shell", "sh"})
 # A model words these afresh for each call of a command, and they give it no more rights.
@@ -24,8 +24,8 @@ def telling_arguments(tool: str, command: object, arguments: dict[str, Any]) -> 
 
 
 def words_in(*parts: object) -> str:
-    """All the keys and values in these parts of a call, folded for a search."""
-    return folded("\n".join(_words(list(parts))))
+    """All the keys and values in these parts of a call, in search form."""
+    return search_form("\n".join(_words(list(parts))))
 
 
 def _words(value: object) -> Iterator[str]:

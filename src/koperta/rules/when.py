@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from koperta.text import folded
+from koperta.text import search_form
 
 if TYPE_CHECKING:
     from koperta.protocol.message import Message
@@ -32,11 +32,11 @@ class When:
                 follows_field = True
             elif term.startswith("--") or (_DASHED.match(term) and not follows_field):
                 # It must start a word, or `-f` would be found in `my-feature`.
-                self._flags.append(re.compile(rf"(?<![\w-]){re.escape(folded(term))}"))
+                self._flags.append(re.compile(rf"(?<![\w-]){re.escape(search_form(term))}"))
                 follows_field = False
                 continue
             elif not term.startswith(("-", "!")):
-                self._wanted.append(folded(term[1:-1] if term.startswith('"') else term))
+                self._wanted.append(search_form(term[1:-1] if term.startswith('"') else term))
                 follows_field = False
             others.append(term)
         self._filter = " ".join(others)
@@ -59,7 +59,7 @@ class When:
         return bool(self._flags or self._wanted)
 
     def finds_its_words(self, words: str) -> bool:
-        """Whether all that it looks for is in `words`, which are folded."""
+        """Whether all that it looks for is in `words`, which are in search form."""
         has_flags = all(flag.search(words) for flag in self._flags)
         return has_flags and all(wanted in words for wanted in self._wanted)
 

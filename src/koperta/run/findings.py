@@ -18,7 +18,7 @@ from koperta.protocol.vocabulary import (
     Status,
     is_test_request,
 )
-from koperta.run.habits import Fault, Habits
+from koperta.run.quirks import AgentQuirks, Fault
 from koperta.run.state import RunState
 
 _KNOWN_ACTIONS = frozenset(Action)
@@ -37,9 +37,9 @@ class Finding(NamedTuple):
     why: str
 
 
-def find_faults(messages: Sequence[Message], habits: type[Habits]) -> Iterator[Finding]:
+def find_faults(messages: Sequence[Message], quirks: type[AgentQuirks]) -> Iterator[Finding]:
     ids = {message.id for message in messages}
-    history = _History(habits)
+    history = _History(quirks)
     for message in messages:
         faults = [
             *(("loose-spelling", warning) for warning in message.warnings),
@@ -135,8 +135,8 @@ def _file_name(message: Message) -> Iterator[Fault]:
 class _History:
     """The faults that only show against earlier messages."""
 
-    def __init__(self, habits: type[Habits]) -> None:
-        self._state = RunState(habits)
+    def __init__(self, quirks: type[AgentQuirks]) -> None:
+        self._state = RunState(quirks)
         self._rejected: dict[str, Message] = {}  # by stage, until it asks again
 
     def names_only_itself(self, message: Message) -> bool:
@@ -157,8 +157,8 @@ class _History:
         if twin and twin.sender.name != message.sender.name:
             yield "shared-id", f"{twin.sender.name} has used the id {message.id} in {twin.where}"
         correlated = self._state.ids.correlated(message)
-        yield from self._state.habits.faults(message, correlated)
-        if not self._state.habits.waits_for_approvals:
+        yield from self._state.quirks.faults(message, correlated)
+        if not self._state.quirks.waits_for_approvals:
             return
         if message.action == Action.STAGE_DONE:
             yield from self._left_open(message.sender.stage or message.recipient.stage)
@@ -198,9 +198,9 @@ class _History:
             return bool(asker.stage) and asker.stage in ends
         if message.action == Action.STEP_DONE:
             return message.sender.name == asker.name
-        return self._state.habits.builds_on(message, request)
+        return self._state.quirks.builds_on(message, request)
 
     def _works_beside(self, message: Message, request: Message) -> bool:
         if message.is_dispatch:
-            return self._state.habits.works_beside(message, request)
+            return self._state.quirks.works_beside(message, request)
         return message.sender.name == request.sender.name and message.status is Status.IN_PROGRESS

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from koperta.protocol.message import Message
 from koperta.protocol.payload import OWN_KEY, About, object_at, text_of
-from koperta.text import folded
+from koperta.text import search_form
 
 _FIELDS: dict[str, Callable[[Message], tuple[str | None, ...]]] = {
     "from": lambda m: (m.sender.name, m.sender.stage),
@@ -33,7 +33,7 @@ class _Term(NamedTuple):
 class Query:
     def __init__(self, text: str) -> None:
         terms = [
-            _Term(bool(sign), field.lower(), folded(quoted or bare))
+            _Term(bool(sign), field.lower(), search_form(quoted or bare))
             for sign, field, quoted, bare in _TERM.findall(text)
             if quoted or bare
         ]
@@ -46,7 +46,7 @@ class Query:
     def matches(self, message: Message, words_of: Callable[[Message], str]) -> bool:
         """`words_of` gives a message's `searchable` text, and is only called when needed."""
         for negated, field, pattern in self._on_fields:
-            values = [folded(value) for value in _FIELDS[field](message) if value]
+            values = [search_form(value) for value in _FIELDS[field](message) if value]
             found = any(fnmatchcase(v, choice) for v in values for choice in pattern.split(","))
             if found == negated:
                 return False
@@ -77,7 +77,7 @@ def searchable(message: Message, fields: dict[str, object]) -> str:
         own = {k: v for k, v in object_at(body, OWN_KEY).items() if k not in About._fields}
         fields = fields | {"payload": body | {OWN_KEY: own}}
     words = [message.action, *(word for value in fields.values() for word in _words(value))]
-    return folded("\n".join(words))
+    return search_form("\n".join(words))
 
 
 def _words(value: object) -> Iterator[str]:

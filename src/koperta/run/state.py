@@ -7,9 +7,9 @@ from koperta.masking import masked
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import About
 from koperta.protocol.vocabulary import COMPLETIONS, Action, Decision
-from koperta.run.habits import Habits
 from koperta.run.ids import IdIndex
 from koperta.run.prompts import Prompts
+from koperta.run.quirks import AgentQuirks
 from koperta.run.stages import Stages
 from koperta.run.transitions import TransitionTable
 from koperta.run.units import State, Unit
@@ -19,14 +19,14 @@ class RunState:
     """The fold. The same messages give the same state, wherever and whenever they are read."""
 
     def __init__(
-        self, habits: type[Habits] = Habits, listed: Mapping[str, State] | None = None
+        self, quirks: type[AgentQuirks] = AgentQuirks, listed: Mapping[str, State] | None = None
     ) -> None:
         self.listed = dict(listed or {})
         self.messages: list[Message] = []
         self.ids = IdIndex()
         self.stages = Stages(self.listed)
         self.prompts = Prompts(self.stages)
-        self.habits = habits(self.stages)
+        self.quirks = quirks(self.stages)
         self.open_requests: dict[tuple[str, str], Message] = {}  # by sender and id
         self.critical_errors: list[Message] = []
         self.doubtful: list[Message] = []  # those with warnings
@@ -38,7 +38,7 @@ class RunState:
         self.hears = ""  # when the agent will hear a message
         self.folder = ""  # the checkout in which the agent works
         self.process: tuple[str, int] | None = None  # the agent's host and pid
-        self._table = TransitionTable(habits.transitions)
+        self._table = TransitionTable(quirks.transitions)
 
     def apply(self, message: Message) -> None:
         correlated = self.ids.correlated(message)
@@ -56,7 +56,7 @@ class RunState:
             self._apply_others(message, correlated)
         if message.sender.is_orchestrator:
             self.orchestrator = message.sender.name
-        elif message.type in self.habits.owed_types and message.action not in COMPLETIONS:
+        elif message.type in self.quirks.owed_types and message.action not in COMPLETIONS:
             self.open_requests[message.sender.name, message.id] = message
         if self.orchestrator is None and message.recipient.is_orchestrator:
             self.orchestrator = message.recipient.name
@@ -72,7 +72,7 @@ class RunState:
             self.prompts.apply(message, correlated)
         if correlated:
             self._settle_request(correlated)
-            if self.habits.stands_in_for(message, correlated):
+            if self.quirks.stands_in_for(message, correlated):
                 self.stand_ins.setdefault(correlated, message)
             reply = self.prompts.replies.get(correlated)
             if reply and reply.prompt:
@@ -82,7 +82,7 @@ class RunState:
                     self._settle_request(correlated)
         source, target = self.stages.unit(message.sender), self.stages.unit(message.recipient)
         if row := self._table.row_for(message):
-            self.habits.apply(row, message, correlated)
+            self.quirks.apply(row, message, correlated)
         if unit := source or target:
             stage = unit.stage
             unit.last_heard = stage.last_heard = self.stages.clock

@@ -17,8 +17,8 @@ from koperta.text import one_line
 NAMESPACE = "koperta"
 """Keeps a signature that the same key made for git, or for a login, from counting here."""
 
-_SIGNING_PATIENCE = 120.0  # seconds; a person may have to type, or touch a key
-_CHECKING_PATIENCE = 20.0
+_SIGNING_TIMEOUT_S = 120.0  # seconds; a person may have to type, or touch a key
+_CHECKING_TIMEOUT_S = 20.0
 _KEY_TYPES = ("ssh-", "ecdsa-", "sk-")
 _TOO_OLD = re.compile(
     rb"(?:unknown|illegal|invalid) option -- '?[YO]|unsupported operation for -Y"
@@ -46,7 +46,7 @@ class SigningKey:
         """The signature, as text. Raises PassphraseNeeded or another KopertaError."""
         arguments = ["-Y", "sign", "-n", NAMESPACE, "-f", str(self.path)]
         arguments += [] if asking else ["-P", ""]
-        done = _ssh_keygen(arguments, statement, _SIGNING_PATIENCE, keeps_terminal=asking)
+        done = _ssh_keygen(arguments, statement, _SIGNING_TIMEOUT_S, keeps_terminal=asking)
         if done.returncode == 0:
             return done.stdout.decode("ascii", "replace").replace("\r\n", "\n")
         if b"passphrase" in done.stderr:
@@ -61,7 +61,7 @@ class Signers:
     def __init__(self, path: Path) -> None:
         """Raises KopertaError if the file cannot be used, or `ssh-keygen` is missing or old."""
         self.path = path
-        _ssh_keygen(["-Y", "find-principals"], b"", _CHECKING_PATIENCE)
+        _ssh_keygen(["-Y", "find-principals"], b"", _CHECKING_TIMEOUT_S)
         lines = [line.strip() for line in self._text().splitlines()]
         for number, line in enumerate(lines, 1):
             has_key = any(word.startswith(_KEY_TYPES) for word in line.split()[1:])
@@ -84,7 +84,7 @@ class Signers:
 
             def run(*arguments: str) -> subprocess.CompletedProcess[bytes]:
                 common = ["-n", NAMESPACE, "-s", str(signed), "-f", str(allowed), *when]
-                return _ssh_keygen(["-Y", *arguments, *common], statement, _CHECKING_PATIENCE)
+                return _ssh_keygen(["-Y", *arguments, *common], statement, _CHECKING_TIMEOUT_S)
 
             names, why = [], ""
             # Each line goes alone, as OpenSSH stops at a key's first, even one that is for git.

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 
-from koperta.journal.journal import Change
+from koperta.journal.journal import StateUpdate
 
 Schedule = Callable[[Callable[[], None]], object]
 """Has a function called soon on the owner's thread, as asyncio's `call_soon_threadsafe` does."""
@@ -16,11 +16,11 @@ class LoopDispatcher:
         """The calling thread becomes the owner."""
         self._schedule = schedule
         self._owner = threading.current_thread()
-        self._pending: deque[tuple[Change, Future[None]]] = deque()
+        self._pending: deque[tuple[StateUpdate, Future[None]]] = deque()
         self._lock = threading.Lock()
         self._is_closed = False
 
-    def run(self, change: Change) -> None:
+    def run(self, change: StateUpdate) -> None:
         """Make the change on the owner's thread, and wait until it is made."""
         done: Future[None] = Future()
         with self._lock:

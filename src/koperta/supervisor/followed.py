@@ -165,14 +165,14 @@ class FollowedRun(ABC):
         """What is amiss with the run, apart from its messages."""
         lost = self.lost_replies.items()
         return [
-            *self.journal.outline.faults(),
+            *self.journal.manifest.faults(),
             *(Finding(request.where, "lost-reply", str(receipt)) for request, receipt in lost),
         ]
 
     def findings(self) -> list[Finding]:
         """All that `koperta check` reports. It takes long on a long run."""
         broken = (Finding(entry.where, "unreadable", entry.why) for entry in self.unreadable)
-        faults = find_faults(list(self.state.messages), self.journal.adapter.habits)
+        faults = find_faults(list(self.state.messages), self.journal.adapter.quirks)
         found = [*broken, *self.warnings(), *faults]
         return sorted(found, key=lambda finding: self.journal.store.order(finding.where))
 

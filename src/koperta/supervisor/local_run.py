@@ -121,14 +121,16 @@ class LocalRun(FollowedRun):
     ) -> Message:
         from koperta.journal.replying import send_reply
 
-        def last_word(_: Json) -> None:
+        def before_write(_: Json) -> None:
             if shown is not None:
                 self.require_unchanged(request, shown)
             if verify:
                 verify()
 
         sign = None if by else self._signer()  # what a rule decides is not the person's word
-        return send_reply(self.journal, request, answer, by=by, last_word=last_word, sign=sign)
+        return send_reply(
+            self.journal, request, answer, by=by, before_write=before_write, sign=sign
+        )
 
     def send_abort(self, stage: str, reason: str) -> Message:
         from koperta.journal.replying import send_abort

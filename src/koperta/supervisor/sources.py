@@ -9,8 +9,8 @@ from pathlib import Path
 
 from koperta.journal.discovery import find_runs, superseded
 from koperta.store import conversations, files
+from koperta.store.file_events import Hints, Watcher
 from koperta.store.location import OWN_FOLDER, Location
-from koperta.store.watcher import Hints, Watcher
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from koperta.journal.discovery import require_path
-from koperta.journal.journal import Change, at_once
+from koperta.journal.journal import StateUpdate, at_once
 from koperta.store.base import Scan
 from koperta.supervisor.change_log import ChangeLog
 from koperta.supervisor.dispatcher import LoopDispatcher, Schedule
@@ -50,7 +50,7 @@ class Supervisor:
         self.find_key: FindKey = lambda: None
         """Gives the key that signs what the user sends. It is asked each time."""
         self._follower = Follower(sources, self.discover, self._report_progress, is_live)
-        self._publish: Callable[[Change], None] = at_once
+        self._publish: Callable[[StateUpdate], None] = at_once
         self._dispatcher: LoopDispatcher | None = None
         self._announce: Callable[[], object] = lambda: None
         self._keys: set[str] = set()
@@ -182,7 +182,7 @@ class Supervisor:
             self._publish(change)
         return new
 
-    def _change_run(self, run: FollowedRun, change: Change) -> None:
+    def _change_run(self, run: FollowedRun, change: StateUpdate) -> None:
         def change_and_note() -> None:
             change()
             self.changes.note([run])

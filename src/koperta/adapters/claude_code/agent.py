@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL, SHELL_TOOLS
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent, Doing, Window
-from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
+from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_at
 
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission
@@ -53,14 +53,16 @@ class ClaudeCode(CodingAgent):
 
     settings_file = Path(".claude", "settings.json")
     settings_folder_variable = "CLAUDE_CONFIG_DIR"
-    moments = tuple(moment for moment in Moment if moment is not Moment.INTERRUPT)
+    event_types = tuple(
+        event_type for event_type in HookEventType if event_type is not HookEventType.INTERRUPT
+    )
     # Never `reply`, `tell` or `abort`, which speak for the user.
     allowed_commands = tuple(
         f"{shell}(koperta {command}:*)"
         for shell in SHELL_TOOLS
         for command in ("wait", "status", "send")
     )
-    wakes_after = (Moment.SESSION_START, Moment.REQUEST, Moment.TURN_END)
+    wakes_after = (HookEventType.SESSION_START, HookEventType.REQUEST, HookEventType.TURN_END)
     merges_equal_hooks = True
     advice = (
         "Claude Code may run `koperta wait`, `status` and `send` without asking.\n"
@@ -147,12 +149,12 @@ class ClaudeCode(CodingAgent):
         return _PLAIN_TOOLS.get(tool) or wording.using(tool)
 
     def telling(self, event: HookEvent, text: str) -> Json:
-        return outputs.context(event.moment, text)
+        return outputs.context(event.type, text)
 
     def stopping(self, event: HookEvent, reason: str) -> Json:
         ending = {"continue": False, "stopReason": reason}
         # Ending the turn does not by itself keep a call from running.
-        if event.moment is Moment.BEFORE_CALL:
+        if event.type is HookEventType.BEFORE_CALL:
             return outputs.refused_call(reason) | ending
         return ending
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from koperta.adapters.codex.tools import FILE_HEADINGS, PATCH_TOOL, SHELL_TOOL
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import HookEvent, Json, Moment, text_at
+from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_at
 
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission
@@ -20,17 +20,17 @@ class Codex(CodingAgent):
 
     settings_file = Path(".codex", "hooks.json")
     settings_folder_variable = "CODEX_HOME"
-    moments = (
-        Moment.SESSION_START,
-        Moment.REQUEST,
-        Moment.BEFORE_CALL,
-        Moment.PERMISSION,
-        Moment.AFTER_CALL,
-        Moment.SUBAGENT_START,
-        Moment.SUBAGENT_END,
-        Moment.TURN_END,
-        Moment.INTERRUPT,
-        Moment.SESSION_END,
+    event_types = (
+        HookEventType.SESSION_START,
+        HookEventType.REQUEST,
+        HookEventType.BEFORE_CALL,
+        HookEventType.PERMISSION,
+        HookEventType.AFTER_CALL,
+        HookEventType.SUBAGENT_START,
+        HookEventType.SUBAGENT_END,
+        HookEventType.TURN_END,
+        HookEventType.INTERRUPT,
+        HookEventType.SESSION_END,
     )
     advice = """\
 Start `codex` and trust the hooks when it asks. Until then `codex exec` skips them in silence.
@@ -75,15 +75,15 @@ What Codex cannot do:
         return wording.using(event.tool)
 
     def telling(self, event: HookEvent, text: str) -> Json:
-        if event.moment is Moment.TURN_END:
+        if event.type is HookEventType.TURN_END:
             return {"decision": "block", "reason": text}
-        return outputs.context(event.moment, text)
+        return outputs.context(event.type, text)
 
     def stopping(self, event: HookEvent, reason: str) -> Json:
         # With `continue: false` beside it, Codex would drop the refusal and run the call.
-        if event.moment is Moment.BEFORE_CALL:
+        if event.type is HookEventType.BEFORE_CALL:
             return outputs.refused_call(reason)
-        return outputs.context(event.moment, reason)
+        return outputs.context(event.type, reason)
 
 
 AGENT = Codex()

@@ -11,7 +11,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from koperta.adapters.coding.events import HookEvent, Json, Moment
+from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission
@@ -37,9 +37,11 @@ class CodingAgent(ABC):
 
     settings_file: Path  # from a project's folder, or from the user's
     settings_folder_variable: str  # moves the user's settings elsewhere
-    moments: tuple[Moment, ...]  # those that `init` asks for
+    event_types: tuple[HookEventType, ...]  # those that `init` asks for
     allowed_commands: tuple[str, ...] = ()  # permission rules that `init` adds
-    wakes_after: tuple[Moment, ...] = ()  # those that start the hook which wakes an idle agent
+    wakes_after: tuple[
+        HookEventType, ...
+    ] = ()  # those that start the hook which wakes an idle agent
     merges_equal_hooks = False  # whether one that stands in two files runs only once
     advice: str  # what `init` tells the user once the hooks are written
 

@@ -13,7 +13,7 @@ Json = dict[str, Any]
 MAIN_AGENT = ""  # the `agent_id` of the agent that the user talks to
 
 
-class Moment(StrEnum):
+class HookEventType(StrEnum):
     """The events that koperta acts on, by the names that the clients give them."""
 
     SESSION_START = "SessionStart"
@@ -33,7 +33,7 @@ class Moment(StrEnum):
 
 
 class HookEvent(NamedTuple):
-    moment: Moment
+    type: HookEventType
     session: str
     folder: Path  # where the agent stands now, which follows its `cd`
     agent_id: str
@@ -58,7 +58,7 @@ def read_event(fields: object) -> HookEvent | None:
     if not isinstance(fields, dict):
         raise KopertaError("The event is not a JSON object.")
     try:
-        moment = Moment(text_at(fields, "hook_event_name"))
+        event_type = HookEventType(text_at(fields, "hook_event_name"))
     except ValueError:
         return None
     session, folder = text_at(fields, "session_id"), text_at(fields, "cwd")
@@ -66,10 +66,10 @@ def read_event(fields: object) -> HookEvent | None:
         raise KopertaError("The event lacks session_id or cwd.")
     tool, tool_input = text_at(fields, "tool_name"), fields.get("tool_input")
     is_whole_call = bool(tool) and isinstance(tool_input, dict)
-    if moment in (Moment.BEFORE_CALL, Moment.PERMISSION) and not is_whole_call:
+    if event_type in (HookEventType.BEFORE_CALL, HookEventType.PERMISSION) and not is_whole_call:
         raise KopertaError("The event lacks tool_name or tool_input.")
     return HookEvent(
-        moment=moment,
+        type=event_type,
         session=session,
         folder=Path(folder),
         agent_id=text_at(fields, "agent_id"),

@@ -1,22 +1,24 @@
 """The shapes of a hook's output that both clients read."""
 
-from koperta.adapters.coding.events import Json, Moment
+from koperta.adapters.coding.events import HookEventType, Json
 
 
-def specific(moment: Moment, **fields: object) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": moment.value, **fields}}
+def specific(event_type: HookEventType, **fields: object) -> Json:
+    return {"hookSpecificOutput": {"hookEventName": event_type.value, **fields}}
 
 
-def context(moment: Moment, text: str) -> Json:
+def context(event_type: HookEventType, text: str) -> Json:
     """Adds `text` to what the model reads next."""
-    return specific(moment, additionalContext=text)
+    return specific(event_type, additionalContext=text)
 
 
 def refused_call(reason: str) -> Json:
     """Keeps a call from starting, even one that needs no permission."""
-    return specific(Moment.BEFORE_CALL, permissionDecision="deny", permissionDecisionReason=reason)
+    return specific(
+        HookEventType.BEFORE_CALL, permissionDecision="deny", permissionDecisionReason=reason
+    )
 
 
 def permission(behavior: str, **fields: object) -> Json:
     """Answers a permission request with `allow` or `deny`."""
-    return specific(Moment.PERMISSION, decision={"behavior": behavior, **fields})
+    return specific(HookEventType.PERMISSION, decision={"behavior": behavior, **fields})

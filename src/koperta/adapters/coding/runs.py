@@ -7,8 +7,8 @@ from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import RECEIPTS, MessageType
-from koperta.run.habits import Habits
 from koperta.run.kinds import CONVERSATION
+from koperta.run.quirks import AgentQuirks
 from koperta.run.transitions import End, Transition
 from koperta.run.units import State
 from koperta.store.location import Location
@@ -20,7 +20,7 @@ _WAITS_ELSEWHERE = Transition(
 )
 
 
-class ConversationHabits(Habits):
+class ConversationQuirks(AgentQuirks):
     transitions = (_GOES_ON, _WAITS_ELSEWHERE)
     owed_types = (MessageType.REQUEST,)
     waits_for_approvals = False  # each is for one call, and other calls go on beside it
@@ -41,7 +41,7 @@ class ConversationHabits(Habits):
 class ConversationAdapter(Adapter):
     """Each conversation is a run called `<stage>-<session>`."""
 
-    habits = ConversationHabits
+    quirks = ConversationQuirks
     kind = CONVERSATION
 
     def __init__(self, agent: CodingAgent) -> None:

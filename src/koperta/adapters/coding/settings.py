@@ -10,7 +10,7 @@ from typing import Any, NoReturn, TypeVar
 
 from koperta.adapters.coding import json_text
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import Json, Moment, text_at
+from koperta.adapters.coding.events import HookEventType, Json, text_at
 from koperta.errors import KopertaError, cause_of
 from koperta.home import replace_file
 from koperta.store import files
@@ -26,9 +26,9 @@ _LISTENING = (7 * _DAY, 7 * _DAY - 60)
 _RECORDING = (10, 5)
 _LEAVING = (3, 1)  # Codex allows no more once the user has quit or pressed Esc
 _TIMEOUTS = {
-    Moment.PERMISSION: _DECIDING,
-    Moment.SESSION_END: _LEAVING,
-    Moment.INTERRUPT: _LEAVING,
+    HookEventType.PERMISSION: _DECIDING,
+    HookEventType.SESSION_END: _LEAVING,
+    HookEventType.INTERRUPT: _LEAVING,
 }
 # The program may be given by its path. A line that runs anything else as well is the user's own.
 _OWN_COMMAND = re.compile(
@@ -41,7 +41,9 @@ def with_koperta(settings: Json, agent: CodingAgent) -> Json:
     """`settings` with today's hooks in place of any older ones. Raises on an odd shape."""
     settings = copy.deepcopy(settings)
     program = next(iter(_programs_in(settings, agent)), "koperta")
-    wanted = {moment.value: _group_for(moment, agent, program) for moment in agent.moments}
+    wanted = {
+        event_type.value: _group_for(event_type, agent, program) for event_type in agent.event_types
+    }
     _remove_hooks(settings, agent, but=wanted)
     hooks = _child(settings, "hooks", dict)
     for event, group in wanted.items():
@@ -138,14 +140,14 @@ def _refuse(constant: str) -> NoReturn:
     raise ValueError(f"{constant} is not valid JSON")
 
 
-def _group_for(moment: Moment, agent: CodingAgent, program: str) -> Json:
+def _group_for(event_type: HookEventType, agent: CodingAgent, program: str) -> Json:
     def hook(flag: str, timeouts: tuple[int, int]) -> Json:
         clients, own = timeouts
         command = f"{program} hook {agent.name} {flag} --timeout {own}"
         return {"type": "command", "command": command, "timeout": clients}
 
-    hooks = [hook("--connected", _TIMEOUTS.get(moment, _RECORDING))]
-    if moment in agent.wakes_after:
+    hooks = [hook("--connected", _TIMEOUTS.get(event_type, _RECORDING))]
+    if event_type in agent.wakes_after:
         hooks.append(hook("--listen", _LISTENING) | {"asyncRewake": True})
     return {"hooks": hooks}
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from koperta.adapters.base import Adapter, Outline
-from koperta.adapters.harness.habits import HarnessHabits
-from koperta.adapters.harness.outline import MESSAGE_FOLDERS, HarnessOutline
+from koperta.adapters.base import Adapter, RunManifest
+from koperta.adapters.harness.manifest import MESSAGE_FOLDERS, HarnessManifest
+from koperta.adapters.harness.quirks import HarnessQuirks
 from koperta.store.location import OWN_FOLDER, Location
 
 # Early releases of 0.2 had a test mode, whose runs are `refactor-result-test<N>`.
@@ -16,7 +16,7 @@ _RUN_FOLDER = re.compile(r"refactor-result(?:-test)?([0-9]*)")
 
 class Harness(Adapter):
     name = "harness"
-    habits = HarnessHabits
+    quirks = HarnessQuirks
 
     def claim(self, location: Location) -> Location | None:
         if self.is_message_folder(location.path) and not location.is_lines:
@@ -42,9 +42,9 @@ class Harness(Adapter):
     def is_message_folder(self, path: Path) -> bool:
         return path.name in MESSAGE_FOLDERS
 
-    def outline(self, location: Location) -> Outline:
+    def manifest(self, location: Location) -> RunManifest:
         is_own_layout = self.is_message_folder(location.path) and not location.is_lines
-        return HarnessOutline(location) if is_own_layout else Outline()
+        return HarnessManifest(location) if is_own_layout else RunManifest()
 
 
 ADAPTER = Harness()

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from koperta import home
 from koperta.adapters.coding import wording
-from koperta.adapters.coding.events import Json, Moment
+from koperta.adapters.coding.events import HookEventType, Json
 from koperta.demo.folders import write_files
 
 CLAUDE, CODEX = "claude-code", "codex"
@@ -42,7 +42,7 @@ class Client:
         self._session = str(uuid.uuid4())
 
     async def begin(self, request: str) -> None:
-        await self._tell(Moment.REQUEST, prompt=request)
+        await self._tell(HookEventType.REQUEST, prompt=request)
 
     async def call(
         self,
@@ -56,30 +56,30 @@ class Client:
         """Make a call that takes this long and writes these files. Raises Stopped."""
         call = {"tool_name": tool, "tool_input": arguments}
         call_id = uuid.uuid4().hex
-        await self._tell(Moment.BEFORE_CALL, **call, tool_use_id=call_id)
+        await self._tell(HookEventType.BEFORE_CALL, **call, tool_use_id=call_id)
         if asks:
-            decision = (await self._tell(Moment.PERMISSION, **call)).get("decision", {})
+            decision = (await self._tell(HookEventType.PERMISSION, **call)).get("decision", {})
             if decision.get("behavior") != "allow":
                 return Permit(False, arguments)
             call["tool_input"] = arguments = decision.get("updatedInput", arguments)
         await asyncio.sleep(seconds / self._speed)
         write_files(self.project, writes or {})
-        await self._tell(Moment.AFTER_CALL, **call, tool_use_id=call_id)
+        await self._tell(HookEventType.AFTER_CALL, **call, tool_use_id=call_id)
         return Permit(True, arguments)
 
     async def end_turn(self, last_words: str) -> None:
-        await self._tell(Moment.TURN_END, last_assistant_message=last_words)
+        await self._tell(HookEventType.TURN_END, last_assistant_message=last_words)
 
     async def idle(self) -> bool:
         """Wait for a message, as only Claude Code can. Returns whether there is one."""
         if not self.messages and self._program == CLAUDE:
-            _, words = await self._run_hook("--listen", Moment.TURN_END, {})
+            _, words = await self._run_hook("--listen", HookEventType.TURN_END, {})
             self._hear(words)
         return bool(self.messages)
 
-    async def _tell(self, moment: Moment, **fields: object) -> Json:
+    async def _tell(self, event_type: HookEventType, **fields: object) -> Json:
         """Hand the hook an event, and return the part of its output that is about that event."""
-        printed, _ = await self._run_hook("--connected", moment, fields)
+        printed, _ = await self._run_hook("--connected", event_type, fields)
         output = json.loads(printed or "{}")
         specific: Json = output.get("hookSpecificOutput", {})
         if output.get("continue") is False or specific.get("permissionDecision") == "deny":
@@ -90,9 +90,15 @@ class Client:
     def _hear(self, words: str) -> None:
         self.messages += [text.strip() for text in words.split(wording.message(""))[1:]]
 
-    async def _run_hook(self, mode: str, moment: Moment, fields: Json) -> tuple[str, str]:
+    async def _run_hook(
+        self, mode: str, event_type: HookEventType, fields: Json
+    ) -> tuple[str, str]:
         """Returns the hook's standard output and standard error."""
-        event = {"hook_event_name": moment, "session_id": self._session, "cwd": str(self.project)}
+        event = {
+            "hook_event_name": event_type,
+            "session_id": self._session,
+            "cwd": str(self.project),
+        }
         # -P keeps a module in the user's current folder from being taken for one of Python's.
         koperta = (sys.executable, "-P", "-m", "koperta")
         hook = await asyncio.create_subprocess_exec(

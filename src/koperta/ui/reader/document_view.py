@@ -13,7 +13,7 @@ from koperta.protocol.comments import Comment
 from koperta.review.pages.diff import DiffLines
 from koperta.review.pages.documents import in_words
 from koperta.review.pages.lines import Line, Lines
-from koperta.text import folded, visible
+from koperta.text import search_form, visible
 from koperta.ui.render.document import SIGNS, line_rows, two_sided_rows
 from koperta.ui.render.rows import prose, wrapped
 from koperta.ui.widgets.line_view import LineView
@@ -192,13 +192,13 @@ class DocumentView(LineView):
 
     def mark(self, sought: str) -> None:
         """Highlight this text wherever it is in view."""
-        self._sought = folded(sought)
+        self._sought = search_form(sought)
         self.repaint(items_changed=True)
 
     def _mark_matches(self, text: Text) -> None:
         if self._sought:
-            # It is folded letter by letter, so that positions still fit.
-            plain = "".join(folded(letter)[:1] or " " for letter in text.plain)
+            # It is converted letter by letter, so that positions still fit.
+            plain = "".join(search_form(letter)[:1] or " " for letter in text.plain)
             start = plain.find(self._sought)
             while start >= 0:
                 text.stylize("warn.filled", start, start + len(self._sought))

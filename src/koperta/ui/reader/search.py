@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from koperta.review.pages.lines import Lines
-from koperta.text import folded
+from koperta.text import search_form
 from koperta.threads import off_loop
 from koperta.ui.terminal.keyboard import in_background
 from koperta.ui.widgets.fields import LineField
@@ -37,7 +37,7 @@ class SearchField(LineField):
         """Report the nearest match from `start` on, in that direction, when it has one."""
         self.clear_status()
         self._stop = stop = threading.Event()
-        sought = folded(self.value)
+        sought = search_form(self.value)
 
         async def find_off_the_loop() -> None:
             hits = await off_loop(_hits, pages, sought, stop)
@@ -67,6 +67,8 @@ def _hits(pages: Sequence[Lines], sought: str, stop: threading.Event) -> list[Hi
         for index, line in enumerate(lines):
             if stop.is_set() or len(hits) == _MOST_HITS:
                 return hits
-            if sought in folded(line.text) or (line.left and sought in folded(line.left.text)):
+            if sought in search_form(line.text) or (
+                line.left and sought in search_form(line.left.text)
+            ):
                 hits.append(Hit(number, index))
     return hits

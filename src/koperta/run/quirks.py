@@ -11,8 +11,8 @@ from koperta.run.transitions import Transition
 Fault = tuple[str, str]  # a finding's code, and why
 
 
-class Habits:
-    """An agent with no habits. An adapter overrides what it needs.
+class AgentQuirks:
+    """An agent with no quirks. An adapter overrides what it needs.
 
     Each fold makes its own instance, so a subclass may remember earlier messages.
     """

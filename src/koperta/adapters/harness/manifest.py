@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from koperta.adapters.base import Outline
+from koperta.adapters.base import RunManifest
 from koperta.protocol.decoding import MAX_BYTES
 from koperta.protocol.message import Message
 from koperta.protocol.payload import list_at, object_at, text_of
@@ -17,7 +17,7 @@ _CONFIG = "refactor-config.json"
 _STAGE_NUMBERS = "0123"
 
 
-class HarnessOutline(Outline):
+class HarnessManifest(RunManifest):
     writes_iso_times = False
 
     def __init__(self, location: Location) -> None:

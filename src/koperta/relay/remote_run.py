@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from koperta.adapters.base import Outline
+from koperta.adapters.base import RunManifest
 from koperta.adapters.registry import adapter_named
 from koperta.errors import KopertaError, TimedOut
 from koperta.journal.journal import Journal
@@ -33,7 +33,7 @@ _ECHO_TIME = 2.0  # seconds in which what the relay wrote should be back in the 
 _DOCUMENTS = "The documents"
 
 
-class _FarOutline(Outline):
+class _RemoteManifest(RunManifest):
     def __init__(self, card: RunCard) -> None:
         self.card = card
 
@@ -44,7 +44,7 @@ class _FarOutline(Outline):
         return [Finding(*warning) for warning in self.card.warnings]
 
 
-class FarRun(FollowedRun):
+class RemoteRun(FollowedRun):
     """Nothing here opens a file: its paths are those of another machine."""
 
     def __init__(self, server: Server, link: Link, card: RunCard, patience: float) -> None:
@@ -54,7 +54,7 @@ class FarRun(FollowedRun):
         self._patience = patience
         self._id = ""
         self._fetch_again: Callable[[], object] = lambda: None
-        self._outline = _FarOutline(card)
+        self._manifest = _RemoteManifest(card)
         self._card_changed = threading.Condition()
         self._last_shown: tuple[Material, str] | None = None  # with its digest
         self._lost_since: float | None = None
@@ -64,12 +64,12 @@ class FarRun(FollowedRun):
         if card.is_lines:
             self._store.can_be_overwritten, self._store.loss_cause = True, receipts.OVERWRITE_CAUSE
         super().__init__(
-            Journal(self._store, adapter_named(card.adapter), self._outline), card.name
+            Journal(self._store, adapter_named(card.adapter), self._manifest), card.name
         )
 
     @property
     def card(self) -> RunCard:
-        return self._outline.card
+        return self._manifest.card
 
     @property
     def is_served(self) -> bool:
@@ -86,7 +86,7 @@ class FarRun(FollowedRun):
         self._store.list_as_unreadable(card.unreadable)
         with self._card_changed:
             self.link, self._id, self._fetch_again = link, run_id, fetch_again
-            self._outline.card = card
+            self._manifest.card = card
             self._card_changed.notify_all()
         return True
 

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import STARTS, Action, Status, is_test_request
-from koperta.run.habits import Fault, Habits
+from koperta.run.quirks import AgentQuirks, Fault
 from koperta.run.stages import Stages
 from koperta.run.transitions import Effect, End, Transition
 from koperta.run.units import ENDED, State, Unit
 
 
-class HarnessHabits(Habits):
+class HarnessQuirks(AgentQuirks):
     transitions = (
         Transition(
             End.SENDER,
