@@ -1,7 +1,7 @@
 """Previews against what the real clients write, for generated edits and patches.
 
 Each test leaves its cases in a file in its `tmp_path` (see `--basetemp`). The files of the same
-names in tests/conversations/recorded/ are such cases, and are replayed with no client.
+names in tests/hooks/recorded/ are such cases, and are replayed with no client.
 """
 
 import json

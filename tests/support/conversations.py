@@ -16,7 +16,7 @@ from koperta.protocol.prompts import read_prompt
 from koperta.supervisor.supervisor import Supervisor
 from support.commands import KOPERTA, PATIENCE, eventually
 
-RECORDED = Path(__file__).parents[1] / "conversations" / "recorded"
+RECORDED = Path(__file__).parents[1] / "hooks" / "recorded"
 RECORDED_PROJECT = "/home/user/shop"
 
 

@@ -4,7 +4,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from stores.kinds import KINDS
+from store.kinds import KINDS
 from support.runs import approval, report
 
 from koperta.adapters.base import Adapter
