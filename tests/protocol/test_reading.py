@@ -135,8 +135,8 @@ def test_hidden_characters_are_spelt_out():
     assert visible("a\x1b[2J\x9b\u202e\u200b\ud800\r") == "a␛[2J<U+009B><U+202E><U+200B><U+D800>␍"
 
 
-def test_polish_letters_fold():
-    assert folded("Zażółć GĘŚLĄ Jaźń Ł") == "zazolc gesla jazn l"
+def test_a_search_ignores_polish_accents():
+    assert search_form("Zażółć GĘŚLĄ Jaźń Ł") == "zazolc gesla jazn l"
 
 
 @pytest.mark.parametrize(
