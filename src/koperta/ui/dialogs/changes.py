@@ -48,7 +48,7 @@ class ChangesScreen(Dialog):
         self._reader: Reader | None = None
         self._stale: list[str] = []  # These files have changed again since they were read.
         self._is_busy = False  # It is reading the changes, or sending.
-        self._watcher: Worker[None] | None = None
+        self._watcher: Worker[object] | None = None
         self._editor = OutsideEditor()
         self._header, self._box = Bar("header"), Vertical(id="box", classes="-changes")
         self._waiting, self._note = Label("waiting"), text_field(id="note")
@@ -137,8 +137,8 @@ class ChangesScreen(Dialog):
         self._buttons.show(*self._buttons_shown())
         if self._reader:
             self._reader.sync()
-        if is_tick and self._editor.is_watching:
-            in_background(self, self._take_late_texts)
+        if is_tick and self._editor.watched:
+            in_background(self, self._editor.take_late_texts)
 
     def _buttons_shown(self) -> tuple[list[BarItem], list[BarItem]]:
         session, close = self.session, button(self.session.keymap, "later", "Close")
@@ -183,12 +183,8 @@ class ChangesScreen(Dialog):
             except KopertaError as error:
                 self.problem = str(error)
 
-    async def _take_late_texts(self) -> None:
-        self._editor.take_late_texts(await off_loop(self._editor.read_late_texts))
-
     def on_unmount(self) -> None:
-        if self._editor.is_watching:
-            off_loop(self._editor.tidy)
+        off_loop(self._editor.tidy)
 
     def action_later(self) -> None:
         if self.focused is self._note:

@@ -13,8 +13,7 @@ from koperta.text import StandIns
 from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box
 from koperta.ui.prompt.form import FormView
-from koperta.ui.prompt.form_layout import Offer, form_height
-from koperta.ui.prompt.layout import PromptLayout
+from koperta.ui.prompt.layout import Offer, PromptLayout, form_height
 from koperta.ui.prompt.options import Options
 from koperta.ui.prompt.sheet_view import SheetView
 from koperta.ui.reader.contents import DETAILS, FORM, Contents, Tab

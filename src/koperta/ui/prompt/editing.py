@@ -8,7 +8,6 @@ from textual.screen import Screen
 from koperta.approval.input_gate import QUIET
 from koperta.approval.open_prompt import OpenPrompt
 from koperta.text import StandIns
-from koperta.threads import off_loop
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.terminal.keyboard import before_next_key
@@ -23,7 +22,7 @@ class Editing:
         self._screen = screen
         self._prompt = prompt
         self._body = body
-        self._editor = OutsideEditor()
+        self.editor = OutsideEditor()
         self._stand_ins = StandIns()
 
     def edit_field(self) -> None:
@@ -47,7 +46,7 @@ class Editing:
 
     def _edit(self, text: str, take: Callable[[str, str], None], *, is_note: bool) -> None:
         beside = self._prompt.draft.first_path
-        self._editor.edit(self._screen.app, beside, text, take, is_note=is_note)
+        self.editor.edit(self._screen.app, beside, text, take, is_note=is_note)
 
     def _put_in_field(self, field: TextField, began: str, edited: str) -> None:
         put_in_field(field, self._body().note, began, edited)
@@ -63,13 +62,7 @@ class Editing:
         before_next_key(self._screen.app, self._prompt.show_edit())
 
     async def take_late_texts(self) -> None:
-        if self._editor.is_watching:
-            late = await off_loop(self._editor.read_late_texts)
-            if late and not self._prompt.is_sending and self._body().is_attached:
-                self._editor.take_late_texts(late)
-                self._prompt.seen.start_again(QUIET)  # A yes would now send something else.
-                self._screen.refresh()
-
-    def finish(self) -> None:
-        if self._editor.is_watching:
-            off_loop(self._editor.tidy)
+        prompt, body = self._prompt, self._body
+        if await self.editor.take_late_texts(lambda: body().is_attached and not prompt.is_sending):
+            prompt.seen.start_again(QUIET)  # A yes would now send something else.
+            self._screen.refresh()

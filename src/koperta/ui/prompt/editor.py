@@ -14,6 +14,7 @@ from koperta.errors import KopertaError
 from koperta.review.saved.editor_files import EditorFile
 from koperta.system.programs import DEFAULT_EDITOR, runnable, split_command
 from koperta.text import editable
+from koperta.threads import off_loop
 from koperta.ui.widgets.fields import TextField
 
 Take = Callable[[str, str], None]
@@ -35,11 +36,7 @@ class OutsideEditor:
     """Runs the editor, and goes on watching the file of one that has returned at once."""
 
     def __init__(self) -> None:
-        self._watched: list[_Edit] = []
-
-    @property
-    def is_watching(self) -> bool:
-        return bool(self._watched)
+        self.watched: list[_Edit] = []
 
     def edit(self, app: App[Any], beside: Path, text: str, take: Take, *, is_note: bool) -> None:
         """Give the terminal to the editor until it exits. What arrives meanwhile waits on disk.
@@ -55,30 +52,34 @@ class OutsideEditor:
             raise KopertaError(f"The editor failed: {error}") from None
         if edited is not None:
             take(text, edited)
-        self._watched.append(_Edit(file, text if edited is None else edited, take))
+        self.watched.append(_Edit(file, text if edited is None else edited, take))
         if failure:
             raise KopertaError(f"The editor failed: {failure}")
         if edited is None:
             raise KopertaError(UNCHANGED)
 
-    def read_late_texts(self) -> list[tuple[_Edit, str]]:
-        """Find what editors that are still open have saved. Blocks."""
+    async def take_late_texts(self, may_take: Callable[[], bool] = lambda: True) -> bool:
+        """Take what editors that are still open have saved, and tell whether there was any."""
+        late = await off_loop(self._read_late_texts) if self.watched else []
+        if not (late and may_take()):
+            return False
+        for edit, text in late:
+            before, edit.text = edit.text, text
+            edit.take(before, text)
+        return True
+
+    def _read_late_texts(self) -> list[tuple[_Edit, str]]:
         late = []
-        for edit in list(self._watched):
+        for edit in list(self.watched):
             with suppress(OSError):
                 # An empty file is one in the middle of being saved.
                 if (text := edit.file.changed_text()) and text != edit.text:
                     late.append((edit, text))
         return late
 
-    def take_late_texts(self, late: list[tuple[_Edit, str]]) -> None:
-        for edit, text in late:
-            before, edit.text = edit.text, text
-            edit.take(before, text)
-
     def tidy(self) -> None:
         """Remove the files that hold nothing new. Any other shows among the drafts. Blocks."""
-        for edit in self._watched:
+        for edit in self.watched:
             with suppress(OSError):
                 if edit.file.changed_text() in (None, edit.text):
                     edit.file.remove()

@@ -9,7 +9,7 @@ from textual.widget import Widget
 from textual.widgets import TextArea
 
 from koperta.review.saved.drafts import Draft
-from koperta.ui.prompt.form_layout import FieldLayout
+from koperta.ui.prompt.layout import FieldLayout
 from koperta.ui.prompt.options import Options
 from koperta.ui.render.rows import prose, row
 from koperta.ui.widgets.fields import DraftChanged, text_field

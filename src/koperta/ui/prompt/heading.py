@@ -14,7 +14,7 @@ from koperta.review.pages.documents import in_words
 from koperta.review.pages.page import short_names
 from koperta.text import counted, duration, one_line
 from koperta.ui.keys import Keymap
-from koperta.ui.prompt.form_layout import MOST_FIELDS
+from koperta.ui.prompt.layout import MOST_FIELDS
 from koperta.ui.prompt.sheet_view import SheetView
 from koperta.ui.reader.file_words import path_text
 from koperta.ui.render.rows import Row, row

@@ -12,7 +12,7 @@ from textual.message import Message
 from textual.widgets import OptionList
 
 from koperta.text import one_line
-from koperta.ui.prompt.form_layout import Offer
+from koperta.ui.prompt.layout import Offer
 from koperta.ui.render.rows import prose, row
 from koperta.ui.widgets.pane import Pane
 

@@ -86,7 +86,7 @@ class PromptScreen(Dialog):
         self.sync(is_tick=False)
 
     def on_unmount(self) -> None:
-        self._editing.finish()
+        off_loop(self._editing.editor.tidy)
         if not self._prompt.is_read_only:
             self.session.drafts.restore(self._prompt.draft)
 

@@ -35,7 +35,9 @@ class BetweenKeys(events.Event, bubble=False):
         self.change = change
 
 
-def in_background(node: DOMNode, work: Callable[[], Coroutine[None, None, None]]) -> Worker[None]:
+def in_background(
+    node: DOMNode, work: Callable[[], Coroutine[None, None, object]]
+) -> Worker[object]:
     """Start a task on the loop that no key waits for, and that ends with its widget.
 
     It takes a function, as a coroutine that is cancelled before it starts is never awaited.

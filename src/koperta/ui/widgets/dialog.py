@@ -18,7 +18,7 @@ from koperta.ui.terminal.keyboard import KEY_WAIT_S
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import BarItem
 
-_AT_ONCE = 0.1  # seconds; a sending that is done by then needs no picture of its own
+_AT_ONCE_S = 0.1  # A sending that is done by then needs no picture of its own.
 
 
 def button(
@@ -35,7 +35,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.problem = ""  # why the last attempt to send did not
+        self.problem = ""  # It says why the last attempt to send failed.
         self._earlier_remark = remark = session.status_line.remark
         self._stale_remark = remark if remark and remark.expires else None
         self._keys_wait_until = 0.0
@@ -57,7 +57,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
         if await off_loop(run.can_write_at_once):
             self._keys_wait_until = began + KEY_WAIT_S
             assert isinstance(self.app, InputApp)
-            self.app.hold_frames(_AT_ONCE)
+            self.app.hold_frames(_AT_ONCE_S)
             try:
                 await sending
             finally:
@@ -68,7 +68,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
 
     def close_after_sending(self) -> None:
         if self.is_ready and time.perf_counter() > self._keys_wait_until:
-            self.session.gate.hold()  # keys no longer wait for this, so to them it comes by itself
+            self.session.gate.hold()  # Keys no longer wait, so to them it closes by itself.
         self.close()
 
     def close(self) -> None:

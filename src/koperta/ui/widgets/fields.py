@@ -56,7 +56,7 @@ def text_field(text: str = "", placeholder: str = "", id: str | None = None) -> 
         highlight_cursor_line=False,
         id=id,
     )
-    field.cursor_blink = False  # a prompt may stay open for hours
+    field.cursor_blink = False  # A prompt may stay open for hours.
     field.cursor_location = field.document.end
     return field
 
