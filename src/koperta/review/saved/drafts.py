@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta import home
+from koperta.errors import KopertaError, cause_of
 from koperta.protocol.comments import Comment
 from koperta.review.saved.editor_files import EditorFile
 from koperta.system import files
@@ -118,6 +119,17 @@ class Draft:
             with suppress(OSError):
                 files.remove(self.path)
 
+    def remove(self) -> None:
+        """Remove it at the user's word, unless it has changed since it was read."""
+        try:
+            is_left_in_editor = self.path.suffix == ".md"
+            is_same = is_left_in_editor and EditorFile(self.path).changed_text() == self.note
+            if not (is_same or self._is_as_last_known()):
+                raise KopertaError("That draft has just changed, so it stays.")
+            files.remove(self.path)
+        except OSError as error:
+            raise KopertaError(f"The draft cannot be removed: {cause_of(error)}.") from None
+
     def _is_as_last_known(self) -> bool:
         record = home.read_record(self.path, FORMAT)
         return record is not None and record.get("saved") == self._storage.saved
@@ -147,6 +159,7 @@ def all_drafts() -> list[Draft]:
             if text := file.changed_text():
                 saved = file.path.stat().st_mtime
                 drafts.append(Draft("", "", "", "Left in your editor", text, saved=saved))
+                drafts[-1]._storage = _Storage(file.path)
     return sorted(drafts, key=lambda draft: -draft.saved)
 
 

@@ -3,8 +3,7 @@
 Their rows are made off the screen's loop, so each first copies what may grow meanwhile.
 """
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Iterator
 
 from rich.text import Text
 
@@ -15,13 +14,10 @@ from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.protocol.payload import object_at, text_of
 from koperta.protocol.times import clock_time, date_and_time
-from koperta.review.saved.drafts import all_drafts
 from koperta.run.threads import thread_of
 from koperta.run.units import State
 from koperta.settings_file import settings_path
-from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import duration, one_line
 from koperta.ui.keys import GROUPS, MAIN, REPLAY, Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, padded, prose, row
@@ -123,27 +119,6 @@ def problem_rows(run: FollowedRun) -> Iterator[Row]:
             value=value,
         )
         yield from prose(finding.why, indent=2, value=value)
-
-
-def draft_rows(queue: Sequence[QueuedPrompt]) -> Iterator[Row]:
-    drafts = all_drafts()
-    if not drafts:
-        yield _nothing("No drafts. What you type and do not send is kept here.")
-    waiting = {
-        (item.run.key, item.prompt.request.sender.name, item.prompt.request.id) for item in queue
-    }
-    for draft in drafts:
-        is_open = (draft.run, draft.sender, draft.msg_id) in waiting
-        place = "/".join(part for part in Path(draft.run).parts[-3:] if part != OWN_FOLDER)
-        yield row(
-            ("▲ " if is_open else "○ ", "warn" if is_open else "muted"),
-            (one_line(draft.asked), "bold"),
-            right=(date_and_time(draft.saved), "muted"),
-            value=draft.text,
-        )
-        yield row((f"  {one_line(f'{draft.sender} {place}')}", "muted"), value=draft.text)
-        yield from prose(draft.text, indent=2, value=draft.text)
-        yield BLANK
 
 
 def help_rows(keymap: Keymap, first: str, is_replay: bool) -> Iterator[Row]:

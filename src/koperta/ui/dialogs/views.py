@@ -38,10 +38,6 @@ class Views:
         rows = list(lists.help_rows(self._session.keymap, first_group, is_replay))
         self._app.push_screen(View(self._session, "Help", [], ready_rows=rows))
 
-    def drafts(self) -> None:
-        inbox = self._session.inbox
-        self._list("Drafts", lambda _: lists.draft_rows([*inbox.queue, *inbox.old_queue]))
-
     def catch_up(self) -> None:
         inbox = self._session.inbox
         news, is_all = inbox.news_by_run(self._session.run), not inbox.is_reading

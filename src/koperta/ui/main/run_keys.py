@@ -6,6 +6,7 @@ from koperta.inbox.troubles import RunMessage
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui import keys
+from koperta.ui.dialogs.drafts import DraftsView
 from koperta.ui.dialogs.views import Views
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.session import Session
@@ -94,7 +95,7 @@ class RunKeys(BaseScreen):
         self.views.catch_up()
 
     def action_drafts(self) -> None:
-        self.views.drafts()
+        self.app.push_screen(DraftsView(self.session, self.views))
 
     def action_rules(self) -> None:
         from koperta.ui.dialogs.rules import RulesView

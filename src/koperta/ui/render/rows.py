@@ -11,10 +11,11 @@ from koperta.text import visible
 
 if TYPE_CHECKING:
     from koperta.inbox.troubles import Broken, RunMessage
+    from koperta.review.saved.drafts import Draft
     from koperta.run.units import Unit
     from koperta.supervisor.queue import QueuedPrompt
 
-Subject: TypeAlias = "RunMessage | QueuedPrompt | Broken | Unit | str | int | None"
+Subject: TypeAlias = "RunMessage | QueuedPrompt | Broken | Unit | Draft | str | int | None"
 """What choosing or copying a row acts on. A number is a place in the list that made the row."""
 
 MOST_ROWS = 3000  # Making more rows of one text would hold up the screen.
