@@ -10,6 +10,7 @@ from support.runs import dispatch, report
 
 import koperta
 from koperta.cli.main import main
+from koperta.protocol.answer import Answer
 
 
 def command(*words):
@@ -81,7 +82,7 @@ def test_a_python_stage_gets_its_own_messages_once_and_in_order(either):
     build.start()
     deploy.start()
     for text, stage in (("One", "build"), ("Two", "deploy"), ("Three", "")):
-        either.follow().send_message(stage, text)
+        either.follow().send(stage, Answer.message(text))
     assert build.step("lint").messages() == ["One", "Three"]
     assert build.messages() == []
     assert deploy.messages() == ["Two"]
@@ -90,7 +91,7 @@ def test_a_python_stage_gets_its_own_messages_once_and_in_order(either):
 
 def test_a_message_waits_for_a_stage_that_starts_much_later(run):
     run.add(dispatch("build"))
-    run.follow().send_message("build", "Use the cache")
+    run.follow().send("build", Answer.message("Use the cache"))
     run.add(*(report("other", msg_id=f"m{number}") for number in range(250)))
     assert koperta.Run(run.path).stage("build").messages() == ["Use the cache"]
 

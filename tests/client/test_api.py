@@ -6,7 +6,8 @@ from support.commands import koperta as command
 from support.runs import dispatch, open_ids, states
 
 import koperta
-from koperta.journal.replying import send_abort
+from koperta.journal import replying
+from koperta.protocol.answer import Answer
 
 
 @pytest.fixture
@@ -73,7 +74,7 @@ def test_a_prompt_closed_by_the_orchestrator(either, stage):
 
 def test_an_abort_is_raised_at_the_next_call(either, stage):
     with pytest.raises(koperta.Aborted, match="Enough"), stage:
-        send_abort(either.follow().journal, "build", "Enough.")
+        replying.send(either.follow().journal, "build", Answer.stop("Enough."))
         stage.progress("More")
     state = either.follow().state
     assert (states(state)["build"], state.prompts.undelivered) == ("aborted", {})
@@ -108,6 +109,6 @@ def test_a_runs_name_is_never_a_path(tmp_path, name):
 def test_an_abort_also_ends_the_stage_around_it(either):
     run = koperta.Run(either.path)
     with pytest.raises(koperta.Aborted), run.stage("outer"), run.stage("inner") as inner:
-        send_abort(either.follow().journal, "inner", "")
+        replying.send(either.follow().journal, "inner", Answer.stop(""))
         inner.progress()
     assert states(either.follow().state).items() >= {("outer", "aborted"), ("inner", "aborted")}

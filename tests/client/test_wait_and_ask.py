@@ -5,7 +5,8 @@ import pytest
 from support.commands import finished, koperta, posix_only, prompts_in, status
 from support.runs import FolderRun, approval, dispatch, report, user_reply
 
-from koperta.journal.replying import send_abort
+from koperta.journal import replying
+from koperta.protocol.answer import Answer
 
 
 @pytest.mark.parametrize(
@@ -41,13 +42,13 @@ def test_wait_on_a_prompt_closed_elsewhere(run):
 def test_an_abort_that_was_not_picked_up_ends_a_wait_and_outranks_a_yes(run):
     run.add(dispatch("etap1"))
     file = run.add(approval())
-    send_abort(run.follow().journal, "etap1", "Stop.")
+    replying.send(run.follow().journal, "etap1", Answer.stop("Stop."))
     done = koperta("wait", file)
     assert (done.returncode, json.loads(done.stdout)["payload"]["stage"]) == (3, "etap1")
     run.add(dispatch("etap1", "stage.abort"))
     assert koperta("reply", run.path, "q1", "--approve").returncode == 0
     assert koperta("wait", file).returncode == 0
-    send_abort(run.follow().journal, "etap2", "")
+    replying.send(run.follow().journal, "etap2", Answer.stop(""))
     assert koperta("wait", file).returncode == 3
 
 

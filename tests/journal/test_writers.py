@@ -12,7 +12,7 @@ from support.commands import finished, koperta, posix_only, status
 from support.runs import FolderRun, LinesRun, approval, dispatch, encoded, open_ids, report
 
 from koperta.errors import Changed, WriteFailed
-from koperta.journal.replying import send_reply
+from koperta.journal import replying
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import Decision
 from koperta.store.base import Scan
@@ -23,7 +23,7 @@ BEFORE = [dispatch("etap2"), approval()]
 
 def approve(followed):
     (prompt,) = followed.state.prompts.open.values()
-    return send_reply(followed.journal, prompt.request, Answer(decision=Decision.APPROVED))
+    return replying.send(followed.journal, prompt.request, Answer(decision=Decision.APPROVED))
 
 
 def test_twelve_processes_race_for_one_prompt(either, spawn):

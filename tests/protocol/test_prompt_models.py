@@ -13,7 +13,7 @@ from koperta.protocol.prompts import (
     ToolCall,
     read_prompt,
 )
-from koperta.protocol.replies import reply_fields
+from koperta.protocol.replies import user_fields
 from koperta.protocol.vocabulary import FIELDS
 
 WHICH = Question("Which?", (Option("A", "first", "a\nb"), Option("A", "second"), Option("B")))
@@ -60,7 +60,7 @@ def test_an_answer_that_does_not_fit_is_refused(prompt, answer, cause):
 
 def test_an_edit_and_a_note_reach_both_the_result_and_the_text():
     answer = Answer(decision="approved", text="Careful.", edited="make -n")
-    body = reply_fields(request_for(CALL), answer, "me")["payload"]
+    body = user_fields(request_for(CALL), answer, "me")["payload"]
     assert body["result"]["edited"] == "make -n"
     assert body["result"]["note"] == "Careful."
     assert body["user_answer"] == (

@@ -62,7 +62,7 @@ def test_a_reply_outlives_the_servers_death(server, start_relay, far_side, run, 
     first_server = server.process
     monkeypatch.setattr(owner, name, kill_the_server_once)
     # A message, since no rule of the protocol would stop a second copy of it.
-    far_side().run.send_message("", "Once.")
+    far_side().run.send("", Answer.message("Once."))
     assert server.process is not first_server
     assert run.decisions() == [(None, "message")]
 
@@ -122,7 +122,7 @@ def test_a_reply_that_timed_out_is_never_written(start_relay, far_side, run, mon
     monkeypatch.setattr(owner, name, held_back)
     monkeypatch.setattr(sending, "_WRITING_TIME", 0)
     with pytest.raises(TimedOut, match="will not write this any more"):
-        far.run.send_reply(far.request(), Answer(decision="approved"))
+        far.run.send(far.request(), Answer(decision="approved"))
     given_up.set()
     relay.has_said("Its time ran out")
     assert run.replies() == []
@@ -143,7 +143,7 @@ def test_a_machine_that_slept_writes_nothing_when_it_wakes(start_relay, far_side
     far = far_side(patience=1)
     monkeypatch.setattr(Receiver, "receive", after_a_night)
     with pytest.raises(TimedOut, match="time ran out"):
-        far.run.send_reply(far.request(), Answer(decision="approved"))
+        far.run.send(far.request(), Answer(decision="approved"))
     assert run.replies() == []
 
 

@@ -45,7 +45,7 @@ def test_each_login_may_do_all_that_it_needs(server, start_relay, far_side, run,
     relay = start_relay(run.project, url=server.url_for("build1"))
     far = far_side(server.url_for("reviewer"))
     shown = far.run.review_material(far.request())
-    far.run.send_reply(far.request(), Answer(decision="approved"), shown=shown)
+    far.run.send(far.request(), Answer(decision="approved"), shown=shown)
     server.restart_empty()
     relay.has_said("Publishing", times=2)
     assert command("status", server.url_for("reviewer")) == 0

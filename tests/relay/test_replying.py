@@ -12,7 +12,7 @@ from support.runs import FolderRun, approval, dispatch, question
 from koperta.errors import Changed, KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.comments import Comment
-from koperta.protocol.replies import reply_fields
+from koperta.protocol.replies import user_fields
 from koperta.relay import sending
 
 YES = Answer(decision="approved")
@@ -81,7 +81,7 @@ def test_comments_and_the_documents_digests_are_kept(start_relay, far_side, run,
     shown = far.run.review_material(far.request())
     comment = Comment("plan.md", 1, 1, "Round up.", "To even.")
     answer = Answer(decision="approved", comments=[comment], documents=shown.digests)
-    written = far.run.send_reply(far.request(), answer, shown=shown)
+    written = far.run.send(far.request(), answer, shown=shown)
     result = run.replies()[0]["payload"]["result"]
     assert result["comments"][0]["text"] == "To even."
     assert result["documents"] == shown.digests
@@ -191,7 +191,7 @@ def test_an_altered_parcel_is_refused(start_relay, far_side, run, tmp_path, on_t
     def with_other_words(parcel):
         answer = Answer(decision="approved", text="And push.")
         parcel["answer"] = answer.model_dump()
-        parcel["content"]["payload"] = reply_fields(first, answer, "")["payload"]
+        parcel["content"]["payload"] = user_fields(first, answer, "")["payload"]
         del parcel["content"]["payload"]["result"]["by"]
 
     alterations = [
@@ -208,7 +208,7 @@ def test_an_altered_parcel_is_refused(start_relay, far_side, run, tmp_path, on_t
     for change, why in alterations:
         on_the_way(change)
         with pytest.raises(KopertaError, match=why):
-            shop.send_reply(first, YES)
+            shop.send(first, YES)
     assert run.replies() + other.replies() == []
 
 
@@ -226,7 +226,7 @@ def test_a_parcel_for_one_machine_is_refused_by_another(
     monkeypatch.setattr(sending, "_exchange", misdirected)
     far = far_side(f"{server.url}#build1")
     with pytest.raises(KopertaError, match="does not publish"):
-        far.run.send_reply(far.request(), YES)
+        far.run.send(far.request(), YES)
     assert run.replies() == []
 
 
@@ -241,7 +241,7 @@ def test_a_parcel_that_arrives_twice_is_written_once(start_relay, far_side, run,
         return real(server, keys, nonce, *rest)
 
     monkeypatch.setattr(sending, "_exchange", twice)
-    far_side().run.send_message("", "Once.")
+    far_side().run.send("", Answer.message("Once."))
     assert run.decisions() == [(None, "message")]
 
 
@@ -253,7 +253,7 @@ def test_a_yes_to_a_document_that_has_changed_is_refused(start_relay, far_side, 
     shown = far.run.review_material(far.request())
     on_the_way(lambda _: run.document("plan.md", "New"))
     with pytest.raises(Changed):
-        far.run.send_reply(far.request(), YES, shown=shown)
+        far.run.send(far.request(), YES, shown=shown)
     assert run.replies() == []
 
 
@@ -267,7 +267,7 @@ def test_a_yes_to_a_text_that_the_server_changed_is_refused(server, start_relay,
     shown = far.run.review_material(far.request())
     assert shown.documents[0].text == "Keep the table."
     with pytest.raises(Changed, match="not those on the run's machine"):
-        far.run.send_reply(
+        far.run.send(
             far.request(), Answer(decision="approved", documents=shown.digests), shown=shown
         )
     assert run.replies() == []
@@ -284,5 +284,5 @@ def test_a_yes_given_while_the_documents_were_missing_is_refused(
     shown = far.run.review_material(far.request())
     assert "are not here" in shown.documents[0].problem
     with pytest.raises(Changed):
-        far.run.send_reply(far.request(), YES, shown=shown)
+        far.run.send(far.request(), YES, shown=shown)
     assert eventually(lambda: far.run.changed_names(far.request(), shown))[0] == "plan.md"

@@ -12,6 +12,7 @@ from support.runs import FolderRun, approval, dispatch
 
 from koperta.errors import KopertaError
 from koperta.journal.signatures import signature_faults
+from koperta.protocol.answer import Answer
 from koperta.signing.openssh import Signers, SigningKey
 from koperta.supervisor.supervisor import Supervisor
 
@@ -84,7 +85,7 @@ def test_a_message_that_is_copied_within_its_run_is_a_finding(run, findings, key
     run.add(dispatch("etap2"))
     supervisor = Supervisor.read(run.path)
     supervisor.find_key = lambda: SigningKey(keys.reviewer)
-    supervisor.runs[0].send_message("", "Push.")
+    supervisor.runs[0].send("", Answer.message("Push."))
     run.add(run.replies()[0] | {"msg_id": "usr-003"})
     assert "is a copy of 002-" in findings(run)[0]
 

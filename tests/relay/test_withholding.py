@@ -71,5 +71,5 @@ def test_a_plan_in_an_ignored_run_is_published_and_can_be_approved(
     far = far_side()
     shown = far.run.review_material(far.request())
     assert [document.text for document in shown.documents] == ["Round up.", ""]
-    far.run.send_reply(far.request(), Answer(decision="approved"), shown=shown)
+    far.run.send(far.request(), Answer(decision="approved"), shown=shown)
     assert shop.replies()[0]["payload"]["result"]["decision"] == "approved"

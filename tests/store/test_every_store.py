@@ -9,8 +9,8 @@ from support.runs import approval, report
 
 from koperta.adapters.base import Adapter
 from koperta.errors import Closed
+from koperta.journal import replying
 from koperta.journal.journal import Journal
-from koperta.journal.replying import send_reply
 from koperta.journal.writing import write
 from koperta.protocol.answer import Answer
 from koperta.store.base import HeadMoved, Position, Scan
@@ -117,9 +117,9 @@ def test_racing_writers_each_land_once_under_a_number_of_their_own(log):
 def test_the_second_reply_to_a_prompt_is_refused(log):
     log.produce(approval())
     first, second = journal_of(log), journal_of(log)
-    send_reply(first, first.state.messages[0], Answer(decision="approved"))
+    replying.send(first, first.state.messages[0], Answer(decision="approved"))
     with pytest.raises(Closed, match="already approved"):
-        send_reply(second, second.state.messages[0], Answer(decision="rejected", text="No."))
+        replying.send(second, second.state.messages[0], Answer(decision="rejected", text="No."))
 
 
 def test_the_tail_is_the_newest_messages_under_their_true_places(log):

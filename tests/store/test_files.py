@@ -9,7 +9,8 @@ from support.commands import koperta, status
 from support.runs import approval, dispatch, encoded, envelope, open_ids, report
 
 import koperta as api
-from koperta.journal.replying import send_abort
+from koperta.journal import replying
+from koperta.protocol.answer import Answer
 from koperta.store import folder
 from koperta.store.base import Scan
 from koperta.store.lines import LinesStore
@@ -91,7 +92,7 @@ def test_a_new_asker_reads_only_the_end_of_a_long_run(long_run, monkeypatch):
 
 def test_an_abort_from_long_ago_still_reaches_a_new_asker(run):
     run.add(dispatch("build"))
-    send_abort(run.follow().journal, "build", "Enough.")
+    replying.send(run.follow().journal, "build", Answer.stop("Enough."))
     run.add(*[report("other")] * 400)
     with pytest.raises(api.Aborted, match="Enough"):
         api.Run(run.path).stage("build").progress("More")
@@ -111,7 +112,7 @@ def test_an_abort_is_seen_even_if_the_folders_time_does_not_show_it(long_run, mo
     monkeypatch.setattr("koperta.store.files.signature", lambda status: status.st_ino)
     stage = api.Run(long_run.path).stage("build")
     stage.progress()
-    send_abort(long_run.follow().journal, "build", "Enough.")
+    replying.send(long_run.follow().journal, "build", Answer.stop("Enough."))
     with pytest.raises(api.Aborted):
         stage.progress()
 

@@ -25,7 +25,7 @@ from support.runs import (
     states,
 )
 
-from koperta.journal.replying import send_reply
+from koperta.journal import replying
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import FIELDS, Decision
 from koperta.run.threads import thread_of
@@ -90,7 +90,7 @@ def test_neither_a_new_message_nor_a_reply_reads_the_run_again(either, monkeypat
     state = live.state
     either.add(approval())
     live.refresh()
-    send_reply(live.journal, state.messages[-1], Answer(decision=Decision.APPROVED))
+    replying.send(live.journal, state.messages[-1], Answer(decision=Decision.APPROVED))
     assert (len(read), live.state is state) == (2, True)
 
 

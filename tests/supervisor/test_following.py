@@ -20,9 +20,11 @@ from koperta.protocol.answer import Answer
 from koperta.run.state import RunState
 from koperta.store import presence
 from koperta.store.base import Scan
+from koperta.store.folder import FolderStore
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.system import locks
+from koperta.threads import off_loop
 
 APPROVED = Answer(decision="approved")
 
@@ -71,9 +73,7 @@ async def test_a_state_that_is_shown_changes_only_on_the_callers_thread(either, 
         )
         either.add(approval())
         ((run, prompt),) = await until(lambda: supervisor.queue)
-        await asyncio.wrap_future(
-            supervisor.submit(lambda: run.send_reply(prompt.request, APPROVED))
-        )
+        await asyncio.wrap_future(supervisor.submit(lambda: run.send(prompt.request, APPROVED)))
         assert supervisor.queue == []
     assert threads == {threading.get_ident()}
 
@@ -83,7 +83,7 @@ async def test_a_held_lock_delays_the_reply_and_nothing_else(run):
     async with following(run.path) as supervisor:
         ((followed, prompt),) = await until(lambda: supervisor.queue)
         with locks.holding(run.path / ".koperta-write.lock", 1):
-            sending = supervisor.submit(lambda: followed.send_reply(prompt.request, APPROVED))
+            sending = supervisor.submit(lambda: followed.send(prompt.request, APPROVED))
             run.add(question("q2"))
             await until(lambda: asked(supervisor) == ["q1", "q2"])
             assert not sending.done()
@@ -91,11 +91,43 @@ async def test_a_held_lock_delays_the_reply_and_nothing_else(run):
     assert run.decisions() == [("q1", "approved")]
 
 
+@pytest.mark.parametrize("has_news", [False, True])
+async def test_a_loop_that_stands_still_keeps_no_other_writer_out(either, has_news):
+    either.add(dispatch("etap2"), approval())
+    async with following(either.path) as supervisor:
+        ((followed, prompt),) = await until(lambda: supervisor.queue)
+        # Nothing is awaited in this part, as while an outside editor is open.
+        if has_news:
+            either.add(report("etap2"))
+        sending = off_loop(followed.send, prompt.request, APPROVED)
+        for number in range(3):
+            either.follow().send("", Answer.message(f"Message {number}"))
+        await sending
+    assert len(either.replies()) == 4
+
+
+async def test_a_reply_lands_in_a_run_that_grows_whenever_the_lock_is_free(run, monkeypatch):
+    run.add(approval())
+    async with following(run.path) as supervisor:
+        ((followed, prompt),) = await until(lambda: supervisor.queue)
+        take_turn = FolderStore.turn
+
+        def after_another_writer(store):
+            if not locks.is_held(store.lock_path("write")):
+                run.add(report("etap1"))
+            return take_turn(store)
+
+        monkeypatch.setattr(FolderStore, "turn", after_another_writer)
+        await off_loop(followed.send, prompt.request, APPROVED)
+        assert supervisor.queue == []
+    assert run.decisions() == [("q1", "approved")]
+
+
 async def test_a_reply_under_way_is_finished_when_the_supervisor_stops(run):
     run.add(approval())
     async with following(run.path) as supervisor:
         ((followed, prompt),) = await until(lambda: supervisor.queue)
-        supervisor.submit(lambda: followed.send_reply(prompt.request, APPROVED))
+        off_loop(followed.send, prompt.request, APPROVED)
     assert run.decisions() == [("q1", "approved")]
 
 
@@ -200,7 +232,7 @@ def test_live_restart_and_replay_agree(happenings):
             if happening != "reply":
                 run.add(happening)
             elif live.open_prompts:
-                live.send_reply(live.open_prompts[0].request, Answer(decision="aborted"))
+                live.send(live.open_prompts[0].request, Answer(decision="aborted"))
             live.refresh()
             assert standing(live) == standing(run.follow())
         replay = run.follow()
@@ -214,4 +246,4 @@ def test_an_abandoned_prompt_takes_no_reply(run):
     run.add(approval(payload=GONE))
     followed = run.follow()
     with pytest.raises(KopertaError, match="abandoned"):
-        followed.send_reply(followed.abandoned[0].request, APPROVED)
+        followed.send(followed.abandoned[0].request, APPROVED)

@@ -130,13 +130,13 @@ class FakeClient:
     def reply(self, decision, to="", **answer):
         run = self.run
         (record,) = (p for p in run.open_prompts if to in p.request.text)
-        run.send_reply(record.request, Answer(decision=decision, **answer))
+        run.send(record.request, Answer(decision=decision, **answer))
 
     def tell(self, text, stage=""):
-        self.run.send_message(stage, text)
+        self.run.send(stage, Answer.message(text))
 
     def stop(self, reason=""):
-        self.run.send_abort(self.agent.stage, reason)
+        self.run.send(self.agent.stage, Answer.stop(reason))
 
     def feed(self):
         return [message.text for message in self.run.state.messages if message.text]

@@ -52,7 +52,7 @@ class ChangesReview:
     def send(self, draft: Draft) -> None:
         """Send a draft's note and comments as one message."""
         lead = "" if draft.note.strip() else "Comments on the changes so far:\n\n"
-        self._run.send_message("", lead + draft.text)
+        self._run.send("", Answer.message(lead + draft.text))
 
     def forget(self, sent: Draft) -> None:
         """Take out of the draft what was sent. What was typed meanwhile stays."""

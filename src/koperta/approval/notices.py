@@ -33,7 +33,7 @@ async def acknowledge(notices: list[QueuedPrompt]) -> list[str]:
     answer, failures = Answer(decision=Decision.ACKNOWLEDGED), []
     for item in notices:
         try:
-            await off_loop(item.run.send_reply, item.prompt.request, answer)
+            await off_loop(item.run.send, item.prompt.request, answer)
         except KopertaError as error:
             failures.append(str(error))
     return failures

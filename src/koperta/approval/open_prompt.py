@@ -254,7 +254,7 @@ class OpenPrompt:
         needs_no_check = answer.decision in (Decision.ACKNOWLEDGED, Decision.ABORTED)
         shown = None if needs_no_check else version.review.material
         try:
-            await off_loop(self.run.send_reply, version.request, answer, shown=shown)
+            await off_loop(self.run.send, version.request, answer, shown=shown)
             self.draft.forget(answer)
             self.save_draft()
             return await self._allow_always(version) if is_always else Sent(answer.decision)

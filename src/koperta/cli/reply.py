@@ -39,11 +39,11 @@ def reply(options: Namespace) -> int:
     answer = _answer(options, read_prompt(prompt.request))
     rules: list[Rule] = []
 
-    def save_rule() -> None:
+    def save_rule(_: object) -> None:
         rules.append(save_always(run, prompt.request))
 
     # The rule is saved just before the reply, so that it is there when the agent asks again.
-    written = run.send_reply(prompt.request, answer, verify=save_rule if options.always else None)
+    written = run.send(prompt.request, answer, before_write=save_rule if options.always else None)
     with if_printable():
         say(one_line(f"{answer.decision.title()} {prompt.request.id} in {written.where}"))
         if rules:

@@ -7,6 +7,7 @@ from koperta.cli.output import Exit, if_printable, say
 from koperta.cli.sources import read_runs_to_answer
 from koperta.errors import Closed, KopertaError
 from koperta.protocol.address import address
+from koperta.protocol.answer import Answer
 from koperta.store.agents import require_person
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import abortable_stages, hearing
@@ -19,7 +20,7 @@ def tell(options: Namespace) -> int:
     require_person("tell")
     run = _only_run(options)
     stage = _named_unit(run, options.stage) if options.stage else ""
-    run.send_message(stage, options.text)
+    run.send(stage, Answer.message(options.text))
     with if_printable():
         say(f"Sent. {hearing(run, stage)}")
     return Exit.OK
@@ -41,7 +42,7 @@ def abort(options: Namespace) -> int:
         raise KopertaError(f"Name the stage with --stage. At work: {_listed(at_work)}.")
     else:
         stage = at_work[0]
-    run.send_abort(stage, options.message)
+    run.send(stage, Answer.stop(options.message))
     with if_printable():
         say(run.kind.abort_confirmation(stage))
     return Exit.OK

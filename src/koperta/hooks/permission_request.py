@@ -140,9 +140,9 @@ class PermissionRequest:
     ) -> "WholeMessage | None":
         # Imported late: giving way must be quick, and these bring in pydantic.
         from koperta.client.asking import Asking, Channel
+        from koperta.journal import replying
         from koperta.journal.discovery import locate
         from koperta.journal.journal import LocalJournal
-        from koperta.journal.replying import send_reply
 
         permission = self._permission
         fields = permission.prompt().envelope_fields(permission.more_payload() | {"koperta": about})
@@ -151,7 +151,7 @@ class PermissionRequest:
         if ruled:
             author, answer = ruled
             with suppress(KopertaError):  # An app was first, or else the user is asked.
-                send_reply(journal, asking.request, answer, by=author)
+                replying.send(journal, asking.request, answer, by=author)
         try:
             return asking.wait(timeout, give_up=self._should_leave)
         except TimedOut:

@@ -81,6 +81,18 @@ class Journal:
             self.store.scan([prompt.request for prompt in watched], depth)
             self.manifest.scan()
 
+    @property
+    def is_shown(self) -> bool:
+        """Whether a loop owns the state, so that reading may have to wait for that loop."""
+        return self.publish is not at_once
+
+    def finds_news(self, depth: Scan) -> bool:
+        """Scan, and tell whether the state lacks anything. It leaves the state as it is."""
+        with self.lock:
+            self.scan(depth)
+            batch = self.store.read(self.position, sys.maxsize)
+            return batch.starts_over or self.is_behind
+
     def catch_up(self) -> None:
         with self.lock:
             self.read_batch(sys.maxsize)

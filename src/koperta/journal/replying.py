@@ -1,4 +1,4 @@
-"""The one reply path: all that the user sends is checked here, against the run as it then is."""
+"""The one sender: all that the user sends is checked here, against the run as it then is."""
 
 import getpass
 import time
@@ -7,87 +7,55 @@ from collections.abc import Callable
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.journal.journal import Journal
 from koperta.journal.writing import write
-from koperta.protocol import replies
 from koperta.protocol.address import USER
 from koperta.protocol.answer import Answer
 from koperta.protocol.decoding import NotAnEnvelope, decode
 from koperta.protocol.message import Message, WholeMessage, digest_of
 from koperta.protocol.payload import Json
+from koperta.protocol.replies import Target, user_fields
 from koperta.protocol.times import is_iso, write_time
+from koperta.protocol.vocabulary import Decision
 from koperta.run.standing import ABANDONED
 from koperta.store import presence, receipts
 from koperta.store.base import Busy, Scan
 from koperta.store.local import LocalStore
 
-LastWord = Callable[[Json], Json | None]
+BeforeWrite = Callable[[Json], Json | None]
 """Sees the fields just before they are written. It may raise, or return fields to write instead."""
 Sign = Callable[[Json], Json]
 """Adds a signature. It runs before the run's lock is taken, as it may wait for a passphrase."""
 
 
-def send_reply(
+def send(
     journal: Journal,
-    request: WholeMessage,
+    to: Target,
     answer: Answer,
     *,
     by: str = "",
-    before_write: LastWord | None = None,
+    before_write: BeforeWrite | None = None,
     sign: Sign | None = None,
 ) -> Message:
-    """Answer exactly this version of `request`. Raises Closed, Changed or KopertaError."""
-    fields = replies.reply_fields(request, answer, by or login_name())
-    iso = is_iso(request.fields.get("timestamp"))
+    """Write a reply to exactly this version of a request, or a message or a stop for a stage.
 
-    def check() -> Json:
-        _check_still_open(journal, request)
-        return {"timestamp": write_time(time.time(), iso=iso)}
+    Raises Closed, Changed or KopertaError.
+    """
+    fields = user_fields(to, answer, by or login_name())
+    fields = sign(fields) if sign else fields
 
-    reply = _send(journal, sign(fields) if sign else fields, check, before_write)
-    if journal.store.can_be_overwritten:
+    def compose(number: int) -> Json:
+        whole = {"msg_id": f"usr-{number:03}"} | fields
+        if isinstance(to, str):
+            _check_stage(journal, to, answer.decision)
+        else:
+            _check_still_open(journal, to)
+            whole["timestamp"] = write_time(time.time(), iso=is_iso(to.fields.get("timestamp")))
+        return (before_write and before_write(whole)) or whole
+
+    written = write(journal, compose, Scan.THOROUGH)
+    if journal.store.can_be_overwritten and not isinstance(to, str):
         receipt = receipts.Receipt(fields["payload"]["user_answer"], answer.text)
-        receipts.keep(journal.store.identity, request, receipt)
-    return reply
-
-
-def send_abort(
-    journal: Journal,
-    stage: str,
-    reason: str,
-    *,
-    by: str = "",
-    before_write: LastWord | None = None,
-    sign: Sign | None = None,
-) -> Message:
-    """Ask for a stage to stop while none of its prompts is being answered."""
-
-    def check() -> Json:
-        _check_stage(journal, stage)
-        if any(reply.stage == stage for reply in journal.state.prompts.aborts.values()):
-            raise Closed(f"An abort of {stage} has been requested already.")
-        return {}
-
-    fields = replies.abort_fields(stage, reason, by or login_name())
-    return _send(journal, sign(fields) if sign else fields, check, before_write)
-
-
-def send_message(
-    journal: Journal,
-    stage: str,
-    text: str,
-    *,
-    by: str = "",
-    before_write: LastWord | None = None,
-    sign: Sign | None = None,
-) -> Message:
-    """Tell a stage or a step something. With no `stage`, it is for whoever leads the run."""
-
-    def check() -> Json:
-        if stage and not any(unit.name == stage for unit in journal.state.stages.units()):
-            _check_stage(journal, stage)
-        return {}
-
-    fields = replies.message_fields(stage, text, by or login_name())
-    return _send(journal, sign(fields) if sign else fields, check, before_write)
+        receipts.keep(journal.store.identity, to, receipt)
+    return written
 
 
 def login_name() -> str:
@@ -97,19 +65,15 @@ def login_name() -> str:
         return USER
 
 
-def _send(
-    journal: Journal, fields: Json, check: Callable[[], Json], before_write: LastWord | None
-) -> Message:
-    def compose(number: int) -> Json:
-        whole = {"msg_id": f"usr-{number:03}"} | fields | check()
-        return (before_write and before_write(whole)) or whole
-
-    return write(journal, compose, Scan.THOROUGH)
-
-
-def _check_stage(journal: Journal, stage: str) -> None:
-    if stage not in journal.state.stages:
+def _check_stage(journal: Journal, stage: str, decision: Decision) -> None:
+    """A message may be for a step or for the whole run, but only a stage can be stopped."""
+    state = journal.state
+    if decision is Decision.MESSAGE and stage in ("", *(u.name for u in state.stages.units())):
+        return
+    if stage not in state.stages:
         raise KopertaError(f"This run has no stage {stage}.")
+    if any(reply.stage == stage for reply in state.prompts.aborts.values()):
+        raise Closed(f"An abort of {stage} has been requested already.")
 
 
 def _check_still_open(journal: Journal, request: WholeMessage) -> None:

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from koperta.errors import WriteFailed
 from koperta.journal.journal import Journal
@@ -16,6 +17,11 @@ from koperta.text import to_json
 
 _BUSY_TIMEOUT_S = 1.5  # seconds for another program to finish its line, or let go of a file
 _MOST_RACES = 100  # lost in a row to a producer that takes no lock
+_MOST_RACES_WHEN_SHOWN = 20  # Such a journal races against producers that take the lock too.
+
+
+class FellBehind(WriteFailed):
+    """Others added to the run each time before this journal could."""
 
 
 def write(journal: Journal, compose: Callable[[int], Json], depth: Scan = Scan.HEAD) -> Message:
@@ -24,28 +30,48 @@ def write(journal: Journal, compose: Callable[[int], Json], depth: Scan = Scan.H
     `compose` sees the state of the whole log, and runs again if that moves on before the message
     lands. So what it checks still holds. It may raise to write nothing.
     """
-    # In this order, so that waiting for another process does not stop this one from reading.
-    with journal.store.turn(), journal.lock:
-        deadline, races = None, 0
-        while True:
-            journal.refresh(depth)
-            try:
+    deadline, races = None, 0
+    while True:
+        try:
+            with _turn_at_the_end(journal, depth):
                 fields = _defaults(journal) | compose(journal.store.next_number())
                 envelope, message = _checked(fields)
                 if journal.vouching:
                     journal.vouching.note_writing(message, journal.state)
-                return _read_back(
-                    journal, envelope, journal.store.append(envelope, journal.position)
-                )
-            except HeadMoved:
-                races += 1
-                if races > _MOST_RACES:
-                    raise WriteFailed("The run keeps growing too fast to add to it.") from None
-            except Busy:
-                deadline = deadline or time.monotonic() + _BUSY_TIMEOUT_S
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.01)
+                earlier = journal.state.ids.sent_by(envelope["from"], envelope["msg_id"])
+                where = journal.store.append(envelope, journal.position)
+            return _read_back(journal, envelope, where, earlier)
+        except HeadMoved:
+            races += 1
+            if races > (_MOST_RACES_WHEN_SHOWN if journal.is_shown else _MOST_RACES):
+                raise FellBehind("The run keeps growing too fast to add to it.") from None
+            journal.refresh(depth)
+        except Busy:
+            deadline = deadline or time.monotonic() + _BUSY_TIMEOUT_S
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+
+
+@contextmanager
+def _turn_at_the_end(journal: Journal, depth: Scan) -> Iterator[None]:
+    """Hold the run's file lock, with a state that is the whole log's. May raise HeadMoved.
+
+    The state of a journal that is shown changes only on its loop, which an open editor or a stalled
+    terminal can stop for any time. So such a journal gives up the lock to catch up.
+    """
+    # The file lock comes first, so that a wait for another process does not stop this one's reader.
+    with journal.store.turn():
+        if not journal.lock.acquire(blocking=not journal.is_shown):
+            raise HeadMoved
+        try:
+            if not journal.is_shown:
+                journal.refresh(depth)
+            elif journal.finds_news(depth):
+                raise HeadMoved
+            yield
+        finally:
+            journal.lock.release()
 
 
 def orchestrator_of(journal: Journal) -> str:
@@ -73,9 +99,8 @@ def _checked(fields: Json) -> tuple[Json, Message]:
         raise WriteFailed(f"The message would be unreadable: {error}.") from None
 
 
-def _read_back(journal: Journal, envelope: Json, where: str) -> Message:
+def _read_back(journal: Journal, envelope: Json, where: str, earlier: Message | None) -> Message:
     store, deadline = journal.store, time.monotonic() + _BUSY_TIMEOUT_S
-    earlier = journal.state.ids.sent_by(envelope["from"], envelope["msg_id"])
     while True:
         journal.catch_up()
         written = journal.state.ids.sent_by(envelope["from"], envelope["msg_id"])

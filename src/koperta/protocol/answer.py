@@ -11,7 +11,7 @@ from koperta.protocol.vocabulary import Decision
 
 
 class Answer(BaseModel):
-    """All that the user has chosen and typed for one prompt, before it is sent."""
+    """All that the user has chosen and typed for a prompt, a message or a stop, before sending."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
@@ -29,6 +29,14 @@ class Answer(BaseModel):
     """The label of one of the approval's modes."""
     unread: dict[str, int] = {}
     """By part of the prompt, how many lines the user passed over on purpose."""
+
+    @classmethod
+    def message(cls, text: str) -> Self:
+        return cls(decision=Decision.MESSAGE, text=text)
+
+    @classmethod
+    def stop(cls, reason: str) -> Self:
+        return cls(decision=Decision.ABORTED, text=reason)
 
     @property
     def has_words(self) -> bool:

@@ -1,6 +1,6 @@
 """The envelopes that the user sends: a reply, an abort, and a message for a stage.
 
-Each function gives the fields that do not depend on where the envelope lands.
+Only the fields that do not depend on where the envelope lands are made here.
 """
 
 from koperta.errors import KopertaError
@@ -11,9 +11,27 @@ from koperta.protocol.payload import Json
 from koperta.protocol.prompts import read_prompt
 from koperta.protocol.vocabulary import REPLY_ACTION, YES, Action, Decision, MessageType, Status
 
+Target = WholeMessage | str
+"""The request that is answered, or else the stage that is told something or asked to stop.
 
-def reply_fields(request: WholeMessage, answer: Answer, by: str) -> Json:
-    """Raises KopertaError if the answer does not fit the request."""
+A message for "" is for whoever leads the run.
+"""
+
+
+def user_fields(to: Target, answer: Answer, by: str) -> Json:
+    """Raises KopertaError if the answer does not fit its target."""
+    if not isinstance(to, str):
+        return _reply(to, answer, by)
+    if answer.decision is Decision.ABORTED:
+        return _event(Action.STAGE_ABORTED, Status.FAILED, to, answer, by)
+    if answer.decision is not Decision.MESSAGE:
+        raise KopertaError(f"Only a prompt can be {answer.decision}.")
+    if not answer.text.strip():
+        raise KopertaError("The message is empty.")
+    return _event(Action.USER_MESSAGE, Status.DONE, to, answer, by)
+
+
+def _reply(request: WholeMessage, answer: Answer, by: str) -> Json:
     prompt = read_prompt(request)
     prompt.check(answer)
     return {
@@ -27,19 +45,6 @@ def reply_fields(request: WholeMessage, answer: Answer, by: str) -> Json:
             "result": Result.of(answer, by, request.digest).to_dict(),
         },
     }
-
-
-def abort_fields(stage: str, reason: str, by: str) -> Json:
-    answer = Answer(decision=Decision.ABORTED, text=reason)
-    return _event(Action.STAGE_ABORTED, Status.FAILED, stage, answer, by)
-
-
-def message_fields(stage: str, text: str, by: str) -> Json:
-    """With no `stage`, the message is for whoever leads the run."""
-    if not text.strip():
-        raise KopertaError("The message is empty.")
-    answer = Answer(decision=Decision.MESSAGE, text=text)
-    return _event(Action.USER_MESSAGE, Status.DONE, stage, answer, by)
 
 
 def _event(action: Action, status: Status, stage: str, answer: Answer, by: str) -> Json:

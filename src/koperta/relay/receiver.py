@@ -1,9 +1,8 @@
-"""Decides whether a parcel may be written, and writes it through the one reply path."""
+"""Decides whether a parcel may be written, and writes it through the one sender."""
 
 from collections.abc import Callable
 
 from koperta.errors import Changed, Closed, KopertaError, TimedOut
-from koperta.journal.replying import send_abort, send_message, send_reply
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json, object_at, text_of
 from koperta.protocol.vocabulary import Action
@@ -85,11 +84,13 @@ class Receiver:
         return run
 
     def _write(self, run: LocalRun, parcel: Parcel, signer: str) -> Message:
-        content, answer = parcel.content, parcel.answer
-        payload = object_at(content, "payload")
-        request: WholeMessage | None = None
+        self._check_deadline(parcel)
+        content = parcel.content
+        is_for_stage = content.get("action") in (Action.STAGE_ABORTED, Action.USER_MESSAGE)
+        stage = text_of(object_at(content, "payload").get("stage"))
+        request = None if is_for_stage else _request_of(run, content)
 
-        def before_write(fields: Json) -> Json:
+        def check_and_seal(fields: Json) -> Json:
             if content_of(fields, is_relayed=True) != content:
                 raise KopertaError(
                     "The answer is not the one that was signed. "
@@ -97,19 +98,10 @@ class Receiver:
                 )
             if request and parcel.seal.shown:
                 self._check_shown(run, request, parcel.seal.shown)
-            self._check_deadline(parcel)  # last, as any other check may be slow
+            self._check_deadline(parcel)  # This comes last, as any other check may be slow.
             return with_seal(fields, parcel.seal)
 
-        self._check_deadline(parcel)
-        stage = text_of(payload.get("stage"))
-        if content.get("action") == Action.STAGE_ABORTED:
-            return send_abort(run.journal, stage, answer.text, by=signer, before_write=before_write)
-        if content.get("action") == Action.USER_MESSAGE:
-            return send_message(
-                run.journal, stage, answer.text, by=signer, before_write=before_write
-            )
-        request = _request_of(run, content)
-        return send_reply(run.journal, request, answer, by=signer, before_write=before_write)
+        return run.send(request or stage, parcel.answer, by=signer, before_write=check_and_seal)
 
     def _check_shown(self, run: LocalRun, request: WholeMessage, digest: str) -> None:
         material = self._reviews.published(run, request, digest)

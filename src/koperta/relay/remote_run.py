@@ -9,11 +9,10 @@ from koperta.adapters.base import RunManifest
 from koperta.adapters.registry import adapter_named
 from koperta.errors import KopertaError, TimedOut
 from koperta.journal.journal import Journal
-from koperta.protocol import replies
+from koperta.journal.replying import BeforeWrite
 from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message, WholeMessage, read_message
-from koperta.protocol.payload import Json
-from koperta.protocol.vocabulary import Decision
+from koperta.protocol.replies import Target, user_fields
 from koperta.relay.link import Link
 from koperta.relay.sending import deliver
 from koperta.relay.server import OPTIONAL_BYTES, Server, ServerFault
@@ -180,36 +179,25 @@ class RemoteRun(FollowedRun):
             raise KopertaError(f"The relay on {self.machine} has not published them yet.")
         return read_material(data)
 
-    def send_reply(
+    def send(
         self,
-        request: WholeMessage,
+        to: Target,
         answer: Answer,
         *,
         by: str = "",
         shown: Material | None = None,
-        verify: Callable[[], None] | None = None,
+        before_write: BeforeWrite | None = None,
     ) -> Message:
-        if by or verify:
+        if by or before_write:
             raise KopertaError(f"Rules do not reach the runs on {self.machine}. Keep them there.")
-        digest = "" if shown is None else self._digest_of(shown)
-        return self._send(replies.reply_fields(request, answer, ""), answer, digest)
-
-    def send_abort(self, stage: str, reason: str) -> Message:
-        answer = Answer(decision=Decision.ABORTED, text=reason)
-        return self._send(replies.abort_fields(stage, reason, ""), answer)
-
-    def send_message(self, stage: str, text: str) -> Message:
-        answer = Answer(decision=Decision.MESSAGE, text=text)
-        return self._send(replies.message_fields(stage, text, ""), answer)
-
-    def _send(self, fields: Json, answer: Answer, shown: str = "") -> Message:
+        fields, digest = user_fields(to, answer, ""), self._digest_of(shown) if shown else ""
         key = self.find_key()
         if key is None:
             raise KopertaError(
                 f"The relay on {self.machine} refuses what has no signature. "
                 "Give --sign KEY, or set key under [signing] in the settings."
             )
-        seal, content = Seal.blank(self.path_text, shown), content_of(fields, is_relayed=True)
+        seal, content = Seal.blank(self.path_text, digest), content_of(fields, is_relayed=True)
         url, keys = self._server.url, self.link.keys
         try:
             outcome = deliver(url, keys, seal, content, answer, key, self._patience)

@@ -24,7 +24,9 @@ from koperta.store.receipts import Receipt
 from koperta.text import one_line
 
 if TYPE_CHECKING:
+    from koperta.journal.replying import BeforeWrite
     from koperta.protocol.answer import Answer
+    from koperta.protocol.replies import Target
     from koperta.review.model import Material
     from koperta.signing.openssh import SigningKey
 
@@ -279,25 +281,17 @@ class FollowedRun(ABC):
         return shown.names_changed_in(self.review_material(request))
 
     @abstractmethod
-    def send_reply(
+    def send(
         self,
-        request: WholeMessage,
+        to: "Target",
         answer: "Answer",
         *,
         by: str = "",
         shown: "Material | None" = None,
-        verify: Callable[[], None] | None = None,
+        before_write: "BeforeWrite | None" = None,
     ) -> Message:
-        """Answer exactly this version of a request. Blocks.
+        """Send all that the user says: a reply, a message or a stop. Blocks.
 
         It raises Changed if the files behind `shown` are no longer so, and Closed or KopertaError.
-        `by` and `verify`, which runs at the last moment, are for runs on this machine only.
+        `by` and `before_write`, which runs under the run's lock, are for this machine's runs only.
         """
-
-    @abstractmethod
-    def send_abort(self, stage: str, reason: str) -> Message:
-        """Ask for a stage to stop. Blocks."""
-
-    @abstractmethod
-    def send_message(self, stage: str, text: str) -> Message:
-        """Tell a stage something, or with no `stage` whoever leads the run. Blocks."""

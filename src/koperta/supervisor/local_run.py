@@ -16,7 +16,9 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.system import locks
 
 if TYPE_CHECKING:
+    from koperta.journal.replying import BeforeWrite
     from koperta.protocol.answer import Answer
+    from koperta.protocol.replies import Target
     from koperta.review.model import Material
 
 
@@ -110,37 +112,33 @@ class LocalRun(FollowedRun):
         if names := self.changed_names(request, shown):
             raise Changed(f"{', '.join(names)} changed.")
 
-    def send_reply(
+    def send(
         self,
-        request: WholeMessage,
+        to: "Target",
         answer: "Answer",
         *,
         by: str = "",
         shown: "Material | None" = None,
-        verify: Callable[[], None] | None = None,
+        before_write: "BeforeWrite | None" = None,
     ) -> Message:
-        from koperta.journal.replying import send_reply
+        from koperta.journal import replying, writing
 
-        def before_write(_: Json) -> None:
-            if shown is not None:
-                self.require_unchanged(request, shown)
-            if verify:
-                verify()
+        def check(fields: Json) -> Json | None:
+            if shown is not None and not isinstance(to, str):
+                self.require_unchanged(to, shown)
+            return before_write(fields) if before_write else None
 
-        sign = None if by else self._signer()  # what a rule decides is not the person's word
-        return send_reply(
-            self.journal, request, answer, by=by, before_write=before_write, sign=sign
-        )
-
-    def send_abort(self, stage: str, reason: str) -> Message:
-        from koperta.journal.replying import send_abort
-
-        return send_abort(self.journal, stage, reason, sign=self._signer())
-
-    def send_message(self, stage: str, text: str) -> Message:
-        from koperta.journal.replying import send_message
-
-        return send_message(self.journal, stage, text, sign=self._signer())
+        sign = None if by else self._signer()  # What a rule decides is not the person's word.
+        send = partial(replying.send, to=to, answer=answer, by=by, before_write=check, sign=sign)
+        try:
+            return send(self.journal)
+        except writing.FellBehind:
+            # A journal that no loop shows takes long to read, but can catch up under the lock.
+            unshown = LocalJournal(self.location)
+            unshown.refresh()
+            written = send(unshown)
+            self.refresh()
+            return written
 
     def _signer(self) -> Callable[[Json], Json] | None:
         key = self.find_key()

@@ -222,7 +222,7 @@ class RuleEngine:
         if not (rule and answer and book):
             return  # The user has stepped in since this was due.
 
-        def verify() -> None:
+        def verify(_: object) -> None:
             if self._is_the_users(queued):
                 with self._lock:
                     plan.rule = None
@@ -230,7 +230,7 @@ class RuleEngine:
                 raise Changed("The rule no longer applies.")
 
         try:
-            queued.run.send_reply(queued.prompt.request, answer, by=rule.author, verify=verify)
+            queued.run.send(queued.prompt.request, answer, by=rule.author, before_write=verify)
         except KopertaError as error:
             is_news = not (isinstance(error, Closed | Changed) or plan.failure)
             with self._lock:

@@ -155,7 +155,7 @@ async def test_the_feed_shows_the_command_that_waits_and_no_bookkeeping(converse
 async def test_the_feed_says_a_decision_once(run):
     run.add(approval())
     followed = run.follow()
-    followed.send_reply(followed.open_prompts[0].request, Answer(decision="approved"))
+    followed.send(followed.open_prompts[0].request, Answer(decision="approved"))
     async with opened(run.project) as app:
         await app.sees("✔ you")
         assert line_with(app.text, "✔ you").strip("│ ").endswith(" approved")

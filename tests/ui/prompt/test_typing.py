@@ -193,7 +193,7 @@ async def test_typing_goes_on_in_its_field_when_a_document_changes(run):
 
 
 async def test_keys_are_taken_while_a_reply_waits_and_later_words_are_kept(run, monkeypatch):
-    release = blocked(monkeypatch, LocalRun, "send_reply")
+    release = blocked(monkeypatch, LocalRun, "send")
     monkeypatch.setattr("koperta.ui.terminal.keyboard.KEY_WAIT_S", 0.05)
     run.add(question())
     async with opened(run.path) as app:
@@ -207,7 +207,7 @@ async def test_keys_are_taken_while_a_reply_waits_and_later_words_are_kept(run, 
 
 
 async def test_words_typed_while_a_message_is_sent_begin_the_next_one(run, monkeypatch):
-    release = blocked(monkeypatch, LocalRun, "send_message")
+    release = blocked(monkeypatch, LocalRun, "send")
     monkeypatch.setattr("koperta.ui.terminal.keyboard.KEY_WAIT_S", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:
@@ -223,7 +223,7 @@ async def test_words_typed_while_a_message_is_sent_begin_the_next_one(run, monke
 
 
 async def test_words_typed_while_an_abort_is_sent_are_kept_as_a_draft(run, monkeypatch):
-    release = blocked(monkeypatch, LocalRun, "send_abort")
+    release = blocked(monkeypatch, LocalRun, "send")
     monkeypatch.setattr("koperta.ui.terminal.keyboard.KEY_WAIT_S", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:

@@ -12,6 +12,7 @@ from textual.widgets import TextArea
 
 from koperta.errors import KopertaError
 from koperta.protocol.address import address
+from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import ACTIVE, Unit
@@ -147,7 +148,7 @@ class SteerDialog(Dialog):
             self._is_sending = False
             if self.is_ready:
                 self.sync(is_tick=False)
-            else:  # the user has left the dialog meanwhile
+            else:  # The user has left the dialog meanwhile.
                 self.session.say(f"Nothing was sent: {error}", "bad", until_seen=True)
             return
         finally:
@@ -196,7 +197,9 @@ class MessageDialog(SteerDialog):
         return "Message", outlook(self.run, stage), label
 
     def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
-        return partial(self.run.send_message, stage, text), f"Sent. {hearing(self.run, stage)}"
+        return partial(
+            self.run.send, stage, Answer.message(text)
+        ), f"Sent. {hearing(self.run, stage)}"
 
 
 class AbortDialog(SteerDialog):
@@ -219,4 +222,6 @@ class AbortDialog(SteerDialog):
         return kind.abort_question, kind.abort_effect, f"{kind.abort_verb} {one_line(stage, 30)}"
 
     def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
-        return partial(self.run.send_abort, stage, text), self.run.kind.abort_confirmation(stage)
+        return partial(self.run.send, stage, Answer.stop(text)), self.run.kind.abort_confirmation(
+            stage
+        )
