@@ -57,6 +57,11 @@ GROUPS = {
             "connect the harness or a coding agent",
             ("harness --lang pl", "claude-code --write", "codex --write --user"),
         ),
+        "doctor": CommandHelp(
+            "check the set-up, and name the next step",
+            ("", "--dir ~/shop"),
+            {0: "nothing is broken", 1: "something needs fixing"} | _BAD_CALL,
+        ),
         "relay": CommandHelp(
             "publish runs on a server, and carry replies back",
             ("redis://localhost ~/shop --signers allowed_signers",),

@@ -257,6 +257,9 @@ def build_parser() -> Parser:
     )
     sub.add_argument("--dir", type=Path, default=Path(), help="the project (default: .)")
 
+    sub = command("doctor", "doctor:doctor")
+    sub.add_argument("--dir", type=Path, default=Path(), help="the project (default: .)")
+
     command("schema", "schema:schema")
 
     sub = command("completion", "completion:completion")

@@ -27,7 +27,7 @@ def place_of(agent: CodingAgent, event: HookEvent) -> Place:
     name = _run_name(agent, event.session)
     if known := conversations.find(name):
         return known
-    project = _project_of(agent, event, name)
+    project = project_at(agent, agent.start_folder(event).resolve(), Path(_OWN_FOLDER, name))
     return Place(conversations.folder_of(project) / name, project)
 
 
@@ -57,17 +57,16 @@ def working_checkout(agent_folder: Path, project: Path) -> Path:
     return project
 
 
-def _project_of(agent: CodingAgent, event: HookEvent, name: str) -> Path:
-    """The nearest folder with the agent's settings, or else the top of the repository.
+def project_at(agent: CodingAgent, start: Path, *marks: Path) -> Path:
+    """The nearest folder with one of `marks` or the agent's settings, or the repository's top.
 
     A worktree stands for the same place in the main checkout, which is the one that people watch,
     and outlasts it.
     """
-    start = agent.start_folder(event).resolve()
     if not start.is_dir():
         raise KopertaError(f"The conversation's folder, {start}, is not there.")
     folders, fallback = _possible_projects(start)
-    marks = (Path(_OWN_FOLDER, name), agent.settings_file)
+    marks = (*marks, agent.settings_file)
     return next((f for mark in marks for f in folders if os.path.exists(f / mark)), fallback)
 
 

@@ -1,5 +1,7 @@
 """Codex: what its calls mean, and how it is told and, as far as it can be, stopped."""
 
+import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,6 +53,30 @@ What Codex cannot do:
                 is_on = tomllib.loads(path.read_text("utf-8-sig"))["features"]["hooks"]
                 return f"{path} sets `hooks = false` under [features]" if is_on is False else ""
         return ""
+
+    def missing_trust(self, hooks_file: Path) -> str:
+        """Codex notes each hook that was trusted, by its file and its place in that file.
+
+        The note has a hash too. How that is made is Codex's own affair, so it is not compared.
+        """
+        import tomllib
+
+        from koperta.adapters.coding.settings import hook_places
+
+        config, trusted = self.user_settings().with_name("config.toml"), set()
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            for key, note in tomllib.loads(config.read_text("utf-8-sig"))["hooks"]["state"].items():
+                file, *place = key.rsplit(":", 3)
+                is_ours = os.path.realpath(file) == os.path.realpath(hooks_file)
+                if is_ours and note.get("trusted_hash") and note.get("enabled", True):
+                    trusted.add(":".join(place))
+        wanted = {
+            f"{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{index}"
+            for event, group, index in hook_places(hooks_file, self)
+        }
+        if wanted <= trusted:
+            return ""
+        return "The hooks are not all trusted and on. Start `codex` here, and see to it in /hooks."
 
     def start_folder(self, event: HookEvent) -> Path:
         return Path(event.text("workspace_cwd") or event.folder)

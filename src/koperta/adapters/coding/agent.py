@@ -39,9 +39,8 @@ class CodingAgent(ABC):
     settings_folder_variable: str  # moves the user's settings elsewhere
     event_types: tuple[HookEventType, ...]  # those that `init` asks for
     allowed_commands: tuple[str, ...] = ()  # permission rules that `init` adds
-    wakes_after: tuple[
-        HookEventType, ...
-    ] = ()  # those that start the hook which wakes an idle agent
+    wakes_after: tuple[HookEventType, ...] = ()
+    """These events start the hook that wakes an idle agent."""
     merges_equal_hooks = False  # whether one that stands in two files runs only once
     advice: str  # what `init` tells the user once the hooks are written
 
@@ -59,6 +58,10 @@ class CodingAgent(ABC):
 
     def switch_that_is_off(self, project: Path) -> str:
         """Says which file sets what, if that keeps koperta's hooks from running."""
+        return ""
+
+    def missing_trust(self, hooks_file: Path) -> str:
+        """Says what to do if the client skips these hooks until the user trusts them."""
         return ""
 
     def start_folder(self, event: HookEvent) -> Path:

@@ -104,6 +104,32 @@ def hook_commands(path: Path, agent: CodingAgent) -> set[tuple[str, str]]:
     }
 
 
+def hook_places(path: Path, agent: CodingAgent) -> list[tuple[str, int, int]]:
+    """For each of koperta's hooks: its event, the index of its group, and its index in that."""
+    return [
+        (event, group_index, index)
+        for event, groups in _groups_by_event(read_settings(path)).items()
+        for group_index, group in enumerate(groups)
+        for index, hook in enumerate(_hooks_in(group))
+        if _program_of(hook, agent)
+    ]
+
+
+def are_up_to_date(path: Path, agent: CodingAgent) -> bool:
+    """Whether the file has the hooks that `init` would write."""
+    hooks = {"hooks": _groups_by_event(read_settings(path))}
+    return bool(with_koperta(hooks, agent)["hooks"] == hooks["hooks"])
+
+
+def why_unreadable(path: Path) -> str:
+    """The cause, if the file is there but faulty."""
+    try:
+        _parse(_read(path)[1])
+    except (OSError, ValueError, RecursionError) as error:
+        return cause_of(error) if isinstance(error, OSError) else str(error)
+    return ""
+
+
 def _read(path: Path) -> tuple[str, str]:
     """The mark to write back, and the text. A missing or empty file holds an empty object."""
     try:
