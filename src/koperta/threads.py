@@ -9,6 +9,9 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from typing import Any, ParamSpec, TypeVar
 
+from koperta import log
+from koperta.errors import KopertaError
+
 Arguments = ParamSpec("Arguments")
 Outcome = TypeVar("Outcome")
 
@@ -41,6 +44,8 @@ def start_thread(work: Callable[[], Outcome]) -> Future[Outcome]:
         try:
             future.set_result(work())
         except BaseException as error:
+            if not isinstance(error, KopertaError | OSError):
+                log.fault("work in a thread failed", error)  # Perhaps nobody awaits it.
             future.set_exception(error)
 
     threading.Thread(target=run, daemon=True).start()

@@ -16,7 +16,7 @@ from koperta.approval.seen_lines import DrawnRow
 from koperta.errors import Changed, KopertaError
 from koperta.home import rules_path
 from koperta.inbox.inbox import Group, Inbox
-from koperta.protocol.prompts import FileChange
+from koperta.protocol.file_changes import FileChange
 from koperta.protocol.vocabulary import Decision
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.supervisor.queue import QueuedPrompt

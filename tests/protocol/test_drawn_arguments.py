@@ -3,7 +3,8 @@
 import pytest
 from pydantic import ValidationError
 
-from koperta.protocol.prompts import FileChange, ToolCall
+from koperta.protocol.file_changes import FileChange
+from koperta.protocol.prompts import ToolCall
 
 WRITE = {"file_changes": [{"path": "a", "content": "x\n"}]}
 EDIT = {"file_changes": [{"path": "a", "replacements": [{"old": "1", "new": ""}]}]}

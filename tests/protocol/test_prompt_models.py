@@ -3,13 +3,12 @@ from support.runs import approval, envelope, summary, user_reply
 
 from koperta import Envelope, KopertaError
 from koperta.protocol.answer import Answer, read_result
+from koperta.protocol.file_changes import FileChange, Replacement
 from koperta.protocol.payload import Option, Question
 from koperta.protocol.prompts import (
     Approval,
-    FileChange,
     Form,
     Notice,
-    Replacement,
     ToolCall,
     read_prompt,
 )

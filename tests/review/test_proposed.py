@@ -3,7 +3,8 @@
 import pytest
 from support.commands import posix_only
 
-from koperta.protocol.prompts import FileChange, Replacement, ToolCall
+from koperta.protocol.file_changes import FileChange, Replacement
+from koperta.protocol.prompts import ToolCall
 from koperta.review.collect.proposed import proposed_files
 from koperta.review.model import BUDGET, Passage
 

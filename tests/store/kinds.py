@@ -107,16 +107,18 @@ class RedisLog:
         return RedisStore(self._connect(), "log", f"{self._url}#log")
 
     def produce(self, *envelopes):
-        from koperta.relay import log
+        from koperta.relay import stream_log
 
         server = self._connect()
-        head = log.read_head(server, "log")
+        head = stream_log.read_head(server, "log")
         if not head.edition:
-            head = log.new_edition()
-            server.run(log.opening("log", head))
+            head = stream_log.new_edition()
+            server.run(stream_log.opening("log", head))
         numbered = enumerate(envelopes, head.length + 1)
-        entries = [log.StreamEntry(f"log:{n}", f"entry-{n}", encoded(data)) for n, data in numbered]
-        server.run(*log.additions("log", head, entries))
+        entries = [
+            stream_log.StreamEntry(f"log:{n}", f"entry-{n}", encoded(data)) for n, data in numbered
+        ]
+        server.run(*stream_log.additions("log", head, entries))
 
     def start_over(self, *envelopes):
         self._connect().run(("DEL", "log"))

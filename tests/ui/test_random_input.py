@@ -16,8 +16,9 @@ from textual.geometry import Size
 
 from koperta.approval import input_gate
 from koperta.home import rules_path
+from koperta.protocol.file_changes import FileChange
 from koperta.protocol.payload import Option, plan_fields
-from koperta.protocol.prompts import Approval, FileChange
+from koperta.protocol.prompts import Approval
 from koperta.ui.keys import KEYS
 
 SEEDS = range(int(os.environ.get("KOPERTA_RANDOM_SEEDS", "1")))

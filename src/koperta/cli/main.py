@@ -51,10 +51,16 @@ def _run(arguments: Sequence[str]) -> int:
         return Exit.BROKEN_PIPE
     except Exception as error:
         # Python's own exit code, 1, would read as a rejection.
+        import traceback
+
         from koperta import log
-        from koperta.crash import crash_report
 
         log.fault(f"{options.handler} crashed", error)
-        complain(crash_report(error))
+        # Only code locations are told, as the error's text and variables may quote a payload.
+        complain(
+            f"stopped on a fault of its own: {type(error).__name__}.\n"
+            "Runs and drafts are intact. Please report it with these lines:\n"
+            + "".join(traceback.format_tb(error.__traceback__))
+        )
         return Exit.CRASHED
     return code

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from koperta.errors import KopertaError
+from koperta.protocol.file_changes import FileChange
 from koperta.protocol.payload import Json, Option
-from koperta.protocol.prompts import Approval, FileChange, ToolCall
+from koperta.protocol.prompts import Approval, ToolCall
 
 
 def approval_of(text: str, payload: Json, editable: bool, modes: Sequence[str] = ()) -> Approval:

@@ -17,9 +17,7 @@ from pydantic import (
 from koperta.errors import KopertaError
 from koperta.protocol import payload
 from koperta.protocol.answer import Answer
-from koperta.protocol.file_changes import FileChange as FileChange
-from koperta.protocol.file_changes import Replacement as Replacement
-from koperta.protocol.file_changes import drawn_arguments
+from koperta.protocol.file_changes import FileChange, drawn_arguments
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import OWN_KEY, Json, Option, Question, object_at
 from koperta.protocol.vocabulary import (

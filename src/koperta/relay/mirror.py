@@ -11,7 +11,6 @@ from functools import partial
 from koperta.relay.keys import ROLL, RelayKeys
 from koperta.relay.link import Link
 from koperta.relay.remote_run import RemoteRun
-from koperta.relay.selection import means_machine, means_run
 from koperta.relay.server import BYTES_LIST, OPTIONAL_BYTES, OPTIONAL_BYTES_LIST, Server, as_text
 from koperta.relay.url import ServerUrl
 from koperta.relay.wire import MOST_RELAYS, MOST_RUNS, Garbled, RelayCard, RunCard
@@ -53,7 +52,7 @@ class Mirror:
     def take_news(self, address: str, run_id: str, version: int) -> bool:
         """Fetch what a piece of news is about. False if it calls for a roll call instead."""
         keys = RelayKeys.at(address)
-        if keys is None or not means_machine(self._selection, keys.machine):
+        if keys is None or not _means_machine(self._selection, keys.machine):
             return True
         with self._lock:
             link = self.links.get(address)
@@ -85,7 +84,7 @@ class Mirror:
         if len(listed) > MOST_RELAYS:
             faults.append(f"{server.url} has over {MOST_RELAYS:,} relays. The rest are left out.")
         named = filter(None, (RelayKeys.at(as_text(address)) for address in listed[:MOST_RELAYS]))
-        wanted = [keys for keys in named if means_machine(self._selection, keys.machine)]
+        wanted = [keys for keys in named if _means_machine(self._selection, keys.machine)]
         found = server.ask(OPTIONAL_BYTES_LIST, "MGET", *(k.card for k in wanted)) if wanted else []
         cards = {}
         for keys, data in zip(wanted, found, strict=False):
@@ -114,7 +113,7 @@ class Mirror:
         except Garbled as fault:
             link.faults = link.faults | {str(fault): f"A run on {machine} is left out: {fault}."}
             return True
-        if not means_run(self._selection, card):
+        if not _means_run(self._selection, card):
             return True
         link.paths[run_id] = card.path
         run = self._runs.get((machine, card.path))
@@ -143,3 +142,15 @@ class Mirror:
         for run in self._runs.values():
             if run.note_reach():
                 self.on_news(run)
+
+
+def _means_machine(selection: str, machine: str) -> bool:
+    """`selection` is what follows the `#` of a URL."""
+    return not selection or selection.split("/")[0] == machine
+
+
+def _means_run(selection: str, card: RunCard) -> bool:
+    """After the machine comes the end of a project's path, of a run's path, or a run's name."""
+    wanted = selection.partition("/")[2].strip("/")
+    spellings = (card.project, f"{card.project}/{card.name}", card.path)
+    return not wanted or any(f"/{spelling}".endswith(f"/{wanted}") for spelling in spellings)

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
+from koperta import log
 from koperta.protocol.message import Message
-from koperta.relay import log
+from koperta.relay import stream_log
 from koperta.relay.lease import Lease
-from koperta.relay.log import StreamEntry
 from koperta.relay.server import (
     BYTES_LIST,
     NUMBERS,
@@ -19,6 +19,7 @@ from koperta.relay.server import (
     ServerLost,
     as_text,
 )
+from koperta.relay.stream_log import StreamEntry
 from koperta.relay.views import RunView
 from koperta.relay.wire import RunCard, StreamEnd
 from koperta.text import counted
@@ -100,6 +101,7 @@ class Publisher:
                     raise
                 if type(fault).__name__ != trouble:
                     trouble = type(fault).__name__
+                    log.fault("the relay cannot publish", fault)
                     self._report(f"{fault} Trying again.")
                 self._lease.is_in_doubt, self._lease.next_beat = True, 0.0
                 self._is_announced = False
@@ -146,7 +148,7 @@ class Publisher:
         for (run_id, copy), length in zip(list(self._copies.items()), lengths, strict=True):
             is_whole = length == copy.head.length + 1
             if is_whole and was_in_doubt:  # a server that went back in time may hold an old edition
-                is_whole = log.read_head(server, keys.log(run_id)) == copy.head
+                is_whole = stream_log.read_head(server, keys.log(run_id)) == copy.head
             if not is_whole:
                 del self._copies[run_id]
             elif was_in_doubt or run_id not in listed:
@@ -173,15 +175,19 @@ class Publisher:
             target, head, commands = stream, copy.head, []
         else:
             # A new edition is made aside, as half of one would show prompts that are long closed.
-            target, head, copy = f"{stream}:next", log.new_edition(), None
-            commands = [("DEL", target), log.opening(target, head), self._lease.expiry(target)]
+            target, head, copy = f"{stream}:next", stream_log.new_edition(), None
+            commands = [
+                ("DEL", target),
+                stream_log.opening(target, head),
+                self._lease.expiry(target),
+            ]
         for entries in _batches(view, head.length):
             if head.length + len(entries) < view.length:
-                self._server.run_together(*commands, *log.additions(target, head, entries))
+                self._server.run_together(*commands, *stream_log.additions(target, head, entries))
                 commands = [self._lease.expiry(target)]
                 self._beat_if_due()
             else:
-                commands += log.additions(target, head, entries)
+                commands += stream_log.additions(target, head, entries)
             head = StreamEnd(head.edition, head.length + len(entries))
         card = view.card.model_copy(update={"head": head, "reviews": self._reviews.get(run_id, {})})
         is_whole = copy is not None and card == copy.card

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from koperta import log
 from koperta.errors import Changed, Closed, KopertaError, TimedOut
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json, object_at, text_of
@@ -47,6 +48,7 @@ class Receiver:
             message = message_with_nonce(run.state.messages, parcel.seal.nonce)
             message = message or self._write(run, parcel, signer)
         except KopertaError as error:
+            log.fault("the relay wrote no reply", error)
             self._report(f"Not written ({about}, for {parcel.seal.run}): {error}")
             return self._refusal(error)
         self._report(f"{run.title}: {about} by {signer}, in {message.where}")

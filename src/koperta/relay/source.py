@@ -3,6 +3,7 @@
 import threading
 import time
 
+from koperta import log
 from koperta.relay.keys import NEWS
 from koperta.relay.mirror import Mirror
 from koperta.relay.server import Server, ServerFault, as_text
@@ -64,6 +65,8 @@ class ServerSource(Source):
                 try:
                     self._follow_news(server)
                 except ServerFault as fault:
+                    if not self._server_fault:
+                        log.fault("the server cannot be followed", fault)
                     self._server_fault = str(fault)
                     self._mirror.note_server_lost()
                     self._closed.wait(_RETRY_PAUSE)

@@ -9,9 +9,9 @@ from koperta.errors import WriteFailed
 from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.message import Message, read_message
 from koperta.protocol.payload import Json
-from koperta.relay import log
-from koperta.relay.log import StreamEntry
+from koperta.relay import stream_log
 from koperta.relay.server import Server, ServerFault
+from koperta.relay.stream_log import StreamEntry
 from koperta.relay.wire import BrokenEntry, StreamEnd
 from koperta.store.base import HeadMoved, Scan, Store, Unreadable
 from koperta.store.folder_append import file_number
@@ -43,7 +43,7 @@ class RedisStore(Store):
             if is_same_edition and head.length <= self._head.length:
                 return True
             known = self._head.length if is_same_edition else 0
-            entries = log.read_entries(self._server, self.stream, known, head)
+            entries = stream_log.read_entries(self._server, self.stream, known, head)
             if entries is None:
                 return False
             news: list[StreamEntry | int] = []
@@ -63,7 +63,7 @@ class RedisStore(Store):
         return len(self._loaded) / (len(self._loaded) + waiting) if waiting else None
 
     def scan(self, watched: Collection[Message], depth: Scan) -> None:
-        self.fetch(log.read_head(self._server, self.stream))
+        self.fetch(stream_log.read_head(self._server, self.stream))
 
     def _load(self, limit: int) -> None:
         for _ in range(min(limit, len(self._backlog))):
@@ -109,11 +109,13 @@ class RedisStore(Store):
         )
         # Whoever writes first opens edition 1, so that of two who try only one succeeds.
         start = head if head.edition else StreamEnd(1, 0)
-        opening = [] if head.edition else [log.opening(self.stream, start)]
+        opening = [] if head.edition else [stream_log.opening(self.stream, start)]
         try:
-            added = self._server.run_together(*opening, *log.additions(self.stream, start, [entry]))
+            added = self._server.run_together(
+                *opening, *stream_log.additions(self.stream, start, [entry])
+            )
         except ServerFault as fault:
-            if log.read_head(self._server, self.stream) != head:
+            if stream_log.read_head(self._server, self.stream) != head:
                 raise HeadMoved from None
             raise WriteFailed(str(fault)) from None
         if added[-1] is None:

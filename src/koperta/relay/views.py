@@ -5,7 +5,7 @@ from itertools import islice
 
 from koperta.protocol.message import Message, WholeMessage, heading_fields
 from koperta.relay.keys import short_hash
-from koperta.relay.log import StreamEntry
+from koperta.relay.stream_log import StreamEntry
 from koperta.relay.wire import MOST_LISTED, BrokenEntry, RunCard, remark
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import to_json

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+from koperta import log
+
 Hints = dict[Path, set[str]]
 _STEP_MS = 10
 
@@ -17,7 +19,7 @@ class Watcher:
         self._watched: dict[Path, int] = {}
         self._thread: threading.Thread | None = None
         self._stop = threading.Event()
-        self._is_closed = False
+        self._is_closed = self._has_failed = False
 
     def watch(self, folders: Iterable[Path]) -> None:
         """Watch these from now on. A folder that was made again needs a new watch."""
@@ -67,8 +69,11 @@ class Watcher:
                     if change is Change.deleted and path in folders:
                         stop.set()  # its inode may be used again, so start afresh
                 self._on_hints(hints)
-        except (OSError, RuntimeError):
-            # No watches left, or a name that is not UTF-8. The timer covers for a while.
+        except (OSError, RuntimeError) as error:
+            # No watches are left, or a name is not UTF-8. The timer covers for a while.
+            if not self._has_failed:
+                log.fault("file events stopped", error)
+            self._has_failed = True
             stop.wait(5)
             stop.set()
 

@@ -4,8 +4,9 @@ import os
 import re
 from array import array
 from collections import deque
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,7 +14,7 @@ from koperta.errors import WriteFailed, cause_of
 from koperta.protocol.decoding import TOO_LARGE, NotAnEnvelope
 from koperta.protocol.message import Message, read_message
 from koperta.protocol.payload import Json
-from koperta.store import files, folder_append, receipts, rotation
+from koperta.store import files, folder_append, receipts
 from koperta.store.base import Busy, HeadMoved, Scan, Unreadable
 from koperta.store.line_reading import (
     BLANK,
@@ -29,6 +30,7 @@ from koperta.text import to_json
 
 _QUESTION = re.compile(rb"user\.?(approval|input)|needs_user", re.IGNORECASE)
 _WITNESS_BYTES = 4096
+_MOST_NEIGHBOURS = 10_000
 
 
 class LinesStore(LocalStore):
@@ -109,7 +111,7 @@ class LinesStore(LocalStore):
         """Take in what was written just before a rotation. False once there is no more."""
         if not self._inode:
             return False
-        for path in rotation.possible_successors(self.path, self._inode):
+        for path in _possible_successors(self.path, self._inode):
             with suppress(OSError):
                 descriptor, status = files.open_regular(path)
                 with os.fdopen(descriptor, "rb") as file:
@@ -263,3 +265,12 @@ def _line_fault(line: bytes, why: str) -> str:
     if why != TOO_LARGE and line.strip(BLANK) in (b"{", b"["):
         return "JSON spread over several lines; JSON Lines needs one whole message on each line"
     return re.sub(r"^line \d+[,:] ", "", why)
+
+
+def _possible_successors(path: Path, inode: int) -> Iterator[Path]:
+    """The files beside `path` that are its old file under a new name, or may be a copy of it."""
+    with suppress(OSError), os.scandir(path.parent) as entries:
+        for entry in islice(entries, _MOST_NEIGHBOURS):
+            is_named_alike = entry.name.startswith(path.stem)
+            if entry.name != path.name and (is_named_alike or entry.inode() == inode):
+                yield Path(entry.path)

@@ -7,7 +7,8 @@ from support.runs import approval, question
 
 from koperta.approval.call_sheet import call_sheet
 from koperta.home import rules_path
-from koperta.protocol.prompts import FileChange, Replacement, ToolCall
+from koperta.protocol.file_changes import FileChange, Replacement
+from koperta.protocol.prompts import ToolCall
 from koperta.review.saved.drafts import all_drafts
 
 LONG = "".join(f"line {n}\n" for n in range(100))

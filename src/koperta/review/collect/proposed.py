@@ -19,7 +19,8 @@ from koperta.system.paths import native_path, path_within
 from koperta.text import counted
 
 if TYPE_CHECKING:
-    from koperta.protocol.prompts import FileChange, Replacement, ToolCall
+    from koperta.protocol.file_changes import FileChange, Replacement
+    from koperta.protocol.prompts import ToolCall
 
 MOST_READ = 200  # files of one call
 _MAX_BYTES = 5 * 1024 * 1024  # of one file

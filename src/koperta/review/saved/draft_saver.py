@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 
+from koperta import log
 from koperta.errors import cause_of
 from koperta.review.saved.drafts import Draft, load_draft
 from koperta.threads import start_thread
@@ -49,6 +50,8 @@ class DraftSaver:
                 try:
                     write(snapshot)
                 except OSError as error:
+                    if not self._failed:
+                        log.fault("a draft was not saved", error)
                     failed[draft, write] = snapshot
                     problem = f"Your draft cannot be saved: {cause_of(error)}."
             self._failed, self.problem = failed, problem

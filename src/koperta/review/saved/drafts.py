@@ -102,10 +102,7 @@ class Draft:
         if self.path.exists() and not self._is_as_last_known():
             self._storage.path = self.first_path.with_suffix(f".{secrets.token_hex(4)}.json")
         self.saved = time.time()
-        record = asdict(self)
-        if not self.edited:
-            del record["edited"]  # so that the first release can still open it
-        home.save_record(self.path, FORMAT, record, durable=True)
+        home.save_record(self.path, FORMAT, asdict(self), durable=True)
         self._storage.saved, self._storage.is_written_here = self.saved, True
 
     def restore(self) -> None:

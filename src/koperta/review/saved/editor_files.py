@@ -43,7 +43,7 @@ class EditorFile:
         """Tell whether its text can take the place of this note with nothing lost."""
         name = _NAME.fullmatch(self.path.name)
         if name is None:
-            return True  # the first release edited only notes, and saved no other meanwhile
+            return True  # A file that release 0.1 left behind always continues a note.
         return name["kind"] == "note" and name["began"] == _fingerprint(note)
 
     def remove(self) -> None:

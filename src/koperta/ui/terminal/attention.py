@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 
+from koperta import log
 from koperta.inbox.alerts import Alert, Alerts
 from koperta.inbox.inbox import Inbox
 from koperta.masking import masked_json
@@ -67,6 +68,7 @@ class Attention:
                 check=True,
             )
         except (OSError, ValueError, subprocess.SubprocessError) as error:
+            log.fault("the notification command failed", error)
             self._status_line.say(
                 f"Your notification command failed: {error}", "bad", until_seen=True
             )
