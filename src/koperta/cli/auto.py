@@ -25,7 +25,7 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.system.processes import note_stop_signals
 from koperta.text import counted, one_line
 
-_SIGNAL_PAUSE = 0.2  # seconds between two looks for a signal
+_SIGNAL_PAUSE = 0.2
 
 
 def auto(options: Namespace) -> int:
@@ -51,7 +51,7 @@ def auto(options: Namespace) -> int:
                     calls.get(timeout=_SIGNAL_PAUSE)()
         finally:
             supervisor.stop()
-        while not calls.empty():  # a reply that was under way still gets its line
+        while not calls.empty():  # A reply that was under way still gets its line.
             calls.get()()
     if book.fault:
         raise FaultyRules(book.fault)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 class CommandHelp(NamedTuple):
     summary: str
-    examples: tuple[str, ...]  # each is what follows `koperta <command>`
+    examples: tuple[str, ...]  # Each is what follows `koperta <command>`.
     exit_codes: Mapping[int, str] | None = None
 
 

@@ -40,7 +40,7 @@ def answer_shell() -> None:
     parser = build_parser()
     *_, words, _ = split_line(os.environ["COMP_LINE"], int(os.environ["COMP_POINT"]))
     command = words[1] if len(words) > 1 else None
-    watch = parser.commands["watch"]  # which is what koperta does with no command
+    watch = parser.commands["watch"]  # With no command, koperta watches.
     if command is None:
         watch.add_argument("--version", action="store_true")
     CompletionFinder()(

@@ -55,7 +55,7 @@ def _supervisor(options: Namespace) -> Supervisor:
         return Supervisor([PathSource(with_conversations([options.path]))])
     supervisor = read_runs(options.path)
     if options.follow:
-        supervisor.sources[0].listen(lambda run: None)  # the loop looks at every run anyway
+        supervisor.sources[0].listen(lambda run: None)  # The loop looks at every run anyway.
     return supervisor
 
 
@@ -81,7 +81,7 @@ class _Tail:
 
     def new_messages(self) -> Iterator[Message]:
         fresh = self._state.messages[self._count :]
-        if self._run.state is not self._state:  # `fresh` is then the end of a rotated file
+        if self._run.state is not self._state:  # `fresh` is then the end of a rotated file.
             self._state = self._run.state
             fresh += self._state.messages
         self._count = len(self._state.messages)

@@ -16,7 +16,7 @@ from koperta.text import to_json, visible
 
 class Exit(IntEnum):
     OK = 0
-    NO = 1  # rejected, or `check` has findings
+    NO = 1  # It means a rejection, or that `check` or `doctor` found something.
     BAD_CALL = 2
     ABORTED = 3
     TIMED_OUT = 4

@@ -220,7 +220,7 @@ def build_parser() -> Parser:
     sub.add_argument("--json", action="store_true", help="print JSON")
 
     sub = command("hook", "hook:hook")
-    sub.usage_exit = 1  # the agents take 2 for a refusal of the tool
+    sub.usage_exit = 1  # The agents take 2 for a refusal of the tool.
     sub.add_argument("program", choices=agent_names(), help="the agent, which runs this itself")
     choice = sub.add_mutually_exclusive_group()
     for mode, text in (

@@ -15,8 +15,8 @@ from koperta.system.paths import user_path
 if TYPE_CHECKING:
     from koperta.relay.url import ServerUrl
 
-RELAY_TIMEOUT_S = 10.0  # seconds that a relay gets to answer
-_KEEP = 86_400  # seconds
+RELAY_TIMEOUT_S = 10.0
+_KEEP = 86_400
 # A mistyped scheme or a lost slash counts, as it may hold a password. `C://work` is a path.
 _URL_START = re.compile(r"[a-z][a-z0-9+.-]+://|(rediss?|unix):[/\\]", re.IGNORECASE)
 

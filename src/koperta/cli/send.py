@@ -27,7 +27,7 @@ def send_envelope(options: Namespace) -> int:
     channel = open_channel(options.path, skip_history=False)
     try:
         message, warnings = send(channel, outgoing)
-    except TypeError as error:  # a number such as NaN, which Python reads and JSON lacks
+    except TypeError as error:  # Python reads numbers such as NaN, which JSON lacks.
         raise KopertaError(str(error)) from None
     for warning in warnings:
         complain(f"written, but {warning.why}")

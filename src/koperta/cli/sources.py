@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from koperta.relay.url import ServerUrl
     from koperta.signing.openssh import SigningKey
 
-_RETRY_PAUSE = 0.5  # seconds
+_RETRY_PAUSE = 0.5
 
 
 def split_places(
@@ -87,7 +87,7 @@ def signing_key(options: Namespace, *, has_terminal: bool) -> "SigningKey | None
     try:
         path = options.sign or settings_file.signing_key()
     except (OSError, ValueError) as error:
-        if has_terminal:  # the app says so itself
+        if has_terminal:  # The app says so itself.
             complain(f"{settings_file.settings_path()} is ignored: {error}")
         return None
     if path is None:

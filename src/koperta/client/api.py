@@ -250,7 +250,7 @@ class Stage:
 
     def _end(self, action: Action, status: Status, text: str, payload: Payload) -> None:
         self.send(action, text, status=status, corr_id=self._dispatch_id, payload=payload)
-        self._has_ended = True  # only now, so that `with` reports a failure to send it
+        self._has_ended = True  # It is set last, so that `with` reports a failure to send.
 
     def _stop_if_aborted(self) -> None:
         with self._channel.lock:

@@ -57,7 +57,7 @@ class KeyedAsking(Asking):
             return self._channel.send(self._sender, fields, unless_asked_before, Scan.THOROUGH)
         except _AskedBefore as asked:
             reply = asked.record.reply
-            if reply and reply.taken_by:  # it needs no second receipt
+            if reply and reply.taken_by:  # It needs no second receipt.
                 self._outcome = reply.message
             return asked.record.request
 
@@ -70,7 +70,7 @@ class KeyedAsking(Asking):
     def withdraw(self, timed_out: bool = False) -> None:
         with self._channel.lock:
             if isinstance(self._outcome, KopertaError) and self._settled() is None:
-                self._outcome = None  # only the wait has ended, and the question is still open
+                self._outcome = None  # Only the wait has ended, and the question is still open.
             super().withdraw(timed_out)
 
 
@@ -92,7 +92,7 @@ def _with_key(fields: Json, key: str, journal: LocalJournal) -> Json:
     if payload.text_names_documents(body):
         words = (word for word in fields["user_message"].split() if len(word) < 300)
         names += [name for word in words for name in _POSSIBLE_FILE.findall(word)][:_MOST_MENTIONS]
-    question = json.loads(json.dumps(fields))  # as it will be stored, with every key a string
+    question = json.loads(json.dumps(fields))  # In the stored form, every key is a string.
     digest = digest_of([question, _file_digests(names, journal.location.project)])
     own = object_at(body, OWN_KEY) | {"key": key, "question_sha256": digest}
     return fields | {"payload": body | {OWN_KEY: own}}

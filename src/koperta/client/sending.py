@@ -74,7 +74,7 @@ def _fields(outgoing: Outgoing, sender: Address, journal: LocalJournal) -> Json:
     action, recipient = read_action(outgoing.action), address(outgoing.recipient or "")
     if sender.is_orchestrator and not recipient.name and action in COMMANDS:
         raise KopertaError(f"{action} needs a stage to go to.")
-    if not recipient.name or recipient.is_user:  # the user is reached through the orchestrator
+    if not recipient.name or recipient.is_user:  # The user is reached through the orchestrator.
         recipient = sender if sender.is_orchestrator else address(orchestrator_of(journal))
     kind, status = _usual_heading(action, recipient)
     status = outgoing.status or status

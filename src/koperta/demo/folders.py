@@ -75,7 +75,7 @@ def lay_out(project: Path, files: Mapping[str, str], branch: str = "main") -> No
         return
     # Even with no git, this names the branch, and keeps runs out of any repository above.
     write_files(project, {".git/HEAD": f"ref: refs/heads/{branch}\n"})
-    write_files(project, {".git/info/exclude": f"{_MARKER}\n"})  # it is no change of an agent's
+    write_files(project, {".git/info/exclude": f"{_MARKER}\n"})  # No agent made this change.
     # The user's own hooks, signing and repository must play no part.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}

@@ -15,7 +15,7 @@ from koperta.errors import KopertaError, cause_of
 from koperta.store.watchers import watching
 from koperta.ui.guide import Guide
 
-_LONGEST_START = 15  # seconds, after which the app shows whatever there is
+_LONGEST_START = 15  # After this many seconds, the app shows whatever there is.
 
 
 class Scene(NamedTuple):
@@ -48,7 +48,7 @@ def agents_scene(folder: Path, speed: float) -> Iterator[Scene]:
     team = Team(projects, tour, speed)
     # A hook asks only while someone watches.
     with watching(projects.values()), _playing(team.play()):
-        import_module("koperta.ui.app")  # slow, so it is done while the first hooks run
+        import_module("koperta.ui.app")  # This is slow, so it is done while the first hooks run.
         team.is_ready.wait(_LONGEST_START)
         yield Scene(list(projects.values()), "simulated agents", tour)
 

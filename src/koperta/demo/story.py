@@ -25,7 +25,7 @@ class Story:
             await self._refactor()
             await self._wrap_up()
         except (koperta.Aborted, koperta.Closed):
-            pass  # the run itself shows what happened
+            pass  # The run itself shows what happened.
 
     async def _pause(self, seconds: float) -> None:
         await asyncio.sleep(seconds / self._speed)

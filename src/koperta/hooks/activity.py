@@ -16,7 +16,7 @@ from koperta.protocol.vocabulary import Action, Status
 from koperta.rules.refusal import Refusal
 
 _LONGEST_TITLE = 120
-_LONGEST_REQUEST = 500  # a request may have a whole file pasted into it
+_LONGEST_REQUEST = 500  # A request may have a whole file pasted into it.
 _LONGEST_LAST_MESSAGE = 20_000
 _MOST_TASKS = 20
 _NOTIFICATIONS_THAT_ASK = ("permission_prompt", "agent_needs_input", "elicitation_dialog")
@@ -95,7 +95,7 @@ def _session_started(conversation: Conversation, event: HookEvent) -> None:
 def _requested(conversation: Conversation, event: HookEvent) -> None:
     memory = conversation.memory
     if event.agent_id:
-        return  # a subagent's task, which its step tells
+        return  # This is a subagent's task, which its step tells.
     if not conversation.agent.is_from_person(event):
         begin_own_turn(conversation)
         return
@@ -159,7 +159,7 @@ def _subagent_started(conversation: Conversation, event: HookEvent) -> None:
 def _subagent_ended(conversation: Conversation, event: HookEvent) -> None:
     memory = conversation.memory
     if event.agent_id not in memory.steps:
-        return  # such as the one that compacts the conversation
+        return  # Some subagents have no step, such as the one that compacts the conversation.
     _end_step(conversation, event.agent_id, _last_message(event))
     if memory.turn_began is None and not (memory.steps or conversation.is_stopped(MAIN_AGENT)):
         end_turn(conversation, "")

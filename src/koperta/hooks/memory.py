@@ -37,7 +37,7 @@ class Note(NamedTuple):
     agent_id: str
     call_id: str
     text: str
-    edited_command: str = ""  # if set, the note is true only if this is what ran
+    edited_command: str = ""  # If it is set, the note is true only if this is what ran.
 
 
 class PendingUserMessage(NamedTuple):
@@ -53,23 +53,23 @@ class PendingUserMessage(NamedTuple):
 class Memory:
     def __init__(self) -> None:
         self.title = ""
-        self.commit = ""  # checked out when the conversation began
-        self.folder = ""  # where the main agent last stood
+        self.commit = ""  # This was checked out when the conversation began.
+        self.folder = ""  # The main agent last stood here.
         self.process_id = 0
         self.host = ""
         self.ended_at: float | None = None
-        self.last_number = 0  # of the last message that was looked at for words of the user's
+        self.last_number = 0  # Messages up to this one were searched for the user's words.
         self.unheard: list[PendingUserMessage] = []
         self.notes: list[Note] = []
-        self.calls: dict[str, Call] = {}  # by id, oldest first
-        self.turn_began: float | None = None  # None while the main agent is idle
-        self.asks_in_window: float | None = None  # since when
-        self.steps: dict[str, str] = {}  # the names of working subagents, by id
-        self.step_counts: dict[str, int] = {}  # by type of subagent
-        self.tasks: list[list[str]] = []  # type and task of subagents that are about to start
-        self.stopped: list[str] = []  # the ids of agents that may make no more calls
+        self.calls: dict[str, Call] = {}  # The keys are ids, oldest first.
+        self.turn_began: float | None = None  # It is None while the main agent is idle.
+        self.asks_in_window: float | None = None  # It has been asking there since this time.
+        self.steps: dict[str, str] = {}  # This names the working subagents by their ids.
+        self.step_counts: dict[str, int] = {}  # The keys are types of subagent.
+        self.tasks: list[list[str]] = []  # Each is the type and task of a subagent about to start.
+        self.stopped: list[str] = []  # The agents with these ids may make no more calls.
         self.stop_reason = ""
-        self.knows_stop_reason = True  # whether the main agent does
+        self.knows_stop_reason = True  # This speaks of the main agent.
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:

@@ -44,7 +44,7 @@ def enforce_stop(conversation: Conversation, event: HookEvent) -> Json:
     if event.agent_id == MAIN_AGENT and event.type is not HookEventType.REQUEST:
         memory.knows_stop_reason = True
     if event.agent_id == MAIN_AGENT and conversation.agent.can_end_turn:
-        memory.turn_began = None  # a turn that ends this way fires no event
+        memory.turn_began = None  # A turn that ends this way fires no event.
     return conversation.agent.stopping(event, wording.stop(memory.stop_reason))
 
 

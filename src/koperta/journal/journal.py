@@ -20,9 +20,9 @@ from koperta.store.local import LocalStore
 from koperta.store.location import Location
 
 StateUpdate = Callable[[], None]
-POLL = 0.15  # seconds between scans while waiting; a few `stat` calls cost less than a watcher
-_WATCHED = 50  # open prompts whose files a routine scan checks
-_FIRST_MESSAGES = 20  # that a manifest may go by
+POLL = 0.15  # A few `stat` calls this many seconds apart cost less than file events.
+_WATCHED = 50  # A routine scan checks the files of this many open prompts.
+_FIRST_MESSAGES = 20  # A manifest may go by this many messages.
 
 
 def at_once(change: StateUpdate) -> None:
@@ -54,7 +54,7 @@ class Journal:
         self.position = Position()
         self.vouching: Vouching | None = None
         """None where no agent can write, or another machine has already vetted the messages."""
-        self._fresh_state: RunState | None = None  # being folded from the start, not yet shown
+        self._fresh_state: RunState | None = None  # It is not shown until it has caught up.
 
     @property
     def is_behind(self) -> bool:

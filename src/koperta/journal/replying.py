@@ -61,7 +61,7 @@ def send(
 def login_name() -> str:
     try:
         return getpass.getuser()
-    except (OSError, KeyError, ImportError):  # a container's user may have no name
+    except (OSError, KeyError, ImportError):  # A container's user may have no name.
         return USER
 
 

@@ -13,7 +13,7 @@ from koperta.signing.seal import Seal, content_of, stored_seal
 def signature_faults(
     messages: Iterable[Message], run_paths: Collection[str], signers: Signers
 ) -> Iterator[Finding]:
-    used: dict[str, str] = {}  # where each nonce was first met
+    used: dict[str, str] = {}  # This says where each nonce was first met.
     for message in messages:
         if not (isinstance(message, WholeMessage) and message.sender.is_user):
             continue

@@ -15,8 +15,8 @@ from koperta.protocol.times import is_iso, write_time
 from koperta.store.base import Busy, HeadMoved, Scan
 from koperta.text import to_json
 
-_BUSY_TIMEOUT_S = 1.5  # seconds for another program to finish its line, or let go of a file
-_MOST_RACES = 100  # lost in a row to a producer that takes no lock
+_BUSY_TIMEOUT_S = 1.5  # Another program may have to finish its line, or let go of a file.
+_MOST_RACES = 100  # A producer that takes no lock may win this many in a row.
 _MOST_RACES_WHEN_SHOWN = 20  # Such a journal races against producers that take the lock too.
 
 

@@ -13,11 +13,11 @@ _NUMBERED = re.compile(r"((etap|stage)([0-9]+))(?:[.-].+|part[0-9]+)?")
 @dataclass(frozen=True, slots=True)
 class Address:
     name: str
-    stage: str = ""  # empty for the orchestrator, the user and a missing address
+    stage: str = ""  # It is empty for the orchestrator, the user and a missing address.
     is_step: bool = False
     is_user: bool = False
     is_orchestrator: bool = False
-    series: str = ""  # `etap` or `stage`, for the protocol's numbered stages and their steps
+    series: str = ""  # Numbered stages and their steps have `etap` or `stage` here.
 
 
 @lru_cache(maxsize=4096)

@@ -4,7 +4,7 @@ from koperta.masking import masked_start
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, object_at, text_of
 
-_LONGEST = 100_000  # characters
+_LONGEST = 100_000
 
 
 def in_brief(message: Message) -> str:

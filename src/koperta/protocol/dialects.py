@@ -63,7 +63,7 @@ class Heading(NamedTuple):
     action: str
     status: Status | None
     is_dispatch: bool
-    asks: PromptKind | None  # whatever `requires_user_ack` says
+    asks: PromptKind | None  # This holds whatever `requires_user_ack` says.
     warnings: tuple[str, ...]
 
 
@@ -71,7 +71,7 @@ def read_heading(*written: object) -> Heading:
     """Read the values of `type`, `from`, `to`, `action` and `status`."""
     try:
         return _heading(*written)
-    except TypeError:  # a list or an object cannot be a cache key
+    except TypeError:  # A list or an object cannot be a cache key.
         return _heading.__wrapped__(*written)
 
 

@@ -23,7 +23,7 @@ _KIND_BY_ACTION: dict[str, PromptKind] = {action: kind for kind, action in REPLY
 class Message:
     """What the fold and the feed need of an envelope."""
 
-    where: str  # the file's name, or `run.jsonl:5`
+    where: str  # This is a file's name, or a place such as `run.jsonl:5`.
     id: str
     corr_id: str | None
     type: MessageType
@@ -37,11 +37,11 @@ class Message:
     progress: Progress | None
     warnings: tuple[str, ...]
     missing: tuple[str, ...]
-    odd_time: str  # the timestamp as written, if it could not be read
+    odd_time: str  # A timestamp that cannot be read is kept here as written.
     about: About | None
     asks: PromptKind | None = None
-    verdict: Verdict | None = None  # only in the user's messages
-    saved_at: float | None = None  # when it reached the store; noted only if it has no time
+    verdict: Verdict | None = None  # Only the user's messages have one.
+    saved_at: float | None = None  # The store notes this only for a message that has no time.
 
 
 @dataclass(slots=True, eq=False)

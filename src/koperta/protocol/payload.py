@@ -31,7 +31,7 @@ _SUBJECTS = {"plan": "plan", "wynik": "result", "podzial": "split"}
 
 
 class Gate(NamedTuple):
-    status: str  # `passed`, `failed`, `not run`, or as written
+    status: str  # It is `passed`, `failed`, `not run`, or else as written.
     build: str
     passed: int | None
     total: int | None
@@ -56,7 +56,7 @@ class Question:
     text: str
     options: tuple[Option, ...] = ()
     multiple: bool = False
-    place: str = ""  # `file:line` of a value to explain
+    place: str = ""  # A value to explain has its `file:line` here.
 
     def answer_for(self, option: Option) -> str:
         """What picking this option says: its label, and more if another has the same."""
@@ -73,12 +73,12 @@ class About(NamedTuple):
 
     title: str | None
     branch: str | None
-    activity: str | None  # the call that runs now; empty once it has ended
-    hears: str | None  # when it will hear a message, as the end of a sentence
-    commit: str | None  # checked out when the stage began
-    folder: str | None  # the checkout in which the agent works
-    pid: int | None  # of the agent's own process, on `host`
-    host: str  # a tag of the machine on which the sender runs
+    activity: str | None  # It names the running call, and is empty once that has ended.
+    hears: str | None  # It ends a sentence that says when a message will be heard.
+    commit: str | None  # This was checked out when the stage began.
+    folder: str | None  # The agent works in this checkout.
+    pid: int | None  # This is the agent's own process, on `host`.
+    host: str  # This tag stands for the sender's machine.
 
 
 def object_at(value: object, key: str) -> Json:
@@ -119,7 +119,7 @@ def progress(payload: Json) -> Progress | None:
     )
     try:
         return _progress(*written)
-    except TypeError:  # a list or an object cannot be a cache key
+    except TypeError:  # A list or an object cannot be a cache key.
         return _progress.__wrapped__(*written)
 
 
@@ -127,7 +127,7 @@ def _iterations(payload: Json) -> tuple[Any, Any]:
     """The current iteration and the planned number, as they are written."""
     loop = payload.get("iteracje") or object_at(payload.get("wejscie"), "iteracje")
     if isinstance(loop, dict) and loop.get("biezaca") is not None and "zaplanowane" in loop:
-        return loop["biezaca"], loop["zaplanowane"]  # the harness's own way, in most messages
+        return loop["biezaca"], loop["zaplanowane"]  # Most of the harness's messages have these.
     loops = [inner for inner in (loop, *map(payload.get, _LOOP_KEYS)) if isinstance(inner, dict)]
     current = _first_plain(loops, (*_CURRENT_KEYS, "current"))
     planned = _first_plain(loops, (*_PLANNED_KEYS, "planned", "total"))

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-_LATEST = 32_503_680_000  # the year 3000; Windows cannot show a later time, nor one before 1970
+_LATEST = 32_503_680_000  # Windows cannot show a time after the year 3000, nor one before 1970.
 
 
 def read_time(stamp: object) -> float | None:

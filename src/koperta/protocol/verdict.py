@@ -19,7 +19,7 @@ class Verdict(NamedTuple):
     answer: str
     by: str
     request_digest: str
-    stage: str  # named by an abort or a message, which answer no prompt
+    stage: str  # An abort or a message names a stage, as it answers no prompt.
 
 
 def read_verdict(action: str, status: Status | None, payload: Json) -> Verdict | None:

@@ -73,7 +73,7 @@ class Decision(StrEnum):
     ANSWERED = "answered"
     ACKNOWLEDGED = "acknowledged"
     ABORTED = "aborted"
-    MESSAGE = "message"  # the user's own words to a stage, which answer no prompt
+    MESSAGE = "message"  # The user's own words to a stage answer no prompt.
 
 
 STARTS = frozenset({Action.STAGE_START, Action.STEP_START, Action.IMPL_START})

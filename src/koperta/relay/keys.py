@@ -24,7 +24,7 @@ class RelayKeys(NamedTuple):
     """The keys of one relay."""
 
     machine: str
-    tag: str  # the same whenever a relay is started on the same paths
+    tag: str  # It is the same whenever a relay is started on the same paths.
 
     @classmethod
     def at(cls, address: str) -> "RelayKeys | None":

@@ -9,7 +9,7 @@ from koperta.relay.keys import NEWS, ROLL, RelayKeys
 from koperta.relay.server import OPTIONAL_BYTES, Command, Server
 from koperta.relay.wire import BEAT, Garbled, RelayCard
 
-_LONGEST_RENEWAL = 60.0  # seconds
+_LONGEST_RENEWAL = 60.0
 _NEWS_KEPT = 10_000
 
 

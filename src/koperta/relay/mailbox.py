@@ -12,9 +12,9 @@ from koperta.relay.server import Server, ServerFault, as_text
 from koperta.relay.wire import Garbled, Outcome, Parcel
 
 _NONCE = re.compile("[0-9a-f]{32}")
-_AT_ONCE = 16  # parcels; one that waits for a run's lock must not hold up the others
-_RETRY_PAUSE = 0.5  # seconds
-_OUTCOME_LIFETIME = 60_000  # milliseconds
+_AT_ONCE = 16  # A parcel that waits for a run's lock must not hold up the others.
+_RETRY_PAUSE = 0.5
+_OUTCOME_LIFETIME = 60_000  # The server counts this in milliseconds.
 _LONGEST_MEMORY = 3_600_000
 
 
@@ -52,7 +52,7 @@ class Mailbox:
                     self._server.run(("XDEL", inbox, *(entry_id for entry_id, _ in entries)))
                     for _, fields in entries:
                         self._take(as_text(fields.get("nonce", b"")), fields.get("parcel"))
-            except ServerFault:  # which the publisher reports
+            except ServerFault:  # The publisher reports it.
                 self._stopped.wait(_RETRY_PAUSE)
         self._server.close()
 

@@ -22,7 +22,7 @@ class Mirror:
     def __init__(self, url: ServerUrl, patience: float) -> None:
         """`patience` is how many seconds a relay gets to answer what is sent to its runs."""
         self.server = Server(url)
-        self.links: dict[str, Link] = {}  # by address
+        self.links: dict[str, Link] = {}  # The keys are addresses.
         self.new_runs: deque[RemoteRun] = deque()
         self.faults: list[str] = []
         """What the last roll call could not make out."""
@@ -30,7 +30,7 @@ class Mirror:
         """Told of each run that has changed, and with None of a new one."""
         self._selection = url.selection
         self._patience = patience
-        self._runs: dict[tuple[str, str], RemoteRun] = {}  # by machine and path
+        self._runs: dict[tuple[str, str], RemoteRun] = {}  # The keys are machine and path.
         self._lock = threading.RLock()
 
     def call_roll(self) -> None:
@@ -38,7 +38,7 @@ class Mirror:
         with self._lock:
             now, cards = self.server.time(), self._read_cards()
             new = {k.address: Link(k) for k in cards if k.address not in self.links}
-            self.links = self.links | new  # a new dict, as a screen may be reading the old
+            self.links = self.links | new  # A screen may be reading the old dict.
             for link in self.links.values():
                 link.note_card(cards.get(link.keys), now)
             for keys, card in cards.items():

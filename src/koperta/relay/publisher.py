@@ -24,10 +24,10 @@ from koperta.relay.views import RunView
 from koperta.relay.wire import RunCard, StreamEnd
 from koperta.text import counted
 
-_BATCH = 200  # messages in one round trip
+_BATCH = 200  # One round trip carries this many messages.
 _BATCH_BYTES = 1 << 20
-_RETRY_PAUSE = 0.5  # seconds
-_REFILL_PAUSE = 0.1  # so that a server which evicts what it is given does not make the relay spin
+_RETRY_PAUSE = 0.5
+_REFILL_PAUSE = 0.1  # A server that evicts what it is given must not make the relay spin.
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Publisher:
         self._views: dict[str, RunView] = {}
         self._reviews: dict[str, dict[str, str]] = {}
         self._copies: dict[str, _Copy] = {}
-        self._due: dict[str, None] = {}  # the runs that may differ from their copies, in order
+        self._due: dict[str, None] = {}  # These runs may differ from their copies. Order is kept.
         self._wake = threading.Event()
         self._has_every_run = False
         self._is_stopped = False
@@ -147,7 +147,8 @@ class Publisher:
         listed = set(map(as_text, server.ask(BYTES_LIST, "HKEYS", keys.runs)))
         for (run_id, copy), length in zip(list(self._copies.items()), lengths, strict=True):
             is_whole = length == copy.head.length + 1
-            if is_whole and was_in_doubt:  # a server that went back in time may hold an old edition
+            # A server that went back in time may hold an old edition.
+            if is_whole and was_in_doubt:
                 is_whole = stream_log.read_head(server, keys.log(run_id)) == copy.head
             if not is_whole:
                 del self._copies[run_id]

@@ -30,8 +30,8 @@ from koperta.supervisor.sources import PathSource, dormancy_cutoff
 from koperta.supervisor.supervisor import Supervisor
 from koperta.system import locks
 
-_STOP_CHECK = 0.5  # seconds
-_LAST_WORDS = 3.0  # seconds that the publisher gets to say that the relay has stopped
+_STOP_CHECK = 0.5
+_LAST_WORDS = 3.0  # The publisher gets this many seconds to say that the relay has stopped.
 
 
 def default_name() -> str:
@@ -64,7 +64,7 @@ class Relay:
         self._lease = lease = Lease(main, RelayKeys(name, tag), session, keep)
         self._supervisor = Supervisor([PathSource(paths, dormancy_cutoff())])
         self._changes = ChangeReader(self._supervisor.changes)
-        self._published: dict[str, LocalRun] = {}  # by path
+        self._published: dict[str, LocalRun] = {}  # The keys are paths.
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._publisher: Publisher = Publisher(
             main, lease, report, lambda: self._reviews.check_now()

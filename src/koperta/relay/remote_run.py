@@ -27,8 +27,8 @@ from koperta.store import receipts
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import to_json
 
-_GATHERING_TIME = 5.0  # seconds that a prompt waits for its documents before it opens without
-_ECHO_TIME = 2.0  # seconds in which what the relay wrote should be back in the run
+_GATHERING_TIME = 5.0  # After this many seconds, a prompt opens without its documents.
+_ECHO_TIME = 2.0  # What the relay wrote should be back in the run within this many seconds.
 _DOCUMENTS = "The documents"
 
 
@@ -55,7 +55,7 @@ class RemoteRun(FollowedRun):
         self._fetch_again: Callable[[], object] = lambda: None
         self._manifest = _RemoteManifest(card)
         self._card_changed = threading.Condition()
-        self._last_shown: tuple[Material, str] | None = None  # with its digest
+        self._last_shown: tuple[Material, str] | None = None  # The string is its digest.
         self._lost_since: float | None = None
         self._store = RelayedStore(
             server, "", f"{server.url}#{self.machine}/{card.path.lstrip('/')}"
@@ -109,7 +109,7 @@ class RemoteRun(FollowedRun):
 
     @property
     def may_lose_someone(self) -> bool:
-        return False  # its relay watches for that, and says so
+        return False  # Its relay watches for that, and says so.
 
     def _find_absence(self) -> Absence:
         requests = (prompt.request for prompt in self.state.prompts.open.values())
@@ -161,7 +161,7 @@ class RemoteRun(FollowedRun):
         try:
             current = self._fetch_material(request)
         except KopertaError:
-            return []  # the relay checks again before it writes a reply
+            return []  # The relay checks again before it writes a reply.
         return [] if current == shown else shown.names_changed_in(current) or [_DOCUMENTS]
 
     def _digest_of(self, shown: Material) -> str:

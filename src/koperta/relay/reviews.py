@@ -18,8 +18,8 @@ from koperta.relay.withholding import fit_to_publish
 from koperta.review.model import Material
 from koperta.supervisor.local_run import LocalRun
 
-_CHECK_PAUSE = 1.0  # seconds between looks at an open prompt's documents
-_CHECK_SPACING = 50  # or this many times what the last look took, which bounds its share of a core
+_CHECK_PAUSE = 1.0  # An open prompt's documents are looked at this many seconds apart.
+_CHECK_SPACING = 50  # A pause is also this many times the last look, to bound its share of a core.
 
 
 @dataclass
@@ -104,10 +104,11 @@ class Reviews:
             for digest, review in list(reviews.items()):
                 if run.changed_names(review.request, review.material):
                     reviews[digest] = _gathered(run, review.request)
-                    if reviews[digest].digest != review.digest:  # or only a withheld file changed
+                    # If they are equal, only a withheld file changed.
+                    if reviews[digest].digest != review.digest:
                         self._server.run(("DEL", self._key(run, review)))
             self._upload(run)
-            self._take_up_due()  # a new prompt goes first
+            self._take_up_due()  # A new prompt goes first.
         now = time.monotonic()
         self._next_check = now + (now - started) * _CHECK_SPACING
 

@@ -19,9 +19,9 @@ from koperta.relay.wire import Garbled, Outcome, Parcel
 from koperta.signing.openssh import SigningKey
 from koperta.signing.seal import Seal, new_token
 
-_LONGEST_WINDOW = 600.0  # seconds in which a parcel may be written
-_WRITING_TIME = 1.0  # seconds for a write that began just before the deadline, and its outcome
-_REPEAT_PAUSE = 1.0  # seconds
+_LONGEST_WINDOW = 600.0  # A parcel may be written for at most this many seconds.
+_WRITING_TIME = 1.0  # A write that began just before the deadline gets this many seconds.
+_REPEAT_PAUSE = 1.0
 _RETRY_PAUSE = 0.2
 _INBOX_LENGTH = 1000
 

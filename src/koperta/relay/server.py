@@ -27,7 +27,7 @@ except ImportError:
     ) from None
 
 Command = Sequence[str | bytes | int]
-StreamEntry = tuple[str, dict[str, bytes]]  # its id, and its fields
+StreamEntry = tuple[str, dict[str, bytes]]  # An entry is its id and its fields.
 Shape = TypeVar("Shape")
 
 NUMBERS = TypeAdapter(list[int])
@@ -38,10 +38,10 @@ _TIME = TypeAdapter(tuple[int, int])
 _ENTRIES = TypeAdapter(list[tuple[str, list[bytes]]])
 _STREAMS: TypeAdapter[list[tuple[bytes, Any]] | None] = TypeAdapter(list[tuple[bytes, Any]] | None)
 
-LONGEST_BLOCK = 2.0  # seconds that one command may wait on the server for something new
-_SILENCE_TIMEOUT_S = 5.0  # seconds of silence after which the server counts as lost
+LONGEST_BLOCK = 2.0  # One command may wait this many seconds on the server for news.
+_SILENCE_TIMEOUT_S = 5.0  # After this, the server counts as lost.
 _OLDEST_REDIS = 7
-_PIECE = 64 * 1024  # bytes
+_PIECE = 64 * 1024
 
 
 class ServerFault(KopertaError):
@@ -119,7 +119,7 @@ class Server:
         self, stream: str, after: str, count: int, seconds: float = LONGEST_BLOCK
     ) -> list[StreamEntry]:
         """The entries after an id, waiting on the server for a moment if there are none yet."""
-        milliseconds = max(1, int(min(seconds, LONGEST_BLOCK) * 1000))  # 0 would mean for ever
+        milliseconds = max(1, int(min(seconds, LONGEST_BLOCK) * 1000))  # Zero would mean for ever.
         command = ("XREAD", "COUNT", count, "BLOCK", milliseconds, "STREAMS", stream, after)
         streams = self.ask(_STREAMS, *command)
         return self._as_entries(streams[0][1]) if streams else []
@@ -145,7 +145,7 @@ class Server:
     def _explained(self, error: Exception) -> ServerFault:
         cause = str(error)
         if self.url.password:
-            cause = cause.replace(self.url.password, "***")  # a server may quote what it was sent
+            cause = cause.replace(self.url.password, "***")  # A server may quote what it was sent.
         cause = one_line(cause, 300).rstrip(".")
         is_login = isinstance(error, redis.AuthenticationError)
         is_refusal = is_login or isinstance(error, redis.ResponseError)
@@ -219,7 +219,7 @@ def _connection_to(url: ServerUrl) -> Any:
         "password": url.password or None,
         "socket_timeout": _SILENCE_TIMEOUT_S,
         "socket_connect_timeout": _SILENCE_TIMEOUT_S,
-        "protocol": 2,  # its answers have one shape in every version of server and library
+        "protocol": 2,  # Its answers have one shape in every version of server and library.
     }
     kinds: dict[str, Any] = {
         "unix": redis.UnixDomainSocketConnection,
@@ -231,7 +231,7 @@ def _connection_to(url: ServerUrl) -> Any:
     login |= {"path": url.socket_path} if url.socket_path else over_tcp
     if url.scheme == "rediss":
         for option, file in url.tls_files:
-            if not os.path.isfile(file):  # the library would only say that the server is away
+            if not os.path.isfile(file):  # The library would only say that the server is away.
                 raise KopertaError(f"The URL's {option} is {file}, which is not a file.")
         login |= {"ssl_cert_reqs": "required", "ssl_check_hostname": True, **dict(url.tls_files)}
     return kinds[url.scheme](**login)

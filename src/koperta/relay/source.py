@@ -13,8 +13,8 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source, Wake
 
 _NEWS_AT_ONCE = 500
-_RETRY_PAUSE = 0.5  # seconds
-_LEAST_ROLL_PAUSE = 0.1  # seconds, however much news calls for one
+_RETRY_PAUSE = 0.5
+_LEAST_ROLL_PAUSE = 0.1  # Rolls stay this many seconds apart, however much news there is.
 
 
 class ServerSource(Source):

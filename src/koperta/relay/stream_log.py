@@ -11,15 +11,15 @@ from typing import NamedTuple
 from koperta.relay.server import Command, Server, ServerFault, as_text
 from koperta.relay.wire import StreamEnd
 
-_PAGE = 200  # entries in one answer
+_PAGE = 200  # One answer holds this many entries.
 _LONGEST_NAME = 1000
 
 
 class StreamEntry(NamedTuple):
     where: str
-    fallback_id: str  # for a message that has no id
+    fallback_id: str  # A message that has no id goes by this.
     raw: bytes
-    time: float | None = None  # as its own machine reads it, since a timestamp may name no zone
+    time: float | None = None  # Its own machine reads it, since a timestamp may name no zone.
 
 
 def new_edition() -> StreamEnd:
@@ -79,4 +79,4 @@ def _moment(written: bytes) -> float | None:
 
 
 def _as_bytes(name: str) -> bytes:
-    return name.encode("utf-8", "backslashreplace")  # a file's name need not be Unicode
+    return name.encode("utf-8", "backslashreplace")  # A file's name need not be Unicode.

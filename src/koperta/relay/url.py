@@ -27,8 +27,8 @@ class ServerUrl:
     database: int = 0
     username: str = ""
     password: str = field(default="", repr=False)
-    tls_files: tuple[tuple[str, str], ...] = ()  # the name of an option, and its file
-    selection: str = ""  # what follows `#`: a machine, or a machine and a run
+    tls_files: tuple[tuple[str, str], ...] = ()  # Each is the name of an option and its file.
+    selection: str = ""  # This follows the `#`, and names a machine, or a machine and a run.
 
     def __str__(self) -> str:
         """The server alone, which is safe to print."""

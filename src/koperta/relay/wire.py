@@ -14,16 +14,16 @@ from koperta.run.units import State
 from koperta.signing.seal import Seal, Token
 from koperta.text import to_json
 
-BEAT = 3.0  # seconds between a relay's signs of life
-OUT_OF_REACH = 10.0  # seconds without one
-MOST_RELAYS = 1000  # on a server
-MOST_RUNS = 5000  # of a relay
-MOST_LISTED = 1000  # of each kind in a run's card
-LONGEST_REMARK = 2000  # characters
+BEAT = 3.0  # A relay gives signs of life this many seconds apart.
+OUT_OF_REACH = 10.0  # A relay is out of reach after this many seconds without a sign.
+MOST_RELAYS = 1000  # This limit is for one server.
+MOST_RUNS = 5000  # This limit is for one relay.
+MOST_LISTED = 1000  # This limit is for each kind in a run's card.
+LONGEST_REMARK = 2000
 
 Remark = Annotated[str, Field(max_length=LONGEST_REMARK)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
-Timestamp = Annotated[float, Field(ge=0, lt=1 << 33)]  # seconds since 1970
+Timestamp = Annotated[float, Field(ge=0, lt=1 << 33)]  # It counts seconds since 1970.
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
 
 
@@ -34,7 +34,7 @@ class Garbled(KopertaError):
 class StreamEnd(NamedTuple):
     """The end of a log on the server."""
 
-    edition: Count = 0  # another each time that the whole log is put there
+    edition: Count = 0  # It changes each time that the whole log is put there.
     length: Count = 0
 
 

@@ -137,7 +137,7 @@ class _History:
 
     def __init__(self, quirks: type[AgentQuirks]) -> None:
         self._state = RunState(quirks)
-        self._rejected: dict[str, Message] = {}  # by stage, until it asks again
+        self._rejected: dict[str, Message] = {}  # A stage stays here until it asks again.
 
     def names_only_itself(self, message: Message) -> bool:
         return message.corr_id == message.id and message.id not in self._state.ids.latest
@@ -182,7 +182,7 @@ class _History:
                     f"{message.action} follows the rejection of {request.id} with no new approval",
                 )
         if message.is_dispatch and correlated and correlated.asks:
-            return  # it passes on an answer from the orchestrator's own chat
+            return  # It passes on an answer from the orchestrator's own chat.
         for prompt in self._state.prompts.open.values():
             request = prompt.request
             if prompt.kind is PromptKind.APPROVAL and (

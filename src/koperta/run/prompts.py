@@ -27,7 +27,7 @@ class PromptRecord:
 
     request: WholeMessage
     kind: PromptKind
-    previous_with_id: "PromptRecord | None"  # the last one before it that had the same id
+    previous_with_id: "PromptRecord | None"
     closure: Closure | None = None
     closed_by: Message | None = None
     reply: "Response | None" = None
@@ -55,7 +55,7 @@ class Response:
 
     message: WholeMessage
     verdict: Verdict
-    prompt: PromptRecord | None  # None if it answers no prompt, or is void
+    prompt: PromptRecord | None  # It is None if the response answers no prompt, or is void.
     stage: str
     taken_by: Message | None = None
 
@@ -70,12 +70,13 @@ class Prompts:
 
     def __init__(self, stages: Stages) -> None:
         self.all: dict[Message, PromptRecord] = {}
-        self.open: dict[tuple[str, str], PromptRecord] = {}  # by sender and id, oldest first
+        # The keys are sender and id, oldest first.
+        self.open: dict[tuple[str, str], PromptRecord] = {}
         self.replies: dict[Message, Response] = {}
         self.undelivered: dict[Message, Response] = {}
-        self.aborts: dict[Message, Response] = {}  # the undelivered ones that are aborts
+        self.aborts: dict[Message, Response] = {}  # Only undelivered aborts are kept here.
         self._stages = stages
-        self._latest: dict[str | None, PromptRecord] = {}  # by id
+        self._latest: dict[str | None, PromptRecord] = {}  # The keys are ids.
         # Open approvals and inputs, by stage; undelivered replies, by asker.
         self._blocking: defaultdict[str, set[PromptRecord]] = defaultdict(set)
         self._owed: defaultdict[str, set[Response]] = defaultdict(set)

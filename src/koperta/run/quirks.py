@@ -8,7 +8,7 @@ from koperta.protocol.vocabulary import MessageType
 from koperta.run.stages import Stages
 from koperta.run.transitions import Transition
 
-Fault = tuple[str, str]  # a finding's code, and why
+Fault = tuple[str, str]  # A fault is a finding's code and its reason.
 
 
 class AgentQuirks:

@@ -13,7 +13,7 @@ from koperta.run.units import ACTIVE, UNSTARTED, State, Unit
 class Stages(Mapping[str, Unit]):
     def __init__(self, listed: Mapping[str, State]) -> None:
         """`listed` are the stages that are known before any message names them."""
-        self.clock: float | None = None  # the time of the latest message that had one
+        self.clock: float | None = None  # This is the time of the latest message that had one.
         self._stages = {name: Unit(name, None, state) for name, state in listed.items()}
         self._units = dict(self._stages)
 

@@ -20,7 +20,7 @@ _LAST_WORDS = (Action.STAGE_DONE, Action.STAGE_ABORT, Action.STAGE_ABORTED)
 class Absence(NamedTuple):
     """The processes that are known to be gone."""
 
-    askers: frozenset[Message] = frozenset()  # the requests that nobody waits for any more
+    askers: frozenset[Message] = frozenset()  # Nobody waits for these requests any more.
     agent: bool = False
 
 

@@ -27,23 +27,23 @@ class RunState:
         self.stages = Stages(self.listed)
         self.prompts = Prompts(self.stages)
         self.quirks = quirks(self.stages)
-        self.open_requests: dict[tuple[str, str], Message] = {}  # by sender and id
+        self.open_requests: dict[tuple[str, str], Message] = {}  # The keys are sender and id.
         self.critical_errors: list[Message] = []
-        self.doubtful: list[Message] = []  # those with warnings
-        self.stand_ins: dict[Message, Message] = {}  # by the message that each tells better
-        self.orchestrator: str | None = None  # as this run spells it
+        self.doubtful: list[Message] = []  # These have warnings.
+        self.stand_ins: dict[Message, Message] = {}  # Each value tells better what its key told.
+        self.orchestrator: str | None = None  # Runs differ in how they spell this.
         self.title = ""
         self.branch = ""
-        self.activity = ""  # the call that runs now
-        self.hears = ""  # when the agent will hear a message
-        self.folder = ""  # the checkout in which the agent works
-        self.process: tuple[str, int] | None = None  # the agent's host and pid
+        self.activity = ""  # This names the call that runs now.
+        self.hears = ""  # This says when the agent will hear a message.
+        self.folder = ""  # The agent works in this checkout.
+        self.process: tuple[str, int] | None = None  # These are the agent's host and pid.
         self._table = TransitionTable(quirks.transitions)
 
     def apply(self, message: Message) -> None:
         correlated = self.ids.correlated(message)
         if correlated:
-            message.corr_id = correlated.id  # the same text, which need not be kept twice
+            message.corr_id = correlated.id  # Equal strings need not be kept twice.
         self.messages.append(message)
         self.ids.add(message)
         if message.time is not None:
@@ -99,7 +99,7 @@ class RunState:
         self.open_requests.pop((request.sender.name, request.id), None)
 
     def _note_about(self, about: About, unit: Unit | None) -> None:
-        if about.title and not self.title:  # the first one names the run for good
+        if about.title and not self.title:  # The first title names the run for good.
             self.title = masked(about.title)
         if about.branch is not None:
             self.branch = about.branch

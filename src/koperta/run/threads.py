@@ -10,9 +10,9 @@ from koperta.run.ids import IdIndex
 
 class ThreadLink(NamedTuple):
     message: Message
-    branches: tuple[bool, ...]  # for each fork above it, whether more siblings follow
+    branches: tuple[bool, ...]  # Each says whether more siblings follow at a fork above.
     starts_branch: bool
-    delay: float | None  # seconds after the message that it names
+    delay: float | None  # It counts seconds from the message that this one names.
 
 
 def thread_of(chosen: Message, messages: Sequence[Message]) -> list[ThreadLink]:

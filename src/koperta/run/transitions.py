@@ -20,12 +20,12 @@ class Effect(Enum):
     """What happens besides the change of state. `Stages` has a method for each."""
 
     NONE = auto()
-    ABORT_STAGE = auto()  # the whole stage and its unfinished steps change with it
-    END_STAGE = auto()  # its stage changes with it
-    FAIL = auto()  # its questions no longer count, and the message is kept as the cause
-    PAUSE = auto()  # it remembers its state, for RESUME
-    ASK = auto()  # as PAUSE, and it shows as needing the user while the prompt is open
-    RESUME = auto()  # only if it is blocked; one that did nothing but ask is done instead
+    ABORT_STAGE = auto()  # The whole stage and its unfinished steps change with it.
+    END_STAGE = auto()  # Its stage changes with it.
+    FAIL = auto()  # Its questions no longer count, and the message is kept as the cause.
+    PAUSE = auto()  # It remembers its state for RESUME.
+    ASK = auto()  # It pauses, and shows as needing the user while the prompt is open.
+    RESUME = auto()  # A blocked unit goes on. One that did nothing but ask is done instead.
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Transition:
     status: Status | None = None
     asks: Collection[PromptKind] = ()
     is_dispatch: bool = False
-    remark: str = ""  # shown under the unit; `{action}` is the message's
+    remark: str = ""  # It is shown under the unit, with the message's `{action}` filled in.
 
     def fits(self, message: Message) -> bool:
         address = message.sender if self.end is End.SENDER else message.recipient

@@ -48,11 +48,11 @@ class Unit:
         # What is shown: `reported_state`, overlaid by open questions and by the steps.
         self.state = listed_as or State.PENDING
         self.asking: set[Message] = set()
-        self.state_before_asking: State | None = None  # to go back to once it has its answer
-        self.first_message: Message | None = None  # from it or a step of it, or sent to them
-        self.base_commit: str | None = None  # checked out when it began
-        self.remark = ""  # what it waits for, or whom it works for
-        self.ended_by: Message | None = None  # the failure or the abort
+        self.state_before_asking: State | None = None  # An answer takes it back to this.
+        self.first_message: Message | None = None  # A message to or from a step counts too.
+        self.base_commit: str | None = None  # This was checked out when it began.
+        self.remark = ""  # This says what it waits for, or whom it works for.
+        self.ended_by: Message | None = None  # This is a failure or an abort.
         self.iteration: int | None = None
         self.iterations: int | None = None
         self.gate: Gate | None = None
@@ -60,7 +60,7 @@ class Unit:
         # Its history. Two lists take a fifth of the memory of one list of pairs.
         self.change_times: list[float] = []
         self.changed_to: list[State] = []
-        self.step_states = dict.fromkeys(State, 0)  # how many of its steps are in each
+        self.step_states = dict.fromkeys(State, 0)  # This counts its steps in each state.
         self._totals = dict.fromkeys(ACTIVE, 0.0)
         if parent:
             parent.steps[name] = self

@@ -17,7 +17,7 @@ from koperta.text import one_line
 NAMESPACE = "koperta"
 """Keeps a signature that the same key made for git, or for a login, from counting here."""
 
-_SIGNING_TIMEOUT_S = 120.0  # seconds; a person may have to type, or touch a key
+_SIGNING_TIMEOUT_S = 120.0  # A person may have to type, or touch a key.
 _CHECKING_TIMEOUT_S = 20.0
 _KEY_TYPES = ("ssh-", "ecdsa-", "sk-")
 _TOO_OLD = re.compile(
@@ -157,7 +157,8 @@ def _ssh_keygen(
 def _remarks_on_lines(done: subprocess.CompletedProcess[bytes]) -> str:
     """What OpenSSH has against lines of the signers' file, such as a key that is only for git."""
     said = re.findall(r"allowed_signers:(\d+): *([^\r\n]+)", done.stderr.decode("utf-8", "replace"))
-    faults = ((n, words) for n, words in said if words != "missing key")  # said of a blank line
+    # A blank line gets this remark.
+    faults = ((n, words) for n, words in said if words != "missing key")
     remarks = "; ".join(f"line {number} of the signers: {words}" for number, words in faults)
     return f" ({one_line(remarks, 300)})" if remarks else ""
 

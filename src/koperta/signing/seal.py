@@ -16,9 +16,9 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json, object_at
 from koperta.signing.openssh import PassphraseNeeded, SigningKey
 
-SEAL_KEY = "signature"  # in `payload.result`
+SEAL_KEY = "signature"  # It stands in `payload.result`.
 Token = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
-_TYPING_TIME = 60_000  # milliseconds that a passphrase adds to a deadline
+_TYPING_TIME = 60_000  # A passphrase adds this many milliseconds to a deadline.
 _COVERED = ("corr_id", "type", "from", "action", "status")
 
 
@@ -82,7 +82,7 @@ def content_of(fields: Json, *, is_relayed: bool) -> Json:
         "user_message": fields.get("user_message", ""),
         "payload": payload | {"result": result},
     }
-    as_stored: Json = json.loads(json.dumps(content))  # with lists for tuples, and so on
+    as_stored: Json = json.loads(json.dumps(content))  # In the stored form, tuples are lists.
     return as_stored
 
 

@@ -14,7 +14,7 @@ from koperta.errors import WriteFailed
 from koperta.protocol.message import Message
 from koperta.protocol.payload import Json
 
-GRACE = 2.0  # seconds without change before a broken message counts as more than half-written
+GRACE = 2.0  # A broken message may be half-written until it has stood for this many seconds.
 
 
 class HeadMoved(Exception):
@@ -28,22 +28,22 @@ class Busy(WriteFailed):
 class Position(NamedTuple):
     """How far a reader has come. `Position()` is the start."""
 
-    revision: int = 0  # how often earlier messages had been rewritten
+    revision: int = 0  # This counts how often earlier messages had been rewritten.
     length: int = 0
 
 
 class Batch(NamedTuple):
     messages: list[Message]
-    position: Position  # after these messages
-    starts_over: bool  # what the reader had has been rewritten, and these are the first again
+    position: Position  # The reader stands here after these messages.
+    starts_over: bool  # What the reader had was rewritten, so these are the first again.
 
 
 class Scan(Enum):
     """How hard to look for changes."""
 
-    ROUTINE = auto()  # cheap enough for a timer; it finds every change before long
-    HEAD = auto()  # finds at once all that koperta has written, at a cost that does not grow
-    THOROUGH = auto()  # finds at once every new message, and any change to those watched
+    ROUTINE = auto()  # It is cheap enough for a timer, and finds every change before long.
+    HEAD = auto()  # It finds at once all that koperta has written, at a cost that does not grow.
+    THOROUGH = auto()  # It finds at once every new message, and any change to those watched.
 
 
 @dataclass(slots=True)
@@ -78,7 +78,7 @@ class Store(ABC):
         """The same for every reader of this log, and for no other. It need not be a path."""
         self.messages: list[Message] = []
         self.unreadable: dict[str, Unreadable] = {}
-        self._rewritten_from: list[int] = []  # for each revision, the first index that it changed
+        self._rewritten_from: list[int] = []  # Each is the first index that a revision changed.
         self._is_revision_open = False
         self._turn = threading.local()
 

@@ -13,17 +13,17 @@ from koperta.store import files
 COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _BRANCHES = "refs/heads/"
 _LARGEST_FILE = 32 * 1024 * 1024
-_REFTABLE_STUB = "refs/heads/.invalid"  # what HEAD says where references are kept in tables
+_REFTABLE_STUB = "refs/heads/.invalid"  # HEAD says this if references are kept in tables.
 
 
 class Head(NamedTuple):
-    commit: str = ""  # empty outside git, before the first commit, or if it cannot be read
-    branch: str = ""  # empty on a detached HEAD
+    commit: str = ""  # It is empty outside git, before the first commit, or if it cannot be read.
+    branch: str = ""  # It is empty on a detached HEAD.
 
 
 class Checkout(NamedTuple):
     top: Path
-    main_top: Path  # of the checkout that a worktree was made from; else the same as `top`
+    main_top: Path  # It differs from `top` only in a worktree, which was made from this checkout.
 
 
 def checkout_of(folder: Path) -> Checkout | None:
@@ -34,7 +34,7 @@ def checkout_of(folder: Path) -> Checkout | None:
     top, git_folder = found
     if common := _text(git_folder / "commondir"):
         shared = Path(os.path.realpath(git_folder / common))
-        if shared.name == ".git":  # a bare repository has no checkout
+        if shared.name == ".git":  # A bare repository has no checkout.
             return Checkout(top, shared.parent)
     return Checkout(top, top)
 

@@ -60,14 +60,15 @@ class Watcher:
                 step=_STEP_MS,
                 stop_event=stop,
                 recursive=False,
-                force_polling=False,  # the caller's timer does that more cheaply
+                force_polling=False,  # The caller's timer polls more cheaply.
             ):
                 hints: Hints = defaultdict(set)
                 for change, changed in changes:
                     path = Path(changed)
                     hints[path.parent].add(path.name)
                     if change is Change.deleted and path in folders:
-                        stop.set()  # its inode may be used again, so start afresh
+                        # The folder's inode may be used again, so the watch starts afresh.
+                        stop.set()
                 self._on_hints(hints)
         except (OSError, RuntimeError) as error:
             # No watches are left, or a name is not UTF-8. The timer covers for a while.

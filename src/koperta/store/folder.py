@@ -19,7 +19,7 @@ from koperta.store.base import HeadMoved, Scan, Unreadable
 from koperta.store.folder_append import file_number
 from koperta.store.local import LocalStore
 
-_RECENT = 4  # the newest files are the likeliest to be rewritten
+_RECENT = 4  # The newest files are the likeliest to be rewritten.
 _SWEEP_PER_SECOND = 15
 # A listing waits this many times its own duration, which bounds its share of a core.
 _LIST_WHEN_CHANGED, _LIST_ANYWAY = 20, 1000
@@ -49,11 +49,11 @@ class FolderStore(LocalStore):
         """With `skip_history`, old messages that cannot concern a new asker are left unread."""
         super().__init__(path)
         self._skips_history = skip_history
-        self._dirty: deque[str] = deque()  # filled from other threads
+        self._dirty: deque[str] = deque()  # Other threads add to this.
         self._prefix = os.path.join(path, "")
-        self._signatures: dict[str, int | None] = {}  # of every entry, as it was last seen
+        self._signatures: dict[str, int | None] = {}  # Every entry is here, as it was last seen.
         self._by_name: dict[str, Message] = {}
-        self._backlog: list[str] = []  # the next file is last
+        self._backlog: list[str] = []  # The next file comes last.
         self._backlog_peak = 0
         self._highest_number = 0
         self._folder_signature: int | None = None
@@ -249,7 +249,7 @@ class FolderStore(LocalStore):
             self.mark_dirty([os.path.basename(taken.filename)])
             raise HeadMoved from None
         self.mark_dirty([name])
-        if was_up_to_date:  # its own write is no reason to list the folder again
+        if was_up_to_date:  # Its own write is no reason to list the folder again.
             self._folder_signature = files.signature_of(self._prefix)
         return name
 

@@ -23,7 +23,7 @@ WRITE_LOCK = ".koperta-write.lock"
 _HEAD = ".koperta-head"
 # One fixed name is enough under the lock, and a killed writer leaves no more than it.
 _UNFINISHED = ".koperta-write.tmp"
-_STUCK = 10.0  # seconds for which a lock may be held while nothing is written
+_STUCK = 10.0  # A lock may be held for this many seconds while nothing is written.
 
 
 @contextmanager
@@ -112,7 +112,7 @@ def mode_for(envelope: dict[str, Any], folder: Path) -> int:
 
 def _note_head(folder: Path, number: int) -> None:
     flags = os.O_WRONLY | os.O_CREAT | NO_LINK | NO_WAIT
-    with suppress(OSError):  # without the note, the next writer lists the folder
+    with suppress(OSError):  # Without the note, the next writer lists the folder.
         descriptor = os.open(folder / _HEAD, flags, 0o666)
         try:
             # Taken after opening, as making the note changes the folder. The width is fixed, so

@@ -10,7 +10,7 @@ from koperta.protocol.decoding import MAX_BYTES
 from koperta.store import files
 from koperta.store.folder_append import file_number
 
-_RECENT = 100  # messages that a writer reads, to learn the run's spelling and numbers
+_RECENT = 100  # A writer reads this many messages to learn the run's spelling and numbers.
 
 
 def skippable(folder: Path, names: Collection[str]) -> set[str]:

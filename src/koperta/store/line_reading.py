@@ -21,7 +21,7 @@ _UTF16_APPENDED = (
 def encoding_of(head: bytes) -> str:
     """The codec for a file that starts so, with no mark of its own, since a reply must match."""
     if not any(head):
-        return "utf-8"  # a hole, which says nothing of the text after it
+        return "utf-8"  # A hole says nothing of the text after it.
     encoding = json.detect_encoding(head).removesuffix("-sig")
     if encoding in ("utf-16", "utf-32"):
         return f"{encoding}-{'le' if head[0] == 0xFF else 'be'}"
@@ -76,7 +76,7 @@ def last_messages(file: BinaryIO, name: str, count: int) -> list[tuple[int, Mess
     for number, line in enumerate(file.read(_TAIL_BYTES).split(b"\n"), lines_before + 1):
         lines.append((offset, number, line))
         offset += len(line) + 1
-    whole = lines[1:] if start else lines  # the first may have been cut
+    whole = lines[1:] if start else lines  # The first line may have been cut.
     messages = []
     for offset, number, line in whole[-count - 1 :]:
         with suppress(NotAnEnvelope):

@@ -44,15 +44,15 @@ class LinesStore(LocalStore):
         self._size = 0
         self._modified_at = 0.0
         self._is_behind = False
-        self._is_dirty = False  # set from other threads
+        self._is_dirty = False  # Other threads set this.
         self._start_over()
 
     def _start_over(self) -> None:
         self.messages.clear()
         self.unreadable.clear()
         self._note_rewrite(0)
-        self._starts = array("Q", [0])  # of each line; the last is that of the unfinished one
-        self._tail_starts: dict[str, int] = {}  # of the messages that were shown ahead of the rest
+        self._starts = array("Q", [0])  # Lines start at these bytes. The last line is unfinished.
+        self._tail_starts: dict[str, int] = {}  # These messages were shown ahead of the rest.
         self._unfinished: bytes | None = None
         self._inode = 0
         self._encoding = "utf-8"

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from koperta.system import files, locks, processes
 
-if TYPE_CHECKING:  # a conversation's first hook needs `this_host`, and has no time for these
+if TYPE_CHECKING:  # A first hook needs `this_host`, and has no time to import these.
     from koperta.protocol.message import Message
     from koperta.store.local import LocalStore
 

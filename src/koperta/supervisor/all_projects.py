@@ -8,7 +8,7 @@ from koperta.store import files, projects
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import PathSource
 
-_LIST_ANYWAY = 10.0  # seconds; two changes within one step of a folder's clock look like one
+_LIST_ANYWAY = 10.0  # Two changes within one step of a folder's clock look like one.
 
 
 class AllProjectsSource(PathSource):

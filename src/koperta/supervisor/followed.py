@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from koperta.signing.openssh import SigningKey
 
 FindKey = Callable[[], "SigningKey | None"]
-_PREVIEW = 100  # messages to show while a long run is read
+_PREVIEW = 100  # This many messages are shown while a long run is read.
 
 
 class FollowedRun(ABC):

@@ -9,14 +9,14 @@ from itertools import islice
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source
 
-TICK = 1.0  # seconds between scans that need no hint
-_BATCH = 100  # messages; a few milliseconds of work
-_KEY_PAUSE = 0.12  # seconds in which a long load stands back for a key
+TICK = 1.0  # Scans that need no hint come this many seconds apart.
+_BATCH = 100  # This many messages take a few milliseconds.
+_KEY_PAUSE = 0.12  # A long load stands back this many seconds for a key.
 _LIVELY = 30  # This many of the runs that changed last are scanned at every tick.
 _GLANCED = 300  # This many other runs are checked for a sign of change at each tick.
 _LONGEST_ROUND = 5  # More are checked if it would take over this many ticks to reach all.
 _SWEPT = 10  # This many are scanned at each tick although they look unchanged.
-_LISTEN_DELAY = 0.4  # seconds; starting to listen would delay the first paint
+_LISTEN_DELAY = 0.4  # Starting to listen at once would delay the first paint.
 
 
 class Follower:

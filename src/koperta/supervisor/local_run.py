@@ -61,7 +61,7 @@ class LocalRun(FollowedRun):
         try:
             return not locks.is_held(self.journal.store.lock_path("write"))
         except OSError:
-            return True  # the writing will fail as quickly, and name the cause
+            return True  # The writing will fail as quickly, and name the cause.
 
     def _find_last_change(self) -> float:
         return self.journal.store.changed_at()

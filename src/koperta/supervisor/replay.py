@@ -2,7 +2,7 @@
 
 from koperta.supervisor.supervisor import Supervisor
 
-_LONGEST_PAUSE = 2.0  # real seconds between two messages, however long the run idled
+_LONGEST_PAUSE = 2.0  # No pause takes more real seconds, however long the run idled.
 _SPEEDS = (0.25, 4096.0)
 
 

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
     from koperta.rules.rule import Rule
 
-_LOOK_PAUSE = 0.5  # seconds between two looks at the file and the deadlines
-_LONGEST_HIDING = 3.0  # seconds; if a rule's reply takes longer, the user gets the prompt too
+_LOOK_PAUSE = 0.5  # The file and the deadlines are looked at this many seconds apart.
+_LONGEST_HIDING = 3.0  # If a rule's reply takes more seconds, the user gets the prompt too.
 _RETRY_PAUSE = 5.0
 
 
@@ -184,7 +184,7 @@ class RuleEngine:
         if rule is None:
             self._on_ruling(Ruling(queued, None))
             return _Plan(None, None, edition, due=0.0, is_hidden=False)
-        is_hidden = not (rule.after or earlier)  # one that has been shown stays until it closes
+        is_hidden = not (rule.after or earlier)  # A shown prompt stays until it closes.
         return _Plan(rule, answer, edition, time.monotonic() + rule.after, is_hidden)
 
     def _is_the_users(self, queued: QueuedPrompt) -> bool:
@@ -206,7 +206,7 @@ class RuleEngine:
         for run, sending in list(self._sending.items()):
             if sending.done():
                 del self._sending[run]
-                sending.result()  # a fault of koperta's own must not pass unnoticed
+                sending.result()  # A fault of koperta's own must not pass unnoticed.
         for queued in open_prompts:
             plan, now = self._plans[queued.key], time.monotonic()
             if plan.rule is None or now < plan.due:

@@ -17,10 +17,10 @@ from koperta.supervisor.local_run import LocalRun
 Wake = Callable[[FollowedRun | None], None]
 """Says, from any thread, that this run has news, or with None that there may be a new run."""
 
-_SETTLING = 5.0  # seconds after a change in which a run's folder may still be made, step by step
-_SEARCH_ANYWAY = 3.0  # seconds between searches of a project that looks unchanged
-_SEARCH_A_RUN = 1000  # a path that is itself a run waits this many times a search's duration
-_SEARCH_A_QUIET_RUN = 60.0  # and this many seconds more, if it looks unchanged
+_SETTLING = 5.0  # A run's folder is made step by step, for up to this many seconds.
+_SEARCH_ANYWAY = 3.0  # A project that looks unchanged is searched after this many seconds.
+_SEARCH_A_RUN = 1000  # A path that is itself a run waits this many times a search's duration.
+_SEARCH_A_QUIET_RUN = 60.0  # A run that looks unchanged waits this many seconds more.
 DAY = 86_400
 _LONGEST_ABSENCE = 14 * DAY
 
@@ -74,7 +74,7 @@ class _Place:
         )
         self._known: defaultdict[Path, set[str]] = defaultdict(set)
         self._changed_at = self._next_search = 0.0
-        self._searched_for: int | None = None  # the path's own signature at the last search
+        self._searched_for: int | None = None  # The path had this signature at the last search.
 
     def search(self) -> list[Location]:
         """Its runs, of which it may leave out those that it has returned before."""
@@ -124,7 +124,7 @@ class PathSource(Source):
 
     def add_paths(self, paths: Iterable[Path]) -> None:
         new = {path: _Place(path) for path in paths if path not in self._places}
-        self._places = self._places | new  # a new dict, as `places` may be reading the old
+        self._places = self._places | new  # `places` may be reading the old dict.
 
     @property
     def places(self) -> list[str]:

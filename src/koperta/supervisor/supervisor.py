@@ -22,10 +22,10 @@ from koperta.supervisor.sources import PathSource, Source
 from koperta.threads import finish_work, start_thread
 
 Outcome = TypeVar("Outcome")
-_PROGRESS_PAUSE = 0.1  # seconds between two reports of a long load's progress
-_LAST_WORK = 3.0  # seconds that work under way, such as a reply, gets when the supervisor stops
-_HALF_A_DAY = 43_200  # seconds
-_DEEPEST_TITLE = 40  # folders
+_PROGRESS_PAUSE = 0.1  # A long load reports its progress this many seconds apart.
+_LAST_WORK = 3.0  # At a stop, work such as a reply gets this many seconds to end.
+_HALF_A_DAY = 43_200
+_DEEPEST_TITLE = 40  # A title holds at most this many folders.
 
 
 class Supervisor:

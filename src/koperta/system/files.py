@@ -10,10 +10,10 @@ from typing import TypeVar
 Result = TypeVar("Result")
 AnyPath = str | os.PathLike[str]
 
-BINARY: int = getattr(os, "O_BINARY", 0)  # without it, Windows translates line ends
-NO_WAIT: int = getattr(os, "O_NONBLOCK", 0)  # without it, opening a named pipe blocks
-NO_LINK: int = getattr(os, "O_NOFOLLOW", 0)  # without it, a planted link is written through
-_BRIEFLY = 1.5  # seconds for which a virus scanner or an editor may hold a file
+BINARY: int = getattr(os, "O_BINARY", 0)  # Without it, Windows translates line ends.
+NO_WAIT: int = getattr(os, "O_NONBLOCK", 0)  # Without it, opening a named pipe blocks.
+NO_LINK: int = getattr(os, "O_NOFOLLOW", 0)  # Without it, a planted link is written through.
+_BRIEFLY = 1.5  # A virus scanner or an editor may hold a file for this many seconds.
 
 
 def retry_if_locked(operation: Callable[[], Result]) -> Result:

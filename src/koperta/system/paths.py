@@ -5,9 +5,10 @@ import re
 import sys
 from pathlib import Path
 
-_IGNORES_CASE = sys.platform in ("win32", "darwin")  # as their usual file systems do
-_DRIVE_AS_FOLDER = re.compile(r"/(?:cygdrive/|mnt/)?([a-zA-Z])(?:/|$)")  # Git Bash, Cygwin, WSL
-_LONG_DRIVE_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?=[a-zA-Z]:)")  # \\?\C:
+_IGNORES_CASE = sys.platform in ("win32", "darwin")  # Their usual file systems do.
+# Git Bash, Cygwin and WSL spell a drive as a folder.
+_DRIVE_AS_FOLDER = re.compile(r"/(?:cygdrive/|mnt/)?([a-zA-Z])(?:/|$)")
+_LONG_DRIVE_PREFIX = re.compile(r"[\\/]{2}\?[\\/](?=[a-zA-Z]:)")  # It matches \\?\C:.
 
 
 def native_path(written: str | os.PathLike[str]) -> Path:
@@ -68,7 +69,7 @@ def path_within(path: Path, folder: Path) -> Path | None:
         if _is_on_another_host(path, folder) and _is_on_another_host(path, real_folder):
             return None
         real = Path(os.path.realpath(path))
-    except (OSError, ValueError):  # a NUL, or a name that is too long
+    except (OSError, ValueError):  # The name has a NUL, or is too long.
         return None
     if real.is_relative_to(real_folder):
         return real.relative_to(real_folder)

@@ -47,7 +47,7 @@ else:
         except ProcessLookupError:
             return False
         except PermissionError:
-            pass  # another user's
+            pass  # The process is another user's.
         # One that has ended keeps its id until its parent asks how it went.
         return _linux_status(pid)[1:2] != ["Z"]
 

@@ -11,7 +11,7 @@ from koperta.system.paths import user_path
 
 DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else ""
 
-_STARTABLE = (".com", ".exe", ".bat", ".cmd")  # the rest of PATHEXT needs a shell to open it
+_STARTABLE = (".com", ".exe", ".bat", ".cmd")  # The rest of PATHEXT needs a shell to open it.
 # In single quotes, as git's editor setting has it; or else with any parts in double quotes.
 _WINDOWS_WORD = re.compile(r"""'([^']*)'(?!\S)|((?:"[^"]*"|[^\s"])+)|(")""")
 
@@ -49,10 +49,10 @@ def runnable(command: Sequence[str]) -> list[str]:
 def split_command(line: str) -> list[str]:
     """The words of a command such as EDITOR holds, less their quotes. Raises ValueError."""
     if find_program(line):
-        return [line]  # a path with spaces in it, and no quotes
+        return [line]  # This may be a path with spaces in it, and no quotes.
     if sys.platform != "win32":
         return shlex.split(line)
-    words = _WINDOWS_WORD.findall(line)  # shlex would take a path's backslashes for escapes
+    words = _WINDOWS_WORD.findall(line)  # shlex would take a path's backslashes for escapes.
     if any(stray_quote for _, _, stray_quote in words):
         raise ValueError("No closing quotation")
     return [single or other.replace('"', "") for single, other, _ in words]

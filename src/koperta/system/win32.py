@@ -6,7 +6,7 @@ import os
 import sys
 from ctypes import wintypes
 
-assert sys.platform == "win32"  # so that type checks for other platforms pass over the rest
+assert sys.platform == "win32"  # This makes type checks for other platforms pass over the rest.
 
 _SYNCHRONIZE = 0x00100000
 _FILE_APPEND_DATA = 0x0004
@@ -63,7 +63,7 @@ def try_to_lock(descriptor: int, *, is_shared: bool) -> bool:
     `msvcrt.locking` takes the same lock, but cannot share it, and under Wine gives no cause.
     """
     flags = _LOCK_WITHOUT_WAITING | (0 if is_shared else _LOCK_EXCLUSIVELY)
-    from_the_start = (ctypes.c_uint64 * 4)()  # an OVERLAPPED of zeros
+    from_the_start = (ctypes.c_uint64 * 4)()  # This is an OVERLAPPED of zeros.
     if _kernel.LockFileEx(_handle_of(descriptor), flags, 0, 1, 0, from_the_start):
         return True
     if (error := ctypes.get_last_error()) != _ERROR_LOCK_VIOLATION:

@@ -13,7 +13,7 @@ from itertools import groupby
 
 END_OF_FILE = "*** End of File"
 _LINE = re.compile(r"([^\r\n]*)(\r\n?|\n)")
-_MOST_COMPARED = 5_000_000  # lines; only a file of a few lines, much repeated, comes near it
+_MOST_COMPARED = 5_000_000  # Only a file of a few lines, much repeated, takes this many.
 # White space as Unicode has it. Python's own also takes in four control characters.
 _BLANKS = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
     map(chr, range(0x2000, 0x200B))
@@ -39,8 +39,8 @@ class UnclearPatch(Exception):
 
 @dataclass
 class Hunk:
-    anchor: str = ""  # a line that comes somewhere before it
-    lines: list[str] = field(default_factory=list)  # each with its sign
+    anchor: str = ""  # This line comes somewhere before the hunk.
+    lines: list[str] = field(default_factory=list)  # Each begins with its sign.
     ends_file: bool = False
 
     @property

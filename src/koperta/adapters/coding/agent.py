@@ -31,20 +31,20 @@ class Window(NamedTuple):
 
 
 class CodingAgent(ABC):
-    name: str  # on the command line
-    title: str  # as people call it
-    stage: str  # in a conversation's messages, and at the start of its run's name
+    name: str  # The command line knows it by this.
+    title: str  # People know it by this.
+    stage: str  # Its messages carry this, and its runs' names begin with it.
 
-    settings_file: Path  # from a project's folder, or from the user's
-    settings_folder_variable: str  # moves the user's settings elsewhere
-    event_types: tuple[HookEventType, ...]  # those that `init` asks for
-    allowed_commands: tuple[str, ...] = ()  # permission rules that `init` adds
+    settings_file: Path  # The path starts from a project's folder, or from the user's.
+    settings_folder_variable: str  # This variable moves the user's settings elsewhere.
+    event_types: tuple[HookEventType, ...]  # `init` asks for these.
+    allowed_commands: tuple[str, ...] = ()  # `init` adds these permission rules.
     wakes_after: tuple[HookEventType, ...] = ()
     """These events start the hook that wakes an idle agent."""
-    merges_equal_hooks = False  # whether one that stands in two files runs only once
-    advice: str  # what `init` tells the user once the hooks are written
+    merges_equal_hooks = False  # If so, a hook that stands in two files runs only once.
+    advice: str  # `init` says this once the hooks are written.
 
-    can_end_turn: bool  # if not, a stop can only refuse each call
+    can_end_turn: bool  # If it cannot, a stop can only refuse each call.
 
     def user_settings(self) -> Path:
         """The settings that hold in every project."""

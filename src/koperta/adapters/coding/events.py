@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from koperta.errors import KopertaError
 
 Json = dict[str, Any]
-MAIN_AGENT = ""  # the `agent_id` of the agent that the user talks to
+MAIN_AGENT = ""  # The agent that the user talks to has this `agent_id`.
 
 
 class HookEventType(StrEnum):
@@ -35,12 +35,12 @@ class HookEventType(StrEnum):
 class HookEvent(NamedTuple):
     type: HookEventType
     session: str
-    folder: Path  # where the agent stands now, which follows its `cd`
+    folder: Path  # This follows the agent's `cd`.
     agent_id: str
     agent_type: str
     tool: str
     tool_input: Json
-    call_id: str  # a permission request has none
+    call_id: str  # A permission request has none.
     fields: Json  # This is the whole event.
 
     def text(self, name: str) -> str:

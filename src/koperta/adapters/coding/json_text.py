@@ -20,7 +20,7 @@ class _Member(NamedTuple):
 
     space_before: str
     key: str | None
-    key_text: str  # with its colon; empty in a list
+    key_text: str  # It includes the colon, and is empty in a list.
     value_text: str
     value: Any
 

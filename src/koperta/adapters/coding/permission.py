@@ -63,8 +63,8 @@ class Permission(ABC):
 
 class Allowed(NamedTuple):
     output: Json
-    note: str = ""  # the user's words, if the output has no place for them
-    edit: tuple[str, str] | None = None  # the command that was asked for, and the one that runs
+    note: str = ""  # The user's words go here if the output has no place for them.
+    edit: tuple[str, str] | None = None  # The first command was asked for, and the second runs.
 
 
 def words_in(result: Result) -> str:

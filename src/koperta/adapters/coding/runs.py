@@ -23,13 +23,13 @@ _WAITS_ELSEWHERE = Transition(
 class ConversationQuirks(AgentQuirks):
     transitions = (_GOES_ON, _WAITS_ELSEWHERE)
     owed_types = (MessageType.REQUEST,)
-    waits_for_approvals = False  # each is for one call, and other calls go on beside it
+    waits_for_approvals = False  # Each is for one call, and other calls go on beside it.
 
     def apply(self, row: Transition, message: Message, correlated: Message | None) -> None:
         unit = self.stages.unit(message.sender)
         has_not_asked = unit is not None and unit.reported_state is not State.BLOCKED
         if message.action == AgentAction.IDLE or (row is _GOES_ON and has_not_asked):
-            return  # it stays as it is, and so a stopped one stays stopped
+            return  # The state stays as it is, so that a stopped agent stays stopped.
         super().apply(row, message, correlated)
 
     def stands_in_for(self, message: Message, correlated: Message) -> bool:

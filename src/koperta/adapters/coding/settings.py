@@ -24,7 +24,7 @@ _DAY = 86_400
 _DECIDING = (_DAY, _DAY - 60)
 _LISTENING = (7 * _DAY, 7 * _DAY - 60)
 _RECORDING = (10, 5)
-_LEAVING = (3, 1)  # Codex allows no more once the user has quit or pressed Esc
+_LEAVING = (3, 1)  # Codex allows no more once the user has quit or pressed Esc.
 _TIMEOUTS = {
     HookEventType.PERMISSION: _DECIDING,
     HookEventType.SESSION_END: _LEAVING,

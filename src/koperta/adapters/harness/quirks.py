@@ -27,8 +27,8 @@ class HarnessQuirks(AgentQuirks):
 
     def __init__(self, stages: Stages) -> None:
         super().__init__(stages)
-        self._may_end_silently: set[Unit] = set()  # stages that work in steps
-        self._ends_aloud: set[Unit] = set()  # stages of other orchestrators, started by name
+        self._may_end_silently: set[Unit] = set()  # These stages work in steps.
+        self._ends_aloud: set[Unit] = set()  # Other orchestrators started these by name.
         self._state_before_task: dict[Unit, State] = {}
         self._asker_of_task: dict[Message, Unit] = {}
 

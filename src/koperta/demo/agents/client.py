@@ -28,7 +28,7 @@ class Stopped(Exception):
 
 class Permit(NamedTuple):
     is_given: bool
-    arguments: Json  # as the user may have edited them
+    arguments: Json  # The user may have edited them.
 
 
 class Client:
@@ -36,7 +36,7 @@ class Client:
 
     def __init__(self, program: str, project: Path, speed: float) -> None:
         self.project = project
-        self.messages: list[str] = []  # from the user, and not yet acted on
+        self.messages: list[str] = []  # The user sent these, and they are not yet acted on.
         self._program = program
         self._speed = speed
         self._session = str(uuid.uuid4())

@@ -22,8 +22,8 @@ Task = Callable[[Client], Awaitable[str]]
 """An agent's work on its request. It returns the agent's last words."""
 
 _FORCE_PUSH = "git push --force origin main"
-_POLL = 0.1  # seconds
-_STEP_TIME = 15  # seconds that an agent gives the user for each step before its own
+_POLL = 0.1
+_STEP_TIME = 15  # An agent gives the user this many seconds for each step before its own.
 _PROOFREADING_CALLS = 60
 
 
@@ -81,7 +81,7 @@ class Team:
 
     async def _edit(self, client: Client) -> str:
         await self._until_asking(SHOP)
-        await asyncio.sleep(1)  # the queue is ordered by whole seconds, and the push comes first
+        await asyncio.sleep(1)  # The queue goes by whole seconds, and the push must come first.
         edit = {
             "file_path": str(client.project / projects.LOGIN),
             "old_string": projects.OPEN_CHECK,
@@ -124,7 +124,7 @@ class Team:
         searches = cycle(("rg -n sleep tests", "git log -5 tests", f"cat {projects.REFUND_TEST}"))
         while not self._is_turn(3, began):
             await client.call("Bash", {"command": next(searches)}, seconds=self._filler)
-        await asyncio.sleep(1 / self._speed)  # for the last step's news to be read
+        await asyncio.sleep(1 / self._speed)  # The last step's news must be read first.
         tests = {"command": "make test", "description": "Run the tests"}
         if (await client.call("Bash", tests, seconds=0.5, asks=True)).is_given:
             self._tour.news = "billing mends the test, and will run make test again."

@@ -49,8 +49,8 @@ class Tour:
 
     def __init__(self, has_git: bool) -> None:
         self.news = "These five agents are simulated, and run no command."
-        self.done: set[str] = set()  # the projects whose step the user has taken
-        self.is_caught = False  # whether the user has refused the undeclared change
+        self.done: set[str] = set()  # The user has taken the step of these projects.
+        self.is_caught = False  # The user has refused the undeclared change, if so.
         self._has_git = has_git
 
     def finish(self, project: str, news: str) -> None:
