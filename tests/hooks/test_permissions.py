@@ -185,9 +185,9 @@ class TestWhileKopertaWatches:
         assert hook.result(PATIENCE) is None
         assert claude.run.overall == "done"
 
-    def test_a_prompt_leaves_with_its_client(self, claude, monkeypatch):
+    def test_a_prompt_leaves_with_its_client(self, claude):
         with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
-            monkeypatch.setenv("CLAUDE_PID", str(process.pid))
+            claude.agent.process_id = lambda: process.pid
             hook = claude.ask(**bash("make"))
             process.kill()
         assert hook.result(PATIENCE) is None

@@ -129,6 +129,7 @@ def test_codex_is_done_after_escape(codex):
 
 
 def test_a_dead_client_is_not_left_running(claude, monkeypatch):
+    del claude.agent.process_id
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
         monkeypatch.setenv("CLAUDE_PID", str(process.pid))
         claude.request()

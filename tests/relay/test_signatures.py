@@ -87,7 +87,7 @@ def test_a_message_that_is_copied_within_its_run_is_a_finding(run, findings, key
     supervisor.find_key = lambda: SigningKey(keys.reviewer)
     supervisor.runs[0].send("", Answer.message("Push."))
     run.add(run.replies()[0] | {"msg_id": "usr-003"})
-    assert "is a copy of 002-" in findings(run)[0]
+    assert any("is a copy of 002-" in found for found in findings(run))
 
 
 def test_a_key_that_cannot_sign_writes_nothing(run, tmp_path, capsys):

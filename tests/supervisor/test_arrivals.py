@@ -1,5 +1,6 @@
 """However messages reach the disk, the live state ends up equal to a fresh read."""
 
+import json
 import os
 import shutil
 import signal
@@ -27,12 +28,20 @@ from support.runs import (
 
 from koperta.journal import replying
 from koperta.protocol.answer import Answer
+from koperta.protocol.message import digest_of
 from koperta.protocol.vocabulary import FIELDS, Decision
 from koperta.run.threads import thread_of
 from koperta.store import folder, lines
 from koperta.store.base import Scan
+from koperta.store.ledger import Fact, Ledger
 
 SAMPLE = sorted((ROOT / "demo_logs" / "finished").glob("*/komunikacja/*.json"))[15:]
+
+
+def vouch_for_sample(run):
+    """The sample's replies arrive after their requests, and count only if koperta sent them."""
+    replies = (json.loads(path.read_bytes()) for path in SAMPLE if "-user-" in path.name)
+    Ledger(str(run.path.resolve())).add((Fact.SENT, digest_of(reply)) for reply in replies)
 
 
 def picture(followed):
@@ -57,6 +66,7 @@ def test_json_lines_split_anywhere(data, encoding, newline):
     cuts = sorted(data.draw(st.sets(st.integers(0, len(whole)) | near_an_edge, max_size=12)))
     with tempfile.TemporaryDirectory() as name:
         run = LinesRun(Path(name, "shop"))
+        vouch_for_sample(run)
         live = run.follow()
         for start, end in zip([0, *cuts], [*cuts, len(whole)], strict=True):
             run.append(whole[start:end])
@@ -70,6 +80,7 @@ def test_json_lines_split_anywhere(data, encoding, newline):
 def test_files_in_pieces_and_in_any_order(order, chance):
     with tempfile.TemporaryDirectory() as name:
         run = FolderRun(Path(name))
+        vouch_for_sample(run)
         live = run.follow()
         for source in order:
             target, whole = run.path / source.name, source.read_bytes()

@@ -86,7 +86,7 @@ def _signature_faults(run: FollowedRun, signers: Path | None) -> Iterable[Findin
     if isinstance(run, LocalRun) and run.location.is_in_state_folder:
         # A conversation may have been signed for while it still lay in its project.
         paths.append(f"{run.project_text}/{OWN_FOLDER}/{run.name}")
-    return signature_faults(run.state.messages, paths, Signers(signers))
+    return signature_faults(run.journal.with_unvouched(), paths, Signers(signers))
 
 
 def _print_findings(findings: list[Json], runs: list[FollowedRun]) -> None:

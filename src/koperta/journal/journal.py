@@ -3,13 +3,14 @@
 import sys
 import threading
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import islice
 
 from koperta.adapters.base import Adapter, RunManifest
 from koperta.adapters.registry import adapter_named
 from koperta.journal.vouching import Vouching
 from koperta.protocol.decoding import NotAnEnvelope
-from koperta.protocol.message import Message, WholeMessage, fields_of
+from koperta.protocol.message import Message, WholeMessage, fields_of, read_message
 from koperta.protocol.payload import Json
 from koperta.protocol.times import clock_time
 from koperta.run.state import RunState
@@ -165,6 +166,15 @@ class Journal:
         order = self.store.order
         unvouched = (entry for entry in self.unreadable if entry.is_unvouched)
         return [entry for entry in unvouched if order(entry.where)[0] >= order(request.where)[0]]
+
+    def with_unvouched(self) -> list[Message]:
+        """All messages, also those in the user's name that the fold leaves out. Blocks."""
+        store, messages = self.store, list(self.state.messages)
+        for entry in self.unreadable:
+            if entry.is_unvouched:
+                with suppress(NotAnEnvelope):
+                    messages.append(read_message(store.raw(entry.where), entry.where, ""))
+        return sorted(messages, key=lambda message: store.order(message.where))
 
     def _losses(self, before: RunState, after: RunState) -> Iterator[str]:
         # Where each message has a file of its own, its place tells a rewrite from a loss.

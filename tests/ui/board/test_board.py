@@ -254,7 +254,7 @@ async def test_a_run_that_is_removed_leaves_the_board(converse):
     async with opened() as app:
         await app.sees("2 projects", "Rewrite", "1 older run")
         shutil.rmtree(old.path)
-        shutil.rmtree(deleted.project)
+        shutil.rmtree(deleted.path)
         for run in app.app.session.supervisor.runs:
             app.app.session.supervisor.wake(run)
         for text in ("2 projects", "docs", "older run", "Finished"):

@@ -270,7 +270,8 @@ async def test_an_onlooker_can_read_and_not_write(run, home):
         await app.sees("read-only", "2 need you")
         await app.press("x", "ctrl+s", "p", "a", "ctrl+s", "escape", "p", "enter", "ctrl+a")
         await app.sees("Tests pass.", "nothing can be sent")
-    assert (len(list(run.path.iterdir())), list(home.iterdir())) == (2, [])
+    assert len(list(run.path.iterdir())) == 2
+    assert [path.name for path in home.glob("*/*")] == ["ledgers"]
 
 
 async def test_a_prompt_does_not_hide_the_banner(run):
