@@ -14,9 +14,10 @@ _EXIT_FOR = {Closed: Exit.CLOSED, Changed: Exit.CLOSED, TimedOut: Exit.TIMED_OUT
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    # Reading a run makes many lasting objects and few cycles; the default rescans them all often.
+    # A run is many lasting objects with few cycles. Rescanning them would raise the benchmark's
+    # "Longest wait of a key", and taking them apart at the exit its "`status` on 100,000 lines".
     gc.set_threshold(15_000, 60, 100)
-    atexit.register(gc.freeze)  # or the exit would take a long run apart, message by message
+    atexit.register(gc.freeze)
     if "_ARGCOMPLETE" in os.environ:
         import_module("koperta.cli.completion").answer_shell()
     try:

@@ -129,24 +129,23 @@ def summarise(
     time = read_time(get("timestamp"))
     is_time_odd = time is None and "timestamp" in data
     is_whole = keep_whole or sender.is_user or asks or must_be_seen
-    # By position, which is measurably faster on a long run. The order is that of the class.
     message = (WholeMessage if is_whole else Message)(
-        where,
-        message_id or fallback_id,
-        corr_id,
-        kind,
-        sender,
-        recipient,
-        action,
-        status,
-        is_dispatch,
-        text,
-        time,
-        payload.progress(body),
-        doubts + tuple(warnings) if warnings else doubts,
-        missing,
-        dialects.quoted(data["timestamp"]) if is_time_odd else "",
-        payload.about(body) if OWN_KEY in body else None,
+        where=where,
+        id=message_id or fallback_id,
+        corr_id=corr_id,
+        type=kind,
+        sender=sender,
+        recipient=recipient,
+        action=action,
+        status=status,
+        is_dispatch=is_dispatch,
+        text=text,
+        time=time,
+        progress=payload.progress(body),
+        warnings=doubts + tuple(warnings) if warnings else doubts,
+        missing=missing,
+        odd_time=dialects.quoted(data["timestamp"]) if is_time_odd else "",
+        about=payload.about(body) if OWN_KEY in body else None,
     )
     if isinstance(message, WholeMessage):
         message.raw = raw

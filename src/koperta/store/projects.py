@@ -4,7 +4,6 @@ Each is a small file of its own in the state folder, so that any number of proce
 at the same time without a lock.
 """
 
-import json
 import os
 import time
 from contextlib import suppress
@@ -12,7 +11,6 @@ from pathlib import Path
 
 from koperta import home
 from koperta.store import conversations
-from koperta.text import to_json
 
 SHELF = "projects"
 _FORMAT = 1
@@ -28,7 +26,7 @@ def remember(project: Path) -> None:
         project = project.resolve()
         entry = home.state_file(SHELF, project)
         if _read(entry) != project:
-            home.save_private(entry, to_json({"format": _FORMAT, "path": str(project)}))
+            home.save_record(entry, _FORMAT, {"path": str(project)})
 
 
 def known() -> list[Path]:
@@ -70,10 +68,6 @@ def _entries() -> list[Path]:
 
 def _read(entry: Path) -> Path | None:
     """The project that an entry names, or None if the entry is missing or damaged."""
-    try:
-        content = json.loads(entry.read_bytes())
-        project = Path(content["path"])
-        is_usable = project.is_absolute() and "\0" not in content["path"]
-        return project if content["format"] == _FORMAT and is_usable else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
+    path = (home.read_record(entry, _FORMAT) or {}).get("path")
+    is_usable = isinstance(path, str) and "\0" not in path and Path(path).is_absolute()
+    return Path(str(path)) if is_usable else None

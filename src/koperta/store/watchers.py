@@ -5,7 +5,6 @@ agent. Each app keeps a note of its paths in the state folder, and holds a lock 
 The system frees the lock however the app ends, so a note that was left behind counts for nothing.
 """
 
-import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,7 +12,6 @@ from pathlib import Path
 
 from koperta import home
 from koperta.system import locks
-from koperta.text import to_json
 
 SHELF = "watchers"
 _FORMAT = 1
@@ -31,7 +29,6 @@ def watching(paths: Iterable[Path], everything: bool = False) -> Iterator[None]:
     _clear_stale_notes()
     note = folder / f"{os.getpid()}-{os.urandom(4).hex()}.json"
     content = {
-        "format": _FORMAT,
         "everything": everything,
         "paths": [str(_run_or_project(path)) for path in paths],
     }
@@ -39,7 +36,7 @@ def watching(paths: Iterable[Path], everything: bool = False) -> Iterator[None]:
         stack.callback(_remove, note)
         # The lock comes first, so that no other app takes a new note for a stale one.
         stack.enter_context(locks.holding(_lock_of(note), timeout=5))
-        home.save_private(note, to_json(content))
+        home.save_record(note, _FORMAT, content)
         yield
 
 
@@ -60,9 +57,7 @@ def _run_or_project(path: Path) -> Path:
 def _covers(note: Path, places: set[Path]) -> bool:
     """False wherever it cannot be known, since an agent must not wait for nobody."""
     try:
-        content = json.loads(note.read_bytes())
-        if content["format"] != _FORMAT:
-            return False
+        content = home.read_record(note, _FORMAT) or {}
         is_included = content["everything"] or any(Path(p) in places for p in content["paths"])
         return bool(is_included) and locks.is_held(_lock_of(note))
     except (OSError, ValueError, KeyError, TypeError):

@@ -52,7 +52,7 @@ def split_command(line: str) -> list[str]:
         return [line]  # This may be a path with spaces in it, and no quotes.
     if sys.platform != "win32":
         return shlex.split(line)
-    words = _WINDOWS_WORD.findall(line)  # shlex would take a path's backslashes for escapes.
+    words = _WINDOWS_WORD.findall(line)  # A path's backslashes would be escapes to shlex.
     if any(stray_quote for _, _, stray_quote in words):
         raise ValueError("No closing quotation")
     return [single or other.replace('"', "") for single, other, _ in words]
