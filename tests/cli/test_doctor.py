@@ -1,7 +1,6 @@
 """`koperta doctor` finds each broken link, and the step that it names mends it."""
 
 import json
-import os
 from pathlib import Path
 
 import pytest
@@ -55,9 +54,8 @@ def test_one_connected_agent_is_enough_also_from_a_subfolder(doctor, project):
     assert "No event" in output
 
 
-def test_the_last_event_and_the_last_fault_are_told(doctor, project, monkeypatch):
+def test_the_last_event_and_the_last_fault_are_told(doctor, project):
     connect()
-    monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
     client = FakeClient("claude-code", project)
     client.handle(client.event("UserPromptSubmit", prompt="Fix the VAT."))
     client.close()

@@ -131,12 +131,12 @@ def test_codex_is_done_after_escape(codex):
 def test_a_dead_client_is_not_left_running(claude, monkeypatch):
     del claude.agent.process_id
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as process:
-        monkeypatch.setenv("CLAUDE_PID", str(process.pid))
+        monkeypatch.setattr(claude.agent, "process_id", lambda: process.pid)
         claude.request()
         assert claude.run.overall == "running"
         process.kill()
     assert claude.run.overall == "aborted"
-    monkeypatch.setenv("CLAUDE_PID", str(os.getpid()))
+    monkeypatch.setattr(claude.agent, "process_id", os.getpid)
     claude.request()
     assert claude.run.overall == "running"
 
