@@ -1,4 +1,4 @@
-"""The user's settings file, and the one setting that commands need as well as the app."""
+"""The user's settings file, and the settings that commands need as well as the app."""
 
 import re
 import tomllib
@@ -40,6 +40,14 @@ def read_text(path: Path) -> str:
         if "\0" not in (text := path.read_text("utf-8-sig")):
             return text
     raise ValueError("save it as UTF-8 (Windows PowerShell's > and >> write UTF-16)")
+
+
+def notification_setting(key: str) -> object:
+    """A value under `[notifications]`. None if it is not set, or the file cannot be read."""
+    with suppress(OSError, ValueError):
+        table = read_toml(settings_path()).get("notifications")
+        return table.get(key) if isinstance(table, dict) else None
+    return None
 
 
 def signing_key() -> Path | None:

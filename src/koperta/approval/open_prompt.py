@@ -57,6 +57,8 @@ class OpenPrompt:
     ) -> None:
         self.run, self.record = item
         self.draft = draft
+        self.device = ""
+        """The paired device that shows it, if the terminal does not."""
         self.is_sending = False
         self.has_changed = False
         self.changed_names: list[str] = []
@@ -254,7 +256,7 @@ class OpenPrompt:
         needs_no_check = answer.decision in (Decision.ACKNOWLEDGED, Decision.ABORTED)
         shown = None if needs_no_check else version.review.material
         try:
-            await off_loop(self.run.send, version.request, answer, shown=shown)
+            await off_loop(self.run.send, version.request, answer, device=self.device, shown=shown)
             self.draft.forget(answer)
             self.save_draft()
             return await self._allow_always(version) if is_always else Sent(answer.decision)

@@ -28,6 +28,9 @@ _WAITING = {
 GROUPS = {
     "for you, in the app": {
         "watch": CommandHelp("follow runs and answer their prompts", ("~/shop ~/billing", "--all")),
+        "serve": CommandHelp(
+            "answer from a phone or a browser", ("--all", "~/shop --host 192.168.1.20")
+        ),
         "demo": CommandHelp("try the app on simulated agents", ("--scene agents",)),
         "replay": CommandHelp("play a recorded run again", ("~/shop --speed 8",)),
     },
@@ -62,6 +65,7 @@ GROUPS = {
             ("", "--dir ~/shop"),
             {0: "nothing is broken", 1: "something needs fixing"} | _BAD_CALL,
         ),
+        "devices": CommandHelp("list or revoke paired phones", ("", "--revoke Pixel")),
         "relay": CommandHelp(
             "publish runs on a server, and carry replies back",
             ("redis://localhost ~/shop --signers allowed_signers",),

@@ -18,6 +18,7 @@ from koperta.cli.relay_arguments import (
     local_path,
     path_or_url,
 )
+from koperta.cli.serve_arguments import DEMO_PORT, PORT, add_devices, add_listening
 from koperta.cli.steering_arguments import add_steering_commands
 
 _PATH = "a project, a run's folder, a message file or a JSON Lines file"
@@ -101,19 +102,33 @@ def build_parser() -> Parser:
         text = f"give up after S seconds (default: {default or 'never'})"
         sub.add_argument("--timeout", type=seconds, metavar="S", default=default, help=text)
 
+    def places_of(sub: Parser) -> None:
+        sub.add_argument(
+            "paths",
+            type=path_or_url,
+            nargs="*",
+            metavar="PATH",
+            help=f"{_PATH_OR_URL} (default: .)",
+        )
+        sub.add_argument(
+            "--all", action="store_true", help="cover every project that koperta has run in"
+        )
+
     def theme_of(sub: Parser) -> None:
         sub.add_argument("--theme", metavar="NAME", help="a theme for this time only")
 
     sub = command("watch", "screens:watch")
-    sub.add_argument(
-        "paths", type=path_or_url, nargs="*", metavar="PATH", help=f"{_PATH_OR_URL} (default: .)"
-    )
-    sub.add_argument(
-        "--all", action="store_true", help="cover every project that koperta has run in"
-    )
+    places_of(sub)
     sub.add_argument("--read-only", action="store_true", help="look on, and write nothing")
     add_signing(sub)
     theme_of(sub)
+
+    sub = command("serve", "serve:serve")
+    places_of(sub)
+    add_listening(sub, PORT)
+    add_signing(sub)
+
+    add_devices(command("devices", "devices:devices"))
 
     sub = command("demo", "screens:demo")
     sub.add_argument(
@@ -125,6 +140,16 @@ def build_parser() -> Parser:
     sub.add_argument("--dir", type=Path, help="keep the demo's files in this new or empty folder")
     sub.add_argument("--speed", type=speed, default=1.0, metavar="N", help="run N times faster")
     theme_of(sub)
+    web = "serve both scenes as a page, as `serve` does"
+    sub.add_argument(
+        "--web",
+        dest="handler",
+        action="store_const",
+        const="serve:demo",
+        default="screens:demo",
+        help=web,
+    )
+    add_listening(sub, DEMO_PORT)
 
     sub = command("replay", "screens:replay")
     path_of(sub)

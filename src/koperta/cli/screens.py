@@ -2,11 +2,12 @@
 
 import sys
 from argparse import Namespace
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import cycle
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from koperta import home
 from koperta.cli.output import Exit, complain, if_printable, say
@@ -27,8 +28,26 @@ if TYPE_CHECKING:
     from koperta.ui.app import KopertaApp
 
 
+class Watched(NamedTuple):
+    supervisor: Supervisor
+    visit: Visit
+    warning: str
+
+
 def watch(options: Namespace) -> int:
     _require_terminal()
+    with watched_runs(options, read_only=options.read_only) as (supervisor, visit, warning):
+        _run_app(
+            supervisor, options.theme, read_only=options.read_only, visit=visit, warning=warning
+        )
+    return Exit.OK
+
+
+@contextmanager
+def watched_runs(
+    options: Namespace, read_only: bool = False, page_url: str = ""
+) -> Iterator[Watched]:
+    """The runs that the arguments name. Meanwhile hooks know that someone watches them."""
     named = options.paths or ([] if options.all else [Path()])
     paths, servers = split_places(named, options.timeout)
     for path in paths:
@@ -42,18 +61,15 @@ def watch(options: Namespace) -> int:
     supervisor.find_key = partial(signing_key, options, has_terminal=False)
     with ExitStack() as stack:
         warning = ""
-        if not options.read_only:
+        if not read_only:
             for path in filter(Path.exists, paths):
                 projects.remember(path)
             try:
-                stack.enter_context(watching(followed, everything=options.all))
+                stack.enter_context(watching(followed, options.all, page_url))
             except OSError as error:
                 cause = f"{home.state_folder()} cannot be written: {cause_of(error)}"
                 warning = f"Coding agents will ask in their own windows, as {cause}."
-        _run_app(
-            supervisor, options.theme, read_only=options.read_only, visit=visit, warning=warning
-        )
-    return Exit.OK
+        yield Watched(supervisor, visit, warning)
 
 
 def replay(options: Namespace) -> int:
@@ -69,6 +85,8 @@ def replay(options: Namespace) -> int:
 
 
 def demo(options: Namespace) -> int:
+    if options.host or options.port is not None or options.cert or options.public_url:
+        raise KopertaError("--host, --port, --cert and --public-url go with --web.")
     from koperta.demo.folders import sandbox
     from koperta.demo.simulation import agents_scene, harness_scene
 

@@ -70,6 +70,7 @@ class Inbox:
         self.unseen = Unseen(visit)
         self.gists = Gists(self.changes)
         self.sizes = ChangeSizes(self.changes)
+        self.push_fault = ""
         self.silence_minutes = 5.0
         """How long a stage must be silent, at least, before that is remarked on."""
         self.current: list[FollowedRun] = []
@@ -217,7 +218,7 @@ class Inbox:
     @property
     def faults(self) -> list[str]:
         """Sentences on what stays wrong until it is mended: the rules, or a connection."""
-        return [*self.supervisor.rules.faults, *self.outages]
+        return [*self.supervisor.rules.faults, *self.outages, *filter(None, [self.push_fault])]
 
     def wake(self, run: FollowedRun) -> None:
         """Have a dormant run read, now that it is in view or searched."""

@@ -185,6 +185,7 @@ class RemoteRun(FollowedRun):
         answer: Answer,
         *,
         by: str = "",
+        device: str = "",
         shown: Material | None = None,
         before_write: BeforeWrite | None = None,
     ) -> Message:

@@ -19,10 +19,10 @@ _OWN_FOLDER = ".koperta"
 
 
 @contextmanager
-def watching(paths: Iterable[Path], everything: bool = False) -> Iterator[None]:
+def watching(paths: Iterable[Path], everything: bool = False, page_url: str = "") -> Iterator[None]:
     """Count as watching the runs that `paths` mean, or all runs, until the block ends.
 
-    Raises OSError if the state folder cannot be written.
+    `page_url` is where `serve` shows them. Raises OSError if the state folder cannot be written.
     """
     folder = home.state_folder() / SHELF
     home.make_private_folder(folder)
@@ -30,6 +30,7 @@ def watching(paths: Iterable[Path], everything: bool = False) -> Iterator[None]:
     note = folder / f"{os.getpid()}-{os.urandom(4).hex()}.json"
     content = {
         "everything": everything,
+        "page_url": page_url,
         "paths": [str(_run_or_project(path)) for path in paths],
     }
     with ExitStack() as stack:
@@ -42,10 +43,20 @@ def watching(paths: Iterable[Path], everything: bool = False) -> Iterator[None]:
 
 def is_watched(project: Path, run_path: Path | None = None) -> bool:
     """Whether a running app shows the project's runs, or at least the run at `run_path`."""
-    places = {project.resolve(), project.resolve() / _OWN_FOLDER}
-    if run_path is not None:
-        places.add(run_path.resolve())
+    places = _places(project, run_path)
     return any(_covers(note, places) for note in _notes())
+
+
+def page_url(project: Path, run_path: Path) -> str:
+    """Where a running `koperta serve` shows this run. Empty if none does."""
+    notes = (note for note in _notes() if _covers(note, _places(project, run_path)))
+    urls = ((home.read_record(note, _FORMAT) or {}).get("page_url") for note in notes)
+    return str(next(filter(None, urls), ""))
+
+
+def _places(project: Path, run_path: Path | None) -> set[Path]:
+    own = [run_path.resolve()] if run_path else []
+    return {project.resolve(), project.resolve() / _OWN_FOLDER, *own}
 
 
 def _run_or_project(path: Path) -> Path:

@@ -287,6 +287,7 @@ class FollowedRun(ABC):
         answer: "Answer",
         *,
         by: str = "",
+        device: str = "",
         shown: "Material | None" = None,
         before_write: "BeforeWrite | None" = None,
     ) -> Message:
@@ -294,4 +295,5 @@ class FollowedRun(ABC):
 
         It raises Changed if the files behind `shown` are no longer so, and Closed or KopertaError.
         `by` and `before_write`, which runs under the run's lock, are for this machine's runs only.
+        There `by` also names the user's paired `device`. A relay names the signer alone.
         """

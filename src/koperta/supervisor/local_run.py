@@ -118,6 +118,7 @@ class LocalRun(FollowedRun):
         answer: "Answer",
         *,
         by: str = "",
+        device: str = "",
         shown: "Material | None" = None,
         before_write: "BeforeWrite | None" = None,
     ) -> Message:
@@ -129,6 +130,7 @@ class LocalRun(FollowedRun):
             return before_write(fields) if before_write else None
 
         sign = None if by else self._signer()  # What a rule decides is not the person's word.
+        by = f"{replying.login_name()} on {device}" if device else by
         send = partial(replying.send, to=to, answer=answer, by=by, before_write=check, sign=sign)
         try:
             return send(self.journal)

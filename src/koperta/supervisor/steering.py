@@ -3,12 +3,21 @@
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 
+_MOST_LISTENERS = 200
+
 
 def abortable_stages(run: FollowedRun) -> list[Unit]:
     """The stages that are at work or may be retried, the last heard first."""
     stages = run.state.stages.values()
     unfinished = [stage for stage in stages if run.state_of(stage) in (*ACTIVE, State.FAILED)]
     return sorted(unfinished, key=lambda stage: -(stage.last_heard or 0))
+
+
+def listening_units(run: FollowedRun) -> list[Unit]:
+    """The stages and steps that a message can be for, besides the run as a whole."""
+    at_work = (unit for unit in run.state.stages.units() if run.state_of(unit) in ACTIVE)
+    # A conversation's own stage is the agent itself, who is the run as a whole.
+    return [unit for unit in at_work if unit.parent or not run.agent_name][:_MOST_LISTENERS]
 
 
 def when_heard(run: FollowedRun, stage: str = "") -> str:

@@ -1,6 +1,7 @@
 """Standard output, as the program at its other end will read it."""
 
 import errno
+import os
 import sys
 from typing import TextIO
 
@@ -16,6 +17,11 @@ def write_bytes(stream: TextIO, data: bytes) -> None:
         if sys.platform == "win32" and error.errno == errno.EINVAL:
             raise BrokenPipeError(errno.EPIPE, "The pipe is closed") from error
         raise
+
+
+def is_in_foreground(terminal: TextIO) -> bool:
+    """Whether this process may read the terminal without being suspended. Raises OSError."""
+    return sys.platform == "win32" or os.tcgetpgrp(terminal.fileno()) == os.getpgrp()
 
 
 def may_garble(stream: TextIO) -> bool:

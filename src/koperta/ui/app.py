@@ -14,6 +14,7 @@ from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from koperta.inbox.push import Push
 from koperta.inbox.visit_keeper import VisitKeeper
 from koperta.review.saved import drafts
 from koperta.supervisor.follower import TICK
@@ -57,6 +58,7 @@ class KopertaApp(InputApp):
         self._attention = Attention(session.inbox, session.status_line, self.write_to_terminal)
         visit = None if session.read_only else session.visit
         self._visit_keeper = VisitKeeper(session.inbox, visit) if visit else None
+        self._push = None if session.read_only else Push(session.inbox)
         self._runs_changed = asyncio.Event()
         self._theme_override = theme
         self._configured_theme = ""
@@ -92,6 +94,8 @@ class KopertaApp(InputApp):
         self.set_interval(TICK, self._tick)
         self.run_worker(self._follow_configuration())
         self.run_worker(self._warm_up())
+        if self._push:
+            self.run_worker(self._push.work())
         if self._visit_keeper:
             self.run_worker(self._visit_keeper.keep())
         if self.session.player:
@@ -136,6 +140,8 @@ class KopertaApp(InputApp):
             return  # Its screens are being taken apart.
         session = self.session
         session.inbox.update(is_tick)
+        if self._push:
+            self._push.update()
         self._attention.update(session.settings, session.shown_run, bool(session.gate.has_focus))
         if not self._main.is_ready or not self.screen_stack:
             return

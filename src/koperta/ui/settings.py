@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from textual.theme import Theme
 
 from koperta import home
+from koperta.inbox.ntfy import URL_FORM, is_topic_url
 from koperta.settings_file import read_text, read_toml, settings_path
 from koperta.store.files import signature_of
 from koperta.ui.keys import binding_fault
@@ -71,6 +72,9 @@ def _apply(settings: Settings, table: str, key: str, value: Any, siblings: Any) 
             if not (isinstance(value, list) and all(isinstance(word, str) for word in value)):
                 return "it is a list of a program and its arguments, as no shell runs it"
             settings.command = value
+        case "notifications", "ntfy", _:
+            if not (value == "" or is_topic_url(value)):
+                return f"it is {URL_FORM}"
         case "signing", "key", str():
             pass  # It is read whenever something is sent, by commands too.
         case "keys", _, str():

@@ -1,0 +1,111 @@
+"""Drives the server's one inbox, and wakes the open pages when there may be something new."""
+
+import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+
+from koperta import home, settings_file
+from koperta.inbox.inbox import Inbox
+from koperta.inbox.links import run_id
+from koperta.inbox.push import Push
+from koperta.inbox.visit import Visit
+from koperta.inbox.visit_keeper import VisitKeeper
+from koperta.review.saved.draft_saver import DraftSaver
+from koperta.rules.book import RuleBook
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.follower import TICK
+from koperta.supervisor.rule_engine import RuleEngine
+from koperta.supervisor.supervisor import Supervisor
+from koperta.threads import off_loop
+from koperta.web import rendering
+
+_PAUSE_WHILE_READING = 0.15  # seconds
+_LONGEST_WAIT = 20.0  # seconds that a request waits for its run to be read
+
+
+class Following:
+    def __init__(self, supervisor: Supervisor, visit: Visit | None, url: str) -> None:
+        supervisor.rules = RuleEngine(RuleBook(home.rules_path()))
+        self.inbox = Inbox(supervisor, visit)
+        self.drafts = DraftSaver()
+        self.push = Push(self.inbox, url)
+        self.updated = asyncio.Event()
+        """It is set at the next update, and then replaced."""
+        self.is_ending = False
+        self._visit_keeper = VisitKeeper(self.inbox, visit) if visit else None
+        self._runs_changed = asyncio.Event()
+        self._runs: dict[str, FollowedRun] = {}
+
+    async def work(self, should_end: Callable[[], bool]) -> None:
+        """Follow the runs until `should_end`. A fault in any part of that is raised here."""
+        supervisor, loop = self.inbox.supervisor, asyncio.get_running_loop()
+        following = supervisor.start(loop.call_soon_threadsafe, self._runs_changed.set)
+        jobs = [self._follow(), self._tick(), self.inbox.work(self._runs_changed.set)]
+        jobs += [self.push.work(), *([self._visit_keeper.keep()] if self._visit_keeper else [])]
+        tasks = [asyncio.wrap_future(following), *map(asyncio.ensure_future, jobs)]
+        try:
+            while not should_end():
+                for task in (await asyncio.wait(tasks, timeout=0.2))[0]:
+                    return task.result()
+        finally:
+            self.is_ending = True
+            self.updated.set()
+            for task in tasks[1:]:
+                task.cancel()
+
+    def stop(self) -> None:
+        """Blocks, so it is for when the last request is over."""
+        self.drafts.flush()
+        if self._visit_keeper:
+            self._visit_keeper.save_at_last()
+        self.inbox.supervisor.stop()
+
+    async def _follow(self) -> None:
+        while True:
+            await self._runs_changed.wait()
+            self._runs_changed.clear()
+            self._update()
+            if self.inbox.supervisor.progress is not None:
+                await asyncio.sleep(_PAUSE_WHILE_READING)
+
+    async def _tick(self) -> None:
+        await off_loop(rendering.warm_up)
+        while True:
+            minutes = await off_loop(settings_file.notification_setting, "silence_minutes")
+            if isinstance(minutes, int | float) and minutes > 0:
+                self.inbox.silence_minutes = minutes
+            await asyncio.sleep(TICK)
+            self._update(is_tick=True)
+
+    def _update(self, is_tick: bool = False) -> None:
+        self.inbox.update(is_tick)
+        self.push.update()
+        updated, self.updated = self.updated, asyncio.Event()
+        updated.set()
+
+    async def run_named(self, name: str) -> FollowedRun | None:
+        """Find a run by the id in a link, and have it read."""
+        supervisor = self.inbox.supervisor
+        await self._until(lambda: supervisor.has_looked)
+        if len(self._runs) != len(supervisor.runs):
+            self._runs = {run_id(run): run for run in supervisor.runs}
+        if (run := self._runs.get(name)) and not run.is_loaded:
+            supervisor.wake(run)
+            await self._until(lambda: run.is_loaded)
+        return run
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_LONGEST_WAIT):
+                while not (condition() or self.is_ending):
+                    await self.updated.wait()
+
+    def note_reading(self, run: FollowedRun) -> None:
+        """The user has opened this run, so what it holds is no longer news."""
+        self.inbox.watch(run)
+        self.inbox.user.note_input()
+        self.inbox.watch(None)
+
+    @property
+    def faults(self) -> list[str]:
+        return list(filter(None, [*self.inbox.faults, self.drafts.problem]))

@@ -1,0 +1,197 @@
+// A prompt: choose, then send. This only reports what the user saw and did. The server judges it.
+
+import { Comments } from "./comments.js";
+import { QUIET_MS, live, show } from "./live.js";
+import { fetchLinesOnDemand } from "./more.js";
+import { Seen } from "./seen.js";
+import { find, say } from "./server.js";
+import { Words, bind } from "./words.js";
+
+const SEND_LABELS = {
+  approved: "Send approval",
+  rejected: "Send rejection",
+  answered: "Send answer",
+  acknowledged: "Send acknowledgement",
+  aborted: "Send the stop",
+};
+const NOTE_LABELS = { rejected: "Reason", answered: "Your answer", aborted: "Reason (optional)" };
+
+const facts = JSON.parse(find("#facts").textContent);
+const form = find("form");
+const words = new Words(facts.view, facts.words);
+const seen = new Seen(facts.lineCount, update);
+const comments = new Comments(words, changed);
+let paintedAt = Infinity;
+let chosenAt = 0;
+let isSending = false;
+
+const choice = () => form.elements.choice.value;
+const decision = () => (choice() === "always" ? "approved" : choice());
+const state = () => find("[data-state]").dataset.state;
+const skips = () => decision() === "approved" && Boolean(find("#skipping input")?.checked);
+
+function changed() {
+  words.changed();
+  say("");
+  update();
+}
+
+/** A change to the text would make a screen reader say it again. */
+function write(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+function reveal(selector, isShown) {
+  if (find(selector)) find(selector).hidden = !isShown;
+}
+
+function update() {
+  const isOpen = state() === "open";
+  const isApproval = isOpen && decision() === "approved";
+  const isEdited = Boolean(find("#edited") && words.now.edited.trim());
+  for (const radio of form.elements.choice) {
+    // An Always would allow the call that the edit replaces.
+    const isBarred = radio.value === "always" && isEdited;
+    radio.disabled = !isOpen || isSending || isBarred;
+    if (isBarred || state() === "changed") radio.checked = false;
+  }
+  reveal("#unread", isOpen && seen.unread > 0 && seen.lines.size + seen.bands.size > 0);
+  write(find("#unread"), `${seen.unread} ${seen.unread === 1 ? "line" : "lines"} unread: go there`);
+  reveal("#skipping", isApproval && seen.unread > 0);
+  reveal("#always", isApproval && choice() === "always");
+  reveal("#mode", isApproval);
+  updateNote();
+  updateSend(isEdited);
+  if (state() === "sent") words.forget();
+  if (!isOpen) say("");
+}
+
+function updateNote() {
+  const note = find("#note");
+  const isYes = ["approved", "answered"].includes(decision());
+  const isWanted = isYes ? facts.takesNotes : ["rejected", "aborted"].includes(decision());
+  reveal("#note", state() !== "sent" && (words.now.note || (isWanted && state() === "open")));
+  let label = NOTE_LABELS[decision()] ?? "Note (optional)";
+  if (isYes && facts.questions.length) label = "Anything else";
+  if (label === "Reason" && "reasonIsOptional" in note.dataset) label = "Reason (optional)";
+  note.placeholder = note.ariaLabel = label;
+}
+
+function updateSend(isEdited) {
+  const count = words.now.comments.filter((comment) => comment.text.trim()).length;
+  const parts = [
+    SEND_LABELS[decision()] ?? "Choose, then send",
+    decision() === "approved" && isEdited && "edit",
+    choice() === "always" && "always",
+    decision() && count && `${count} ${count === 1 ? "comment" : "comments"}`,
+  ];
+  const send = find("#send");
+  write(send, state() === "sent" ? "Sent" : isSending ? "Sending…" : parts.filter(Boolean).join(" + "));
+  send.className = `send ${["rejected", "aborted"].includes(decision()) ? "no" : "yes"}`;
+  send.disabled = !(decision() && state() === "open" && live.isOnline) || isSending;
+}
+
+async function send(event) {
+  event.preventDefault();
+  if (find("#send").disabled || event.timeStamp < paintedAt + QUIET_MS) return;
+  const mode = decision() === "approved" ? facts.modes[find("#mode")?.value] : null;
+  const act = {
+    digest: facts.digest,
+    decision: decision(),
+    always: choice() === "always",
+    mode: mode ?? null,
+    skips_unread: skips(),
+    seen: seen.ranges,
+    painted_at: paintedAt / 1000,
+    chosen_at: chosenAt / 1000,
+    sent_at: event.timeStamp / 1000,
+  };
+  isSending = true;
+  say("");
+  update();
+  const answer = await words.send({ act });
+  isSending = false;
+  say(answer.text);
+  if (answer.status === 410) return location.reload();
+  if (answer.is_unread) {
+    seen.goToUnread(skips());
+    // What has just come into view needs a look, so a second tap must not send.
+    chooseAgain();
+  }
+  show(answer.regions);
+}
+
+function chooseAgain() {
+  for (const radio of form.elements.choice) radio.checked = radio.defaultChecked;
+}
+
+function bindQuestion(fieldset, index) {
+  const [question, answers] = facts.questions[index];
+  const inputs = [...fieldset.querySelectorAll("input")];
+  const own = (all) => (Object.hasOwn(all, question) ? all[question] : undefined);
+  const picks = () => own(words.now.picked) ?? [];
+  for (const input of inputs) {
+    input.checked = picks().includes(answers[input.value]);
+    input.onclick = () => {
+      if (picks().includes(answers[input.value])) input.checked = false; // A second tap unpicks.
+      const picked = inputs.filter((each) => each.checked).map((each) => answers[each.value]);
+      words.now.picked = { ...words.now.picked, [question]: picked };
+      changed();
+    };
+  }
+  bind(fieldset.querySelector("textarea"), own(words.now.typed) ?? "", (text) => {
+    words.now.typed = { ...words.now.typed, [question]: text };
+    changed();
+  });
+}
+
+function bindEdit() {
+  bind(find("#edited"), words.now.edited || facts.textToEdit, (text) => {
+    words.now.edited = text === facts.textToEdit ? "" : text;
+    changed();
+  });
+}
+
+/** The page counts as shown only from a frame in which it could be seen. */
+function notePaint() {
+  paintedAt = Infinity;
+  if (document.hidden) return chooseAgain();
+  requestAnimationFrame(() => (paintedAt = performance.now()));
+}
+
+form.addEventListener("submit", send);
+form.addEventListener("click", (event) => {
+  if (event.target.name !== "choice") return;
+  if (event.timeStamp < paintedAt + QUIET_MS) return event.preventDefault();
+  chosenAt = event.timeStamp;
+  say("");
+});
+form.addEventListener("change", update);
+find("#unread").onclick = () => seen.goToUnread(skips());
+bind(find("#note"), words.now.note, (text) => {
+  words.now.note = text;
+  changed();
+});
+document.querySelectorAll(".question").forEach(bindQuestion);
+if (find("#edited")) {
+  find("#editing").open = Boolean(words.now.edited);
+  find("#unedit").onclick = () => {
+    words.now.edited = "";
+    bindEdit();
+    changed();
+  };
+  bindEdit();
+}
+fetchLinesOnDemand(facts, () => {
+  seen.watchNewLines();
+  comments.draw();
+});
+// The first touch tells the server that the user has taken this prompt over from any rule.
+for (const name of ["pointerdown", "keydown"]) {
+  addEventListener(name, () => words.touched(), { once: true });
+}
+live.addEventListener("change", update);
+document.addEventListener("visibilitychange", notePaint);
+find("dialog").addEventListener("close", () => seen.lookSoon());
+notePaint();
+update();
