@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from itertools import groupby
+from textwrap import dedent
 
 from koperta.approval.sheet import Span
 from koperta.review.pages.lines import Line
 from koperta.review.pages.markdown import EMPHASIS
 from koperta.review.pages.matching import changed_words
-from koperta.text import SPELT_OUT
+from koperta.text import SPELT_OUT, visible
 
 _PROSE = ("text", "quote", "table", "heading")
 
@@ -33,6 +34,10 @@ def of_prose(text: str) -> list[Span]:
         found.append((match[1], "code") if match[1] else (match[2], "main"))
         position = match.end()
     return marked([*found, (text[position:], "")])
+
+
+def dedented(lines: Iterable[str]) -> list[str]:
+    return dedent("".join(f"{visible(line)}\n" for line in lines)).split("\n")[:-1]
 
 
 def marked(found: Iterable[Span]) -> list[Span]:

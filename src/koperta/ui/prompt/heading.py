@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from koperta.approval.form import MOST_FIELDS
 from koperta.approval.open_prompt import OpenPrompt
 from koperta.inbox.inbox import Inbox
 from koperta.protocol import payload
@@ -14,7 +15,6 @@ from koperta.review.pages.documents import in_words
 from koperta.review.pages.page import short_names
 from koperta.text import counted, duration, one_line
 from koperta.ui.keys import Keymap
-from koperta.ui.prompt.layout import MOST_FIELDS
 from koperta.ui.prompt.sheet_view import SheetView
 from koperta.ui.reader.file_words import path_text
 from koperta.ui.render.rows import Row, row

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import dedent
 from typing import NamedTuple
 
+from koperta.approval.form import offers_of
 from koperta.approval.sheet import Sheet
 from koperta.approval.version import PromptVersion
 from koperta.protocol.message import Message
@@ -18,8 +19,6 @@ from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.render.words import gate_parts
 
 _USUAL_WIDTH = 76
-MOST_FIELDS = 60
-MOST_OPTIONS = 540  # This lets every field of a form have an option for every digit.
 _FREE_TEXT_ROWS = 3  # These are the field, a second line in it, and the gap below.
 
 
@@ -67,15 +66,13 @@ def _text_sheet(request: Message) -> Sheet:
 
 
 def _form_fields(questions: Sequence[Question], review: Review) -> list[FieldLayout]:
-    shown = questions[:MOST_FIELDS]
-    share = MOST_OPTIONS // max(1, sum(bool(question.options) for question in shown))
     return [
         FieldLayout(
             question,
-            list(_heading(question, number, len(questions), review, share)),
-            [Offer(option, question.answer_for(option)) for option in question.options[:share]],
+            list(_heading(question, number, len(questions), review, len(options))),
+            [Offer(option, question.answer_for(option)) for option in options],
         )
-        for number, question in enumerate(shown, 1)
+        for number, (question, options) in enumerate(offers_of(questions), 1)
     ]
 
 

@@ -39,7 +39,7 @@ export function fetchLinesOnDemand(facts, onLines) {
   }
 
   find("main").addEventListener("click", ({ target }) => {
-    const button = target.closest(".more, .gap");
+    const button = target.closest(".more, button.gap");
     if (button) load(button, button.dataset);
   });
   live.addEventListener("change", () => live.isOnline && loadNear());

@@ -85,6 +85,10 @@ function updateSend(isEdited) {
     choice() === "always" && "always",
     decision() && count && `${count} ${count === 1 ? "comment" : "comments"}`,
   ];
+  const isAnswered = ([question]) =>
+    words.now.picked[question]?.length || words.now.typed[question]?.trim?.();
+  const empty = facts.questions.length - facts.questions.filter(isAnswered).length;
+  if (empty && facts.questions.length > 1 && decision() === "answered") parts[0] += `, ${empty} left empty`;
   const send = find("#send");
   write(send, state() === "sent" ? "Sent" : isSending ? "Sending…" : parts.filter(Boolean).join(" + "));
   send.className = `send ${["rejected", "aborted"].includes(decision()) ? "no" : "yes"}`;
