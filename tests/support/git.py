@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 needs_git = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
+needs_sh = pytest.mark.skipif(os.name == "nt", reason="needs a POSIX shell")
 _SETTINGS = ("user.name=test", "user.email=test@example.invalid", "commit.gpgsign=false")
 
 

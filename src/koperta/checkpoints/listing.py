@@ -1,0 +1,98 @@
+"""Finds the files that a checkpoint must add to those which its index already has.
+
+A file is left out only if git ignored it when the run began, and still does. So a new ignore line
+hides nothing.
+"""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+from koperta.checkpoints.checkout import Checkout
+from koperta.checkpoints.objects import Objects
+from koperta.system.git import join_records, split_records
+
+_MOST_REPOSITORIES = 100
+_LARGEST_IGNORED_FOLDER = 200  # With more files it holds packages or a build, and is only listed.
+_EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
+_PLACEHOLDER = ".koperta-placeholder"
+
+
+class Listing:
+    """One look at a checkout through one index. Every method may raise GitFailed."""
+
+    def __init__(
+        self, objects: Objects, checkout: Checkout, index: Path, is_run_file: Callable[[str], bool]
+    ) -> None:
+        self._objects, self._checkout, self._index = objects, checkout, index
+        self._is_run_file = is_run_file
+        self.worktrees: set[str] = set()
+        self.repositories: list[str] = []  # These inner repositories were opened by this look.
+
+    def git(self, *arguments: str, given: bytes = b"") -> bytes:
+        return self._objects.git_in(self._checkout.root, self._index, *arguments, given=given)
+
+    def indexed(self) -> list[str]:
+        return split_records(self.git("ls-files", "-z"))
+
+    def new_files(self, rules: Path, with_ignore_files: bool) -> set[str]:
+        """List what is not in the index, less what `rules` and the checkout's own files ignore."""
+        command = ["ls-files", "-z", "--others", f"--exclude-from={rules.absolute()}"]
+        command += ["--exclude=!.gitignore"]  # One that ignores itself would hide its own change.
+        command += ["--exclude-per-directory=.gitignore"] * with_ignore_files
+        while True:
+            names = split_records(self.git(*command))
+            folders = {name for name in names if name.endswith("/")}
+            if not self._open_repositories(folders):
+                return {
+                    name for name in names if name not in folders and not self._is_run_file(name)
+                }
+
+    def tracked_within(self) -> list[str]:
+        """List what the inner repositories track, which the outer one's rules may ignore."""
+        root = self._checkout.root
+        return [inner + n for inner in self.repositories for n in Checkout(root / inner).tracked()]
+
+    def placeholders(self) -> list[str]:
+        return [folder + _PLACEHOLDER for folder in self.repositories]
+
+    def _open_repositories(self, folders: set[str]) -> bool:
+        """Git looks into an inner repository only once the index has a name inside it."""
+        root, inner = self._checkout.root, list[str]()
+        for folder in sorted(folders - set(self.repositories)):
+            if (root / folder).resolve() in self._checkout.worktrees:
+                self.worktrees.add(folder[:-1])
+            elif len(self.repositories) + len(inner) < _MOST_REPOSITORIES:
+                inner.append(folder)
+        self.repositories += inner
+        if inner:
+            lines = (f"100644 {_EMPTY_BLOB}\t{folder}{_PLACEHOLDER}" for folder in inner)
+            self.git("update-index", "-z", "--replace", "--index-info", given=join_records(lines))
+        return bool(inner)
+
+    def bulk_folders(self, ignored: Collection[str], others: set[str]) -> dict[str, list[str]]:
+        """Group newly ignored files by a folder that holds nothing else, where they are many."""
+        if len(ignored) <= _LARGEST_IGNORED_FOLDER:
+            return {}
+        kept = (name for name in (*self.indexed(), *others) if not name.endswith(".gitignore"))
+        mixed = {folder for name in kept for folder in folders_of(name)}
+        groups = defaultdict(list)
+        for name in sorted(ignored):
+            groups[next((f for f in folders_of(name) if f not in mixed), "")].append(name)
+        return {
+            f: names for f, names in groups.items() if f and len(names) > _LARGEST_IGNORED_FOLDER
+        }
+
+
+def folders_of(name: str) -> list[str]:
+    """List the folders on the way to a file, the outermost first."""
+    parts = name.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+
+
+def status_of(path: str | Path) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except (OSError, ValueError):
+        return None

@@ -1,0 +1,242 @@
+"""One look at a checkout: it brings a series' index up to date, and writes the tree."""
+
+import os
+import shutil
+import stat
+import time
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from koperta.checkpoints.checkout import Checkout
+from koperta.checkpoints.ignore_rules import joined_rules
+from koperta.checkpoints.listing import Listing, folders_of, status_of
+from koperta.checkpoints.model import Checkpoint, Entry, Ledger
+from koperta.checkpoints.objects import TREE_LINK, Modes, Objects
+from koperta.checkpoints.run_files import run_file_test
+from koperta.checkpoints.series import LARGEST_FILE, Series, changed_at
+from koperta.errors import KopertaError
+from koperta.store import files
+from koperta.system.git import join_records, split_records
+from koperta.system.paths import path_within
+
+MOST_FILES = 200_000
+MOST_BYTES = 2**30
+_MANY_FILES = 500  # So many are written as one pack, which is far quicker than a file for each.
+_RECENT_S = 1.5  # Git compares whole seconds, so it may miss a second change within one.
+_NO_ID = "0" * 40
+
+
+class Look:
+    """It works on a copy of the index, so that being killed leaves the series as it was.
+
+    `take` raises KopertaError or OSError. The attributes say what it has found.
+    """
+
+    def __init__(self, series: Series, ledger: Ledger, objects: Objects, index: Path) -> None:
+        self._series, self._ledger, self._objects, self._index = series, ledger, objects, index
+        self._is_run_file = run_file_test(series.root, series.run)
+        self.checkout = Checkout(series.root)
+        self._listing = Listing(objects, self.checkout, index, self._is_run_file)
+        self.seen: dict[str, os.stat_result] = {}  # These were read, and had this status before.
+        self.tracked: list[str] = []  # It stays empty if the project's index has not changed.
+        self.surfaced: set[str] = set()  # Until now, an ignore line kept these out.
+        self.bytes_read = 0
+
+    def take(self, written: Iterable[str]) -> Checkpoint:
+        """`written` names the files that tool calls have written since the last look."""
+        ledger, latest = self._ledger, self._ledger.latest
+        now = Checkpoint(0, "other", "", "", self._series.now(), self.checkout.head)
+        now = now._replace(last_move="".join(self.checkout.reflog(most=1)))
+        edited, gone = self._edited() if latest else (set(), set())
+        new, bulk = self._new_files(edited | gone, written)
+        again = {name for name in (*ledger.recent, *ledger.unkept) if self._is_reachable(name)}
+        self._read_statuses(edited | new | again)
+        extras = self._extras(bulk)
+        kept = [name for name in self.seen if name not in extras]
+        self._check_size(kept)
+        dropped = {*gone, *ledger.recent, *(edited - set(kept)), *self._listing.placeholders()}
+        if latest is None:
+            dropped |= self._borrow_index() - set(kept)
+        tree = self._write_tree(dropped, kept)
+        ledger.recent = [
+            name for name in kept if changed_at(self.seen[name]) > now.time - _RECENT_S
+        ]
+        ledger.unkept = [name for name in extras if name in self.seen and name[:5] != ".git/"]
+        modes, worktrees = self._modes(kept, gone), tuple(sorted(self._listing.worktrees))
+        return now._replace(tree=tree, modes=modes, extras=extras, worktrees=worktrees)
+
+    def freeze_rules(self, first: Checkpoint, late: Iterable[str]) -> None:
+        """Keep the ignore rules as they were at the series' first checkpoint."""
+        names = [name for name in self.seen if _is_ignore_file(name)]
+        entries = {n: e for n, e in self._objects.entries(first, names).items() if e and e.is_kept}
+        texts = self._objects.read({entry.blob for entry in entries.values()})
+        rules = self.checkout.outer_rules(with_exclude=".git/info/exclude" not in late)
+        rules += joined_rules({name: texts[entry.blob] for name, entry in entries.items()})
+        (self._series.folder / "first-rules").write_bytes(os.fsencode(rules))
+        self._ledger.have_rules_changed = any(
+            _is_ignore_file(name) or name == ".git/info/exclude" for name in late
+        )
+
+    def _edited(self) -> tuple[set[str], set[str]]:
+        """Ask git's stat cache which files may have changed, and which are gone."""
+        assert self._ledger.latest is not None
+        try:
+            shutil.copy2(self._series.folder / "index", self._index)
+        except FileNotFoundError:
+            self._listing.git("read-tree", self._ledger.latest.tree)
+        records = split_records(self._listing.git("diff-files", "-z", "--name-status"))
+        found = dict(zip(records[1::2], records[::2], strict=True))
+        gone = {name for name, letter in found.items() if letter == "D"}
+        return found.keys() - gone, gone
+
+    def _new_files(
+        self, changed: set[str], written: Iterable[str]
+    ) -> tuple[set[str], dict[str, list[str]]]:
+        """Give the files to add, and the newly ignored folders that are too large for that."""
+        ledger, listing, folder = self._ledger, self._listing, self._series.folder
+        outer, is_first = self.checkout.outer_rules(), ledger.latest is None
+        then = set() if is_first else listing.new_files(folder / "first-rules", False)
+        ledger.have_rules_changed |= not is_first and (
+            outer != ledger.outer_rules or self._has_new_rules(changed | then)
+        )
+        ledger.outer_rules, now = outer, then
+        if is_first or ledger.have_rules_changed:
+            (folder / "outer-rules").write_bytes(os.fsencode(outer))
+            now = listing.new_files(folder / "outer-rules", with_ignore_files=True)
+        tracked = set(listing.tracked_within())
+        if (stamp := self.checkout.index_stamp) != ledger.index_stamp:
+            self.tracked, ledger.index_stamp = self.checkout.tracked(), stamp
+            tracked |= set(self.tracked) - set(listing.indexed())
+        tracked = set(filter(self._is_wanted, tracked - now))
+        settings = set(self.checkout.ignorable_settings())
+        forced = self._unrecorded((settings | set(written)) - now - then - tracked)
+        hidden = then - now - tracked
+        bulk = listing.bulk_folders(hidden - settings - set(written), now)
+        hidden -= {name for names in bulk.values() for name in names}
+        ledger.ignored = sorted({*ledger.ignored, *hidden, *forced, *bulk} - now)
+        new = now | tracked | forced | hidden
+        self.surfaced = set() if is_first else new - then - settings - set(ledger.unkept)
+        return new, bulk
+
+    def _has_new_rules(self, names: set[str]) -> bool:
+        """A file that was only saved again is no reason to list the checkout twice from now on."""
+        assert self._ledger.latest is not None
+        before = self._objects.entries(self._ledger.latest, filter(_is_ignore_file, names))
+        return any(self.entry_of(name) != entry for name, entry in before.items())
+
+    def _unrecorded(self, names: set[str]) -> set[str]:
+        latest = self._ledger.latest
+        known = self._objects.entries(latest, names) if latest else {}
+        return {name for name in names if known.get(name) is None and self._is_wanted(name)}
+
+    def _is_wanted(self, name: str) -> bool:
+        is_in_worktree = not self._listing.worktrees.isdisjoint(folders_of(name))
+        is_gits = ".git" in name.split("/")
+        return self._is_reachable(name) and not (
+            is_in_worktree or is_gits or self._is_run_file(name)
+        )
+
+    def _is_reachable(self, name: str) -> bool:
+        """A file behind a link is not the checkout's."""
+        root, folder = self._series.root, Path(name).parent
+        return os.path.lexists(f"{root}/{name}") and path_within(root / folder, root) == folder
+
+    def _read_statuses(self, names: set[str]) -> None:
+        if len(names) > MOST_FILES:
+            raise KopertaError(f"there are more than {MOST_FILES:,} files")
+        paths = {name: f"{self._series.root}/{name}" for name in sorted(names)}
+        paths |= {name: str(self.checkout.path_of(name)) for name in self.checkout.git_settings()}
+        for name, path in paths.items():
+            status = status_of(path)
+            if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
+                self.seen[name] = status
+
+    def _extras(self, bulk: dict[str, list[str]]) -> dict[str, Entry | None]:
+        """Record what git refuses to have in an index, and describe what is too large to keep."""
+        extras: dict[str, Entry | None] = {}
+        root = self._series.root
+        for name, status in self.seen.items():
+            is_link = stat.S_ISLNK(status.st_mode)
+            is_refused = "/.git/" in f"/{name.lower()}/" or (
+                is_link and ".gitmodules" in name.lower()
+            )
+            is_readable = is_link or os.access(f"{root}/{name}", os.R_OK)
+            if is_refused or status.st_size > LARGEST_FILE or not is_readable:
+                extras[name] = self.entry_of(name)
+        for folder, names in bulk.items():
+            listed = os.fsencode("".join(f"{name}\n" for name in names))
+            extras[folder] = Entry(0, self._objects.put(listed))
+        return extras
+
+    def entry_of(self, name: str) -> Entry | None:
+        path = self.checkout.path_of(name)
+        if (status := status_of(path)) is None:
+            return None
+        try:
+            if stat.S_ISLNK(status.st_mode):
+                return Entry(TREE_LINK, self._objects.put(os.fsencode(os.readlink(path))))
+            data = files.read_regular(path, LARGEST_FILE)[0]
+        except (OSError, files.TooLarge):
+            stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(changed_at(status)))
+            facts = (
+                f"{status.st_size:,} bytes, changed {stamp}.{status.st_mtime_ns % 10**9:09} UTC\n"
+            )
+            return Entry(0, self._objects.put(facts.encode()))
+        return Entry(status.st_mode, self._objects.put(data))
+
+    def _check_size(self, kept: list[str]) -> None:
+        self.bytes_read = sum(self.seen[name].st_size for name in kept)
+        if self.bytes_read > MOST_BYTES:
+            raise KopertaError(f"the files to record take more than {MOST_BYTES >> 20:,} MiB")
+
+    def _borrow_index(self) -> set[str]:
+        """Start from another run's stat cache, so that only a project's first run reads every file.
+
+        Give the names that it has. Those that it cannot vouch for are taken out.
+        """
+        others = (s for s in Series.all_in(self._series.store) if s.root == self._series.root)
+        indexes = {s: status.st_mtime for s in others if (status := status_of(s.folder / "index"))}
+        for other in sorted(indexes, key=indexes.__getitem__)[-1:]:
+            with suppress(OSError, KopertaError):
+                shutil.copy2(other.folder / "index", self._index)
+                since = indexes[other] - 2 * _RECENT_S
+                doubtful = [name for name, s in self.seen.items() if changed_at(s) > since]
+                self._remove({*doubtful, *Ledger.of(other).recent})
+                return set(self._listing.indexed())
+            self._index.unlink(missing_ok=True)
+        return set()
+
+    def _remove(self, names: set[str]) -> None:
+        if names:
+            lines = join_records(f"0 {_NO_ID}\t{name}" for name in sorted(names))
+            self._listing.git("update-index", "-z", "--index-info", given=lines)
+
+    def _write_tree(self, dropped: set[str], kept: list[str]) -> str:
+        self._remove(dropped)
+        if kept:
+            packed = ["-c", "core.bigFileThreshold=0", "-c", "pack.compression=1"]
+            command = ["update-index", "-z", "--add", "--remove", "--replace", "--stdin"]
+            given = join_records(kept)
+            self._listing.git(*packed * (len(kept) > _MANY_FILES), *command, given=given)
+        return self._listing.git("write-tree").decode().strip()
+
+    def _modes(self, kept: list[str], gone: set[str]) -> str:
+        if latest := self._ledger.latest:
+            before = self._objects.modes(latest)
+            modes = Modes(before.usual, {n: m for n, m in before.others.items() if n not in gone})
+        else:
+            plain = Counter(stat.S_IMODE(self.seen[name].st_mode) & 0o666 for name in kept)
+            modes = Modes(plain.most_common(1)[0][0] if plain else 0o644)
+        for name in kept:
+            modes.note(name, self.seen[name].st_mode)
+        parents = {name.rpartition("/")[0] for name in kept} - {""}
+        for folder in {f for parent in parents for f in folders_of(f"{parent}/")}:
+            if status := status_of(self._series.root / folder):
+                modes.note(f"{folder}/", status.st_mode)
+        return self._objects.put_modes(modes)
+
+
+def _is_ignore_file(name: str) -> bool:
+    return name == ".gitignore" or name.endswith("/.gitignore")

@@ -1,0 +1,177 @@
+"""The git object store that holds a project's checkpoints.
+
+Git is given none of the project's or the user's settings. So it runs no hook or filter, converts no
+line end, and stores each file byte for byte.
+"""
+
+import hashlib
+import json
+import os
+import stat
+import sys
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from koperta import home
+from koperta.checkpoints.model import Checkpoint, Entry, Versions
+from koperta.system.git import GitFailed, run_git, split_objects, split_records
+
+TREE_LINK, TREE_EXECUTABLE = 0o120000, 0o100755
+_TIMEOUT_S = 600
+_LONGEST_COMMAND = 20_000  # Windows allows a command line little more.
+_IS_WINDOWS = sys.platform == "win32"
+_CONFIG = f"""\
+[core]
+repositoryformatversion = 0
+filemode = {not _IS_WINDOWS}
+ignorecase = {sys.platform in ("win32", "darwin")}
+protectNTFS = {_IS_WINDOWS}
+protectHFS = false
+longpaths = true
+excludesFile =
+attributesFile =
+[index]
+version = 4
+skipHash = true
+"""
+_ATTRIBUTES = "* -text -ident !eol !filter !working-tree-encoding\n"
+
+
+class Modes:
+    """The permissions of files and folders. Only those that differ from the usual are listed."""
+
+    def __init__(self, usual: int = 0o644, others: dict[str, int] | None = None) -> None:
+        self.usual, self.others = usual, others or {}
+
+    def of(self, name: str, is_executable: bool) -> int:
+        usual = self.usual | (self.usual & 0o444) >> 2 if is_executable else self.usual
+        return self.others.get(name, usual)
+
+    def note(self, name: str, mode: int) -> None:
+        self.others.pop(name, None)
+        permissions = stat.S_IMODE(mode)
+        is_executable = bool(mode & stat.S_IXUSR) and (not _IS_WINDOWS or stat.S_ISDIR(mode))
+        if not stat.S_ISLNK(mode) and permissions != self.of(name, is_executable):
+            self.others[name] = permissions
+
+
+class Objects:
+    """Every method may raise GitFailed or OSError."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        inherited = {n: value for n, value in os.environ.items() if not n.startswith("GIT_")}
+        self._environment = inherited | {
+            "GIT_DIR": str(folder.absolute()),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CONFIG_GLOBAL": os.devnull,
+            "GIT_LITERAL_PATHSPECS": "1",
+            "LC_ALL": "C",
+        }
+        self._modes: dict[str, Modes] = {"": Modes()}
+
+    def create(self) -> None:
+        if not (self.folder / "HEAD").exists():
+            for name in ("objects", "refs"):
+                (self.folder / name).mkdir(parents=True, exist_ok=True)
+            home.replace_file(self.folder / "config", _CONFIG)
+            home.replace_file(self.folder / "info" / "attributes", _ATTRIBUTES)
+            home.replace_file(self.folder / "HEAD", "ref: refs/heads/none\n")
+
+    def git(self, *arguments: str, given: bytes = b"") -> bytes:
+        return run_git(self.folder, arguments, self._environment, given, _TIMEOUT_S)
+
+    def git_in(self, root: Path, index: Path, *arguments: str, given: bytes = b"") -> bytes:
+        """Run git on a checkout's files, with an index of koperta's own."""
+        place = {"GIT_WORK_TREE": str(root), "GIT_INDEX_FILE": str(index.absolute())}
+        return run_git(root, arguments, self._environment | place, given, _TIMEOUT_S)
+
+    def put(self, data: bytes) -> str:
+        blob = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+        if not (self.folder / "objects" / blob[:2] / blob[2:]).exists():
+            self.git("hash-object", "-w", "--stdin", given=data)
+        return blob
+
+    def sizes(self, blobs: Collection[str]) -> dict[str, int]:
+        lines = self._batch("--batch-check", blobs).decode().splitlines()
+        return {words[0]: int(words[2]) for words in map(str.split, lines) if len(words) == 3}
+
+    def read(self, blobs: Collection[str]) -> dict[str, bytes]:
+        found = dict(zip(blobs, split_objects(self._batch("--batch", blobs)), strict=True))
+        if None in found.values():
+            raise GitFailed(f"a file is missing from {self.folder}")
+        return {blob: data or b"" for blob, data in found.items()}
+
+    def modes(self, checkpoint: Checkpoint) -> Modes:
+        if (blob := checkpoint.modes) not in self._modes:
+            self._modes[blob] = Modes(*json.loads(self.read([blob])[blob]))
+        return self._modes[blob]
+
+    def put_modes(self, modes: Modes) -> str:
+        blob = self.put(json.dumps([modes.usual, modes.others], sort_keys=True).encode())
+        self._modes[blob] = modes
+        return blob
+
+    def entries(self, checkpoint: Checkpoint, names: Iterable[str]) -> dict[str, Entry | None]:
+        found = {name: checkpoint.extras.get(name) for name in names}
+        for batch in _batches(name for name in found if name not in checkpoint.extras):
+            for record in split_records(self.git("ls-tree", "-z", checkpoint.tree, "--", *batch)):
+                details, _, name = record.partition("\t")
+                mode, kind, blob = details.split()
+                if kind == "blob" and name in found and name not in checkpoint.extras:
+                    found[name] = self._entry(checkpoint, name, mode, blob)
+        return found
+
+    def folders(self, checkpoint: Checkpoint) -> set[str]:
+        return set(split_records(self.git("ls-tree", "-drz", "--name-only", checkpoint.tree)))
+
+    def difference(self, old: Checkpoint, new: Checkpoint) -> dict[str, Versions]:
+        """Give both versions of each file that differs."""
+        found: dict[str, Versions] = {}
+        output = (
+            b"" if old.tree == new.tree else self.git("diff-tree", "-r", "-z", old.tree, new.tree)
+        )
+        records = split_records(output)
+        for details, name in zip(records[::2], records[1::2], strict=True):
+            old_mode, mode, old_blob, blob, _ = details[1:].split()
+            found[name] = (
+                old.extras.get(name, self._entry(old, name, old_mode, old_blob)),
+                new.extras.get(name, self._entry(new, name, mode, blob)),
+            )
+        unlike = {name for name, _ in old.extras.items() ^ new.extras.items()}
+        if old.modes != new.modes:
+            modes = self.modes(old).others.items() ^ self.modes(new).others.items()
+            unlike |= {name for name, _ in modes if not name.endswith("/")}
+        before, after = (self.entries(side, unlike - found.keys()) for side in (old, new))
+        found |= {name: (before[name], after[name]) for name in before}
+        return {name: found[name] for name in sorted(found) if found[name][0] != found[name][1]}
+
+    def size(self) -> int:
+        total = 0
+        for folder, _, names in os.walk(self.folder):
+            for name in names:
+                with suppress(OSError):
+                    total += os.path.getsize(os.path.join(folder, name))
+        return total
+
+    def _entry(self, checkpoint: Checkpoint, name: str, mode: str, blob: str) -> Entry | None:
+        if (number := int(mode, 8)) in (0, TREE_LINK):
+            return Entry(TREE_LINK, blob) if number else None
+        permissions = self.modes(checkpoint).of(name, number == TREE_EXECUTABLE)
+        return Entry(stat.S_IFREG | permissions, blob)
+
+    def _batch(self, option: str, blobs: Collection[str]) -> bytes:
+        given = "".join(f"{blob}\n" for blob in blobs).encode()
+        return self.git("cat-file", option, given=given) if given else b""
+
+
+def _batches(names: Iterable[str]) -> Iterable[list[str]]:
+    batch, length = list[str](), 0
+    for name in names:
+        batch.append(name)
+        if (length := length + len(name) + 3) > _LONGEST_COMMAND:
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch

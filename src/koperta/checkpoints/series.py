@@ -1,0 +1,186 @@
+"""Where a run's checkpoints are kept, and how one is asked for.
+
+Activity hooks import this before every call, so it starts no git and imports little.
+"""
+
+import json
+import os
+import sys
+import time
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, Self
+
+from koperta import home
+from koperta.store import files
+from koperta.system.files import open_for_append
+
+Kind = Literal["start", "end", "result", "undo", "other"]
+
+FORMAT = 1
+LARGEST_FILE = 20 * 2**20
+_LONGEST_WAIT_S = 2  # A model takes longer than this to make its first call.
+
+
+def shelf() -> Path:
+    return home.state_folder() / "checkpoints"
+
+
+def store_of(project: Path) -> Path:
+    return shelf() / _key(project)
+
+
+class Series:
+    """The checkpoints of one run in one checkout. Making one touches no disk."""
+
+    def __init__(self, project: Path, run: Path, root: Path | None = None) -> None:
+        """`run` is the run's folder or file, and `root` its checkout if that is a worktree."""
+        self.project, self.run, self.root = project, run, root or project
+        self.store = store_of(project)
+        self.folder = self.store / "series" / _key(run, self.root)
+
+    @classmethod
+    def at(cls, folder: Path) -> Self | None:
+        about = home.read_record(folder / "about.json", FORMAT) or {}
+        try:
+            return cls(Path(about["project"]), Path(about["run"]), Path(about["root"]))
+        except (KeyError, TypeError):
+            return None
+
+    @classmethod
+    def all_in(cls, store: Path) -> list[Self]:
+        return [series for folder in store.glob("series/*") if (series := cls.at(folder))]
+
+    @property
+    def exists(self) -> bool:
+        return (self.folder / "about.json").exists()
+
+    def create(self) -> None:
+        """Raises OSError."""
+        if not self.exists:
+            for private in (home.state_folder(), shelf()):
+                private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            for name in ("requests", "copies"):
+                (self.folder / name).mkdir(parents=True, exist_ok=True)
+            about = {"project": str(self.project), "run": str(self.run), "root": str(self.root)}
+            _save(self.folder / "about.json", about)
+
+    def request(self, kind: Kind, label: str, message: str = "", at: float | None = None) -> None:
+        """Have the files recorded as they are now, or were `at` a moment ago. It never fails.
+
+        `message` is the key of the message that calls for it, if one does.
+        """
+        with suppress(OSError):
+            self.create()
+            moment = at or self.now()
+            name = f"{time.time_ns()}-{os.urandom(2).hex()}.json"
+            request = {"kind": kind, "label": label, "message": message, "time": moment}
+            _save(self.folder / "requests" / name, request)
+            _start_worker(self.folder)
+
+    def requests(self) -> list[Path]:
+        """List those that have not been served, oldest first."""
+        try:
+            names = sorted(os.listdir(self.folder / "requests"))
+        except OSError:
+            return []
+        return [self.folder / "requests" / name for name in names if name.endswith(".json")]
+
+    def wait(self) -> None:
+        """Let a checkpoint finish that was asked for just now. A slow one is not waited for."""
+        for request in self.requests()[-1:]:
+            with suppress(OSError):
+                deadline = min(request.stat().st_mtime, time.time()) + _LONGEST_WAIT_S
+                while time.time() < deadline and request.exists():
+                    time.sleep(0.01)
+
+    def now(self) -> float:
+        """Read the clock that stamps files, which runs a little behind `time.time`."""
+        clock = self.folder / "about.json"
+        os.utime(clock)
+        return clock.stat().st_mtime
+
+    def note_call(self, call: str, paths: Sequence[Path] | None) -> None:
+        """Note that a tool call begins. With no `paths` it may write anywhere. It never fails."""
+        with suppress(OSError, ValueError):
+            self.create()
+            names = None
+            if paths is not None:
+                real = (Path(os.path.realpath(path)) for path in paths)
+                inside = (path for path in real if path.is_relative_to(self.root))
+                names = [path.relative_to(self.root).as_posix() for path in inside]
+            found = {name: self._keep_copy(name) for name in names or ()}
+            self._append({"call": call, "began": self.now(), "names": names, "found": found})
+
+    def note_call_end(self, call: str, is_certain: bool = True, took: float | None = None) -> None:
+        """Without `is_certain`, the call ended at some unknown time before now. It never fails."""
+        with suppress(OSError):
+            self._append({"call": call, "ended": self.now(), "certain": is_certain, "took": took})
+
+    def copy_of(self, name: str) -> Path:
+        return self.folder / "copies" / _key(name)
+
+    def _keep_copy(self, name: str) -> tuple[int, float] | None:
+        """Keep a file that is about to be written, since no checkpoint may have it yet.
+
+        Give its mode and the time of its last change, or None if there is no such file.
+        """
+        try:
+            status = os.stat(self.root / name)
+        except OSError:
+            return None
+        with suppress(OSError, files.TooLarge), open(self.copy_of(name), "xb") as copy:
+            try:
+                copy.write(files.read_regular(self.root / name, LARGEST_FILE)[0])
+                copy.flush()
+            except BaseException:
+                os.unlink(copy.name)  # A part of the file would later pass for all of it.
+                raise
+        return status.st_mode, changed_at(status)
+
+    def _append(self, line: dict[str, object]) -> None:
+        descriptor = open_for_append(self.folder / "calls.jsonl")
+        try:
+            os.write(descriptor, f"{json.dumps(line)}\n".encode())
+        finally:
+            os.close(descriptor)
+
+
+def changed_at(status: os.stat_result) -> float:
+    """No program can set a ctime back. On Windows it is the time of creation, so mtime counts."""
+    return max(status.st_mtime, status.st_ctime) if sys.platform == "win32" else status.st_ctime
+
+
+def _key(*parts: object) -> str:
+    """Make a file's name from paths. hashlib would take longer to import than a hook can spare."""
+    data = os.fsencode("\0".join(map(str, parts)))
+    return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
+
+
+def _save(path: Path, fields: dict[str, object] | dict[str, str]) -> None:
+    home.replace_file(path, json.dumps({"format": FORMAT, **fields}))
+
+
+def _start_worker(folder: Path) -> None:
+    """It has no pipe, folder or process group in common with the caller, which may end at once."""
+    import subprocess
+    import threading
+
+    worker = subprocess.Popen(
+        [sys.executable, "-P", "-m", "koperta.checkpoints.worker", str(folder.absolute())],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        cwd=folder,
+        env=os.environ | _absolute_home(),
+        start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
+    threading.Thread(target=worker.wait, daemon=True).start()  # It would be left as a zombie.
+
+
+def _absolute_home() -> dict[str, str]:
+    is_set = os.environ.get("KOPERTA_HOME")
+    return {"KOPERTA_HOME": str(home.config_folder().absolute())} if is_set else {}

@@ -1,0 +1,73 @@
+"""Each change is put down to whoever made it, and what a pull brought to nobody."""
+
+import pytest
+from support.changes import STEPS
+from support.checkpoints import Worker, put
+from support.git import commit, git, needs_git, needs_sh
+
+pytestmark = [needs_git, needs_sh]
+
+
+def test_a_shared_checkout_tells_who_changed_what(project, agent):
+    other = Worker(project, "two")
+    put(project, "before.cs", "mine")
+    with agent.turn(), other.turn():
+        agent.shell("echo 1 >> vat.cs")
+        put(project, "login.cs", "mine")
+        other.shell("echo 1 > theirs.cs")
+        put(project, "cart.cs", "mine")
+        agent.write("cart.cs", "mine, edited")
+        with other.call():
+            agent.shell("echo 1 > either.cs")
+            agent.write("named.cs", "1")
+    assert agent.authors() == {
+        "vat.cs": "agent",
+        "named.cs": "agent",
+        "login.cs": "outside",
+        "theirs.cs": "other",
+        "cart.cs": "mixed",
+        "either.cs": "unknown",
+    }
+
+
+def test_a_removed_file_and_a_moved_folder_are_the_agents(project, agent):
+    put(project, "src/a.cs", "1")
+    with agent.turn():
+        agent.shell("rm vat.cs; mv src lib")
+    assert agent.authors() == dict.fromkeys(["vat.cs", "src/a.cs", "lib/a.cs"], "agent")
+
+
+def test_a_call_that_never_ended_does_not_own_what_came_later(project, agent):
+    agent.checkpoint("start")
+    agent.series.note_call("cut off", None)
+    put(project, "vat.cs", "whose?")
+    assert agent.authors() == {"vat.cs": "unknown"}
+
+
+@pytest.mark.parametrize(
+    "taking", ["git rebase -q main", "git merge -q --no-edit main", "git pull -q --rebase . main"]
+)
+def test_what_other_commits_brought_is_counted_apart(project, agent, taking):
+    git(project, "branch", "work")
+    put(project, "upstream.cs", STEPS)
+    put(project, "vat.cs", "first();\n" + STEPS)
+    (project / "cart.cs").unlink()
+    commit(project)
+    git(project, "switch", "work")
+    with agent.turn():
+        agent.shell(f"echo 'last();' >> vat.cs; git commit -qam vat; {taking}")
+    changes = agent.changes()
+    assert (list(changes.files), changes.commits_brought) == (["vat.cs"], 1)
+    assert list(changes.brought) == ["cart.cs", "upstream.cs", "vat.cs"]
+    agent.undo()
+    assert (project / "vat.cs").read_text() == "first();\n" + STEPS
+    assert (project / "upstream.cs").exists()
+
+
+def test_its_own_commit_on_a_side_branch_stays_its_own(agent):
+    with agent.turn():
+        agent.shell(
+            "git switch -qc side; touch x.sh; git add x.sh; git commit -qm x;"
+            "git switch -q main; git merge -q side"
+        )
+    assert list(agent.authors()) == ["x.sh"]

@@ -1,0 +1,191 @@
+"""Undo and redo restore every byte and mode, and touch nothing of anyone else's."""
+
+import itertools
+import os
+import shutil
+import signal
+import stat
+
+import pytest
+from hypothesis import HealthCheck, Phase, given, settings
+from hypothesis import strategies as st
+from support.changes import STEPS
+from support.checkpoints import Worker, contents, put
+from support.git import needs_git, needs_sh
+
+from koperta.checkpoints import undo
+from koperta.checkpoints.undo import Refused
+
+pytestmark = [needs_git, needs_sh]
+_numbers = itertools.count()
+_NAMES = st.sampled_from(
+    ["a", "b.cs", "d", "d/a", "d/e", "d/e/f", "ż ó*", "-x\n", ".gitattributes"]
+)
+_BYTES = st.sampled_from([b"", b"a\n", b"b\n", b"a\r\n", b"a\rb", b"\0\xff", b"* text eol=crlf\n"])
+_EDITS = st.lists(
+    st.one_of(
+        st.tuples(st.just("write"), _NAMES, _BYTES),
+        st.tuples(st.just("remove"), _NAMES, st.none()),
+        st.tuples(st.just("rename"), _NAMES, _NAMES),
+        st.tuples(st.just("link"), _NAMES, st.sampled_from(["a", "d", "..", "nowhere"])),
+        st.tuples(st.just("mode"), _NAMES, st.sampled_from([0o600, 0o755, 0o444, 0o700, 0o664])),
+    ),
+    max_size=8,
+)
+
+
+def clear(root, name):
+    """Makes room for a file of this name."""
+    for folder in reversed((root / name).relative_to(root).parents[:-1]):
+        if (root / folder).is_symlink() or (root / folder).is_file():
+            (root / folder).unlink()
+        (root / folder).mkdir(exist_ok=True)
+    path = root / name
+    shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(missing_ok=True)
+    return path
+
+
+def edit(root, edits):
+    for kind, name, value in edits:
+        present = sorted(contents(root))
+        some = present[len(name) % len(present)] if present else None
+        if kind == "write":
+            clear(root, name).write_bytes(value)
+        elif kind == "link":
+            clear(root, name).symlink_to(value)
+        elif kind == "remove":
+            clear(root, name)
+        elif kind == "rename" and some:
+            (root / some.partition("/")[0]).rename(root.parent / "moving")
+            (root.parent / "moving").rename(clear(root, value))
+        elif kind == "mode" and some and not (root / some).is_symlink():
+            (root / some).chmod(value)
+
+
+def killed_at(step, action):
+    """Runs it in a process that is killed just before that many changes to the disk."""
+    if (child := os.fork()) == 0:
+        steps = itertools.count()
+
+        def counting(function):
+            def counted(*arguments, **options):
+                if next(steps) == step:
+                    os.kill(os.getpid(), signal.SIGKILL)
+                return function(*arguments, **options)
+
+            return counted
+
+        try:
+            for name in ("replace", "unlink", "rmdir", "symlink", "chmod"):
+                setattr(os, name, counting(getattr(os, name)))
+            action()
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+
+
+def undo_if_any(agent):
+    with agent.history() as history:
+        plan = undo.plan_undo(history, history.start, "it")
+        undo.carry_out(history, plan)
+
+
+def redo_if_any(agent):
+    with agent.history() as history:
+        if history.ledger.undos:
+            undo.carry_out(history, undo.plan_redo(history))
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@settings(
+    max_examples=200,
+    phases=[Phase.generate],
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(_EDITS, _EDITS, st.integers(8, 40), st.integers(8, 40), st.booleans())
+def test_undo_and_redo_restore_every_byte_also_when_killed(
+    tmp_path, first, second, undo_dies, redo_dies, turns_back
+):
+    root = tmp_path / str(next(_numbers)) / "shop"
+    put(root, "d/e/f", STEPS)
+    put(root, "a", "a\r\n")
+    edit(root, first)
+    agent, before = Worker(root), contents(root)
+    with agent.turn(), agent.call():
+        edit(root, second)
+    after = contents(root)
+
+    killed_at(undo_dies, lambda: undo_if_any(agent))
+    if turns_back:
+        redo_if_any(agent)
+        assert contents(root) == after
+    undo_if_any(agent)
+    assert contents(root) == before
+    killed_at(redo_dies, lambda: redo_if_any(agent))
+    if turns_back:
+        undo_if_any(agent)
+        assert contents(root) == before
+    redo_if_any(agent)
+    assert contents(root) == after
+
+
+def test_only_the_last_turn_goes_back_and_then_an_earlier_one(project, agent):
+    with agent.turn():
+        agent.write("vat.cs", "first")
+    with agent.turn():
+        agent.write("vat.cs", "second")
+        put(project, "login.cs", "mine")
+    assert agent.undo().left == {"login.cs": "was changed outside any call"}
+    assert (project / "vat.cs").read_text() == "first"
+    agent.undo(turn=0)
+    assert (project / "vat.cs").read_text() == STEPS
+    agent.redo()
+    agent.redo()
+    assert [(project / name).read_text() for name in ("vat.cs", "login.cs")] == ["second", "mine"]
+
+
+def test_a_file_that_someone_has_changed_since_refuses_it_all(project, agent):
+    with agent.turn():
+        agent.shell("echo 1 > vat.cs; echo 1 > cart.cs")
+    put(project, "vat.cs", "mine")
+    before = contents(project)
+    with pytest.raises(Refused, match=r"changed vat\.cs"):
+        agent.undo()
+    assert contents(project) == before
+
+
+def test_redo_refuses_a_file_that_has_changed_since_the_undo(project, agent):
+    with agent.turn():
+        agent.write("vat.cs", "1")
+    agent.undo()
+    put(project, "vat.cs", "mine")
+    with pytest.raises(Refused, match=r"vat\.cs since the undo"):
+        agent.redo()
+
+
+def test_a_file_that_changes_while_the_diff_is_read_refuses_it(project, agent):
+    with agent.turn():
+        agent.write("vat.cs", "1")
+    with agent.history() as history:
+        plan = undo.plan_undo(history, history.start, "it")
+    put(project, "vat.cs", "mine")
+    with pytest.raises(Refused, match=r"vat\.cs changed"), agent.history() as history:
+        undo.carry_out(history, plan)
+
+
+def test_an_ignored_file_is_never_removed_to_make_room(project, agent):
+    with agent.turn():
+        agent.shell("rm vat.cs; mkdir vat.cs; touch vat.cs/a vat.cs/.env")
+    with pytest.raises(Refused, match=r"vat\.cs/\.env"):
+        agent.undo()
+
+
+def test_a_private_folder_comes_back_private_and_a_planted_hook_goes(project, agent):
+    put(project, "keys/one", "1")
+    (project / "keys").chmod(0o700)
+    with agent.turn():
+        agent.shell("rm -r keys; mkdir .git/hooks; touch .git/hooks/pre-push")
+    agent.undo()
+    assert stat.S_IMODE((project / "keys").stat().st_mode) == 0o700
+    assert not (project / ".git/hooks/pre-push").exists()
