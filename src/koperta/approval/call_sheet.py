@@ -9,7 +9,7 @@ from koperta.protocol.payload import OWN_KEY, Json
 from koperta.protocol.prompts import ToolCall
 from koperta.review.file_text import language_of
 from koperta.review.marks import Mark, command_spans
-from koperta.review.model import ProposedFile
+from koperta.review.model import Material, ProposedFile
 from koperta.review.pages.diff import DiffLines, difference
 from koperta.review.pages.lines import SplitText
 from koperta.text import one_line, to_json, visible
@@ -19,11 +19,9 @@ _MOST_VALUES = 200  # Each takes time to lay out, so the rest share one piece of
 _WHY, _FOLDER = "why", "in folder"
 
 
-def call_sheet(
-    call: ToolCall, files: Sequence[ProposedFile], marks: Sequence[Mark], payload: Json
-) -> Sheet:
+def call_sheet(call: ToolCall, material: Material, payload: Json) -> Sheet:
     """List a call's lines. It parses and compares, so it belongs off the loop."""
-    sheet = Sheet()
+    sheet, files, marks = Sheet(), material.proposed, material.marks
     for label, alike in groupby(marks, lambda mark: mark.label):
         _add_mark(sheet, label, " · ".join(mark.detail for mark in alike))
     if words := _own_words(call):
@@ -35,6 +33,11 @@ def call_sheet(
         _add_command(sheet, call.command, marks)
     if call.purpose.strip() and not call.command:
         sheet.add_text(call.purpose.strip(), "main", _WHY)
+    for preview in material.git_previews:
+        _add_gap(sheet)
+        sheet.add_line((one_line(preview.name, 1000), "file"))
+        for line in preview.lines:
+            sheet.add_line(("  " + visible(line).replace("\n", "␊"), ""))
     if len(files) > 1:
         _add_gap(sheet)
         sheet.add_text("\n".join(_summary(file) for file in files), label="files")

@@ -36,7 +36,7 @@ class ChangesReview:
         self.draft = draft
         self.draft.asked = "Your review of the changes"
         comments = (comment for comment in self.draft.comments if comment.text.strip())
-        self.draft.comments = [moved(c, texts.get(c.file, "")) for c in comments]
+        self.draft.comments = [moved(c, material.present_text(c.file)) for c in comments]
 
     def changed_names(self) -> list[str]:
         """The files that the agent has changed again since they were read."""

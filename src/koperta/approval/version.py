@@ -79,10 +79,14 @@ def read_version(
     pages = review_pages(review, before, rejection, has_changed, load_viewed(run.key))
     # The review caches both of these, so that the loop need not make them.
     digest, texts = review.version, review.texts
+
+    def text_of(name: str) -> str | None:
+        return texts[name] if name in texts else review.material.present_text(name)
+
     outdated = draft.comments if draft.version != digest else []
-    comments = {comment: moved(comment, texts.get(comment.file, "")) for comment in outdated}
+    comments = {comment: moved(comment, text_of(comment.file)) for comment in outdated}
     model, sheet, may_be_always = read_prompt(request), Sheet(), False
     if isinstance(model, ToolCall):
-        sheet = call_sheet(model, review.material.proposed, review.material.marks, review.payload)
+        sheet = call_sheet(model, review.material, review.payload)
         may_be_always = not why_not_always(run, request)
     return PromptVersion(request, model, review, sheet, pages, before, comments, may_be_always)

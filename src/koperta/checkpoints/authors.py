@@ -95,6 +95,10 @@ class Authors:
             return Author.OTHER if is_all_foreign else Author.MIXED
         return Author.UNKNOWN
 
+    @property
+    def has_commands(self) -> bool:
+        return any(calls.ran(0, math.inf) for calls in (self._own, *self._hosts))
+
     def was_written_by_call(self, time: float) -> bool:
         """Tell whether a command of this run, or of the conversation behind it, was running."""
         return any(calls.ran(time, time) for calls in (self._own, *self._hosts))

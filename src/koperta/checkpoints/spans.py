@@ -14,6 +14,11 @@ class Span(NamedTuple):
     end: Checkpoint | None  # It is None while the work goes on.
     has_ended: bool = False  # It said so itself, and did not merely give way to the next.
 
+    @property
+    def stage(self) -> str:
+        """It is empty for a turn, whose checkpoint no message has called for."""
+        return self.name if self.start.message else ""
+
 
 def spans_of(checkpoints: Iterable[Checkpoint]) -> list[Span]:
     spans: list[Span] = []

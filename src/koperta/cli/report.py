@@ -6,6 +6,7 @@ from koperta.cli.output import Exit, complain, say
 from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
 from koperta.review.report import report
+from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import counted
@@ -21,5 +22,6 @@ def print_report(options: Namespace) -> int:
         complain(f"This is {run.name}, the newest of {counted(len(runs), 'run')} here.")
     run.refresh()
     unreadable = [entry.where for entry in run.unreadable]
-    say(report(run.state.title or run.title, run.state, run.absence, unreadable))
+    changes = run.review_material(None, is_a_check=True) if isinstance(run, LocalRun) else None
+    say(report(run.state.title or run.title, run.state, run.absence, unreadable, changes))
     return Exit.OK

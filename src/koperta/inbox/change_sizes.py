@@ -62,13 +62,12 @@ class ChangeSizes:
 def _measure(run: LocalRun) -> ChangeSize | None:
     """What a review of the run would begin with. None if that is nothing, or cannot be had."""
     # These are imported here, as they would slow the launch.
-    from koperta.review.pages.changed_files import file_set
-    from koperta.review.pages.page import PageMaker
+    from koperta.review.pages.changed_files import counted_files
 
     try:
-        comparisons = run.review_material(None).comparisons
+        material = run.review_material(None, is_a_check=True)
     except KopertaError:
         return None
-    if not (comparisons and comparisons[0].changes):
-        return None
-    return ChangeSize(len(comparisons[0].changes), *file_set(comparisons[0], PageMaker()).counts)
+    files = counted_files(material)
+    added, removed = (sum(page.counts[side] for page in files) for side in (0, 1))
+    return ChangeSize(len(files), added, removed) if files else None

@@ -10,11 +10,12 @@ from koperta.protocol.message import WholeMessage
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.review.collect.proposed import proposed_files
 from koperta.review.git import bases
-from koperta.review.git.repository import GitFailed, Repository
+from koperta.review.git.repository import Repository
 from koperta.review.marks.places import is_named_like_a_secret
-from koperta.review.model import Change, Comparison, Document, Excerpt, Material
+from koperta.review.model import Comparison, Document, Excerpt, Material
 from koperta.store.checkout import checkout_of
 from koperta.supervisor.local_run import LocalRun
+from koperta.system.git import GitFailed
 
 _IGNORED = "is ignored by git, and stays on its own machine"
 _SECRET = "may hold secrets, and stays on its own machine"
@@ -30,6 +31,8 @@ def fit_to_publish(run: LocalRun, request: WholeMessage, material: Material) -> 
     names += [excerpt.name for excerpt in material.excerpts if excerpt.lines]
     names += [change.name for found in material.comparisons for change in found.changes]
     why = _reasons(dict.fromkeys(names), root, run.location.home)
+    # A remote's address in git's own settings may hold a token.
+    why |= {name: _SECRET for name in names if "/.git/" in f"/{name}"}
     if not why:
         return material
     call = read_prompt(request)
@@ -52,7 +55,7 @@ def fit_to_publish(run: LocalRun, request: WholeMessage, material: Material) -> 
 
 def _without(why: dict[str, str], comparison: Comparison) -> Comparison:
     changes = (
-        Change(c.name, c.status, remarks=(f"It {why[c.name]}.",), is_declared=c.is_declared)
+        replace(c, old_text=None, text=None, digest="", blob="", remarks=(f"It {why[c.name]}.",))
         if c.name in why
         else c
         for c in comparison.changes

@@ -6,8 +6,9 @@ what an approval's digests stand for, and a run on another machine can send it a
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache, cached_property
+from itertools import chain
 from typing import Literal
 
 from koperta.errors import KopertaError
@@ -22,10 +23,11 @@ MAX_BYTES = 5 * 1024 * 1024  # This bounds one file.
 BUDGET = 48 * 1024 * 1024  # This bounds the bytes of all the files in one review.
 MOST_DOCUMENTS = 1000
 MOST_CHANGES = 5000
+MOST_SPANS = 50  # A review offers this many of the latest turns or stages.
 _LONGEST_JSON = 2 * BUDGET
 _LONGEST_TEXT = 16 * 1024 * 1024  # A plan inside a message may be as long as the message.
 
-Base = Literal["start", "commit", "branch", "reviewed"]
+Base = Literal["start", "run", "span", "brought", "commit", "branch", "reviewed", "plan"]
 Status = Literal["changed", "new", "deleted", "renamed", "unchanged", "unknown"]
 
 
@@ -54,6 +56,21 @@ class Change:
     old_name: str = ""  # Only a renamed file has one.
     remarks: tuple[str, ...] = ()  # These sentences say what the lines do not show.
     is_declared: bool = False  # The agent has named it.
+    # It is a `checkpoints.Author`, or empty. More may become known of it while the file stays.
+    author: str = field(default="", compare=False)
+    warning: str = ""  # This label asks for a second look, as "git's settings" does.
+    folded: str = ""  # It says why few would read the file, as "a lock file" does.
+    is_incidental: bool = False  # It is ignored output of a command, which no yes covers.
+    blob: str = ""  # A checkpoint has this version under this id.
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.author in ("other", "outside")
+
+    @property
+    def is_counted(self) -> bool:
+        """The review, the board and the report all count these as the run's work."""
+        return not (self.is_foreign or self.is_incidental)
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,7 @@ class Comparison:
     subject: str = ""  # This is the first line of that commit's message.
     changes: tuple[Change, ...] = ()
     remarks: tuple[str, ...] = ()  # These sentences say what could not be known or listed.
+    checkpoint: int = 0  # The base is this checkpoint, and not a commit.
 
 
 @dataclass(frozen=True)
@@ -98,6 +116,14 @@ class ProposedFile:
 
 
 @dataclass(frozen=True)
+class GitPreview:
+    """What one `git add`, `git commit` or `git push` in a command would take."""
+
+    name: str  # It is a heading, such as "git add takes 3 files".
+    lines: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Material:
     documents: tuple[Document, ...] = ()
     comparisons: tuple[Comparison, ...] = ()  # The one to open comes first.
@@ -107,6 +133,7 @@ class Material:
     budget: int = BUDGET  # A second look must have the same, to find the same.
     proposed: tuple[ProposedFile, ...] = ()  # This is what a tool call would make of each file.
     marks: tuple[Mark, ...] = ()  # These deserve a second look in a tool call.
+    git_previews: tuple[GitPreview, ...] = ()
 
     @property
     def changes(self) -> tuple[Change, ...]:
@@ -114,7 +141,7 @@ class Material:
 
     @property
     def covered_changes(self) -> tuple[Change, ...]:
-        return self.changes if self.covers_changes else ()
+        return tuple(c for c in self.changes if self.covers_changes and not c.is_incidental)
 
     @property
     def digests(self) -> dict[str, str]:
@@ -135,11 +162,18 @@ class Material:
     @property
     def listing_name(self) -> str:
         """`texts` has the list of the changes under this name, which no file can have."""
-        return f"/changes since {self.comparisons[0].commit}"
+        first = self.comparisons[0]
+        return f"/changes since {f'checkpoint {first.checkpoint}' if first.checkpoint else first.commit}"
+
+    def present_text(self, name: str) -> str | None:
+        """Give the text that a file has now, if any part of the review shows that."""
+        present = (c for c in self.comparisons if c.base not in ("span", "brought"))
+        texts = (change.text for c in present for change in c.changes if change.name == name)
+        return next(chain((d.text for d in self.documents if d.name == name), texts), None)
 
     @property
-    def _covered(self) -> list[Document | Change | ProposedFile]:
-        return [*self.documents, *self.covered_changes, *self.proposed]
+    def _covered(self) -> list[Document | Change | ProposedFile | GitPreview]:
+        return [*self.documents, *self.covered_changes, *self.proposed, *self.git_previews]
 
     def names_changed_in(self, later: "Material") -> list[str]:
         """Compare what a reply is about. A file that has appeared or gone counts too."""
@@ -172,6 +206,7 @@ class Review:
         ]
         # A move's remark is all that tells of a file that has appeared at its target.
         changes += [[file.name, file.remarks] for file in self.material.proposed if file.remarks]
+        changes += [[preview.name, preview.lines] for preview in self.material.git_previews]
         return digest_of([self.request.digest, self.digests, *changes])
 
     @cached_property
@@ -217,11 +252,13 @@ def _is_within_limits(material: Material) -> bool:
     words += [word for c in changes for word in (c.name, c.old_name, " ".join(c.remarks))]
     words += [word for c in comparisons for word in (c.title, c.subject, " ".join(c.remarks))]
     words += [word for e in excerpts for word in (e.problem, "\n".join(e.lines))]
+    words += [word for c in changes for word in (c.author, c.warning, c.folded)]
+    words += [word for preview in material.git_previews for word in (preview.name, *preview.lines)]
     texts += [text for f in material.proposed for p in f.passages for text in (p.before, p.after)]
     return (
         len(material.documents) <= MOST_DOCUMENTS + 1
         and len(excerpts) <= MOST_DOCUMENTS
-        and len(comparisons) <= 3
+        and len(comparisons) <= MOST_SPANS + 5
         and all(len(comparison.changes) <= MOST_CHANGES for comparison in comparisons)
         and all(len(text) <= max(_LONGEST_TEXT, 4 * MAX_BYTES) for text in texts)
         and all(len(word) <= 20_000 for word in words)

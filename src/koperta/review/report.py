@@ -15,6 +15,9 @@ from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.times import date_and_time
 from koperta.protocol.vocabulary import Decision, PromptKind
 from koperta.review.collect.mentions import mentioned_files
+from koperta.review.model import Material
+from koperta.review.pages.changed_files import counted_files
+from koperta.review.pages.page import Page
 from koperta.run import standing
 from koperta.run.prompts import PromptRecord, Response
 from koperta.run.standing import Absence
@@ -28,13 +31,20 @@ _STATES = {State.NEEDS_USER: "waits for the user", State.PENDING: "not started"}
 _DIGEST_SHOWN = 12
 
 
-def report(title: str, state: RunState, absence: Absence, unreadable: Sequence[str]) -> str:
+def report(
+    title: str,
+    state: RunState,
+    absence: Absence,
+    unreadable: Sequence[str],
+    changes: Material | None = None,
+) -> str:
     """The whole report. `unreadable` names the files that could not be read as messages."""
     blocks = [f"# {_inline(title)}", *_summary(state, absence)]
     if unreadable:
         names = ", ".join(map(_inline, unreadable))
         blocks.append(f"**Left out,** as they cannot be read: {names}")
     blocks += _section("Stages", _stage_table(state, absence))
+    blocks += _section("Changes", _changes(changes) if changes else ())
     blocks += _section("Failures and aborts", _failures(state))
     records = enumerate(state.prompts.all.values(), 1)
     blocks += _section(
@@ -97,6 +107,23 @@ def _gate(gate: Gate) -> str:
     if gate.passed is not None:
         parts.append(f"tests {gate.passed}" + (f"/{gate.total}" if gate.total is not None else ""))
     return ", ".join(filter(None, parts))
+
+
+def _changes(material: Material) -> Iterator[str]:
+    """List the files that the review and the board count."""
+    if files := counted_files(material):
+        added, removed = (sum(page.counts[side] for page in files) for side in (0, 1))
+        title = _inline(material.comparisons[0].title)
+        yield f"{counted(len(files), 'file')}, +{added:,} −{removed:,}, {title}:"
+        yield "\n".join(f"- {_code(page.name)} {_file_facts(page)}" for page in files)
+
+
+def _file_facts(page: Page) -> str:
+    assert page.change is not None
+    change, (added, removed) = page.change, page.counts
+    words = [change.status] * (change.status in ("new", "deleted", "renamed"))
+    words += [f"+{added:,} −{removed:,}", *filter(None, [change.warning, change.folded])]
+    return f"({', '.join(words)})"
 
 
 def _failures(state: RunState) -> Iterator[str]:

@@ -30,10 +30,13 @@ class NoRepository(GitFailed):
     pass
 
 
-def ask_git(folder: Path, *arguments: str, given: bytes = b"") -> bytes:
+def ask_git(
+    folder: Path, *arguments: str, given: bytes = b"", may_find_none: bool = False
+) -> bytes:
     """Read from a project's repository, with none of its programs started. Raises GitFailed."""
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
-    return run_git(folder, [*settings, *arguments], own_environment() | _READ_ONLY, given)
+    environment = own_environment() | _READ_ONLY
+    return run_git(folder, [*settings, *arguments], environment, given, may_find_none=may_find_none)
 
 
 def try_git(folder: Path, *arguments: str) -> str:
@@ -54,6 +57,7 @@ def run_git(
     environment: Mapping[str, str],
     given: bytes = b"",
     timeout: float = _TIMEOUT_S,
+    may_find_none: bool = False,
 ) -> bytes:
     """Give git's output. Raises GitFailed."""
     try:
@@ -71,7 +75,7 @@ def run_git(
         raise GitFailed(f"git gave no answer in {timeout:g} seconds") from None
     except OSError as error:
         raise GitFailed(f"git cannot be run: {cause_of(error)}") from None
-    if done.returncode:
+    if done.returncode and not (may_find_none and done.returncode == 1):
         raise _failure(folder, done.stderr.decode("utf-8", "replace"))
     return done.stdout
 

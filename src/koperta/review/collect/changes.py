@@ -1,38 +1,44 @@
-"""Every file that differs from a base, whether or not the agent has named it."""
+"""Every file that differs from a commit, whether or not the agent has named it."""
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from koperta.review.collect.project import OUTSIDE, CannotOpen, Project
+from koperta.review.collect.declared import (
+    IGNORED,
+    Declared,
+    on_disk,
+    remark_on,
+    without_old_version,
+)
+from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
 from koperta.review.collect.versions import Pair, Version, change_of
 from koperta.review.git.bases import Start, commit_at, predates_history, start_commit
-from koperta.review.git.repository import FILE, LINK, GitFailed, NoRepository, Repository
+from koperta.review.git.repository import Repository
 from koperta.review.git.working_tree import Differing, WorkingTree
 from koperta.review.model import MAX_BYTES, MOST_CHANGES, Base, Change, Comparison
+from koperta.system.git import GitFailed, NoRepository
 from koperta.text import counted
 
 _MOST_REPOSITORIES = 100
-_IGNORED = "Git ignores this file, so there is no old version. It is shown in full."
 
 
-@dataclass
-class Declared:
-    """The files that the agent has named."""
+def against_later_commits(project: Project, start: Start, declared: Declared) -> list[Comparison]:
+    """Compare with the last commit and the branch's start, beside a checkpoint of the start."""
+    finder = _Finder(project, start, declared)
+    try:
+        repository = Repository(project.root)
+        bases = [Comparison("commit", "since the last commit", repository.head)]
+        if (fork := repository.branch_start()) not in ("", repository.head):
+            bases.append(Comparison("branch", "since the branch began", fork))
+        return [finder.compare(repository, base) for base in bases if base.commit]
+    except GitFailed:
+        return []
 
-    changed: dict[str, None] = field(default_factory=dict)  # These are always listed.
-    mentioned: set[str] = field(default_factory=set)  # These may be folders too.
-    unfound: set[str] = field(default_factory=set)  # These fit no file on the disk.
-    outside: list[str] = field(default_factory=list)
 
-    def includes(self, name: str) -> bool:
-        folders = (name[:end] for end, letter in enumerate(name) if letter == "/")
-        return name in self.changed or not self.mentioned.isdisjoint([name, *folders])
-
-
-def comparisons(
-    project: Project, start: Start, declared: Declared, *, is_first_enough: bool = False
+def against_commits(
+    project: Project, start: Start, declared: Declared, is_first_enough: bool
 ) -> list[Comparison]:
     """Compare with the work's start, the last commit and the branch's start, where they differ."""
     finder = _Finder(project, start, declared)
@@ -91,42 +97,28 @@ class _Finder:
             remarks.append(f"{more} cannot be listed: the limit is {MOST_CHANGES:,}.")
         subject = repository.subject(empty.commit) if empty.commit else ""
         return replace(
-            empty, subject=subject or "", changes=self._ordered(changes), remarks=tuple(remarks)
+            empty,
+            subject=subject or "",
+            changes=self._declared.completed(changes),
+            remarks=tuple(remarks),
         )
 
     def without_git(self, failure: GitFailed) -> Comparison:
         why = f"It is shown in full: {failure}."
         names = self._declared.changed
-        changes = [self._change(self._alone(name, why)) for name in names]
+        changes = [self._change(without_old_version(self._project, name, why)) for name in names]
         is_plain = isinstance(failure, NoRepository)
         remark = f"{'Other changes' if names else 'Changes'} cannot be found: {failure}"
         remarks = () if is_plain and names else (f"{remark}." if is_plain else remark,)
         title = "with no git history" if is_plain else "that git could not compare"
-        return Comparison("commit", title, changes=self._ordered(changes), remarks=remarks)
+        return Comparison(
+            "commit", title, changes=self._declared.completed(changes), remarks=remarks
+        )
 
     def _change(self, pair: Pair) -> Change:
         if pair not in self._changes:
-            self._changes[pair] = self._marked(change_of(pair))
+            self._changes[pair] = self._declared.marked(change_of(pair))
         return self._changes[pair]
-
-    def _marked(self, change: Change) -> Change:
-        names = filter(None, (change.name, change.old_name))
-        is_named = any(map(self._declared.includes, names))
-        # No search of the disk could find the bare name of a file that is gone.
-        return replace(change, is_declared=is_named or _name_gone(change) in self._declared.unfound)
-
-    def _ordered(self, changes: list[Change]) -> tuple[Change, ...]:
-        """What the agent declared comes first. Within that, files of one folder stay together."""
-        gone = {c.old_name for c in changes} | (
-            set(map(_name_gone, changes)) & self._declared.unfound
-        )
-        listed = [c for c in changes if not (c.status == "unknown" and c.name in gone)]
-        listed += [
-            Change(name, "unknown", remarks=(f"The file {OUTSIDE}",), is_declared=True)
-            for name in self._declared.outside
-        ]
-        listed.sort(key=lambda c: (not c.is_declared, c.name.split("/")[:-1], c.name))
-        return tuple(listed[:MOST_CHANGES])
 
     def _pairs(
         self, repository: Repository, folder: str, commit: str, base: Base
@@ -146,7 +138,7 @@ class _Finder:
             if holder := self._repository_above(tree, name):
                 inner.setdefault(holder, "")
             elif old := entries.get(name):
-                same = self._version(folder + name, old.mode)
+                same = on_disk(self._project, folder + name, old.mode)
                 yield Pair(same, same, is_unchanged=True)
             else:
                 ignored.append(name)
@@ -156,7 +148,7 @@ class _Finder:
             self._unlisted += 1
         self._room -= len(others)
         yield from self._read(tree, folder, list(files.values()))
-        yield from (self._alone(folder + name, _IGNORED) for name in ignored)
+        yield from (without_old_version(self._project, folder + name, IGNORED) for name in ignored)
         for name, recorded in inner.items():
             yield from self._inner_pairs(tree, folder, name, recorded, base)
 
@@ -172,7 +164,7 @@ class _Finder:
         if not (outer.is_real_folder(name) and os.path.lexists(path / ".git")):
             if (now := outer.staged(name)) != recorded:
                 moved = f"{_moved(recorded, now)} Its files are not checked out."
-                yield _remark_on(place, moved if now else "This submodule is gone.")
+                yield remark_on(place, moved if now else "This submodule is gone.")
             return
         try:
             if len(self._trees) > _MOST_REPOSITORIES and f"{place}/" not in self._trees:
@@ -183,18 +175,18 @@ class _Finder:
             if is_new or (
                 not recorded and base == "start" and self._is_fresh_clone(outer, repository)
             ):
-                yield _remark_on(place, f"This repository is new here, at {repository.head[:7]}.")
+                yield remark_on(place, f"This repository is new here, at {repository.head[:7]}.")
             if commit and repository.subject(commit) is None:
                 raise GitFailed(f"its commit {commit[:7]} cannot be had")
             pairs = list(self._pairs(repository, f"{place}/", commit, base))
             yield from pairs
             if recorded not in ("", repository.head) and all(p.is_unchanged for p in pairs):
-                yield _remark_on(place, f"{_moved(recorded, repository.head)} No file differs.")
+                yield remark_on(place, f"{_moved(recorded, repository.head)} No file differs.")
         except GitFailed as failure:
             why = f"The repository {place} cannot be compared: {failure}."
-            yield _remark_on(place, why)
+            yield remark_on(place, why)
             inside = (name for name in self._declared.changed if name.startswith(f"{place}/"))
-            yield from (self._alone(name, why) for name in inside)
+            yield from (without_old_version(self._project, name, why) for name in inside)
 
     def _own_base(self, repository: Repository, base: Base) -> str:
         """Choose a base for an inner repository that the outer one records no commit of."""
@@ -220,7 +212,7 @@ class _Finder:
         files.sort(key=lambda file: not self._declared.includes(folder + file.name))
         news, wanted = {}, set()
         for name, old, mode in files:
-            new = None if mode is None else self._version(folder + name, mode)
+            new = None if mode is None else on_disk(self._project, folder + name, mode)
             news[name] = new and replace(new, object_id=tree.staged(name))
             size = sizes.get(old.object_id) if old else None
             if (
@@ -244,31 +236,9 @@ class _Finder:
                 filter_name=given.get("filter", "").replace("unset", "")[:100] if old else "",
             )
 
-    def _version(self, name: str, mode: int) -> Version:
-        try:
-            return Version(name, mode, self._project.read(name))
-        except CannotOpen as problem:
-            return Version(name, mode, problem=str(problem))
-
-    def _alone(self, name: str, why: str) -> Pair:
-        """Read a declared file that git knows nothing about."""
-        version = self._version(name, LINK if os.path.islink(self._project.root / name) else FILE)
-        if version.problem:
-            return _remark_on(name, f"{name} {version.problem}")
-        return Pair(None, version, unknown_because=why)
-
-
-def _remark_on(name: str, sentence: str) -> Pair:
-    return Pair(None, Version(name), unknown_because=sentence)
-
 
 def _moved(old_commit: str, commit: str) -> str:
     return f"This submodule moved from {old_commit[:7] or 'nothing'} to {commit[:7]}."
-
-
-def _name_gone(change: Change) -> str:
-    """Give the bare name that a deleted or renamed file had."""
-    return (change.name if change.status == "deleted" else change.old_name).rpartition("/")[2]
 
 
 def _why_no_blob(size: int | None) -> str:

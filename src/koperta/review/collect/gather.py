@@ -11,7 +11,9 @@ from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.vocabulary import PromptKind
-from koperta.review.collect.changes import Declared, comparisons
+from koperta.review.collect.comparisons import comparisons
+from koperta.review.collect.declared import Declared
+from koperta.review.collect.git_commands import git_previews
 from koperta.review.collect.mentions import (
     file_in_value,
     files_in_sentences,
@@ -58,6 +60,7 @@ def gather(
         return Material(
             documents=tuple(_documents(project, body, payload.documents(body))),
             proposed=proposed_files(call, project.root, budget),
+            git_previews=git_previews(call, project.root),
             marks=() if is_a_check else tuple(marks_of(call, project.root)),
             budget=budget,
         )
@@ -99,7 +102,7 @@ def _without_new_documents(comparison: Comparison, documents: Sequence[Document]
 def _compared(
     project: Project, work: Work, declared: Declared, is_a_check: bool
 ) -> tuple[Comparison, ...]:
-    found = comparisons(project, work.start, declared, is_first_enough=is_a_check)
+    found = comparisons(project, work, declared, is_first_enough=is_a_check)
     if project.root == work.location.project:
         return tuple(found)
     remark = f"The agent works in the worktree {project.root}"

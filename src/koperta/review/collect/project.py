@@ -7,7 +7,7 @@ import unicodedata
 from functools import cached_property
 from pathlib import Path
 
-from koperta import home
+from koperta.checkpoints.run_files import run_file_test
 from koperta.errors import cause_of
 from koperta.review.file_text import as_text, language_of
 from koperta.review.model import BUDGET, MAX_BYTES, MISSING, Document
@@ -17,10 +17,6 @@ from koperta.system.paths import name_key, native_path, path_within
 
 OUTSIDE = "is outside the project, so it was not opened."
 _NOT_SEARCHED = re.compile(r"\..*|node_modules|bin|obj|__pycache__|venv|refactor-result[0-9]*")
-# The rules and settings at the top of `.koperta` are not a run, and a change to them matters.
-_RUN_FOLDERS = re.compile(
-    r"(?:^|/)(?:refactor-result(?:-test)?[0-9]*/|\.koperta/(?![^/]*\.toml$))", re.IGNORECASE
-)
 _MOST_SEARCHED_ENTRIES = 50_000
 _NAMESAKES = 5
 
@@ -36,8 +32,9 @@ class Project:
         """`root` is the checkout that the agent works in, if that is not the project itself."""
         self.root = root or location.project
         self._location = location
+        self.is_part_of_a_run = run_file_test(self.root, location.path)
         self._budget = budget
-        self._room = budget
+        self.room = budget
         self._paid_for: set[str] = set()
         self._folders: dict[str, str | None] = {}  # None marks one that leads out of the project.
         self._read: dict[str, bytes] = {}
@@ -80,42 +77,26 @@ class Project:
             try:
                 if path.is_symlink():
                     return os.fsencode(os.readlink(path))
-                data, _ = files.read_regular(path, min(MAX_BYTES, self._room))
+                data, _ = files.read_regular(path, min(MAX_BYTES, self.room))
             except files.TooLarge:
                 raise CannotOpen(self._why_too_large(path)) from None
             except (FileNotFoundError, NotADirectoryError, ValueError):
                 raise CannotOpen(MISSING) from None
             except OSError as error:
                 raise CannotOpen(f"cannot be shown: {cause_of(error)}.") from None
-            self._room -= len(data)
+            self.room -= len(data)
             self._read[name] = data
         return self._read[name]
 
     def spend(self, key: str, size: int) -> bool:
         """Count bytes from elsewhere against the budget, once for each key, if they fit."""
-        if key not in self._paid_for and size <= self._room:
+        if key not in self._paid_for and size <= self.room:
             self._paid_for.add(key)
-            self._room -= size
+            self.room -= size
         return key in self._paid_for
 
-    def is_part_of_a_run(self, name: str) -> bool:
-        """Messages, and koperta's own files, are no work of the agent's."""
-        return bool(_RUN_FOLDERS.search(name) or self._own_files.fullmatch(name))
-
-    @cached_property
-    def _own_files(self) -> re.Pattern[str]:
-        patterns = []
-        if (run := path_within(self._location.path, self.root)) is not None:
-            folder = "".join(f"{re.escape(part)}/" for part in run.parts)
-            beside = "".join(f"{re.escape(part)}/" for part in run.parts[:-1])
-            patterns.append(rf"{folder}(?:[^/]*\.json|\.[^/]*(?:lock|tmp))")
-            patterns.append(rf"{beside}\.?{re.escape(run.name)}(?:\.[^/]*)?")
-        if state := path_within(home.state_folder(), self.root):
-            patterns.append(f"{re.escape(state.as_posix())}/.*")
-        return re.compile("|".join(patterns))
-
     def _why_too_large(self, path: Path) -> str:
-        if self._room >= MAX_BYTES or os.path.getsize(path) > MAX_BYTES:
+        if self.room >= MAX_BYTES or os.path.getsize(path) > MAX_BYTES:
             return "is larger than 5 MiB, so it is not shown."
         return f"is not shown: one review holds {self._budget / 2**20:g} MiB, and this one is full."
 

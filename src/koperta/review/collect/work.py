@@ -1,11 +1,17 @@
 """What a run says about the work that a review is of: when and where it began."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from koperta.adapters.coding.actions import AgentAction
+from koperta.checkpoints.changes import History
+from koperta.checkpoints.model import Checkpoint
+from koperta.checkpoints.moments import key_of, moment_of
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
+from koperta.protocol.vocabulary import Action
 from koperta.review.git.bases import Start
 from koperta.run.state import RunState
+from koperta.run.units import ACTIVE
 from koperta.store.location import Location
 
 _MOST_PROMPTS = 200  # Their payloads are read again, so only the latest are taken.
@@ -17,13 +23,44 @@ class Work:
     start: Start
     folder: str  # The agent says that it works here.
     declared_before: tuple[str, ...]  # Its earlier prompts have named these files as changed.
+    state: RunState
+    stage: str = ""  # It is empty for the work of the whole run.
+
+    @property
+    def is_conversation(self) -> bool:
+        return self.start.noun == "conversation"
+
+    def message_keys(self) -> set[str] | None:
+        """Give the keys that this run's checkpoints may have. A conversation's have none."""
+        state = self.state
+        if self.is_conversation:
+            return None
+        return {key_of(message) for message in state.messages if moment_of(message, state)}
+
+    def for_whole_run(self) -> "Work":
+        return replace(self, stage="")
+
+    def base_in(self, history: History) -> Checkpoint | None:
+        """Find the checkpoint of the work's very start. A later one would hide some of it."""
+        messages, start = self.state.messages, history.start
+        if self.is_conversation:
+            call = next((m.time for m in messages if m.action == AgentAction.CALL_BEGAN), None)
+            is_moved = history.series.root != self.location.project
+            return start if start and (is_moved or not call or call > start.time - 2) else None
+        first = _first_message(self.state, self.stage or None)
+        starts = (m for m in messages if m.action == Action.STAGE_START)
+        began = next((m for m in starts if self.stage and m.recipient.stage == self.stage), first)
+        keys = [key_of(message) for message in (first, began) if message]
+        return next(
+            (c for c in history.checkpoints if c.kind == "start" and c.message in keys), None
+        )
 
 
 def work_behind(
     request: WholeMessage | None, state: RunState, location: Location, is_conversation: bool
 ) -> Work:
-    """Describe the work of the request's stage, or with no request, of the whole run."""
-    stage = request.sender.stage if request and not request.sender.is_orchestrator else None
+    """Describe the work of the request's stage, or with no request, of the one that is at work."""
+    stage = (request.sender.stage or None) if request else _stage_at_work(state)
     noun = "conversation" if is_conversation else "run" if stage is None else "stage"
     if is_conversation:
         stage = None
@@ -33,7 +70,17 @@ def work_behind(
     start = Start(noun, commit)
     if first and not first.asks:  # A stage that is first heard of as it asks began earlier.
         start = Start(noun, commit, first.time, _saved_at(location, first))
-    return Work(location, start, state.folder, _declared_before(state, request, stage))
+    return Work(
+        location, start, state.folder, _declared_before(state, request, stage), state, stage or ""
+    )
+
+
+def _stage_at_work(state: RunState) -> str | None:
+    """Once every stage has ended, and while there is only one, the work is the whole run's."""
+    begun = [stage for stage in state.stages.values() if stage.first_message]
+    active = [stage for stage in begun if stage.state in ACTIVE and len(begun) > 1]
+    latest = max(reversed(active), key=lambda stage: stage.last_heard or 0, default=None)
+    return latest.name if latest else None
 
 
 def _saved_at(location: Location, message: Message) -> float | None:

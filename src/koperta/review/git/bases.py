@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from koperta.review.git.repository import GitFailed, ReflogEntry, Repository
+from koperta.review.git.repository import ReflogEntry, Repository
 from koperta.store.checkout import COMMIT_ID
+from koperta.system.git import GitFailed
 from koperta.system.paths import path_within
 
 _SAME_MOMENT_S = 2  # A message's own time is in whole seconds, and precedes its saving.

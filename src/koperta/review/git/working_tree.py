@@ -60,9 +60,24 @@ class WorkingTree:
         indexed = self._index.get(name)
         return indexed.entry.object_id if indexed else ""
 
+    def staged_changes(self) -> dict[str, str]:
+        """Give git's letter for each file that differs between HEAD and the index."""
+        tree = self.repository.tree(self.repository.head)
+        edited = (name for name, item in self._index.items() if tree.get(name) != item.entry)
+        gone = dict.fromkeys(tree.keys() - self._index.keys(), "D")
+        return gone | {name: "M" if name in tree else "A" for name in edited}
+
+    def unstaged_changes(self) -> dict[str, str]:
+        """Give git's letter for each tracked file that differs between the index and the disk."""
+        found = self._differing_from({name: item.entry for name, item in self._index.items()})
+        return {file.name: "M" if file.mode else "D" for file in found if file.old}
+
     def differing(self, commit: str) -> list[Differing]:
         """Tracked files come first, so that a flood of new ones cannot crowd them out."""
-        tree = self.repository.tree(commit)
+        return self._differing_from(self.repository.tree(commit))
+
+    def _differing_from(self, tree: dict[str, TreeEntry]) -> list[Differing]:
+        is_sparse = self.repository.settings.get("core.sparsecheckout") == "true"
         found, with_other_line_ends = [], []
         for name in dict.fromkeys([*tree, *self._index, *self._untracked]):
             old = tree.get(name)
@@ -71,7 +86,7 @@ class WorkingTree:
             if name.endswith("/") or (old is None and self._is_left_out(name)):
                 continue
             mode = self.mode_of(name, old)
-            if mode is None and (old is None or (indexed and indexed.is_sparse)):
+            if mode is None and (old is None or (indexed and indexed.is_sparse and is_sparse)):
                 continue
             if old and mode == old.mode:
                 as_it_is, with_lf = self._object_ids(name, len(old.object_id))

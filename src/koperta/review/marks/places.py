@@ -166,6 +166,12 @@ def is_named_like_a_secret(name: str) -> bool:
     return bool(_KNOWN_PLACES[Risk.SECRETS].search(f"/{name.lower()}"))
 
 
+def settings_label(name: str) -> str:
+    """Say whose settings a path with forward slashes holds, if anyone's."""
+    labels = (Risk.GIT_SETTINGS, Risk.AGENT_SETTINGS, Risk.KOPERTA_SETTINGS)
+    return next((r.value for r in labels if _KNOWN_PLACES[r].search(f"/{name.lower()}")), "")
+
+
 def _is_elsewhere(path: str) -> bool:
     """Whether a path is outside any project, and must not be looked up: that may open a share."""
     has_foreign_drive = PureWindowsPath(path[:3]).is_absolute() and not os.path.isabs(path)

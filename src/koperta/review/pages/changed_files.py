@@ -12,6 +12,14 @@ from koperta.review.pages.page import DiffPage, Page, PageMaker, short_names
 from koperta.review.saved.viewed import ViewedMarks
 from koperta.text import counted
 
+# The run's own files need no such sentence.
+_AUTHORS = {
+    "other": "Another agent or stage changed this file.",
+    "outside": "This file changed outside any call: by you, or by a program in the background.",
+    "mixed": "This run changed this file, and so did somebody else.",
+    "unknown": "Who changed this file is not known.",
+}
+
 
 @dataclass(eq=False)
 class FileSet:
@@ -22,7 +30,8 @@ class FileSet:
 
     @property
     def counts(self) -> tuple[int, int]:
-        return sum(p.counts[0] for p in self.pages), sum(p.counts[1] for p in self.pages)
+        own = [page.counts for page in self.pages if page.change and page.change.is_counted]
+        return sum(added for added, _ in own), sum(removed for _, removed in own)
 
 
 @dataclass(eq=False)
@@ -30,11 +39,18 @@ class ChangedFiles:
     sets: list[FileSet]  # What a reply is about comes first.
     viewed: ViewedMarks
     shown: int = 0  # The set at this index is on screen.
-    marks_undeclared: bool = True  # False where there is no request that could declare a file
+    ignores_white_space: bool = False
+    marks_undeclared: bool = True  # Without a request, nothing could have declared a file.
 
     @property
     def current(self) -> FileSet:
         return self.sets[self.shown]
+
+    def compare_loosely(self) -> None:
+        """Get every page ready to ignore white space. Blocks."""
+        for page in (page for found in self.sets for page in found.pages):
+            if isinstance(page, DiffPage):
+                page.compare_loosely()
 
 
 def changed_files(
@@ -49,10 +65,21 @@ def changed_files(
     files = ChangedFiles([file_set(c, maker) for c in material.comparisons], viewed)
     if material.listing_name in before or any(c.name in before for c in material.changes):
         since = _since_last_review(material, before)
-        files.sets.append(file_set(since, maker, revision_lead or ()))
+        # It goes before the earlier turns, which may be many.
+        place = next(
+            (i for i, c in enumerate(material.comparisons) if i > 1 and c.base == "span"),
+            len(files.sets),
+        )
+        files.sets.insert(place, file_set(since, maker, revision_lead or ()))
         if revision_lead is not None and since.changes:
-            files.shown = len(files.sets) - 1
+            files.shown = place
     return files
+
+
+def counted_files(material: Material) -> list[Page]:
+    """Give the pages of the files that count as the run's work. Blocks."""
+    pages = file_set(material.comparisons[0], PageMaker()).pages if material.comparisons else []
+    return [page for page in pages if page.change and page.change.is_counted]
 
 
 def _since_last_review(material: Material, before: Mapping[str, str]) -> Comparison:
@@ -110,7 +137,9 @@ def _page(change: Change, comparison: Comparison, maker: PageMaker, lead: Sequen
         if difference.is_white_space_only:
             lead += remarks("Only white space has changed: tabs (→), spaces or line breaks.")
         if difference.edits:
-            return DiffPage(name, difference, lead)
+            page = DiffPage(name, difference, lead)
+            page.is_folded = bool(change.folded)
+            return page
         lead += remarks("Its lines are as they were." if text else "")
     if text:
         return maker.whole(name, text, language, lead)
@@ -118,6 +147,10 @@ def _page(change: Change, comparison: Comparison, maker: PageMaker, lead: Sequen
 
 
 def _about(change: Change, comparison: Comparison) -> Iterator[str]:
+    if change.author in _AUTHORS:
+        yield _AUTHORS[change.author]
+    if change.folded:
+        yield f"This is {change.folded}, so its lines are folded at first."
     if change.status == "new":
         yield f"{change.name} is new{', and empty' if change.text == '' else ''}."
     elif change.status == "deleted":

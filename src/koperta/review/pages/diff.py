@@ -1,5 +1,6 @@
 """The difference between two texts, as lines to show."""
 
+import copy
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -35,7 +36,17 @@ class Difference:
 
     def __init__(self, old: str, new: str, language: str = "", most: int = MOST_COMPARED) -> None:
         self.old, self.new = SplitText(old, language), SplitText(new, language)
-        self.edits, self.is_exact = edits_between(self.old.pieces, self.new.pieces, most)
+        self._compare(self.old.pieces, self.new.pieces, most)
+
+    def without_white_space(self) -> "Difference":
+        """Compare the same texts as `git diff -w` would. Blocks."""
+        other = copy.copy(self)
+        old, new = (["".join(p.split()) for p in text.pieces] for text in (self.old, self.new))
+        other._compare(old, new, MOST_COMPARED)
+        return other
+
+    def _compare(self, old: Sequence[str], new: Sequence[str], most: int) -> None:
+        self.edits, self.is_exact = edits_between(old, new, most)
         if len(self.edits) > _MOST_EDITS:
             first, last = self.edits[0], self.edits[-1]
             self.edits = [Edit(first.old_start, last.old_end, first.start, last.end)]

@@ -62,7 +62,9 @@ class DiffPage(Page):
 
     def __init__(self, name: str, difference: Difference, lead: Sequence[Line]) -> None:
         super().__init__(name, Lines(), SourceLines(difference.new))
-        self._difference = difference
+        self._difference = self._exact = difference
+        self._loose: Difference | None = None
+        self.is_folded = False  # Only its lead is shown.
         self._lead = lead
         self._opened: dict[int, int] = {}
         self._has_two_sides = self.is_whole = False
@@ -70,10 +72,13 @@ class DiffPage(Page):
 
     @property
     def lines(self) -> DiffLines:
-        if self._laid_out is None:
+        if self._laid_out is None and self.is_folded:
+            self._laid_out = DiffLines(Difference("", ""), self._lead)
+        elif self._laid_out is None:
+            is_blank = not self._difference.edits and self._difference is self._loose
             self._laid_out = DiffLines(
                 self._difference,
-                self._lead,
+                [*self._lead, *remarks("Nothing differs but white space." * is_blank)],
                 opened=self._opened,
                 is_whole=self.is_whole,
                 has_two_sides=self._has_two_sides,
@@ -82,7 +87,7 @@ class DiffPage(Page):
 
     @property
     def counts(self) -> tuple[int, int]:
-        return self._difference.added, self._difference.removed
+        return self._exact.added, self._exact.removed
 
     def colour(self) -> bool:
         return self._difference.colour()  # It runs in a thread, which must not lay the page out.
@@ -94,7 +99,18 @@ class DiffPage(Page):
         self._laid_out = None
 
     def toggle_whole(self) -> None:
-        self.is_whole, self._opened, self._laid_out = not self.is_whole, {}, None
+        """A folded page unfolds first."""
+        self.is_whole = not (self.is_whole or self.is_folded)
+        self.is_folded, self._opened, self._laid_out = False, {}, None
+
+    def compare_loosely(self) -> None:
+        """Get ready to ignore white space. Blocks."""
+        self._loose = self._loose or self._exact.without_white_space()
+
+    def ignore_white_space(self, is_wanted: bool) -> None:
+        wanted = self._loose if is_wanted and self._loose else self._exact
+        if wanted is not self._difference:
+            self._difference, self._opened, self._laid_out = wanted, {}, None
 
     def show_two_sides(self, is_wanted: bool) -> None:
         """A file that is new or deleted has only one."""

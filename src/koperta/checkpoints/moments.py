@@ -1,0 +1,53 @@
+"""Which messages of a run of stages call for a checkpoint."""
+
+from typing import NamedTuple
+
+from koperta.checkpoints.series import Kind, Series
+from koperta.protocol import payload
+from koperta.protocol.message import Message, WholeMessage
+from koperta.protocol.vocabulary import Action, PromptKind
+from koperta.run.state import RunState
+from koperta.store.location import Location
+
+_ENDS = (Action.STAGE_DONE, Action.STAGE_ABORTED, Action.ERROR_CRITICAL)
+
+
+class Moment(NamedTuple):
+    kind: Kind
+    stage: str
+
+
+def key_of(message: Message) -> str:
+    """Ids repeat, in a retried stage and in a new run, so the time is part of the key."""
+    return f"{message.where} {message.id} {message.time}"
+
+
+def moment_of(message: Message, state: RunState) -> Moment | None:
+    """Only the orchestrator can mark a start. A stage that speaks first has already begun."""
+    stage = message.sender.stage or message.recipient.stage
+    if message.sender.is_user:
+        return None
+    if message.action in _ENDS:
+        return Moment("end", stage)
+    if message.asks is PromptKind.APPROVAL and isinstance(message, WholeMessage):
+        body = {} if message.is_tool_call else message.payload
+        is_result = payload.subject(body) == "result" or payload.changed_files(body)
+        return Moment("result", stage) if is_result else None
+    if message.sender.is_orchestrator and not message.asks:
+        unit = state.stages.get(stage)
+        first = unit.first_message if unit else state.messages[0]
+        if first is message or (unit and message.action == Action.STAGE_START):
+            return Moment("start", stage)
+    return None
+
+
+def request_for(
+    message: Message, state: RunState, location: Location, at: float | None = None
+) -> Series | None:
+    """Ask for the checkpoint that a message calls for. Give its series if work may follow."""
+    moment = moment_of(message, state)
+    if moment is None or location.project == location.path:  # Such a run has no project.
+        return None
+    series = Series(location.project, location.path)
+    series.request(moment.kind, moment.stage, key_of(message), at)
+    return None if moment.kind == "result" else series

@@ -1,0 +1,177 @@
+"""Chooses what a review compares the files with: checkpoints where it has them, and commits."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from koperta.checkpoints.changes import Changes, History
+from koperta.checkpoints.checkout import Checkout
+from koperta.checkpoints.listing import status_of
+from koperta.checkpoints.model import Checkpoint
+from koperta.checkpoints.recorder import recording
+from koperta.checkpoints.series import Series, changed_at
+from koperta.errors import KopertaError
+from koperta.review.collect.changes import against_commits, against_later_commits
+from koperta.review.collect.declared import Declared, in_order
+from koperta.review.collect.ignored import written_by_commands
+from koperta.review.collect.kinds import sorted_by_kind
+from koperta.review.collect.project import Project
+from koperta.review.collect.recorded import RecordedFiles
+from koperta.review.collect.work import Work
+from koperta.review.model import MOST_CHANGES, MOST_SPANS, Base, Change, Comparison
+from koperta.text import counted
+
+_WAIT_S = 5
+
+
+def comparisons(
+    project: Project, work: Work, declared: Declared, is_first_enough: bool
+) -> list[Comparison]:
+    """The one that a review opens on comes first."""
+    own, spans, failure = None, list[Comparison](), ""
+    series = Series(work.location.project, work.location.path, project.root)
+    if series.exists:
+        try:
+            with recording(series, _WAIT_S) as recorder:
+                recorded = _Recorded(
+                    History(recorder, work.message_keys()), project, work, declared
+                )
+                own, failure = recorded.own(is_first_enough), recorded.failure
+                spans = [] if is_first_enough else list(recorded.others())
+        except KopertaError as error:
+            own, failure = None, str(error)
+    if own and is_first_enough:
+        found = [own]
+    elif own:
+        commits = against_later_commits(project, work.start, declared)
+        others = [*spans[:1], *commits, *spans[1:]]
+        found = [own, *(c for c in others if c.base == "span" or _differ(c, own))]
+    else:
+        first, *rest = against_commits(project, work.start, declared, is_first_enough)
+        remark = (
+            f"There is no checkpoint to compare with: {failure}. Earlier edits may be listed too."
+        )
+        found = [replace(first, remarks=(*first.remarks, *[remark] * bool(failure))), *rest, *spans]
+    return [replace(c, changes=sorted_by_kind(c.changes, project.root)) for c in found]
+
+
+def _differ(one: Comparison, other: Comparison) -> bool:
+    first, second = (
+        {(c.name, c.old_text, c.text) for c in side.changes if c.status != "unchanged"}
+        for side in (one, other)
+    )
+    return first != second
+
+
+class _Recorded:
+    def __init__(self, history: History, project: Project, work: Work, declared: Declared) -> None:
+        self._history, self._project, self._work, self._declared = history, project, work, declared
+        self._files = RecordedFiles(history, project)
+        self._base = work.base_in(history)
+        self._changes: Changes | None = None
+        self.failure = self._base.problem if self._base else ""
+
+    def own(self, is_a_check: bool) -> Comparison | None:
+        """Compare with the start of the work under review, if that was recorded."""
+        history, base, work, declared = self._history, self._base, self._work, self._declared
+        if not (base and base.tree):
+            return None
+        self._changes = history.changes(base, stage=work.stage)
+        changes = [*self._files.changes(self._changes.files, declared), *self._in_worktrees(base)]
+        remarks = self._remarks(self._changes)
+        named = {name for change in changes for name in (change.name, change.old_name)}
+        changes += self._files.unchanged([name for name in declared.changed if name not in named])
+        if not is_a_check:
+            written, unsearched = written_by_commands(history, self._project, base.time)
+            changes += [c for c in written if c.name not in declared.changed]
+            remarks += filter(None, [unsearched])
+        title = f"since {work.stage or f'the {work.start.noun}'} began"
+        return Comparison(
+            "start", title, "", "", declared.completed(changes), tuple(remarks), base.number
+        )
+
+    def others(self) -> Iterator[Comparison]:
+        """Yield the last turn or stage, the whole run, what was pulled, and the earlier ones."""
+        history, work = self._history, self._work
+        spans = [
+            span for span in history.spans if span.start.tree and (span.end or span.start).tree
+        ]
+        if self._changes and len(history.spans) == 1:
+            spans = []
+        compared = (
+            self._between("span", f"in {span.name}", span.start, span.end, span.stage)
+            for span in reversed(spans[-MOST_SPANS:])
+            if not (self._changes and work.stage and span.start == self._base and not span.end)
+        )
+        filled = [comparison for comparison in compared if comparison.changes]
+        yield from filled[:1]
+        start = work.for_whole_run().base_in(history) if work.stage else None
+        if start and start.tree and start != self._base:
+            yield self._between("run", "since the run began", start)
+        if self._changes and self._changes.brought:
+            title = f"brought by {counted(self._changes.commits_brought, 'commit')} of others"
+            changes = in_order(self._files.plain(self._changes.brought))
+            yield Comparison("brought", title, changes=changes)
+        yield from filled[1:]
+
+    def _between(
+        self,
+        base: Base,
+        title: str,
+        old: Checkpoint,
+        new: Checkpoint | None = None,
+        stage: str = "",
+    ) -> Comparison:
+        found = self._history.changes(old, new, stage)
+        changes = in_order(self._files.changes(found.files, self._declared))
+        return Comparison(base, title, "", "", changes, tuple(self._remarks(found)), old.number)
+
+    def _remarks(self, changes: Changes) -> list[str]:
+        remarks = []
+        if changes.brought:
+            commits = counted(changes.commits_brought, "commit")
+            files = counted(len(changes.brought), "file")
+            remarks.append(f"Counted apart: a pull or a rebase brought {commits}, in {files}.")
+        if len(changes.files) > MOST_CHANGES:
+            more = counted(len(changes.files) - MOST_CHANGES, "more changed file")
+            remarks.append(f"{more} cannot be listed: the limit is {MOST_CHANGES:,}.")
+        return remarks
+
+    def _in_worktrees(self, base: Checkpoint) -> Iterator[Change]:
+        """List the run's changes in other checkouts, and those in an inner one that no run has."""
+        here = self._history.series
+        everyone = Series.all_in(here.store)
+        for series in everyone:
+            if series.run == here.run and series.root != here.root and series.root.is_dir():
+                yield from self._in_other_series(series)
+        inner = {top for top in Checkout(here.root).worktrees if here.root in top.parents}
+        for root in sorted(inner - {series.root for series in everyone}):
+            yield from self._against_commit(root, base.time) if root.is_dir() else ()
+
+    def _in_other_series(self, series: Series) -> list[Change]:
+        with suppress(KopertaError), recording(series, 0) as recorder:
+            history = History(recorder, None)
+            if history.start and history.start.tree:
+                files = RecordedFiles(history, self._project, self._prefix(series.root))
+                changed = history.changes(history.start).files.items()
+                own = {n: c for n, c in changed if not (c.author.is_foreign or n[:5] == ".git/")}
+                return files.changes(own, self._declared)
+        return list(self._against_commit(series.root, self._base.time if self._base else 0))
+
+    def _against_commit(self, root: Path, since: float) -> Iterator[Change]:
+        start, prefix = replace(self._work.start, commit=""), self._prefix(root)
+        project = Project(self._work.location, root, self._project.room)
+        for change in against_commits(project, start, Declared(), is_first_enough=True)[0].changes:
+            status = status_of(root / change.name)
+            if status is None or changed_at(status) >= since:
+                name, old_name = prefix + change.name, change.old_name and prefix + change.old_name
+                moved = replace(change, name=name, old_name=old_name, author="unknown")
+                yield self._declared.marked(moved)
+
+    def _prefix(self, root: Path) -> str:
+        try:
+            return f"{Path(os.path.relpath(root, self._project.root)).as_posix()}/"
+        except ValueError:  # It is on another drive.
+            return f"{root.as_posix()}/"

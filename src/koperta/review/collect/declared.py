@@ -1,0 +1,70 @@
+"""The files that the agent has named, and how that marks and orders a list of changes."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from koperta.review.collect.project import OUTSIDE, CannotOpen, Project
+from koperta.review.collect.versions import Pair, Version
+from koperta.review.git.repository import FILE, LINK
+from koperta.review.model import MOST_CHANGES, Change
+
+IGNORED = "Git ignores this file, so there is no old version. It is shown in full."
+
+
+@dataclass
+class Declared:
+    changed: dict[str, None] = field(default_factory=dict)  # These are always listed.
+    mentioned: set[str] = field(default_factory=set)  # These may be folders too.
+    unfound: set[str] = field(default_factory=set)  # These fit no file on the disk.
+    outside: list[str] = field(default_factory=list)
+
+    def includes(self, name: str) -> bool:
+        folders = (name[:end] for end, letter in enumerate(name) if letter == "/")
+        return name in self.changed or not self.mentioned.isdisjoint([name, *folders])
+
+    def marked(self, change: Change) -> Change:
+        is_named = any(map(self.includes, filter(None, (change.name, change.old_name))))
+        # No search of the disk could find the bare name of a file that is gone.
+        return replace(change, is_declared=is_named or _name_gone(change) in self.unfound)
+
+    def completed(self, changes: list[Change]) -> tuple[Change, ...]:
+        """Add the names outside the project, and drop those that turned out to be removed files."""
+        gone = {c.old_name for c in changes} | (set(map(_name_gone, changes)) & self.unfound)
+        listed = [c for c in changes if not (c.status == "unknown" and c.name in gone)]
+        remarks = (f"The file {OUTSIDE}",)
+        listed += [Change(n, "unknown", remarks=remarks, is_declared=True) for n in self.outside]
+        return in_order(listed)[:MOST_CHANGES]
+
+
+def in_order(changes: Iterable[Change]) -> tuple[Change, ...]:
+    """What the agent declared comes first, and within that, files of one folder stay together."""
+
+    def place(c: Change) -> tuple[object, ...]:
+        section = (c.is_incidental, c.is_foreign, bool(c.folded), not c.is_declared)
+        return *section, c.name.split("/")[:-1], c.name
+
+    return tuple(sorted(changes, key=place))
+
+
+def on_disk(project: Project, name: str, mode: int) -> Version:
+    try:
+        return Version(name, mode, project.read(name))
+    except CannotOpen as problem:
+        return Version(name, mode, problem=str(problem))
+
+
+def without_old_version(project: Project, name: str, why: str) -> Pair:
+    version = on_disk(project, name, LINK if os.path.islink(project.root / name) else FILE)
+    if version.problem:
+        return remark_on(name, f"{name} {version.problem}")
+    return Pair(None, version, unknown_because=why)
+
+
+def remark_on(name: str, sentence: str) -> Pair:
+    return Pair(None, Version(name), unknown_because=sentence)
+
+
+def _name_gone(change: Change) -> str:
+    """Give the bare name that a deleted or renamed file had."""
+    return (change.name if change.status == "deleted" else change.old_name).rpartition("/")[2]

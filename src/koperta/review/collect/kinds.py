@@ -1,0 +1,58 @@
+"""Picks out the changed files that deserve more attention than others, and those that need less."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from koperta.review.collect.declared import in_order
+from koperta.review.git.repository import Repository
+from koperta.review.marks.places import settings_label
+from koperta.review.model import Change
+from koperta.system.git import GitFailed
+
+_LOCK_FILE = re.compile(
+    r"(?:.*/)?(?:(?:yarn|bun|deno|Cargo|Gemfile|Podfile|Pipfile|composer|poetry|pdm|uv|pixi|flake"
+    r"|mix|pubspec|paket)\.lock|package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum"
+    r"|packages\.lock\.json|Package\.resolved|gradle\.lockfile|\.terraform\.lock\.hcl)"
+)
+_GENERATED_NAME = re.compile(
+    r".*(?:\.min\.(?:js|css)|\.(?:js|css)\.map|\.(?:[Dd]esigner|g|generated)\.cs|\.pb\.go|_pb2\.pyi?)"
+    r"|(?:.*/)?(?:__pycache__|\.(?:pytest|mypy|ruff)_cache|\.hypothesis)(?:/.*)?"
+)
+_GENERATED_HEADER = re.compile(r"@generated\b|<auto-?generated|Code generated .* DO NOT EDIT")
+
+
+def sorted_by_kind(changes: Sequence[Change], root: Path) -> tuple[Change, ...]:
+    declared = _declared_generated(changes, root)
+    return in_order(
+        replace(
+            change,
+            warning=change.warning or settings_label(change.name),
+            folded=_why_folded(change, declared),
+        )
+        for change in changes
+    )
+
+
+def _why_folded(change: Change, declared: set[str]) -> str:
+    """Only the old version's header counts, since an agent could write one into the new."""
+    if settings_label(change.name) or change.is_incidental:
+        return ""
+    if _LOCK_FILE.fullmatch(change.name):
+        return "a lock file"
+    has_header = _GENERATED_HEADER.search((change.old_text or "")[:1000])
+    is_generated = has_header or change.name in declared or _GENERATED_NAME.fullmatch(change.name)
+    return "a generated file" if is_generated else ""
+
+
+def _declared_generated(changes: Sequence[Change], root: Path) -> set[str]:
+    """Go by git's attribute for that, unless the attributes are among the changes."""
+    names = [c.name for c in changes if c.text is not None and not c.name.startswith(("../", "/"))]
+    if not names or any(change.name.endswith("attributes") for change in changes):
+        return set()
+    with suppress(GitFailed):
+        given = Repository(root).attributes(names)
+        return {name for name in names if given[name].get("linguist-generated") in ("set", "true")}
+    return set()

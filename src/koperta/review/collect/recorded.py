@@ -1,0 +1,114 @@
+"""Turns what checkpoints have recorded into a review's changes."""
+
+import stat
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+
+from koperta.checkpoints.authors import Author
+from koperta.checkpoints.changes import FileChange, History
+from koperta.checkpoints.checkout import Checkout
+from koperta.checkpoints.model import UNKNOWN, Entry, Versions
+from koperta.checkpoints.series import LARGEST_FILE
+from koperta.review.collect.declared import IGNORED, Declared, without_old_version
+from koperta.review.collect.project import Project
+from koperta.review.collect.renames import with_renames
+from koperta.review.collect.versions import Pair, Version, change_of
+from koperta.review.git.repository import EXECUTABLE, FILE, LINK
+from koperta.review.marks import Risk
+from koperta.review.model import MAX_BYTES, MOST_CHANGES, Change
+
+_GUESSED = "It changed while a checkpoint was being taken, so its old version is a guess."
+_NOT_KEPT = f"It is not kept: it cannot be read, or is larger than {LARGEST_FILE >> 20} MiB."
+_BULK = (
+    "A new ignore line covers this folder. It has too many files to keep, so these are its names."
+)
+
+
+class RecordedFiles:
+    """Reads the versions of one series within a review's budget. Raises KopertaError."""
+
+    def __init__(self, history: History, project: Project, prefix: str = "") -> None:
+        """`prefix` leads to the series' checkout, if that is not the one under review."""
+        self._history, self._project, self._prefix = history, project, prefix
+        self._ignored = set(history.ledger.ignored)
+        self._checkout = Checkout(history.series.root)
+        self._blobs: dict[str, bytes] = {}
+        self._sizes: dict[str, int] = {}
+
+    def changes(self, files: Mapping[str, FileChange], declared: Declared) -> list[Change]:
+        """Past the limit, ignored files and those of others are the first to be left out."""
+
+        def rank(name: str) -> tuple[bool, bool, bool]:
+            is_quiet = not declared.includes(self._prefix + name)
+            return is_quiet, files[name].author.is_foreign, name in self._ignored
+
+        names = sorted(files, key=rank)[:MOST_CHANGES]
+        self._read([entry for name in names for entry in files[name][:2] if entry])
+        pairs = with_renames([self._pair(name, files[name]) for name in names])
+        return [declared.marked(self._change(pair, files)) for pair in pairs]
+
+    def plain(self, versions: Mapping[str, Versions]) -> list[Change]:
+        """List differences that are nobody's work, such as what an undo would do."""
+        files = {name: FileChange(*two, Author.UNKNOWN) for name, two in versions.items()}
+        return [replace(change, author="") for change in self.changes(files, Declared())]
+
+    def unchanged(self, names: Collection[str]) -> Iterator[Change]:
+        """List files that the agent has declared, although they are as they were."""
+        inside = [name for name in names if not name.startswith(("../", "/"))]
+        entries = self._history.objects.entries(self._history.now, inside)
+        self._read([entry for entry in entries.values() if entry])
+        for name in names:
+            same = self._version(name, entries.get(name))
+            pair = Pair(same, same, is_unchanged=True) if same else None
+            change = change_of(pair or without_old_version(self._project, name, IGNORED))
+            yield replace(change, is_declared=True)
+
+    def _read(self, entries: list[Entry]) -> None:
+        objects, blobs = self._history.objects, [entry.blob for entry in entries if entry.blob]
+        self._sizes |= objects.sizes(set(blobs) - self._sizes.keys())
+        sizes = ((blob, self._sizes[blob]) for blob in blobs if blob in self._sizes)
+        wanted = {b for b, size in sizes if size <= MAX_BYTES and self._project.spend(b, size)}
+        self._blobs |= objects.read(wanted - self._blobs.keys())
+
+    def _version(self, name: str, entry: Entry | None) -> Version | None:
+        if entry is None:
+            return None
+        mode = LINK if entry.is_link else EXECUTABLE if entry.mode & stat.S_IXUSR else FILE
+        problem = ""
+        if entry.blob not in self._blobs:
+            is_large = self._sizes.get(entry.blob, 0) > MAX_BYTES
+            problem = "is larger than 5 MiB" if is_large else "does not fit in this review"
+        return Version(self._prefix + name, mode, self._blobs.get(entry.blob), problem, entry.blob)
+
+    def _pair(self, name: str, file: FileChange) -> Pair:
+        old, new = self._version(name, file.old), self._version(name, file.new)
+        if new and new.problem:
+            new = replace(new, problem=f"{new.problem}, so it is not shown.")
+        if file.old == UNKNOWN:
+            why = "No earlier version of it was recorded, so it is shown in full."
+            return Pair(None, new or Version(self._prefix + name), unknown_because=why)
+        return Pair(old, new)
+
+    def _change(self, pair: Pair, files: Mapping[str, FileChange]) -> Change:
+        change, name = change_of(pair), pair.name.removeprefix(self._prefix)
+        file, source = files[name], files.get(change.old_name.removeprefix(self._prefix))
+        author = file.author if not source or source.author is file.author else Author.UNKNOWN
+        old, new, remarks = (source or file).old, file.new, list(change.remarks)
+        if not all(entry is None or entry.is_kept or entry == UNKNOWN for entry in (old, new)):
+            is_file = name in self._history.ledger.unkept or "changed " in (change.old_text or "")
+            remarks = [_NOT_KEPT if is_file else _BULK]
+        elif name in self._ignored:
+            remarks.append("Git ignores this file.")
+        if old and new and old.is_kept and new.is_kept and not (old.is_link or new.is_link):
+            before, after = stat.S_IMODE(old.mode), stat.S_IMODE(new.mode)
+            if (before ^ after) & ~0o111 or (before != after and not (before ^ after) & 0o100):
+                remarks.append(f"Its permissions have changed from {before:o} to {after:o}.")
+        is_gits = name.startswith(".git/") or self._checkout.is_hook(name)
+        return replace(
+            change,
+            status="changed" if change.status == "unchanged" else change.status,
+            remarks=(*remarks, *[_GUESSED] * file.is_guess),
+            author=author.value,
+            warning=Risk.GIT_SETTINGS.value if is_gits else "ignored" * (name in self._ignored),
+            blob=new.blob if new else "",
+        )
