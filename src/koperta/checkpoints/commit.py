@@ -68,19 +68,33 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     return plan
 
 
-def commit(checkout: Checkout, plan: CommitPlan, message: str) -> bool:
-    """Git and its hooks speak on the terminal. What else is staged stays staged."""
+def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: bool) -> str:
+    """Give the new commit, or raise Refused. Whatever else is staged stays staged.
+
+    On a terminal, git and its hooks speak there. Elsewhere they must not take the screen over.
+    """
     if plan.new:
         _own_git(checkout, plan.new, "add", "--intent-to-add")
     command = ["git", "-C", str(checkout.root), "commit", "--only", "-m", message, *_PATHS_ON_INPUT]
     is_done = False
     try:
-        done = subprocess.run(runnable(command), input=_literal(plan.files), env=own_environment())
+        done = subprocess.run(
+            runnable(command),
+            input=_literal(plan.files),
+            env=own_environment(),
+            capture_output=not is_on_terminal,
+            start_new_session=not is_on_terminal,
+        )
         is_done = done.returncode == 0
+    except (OSError, ValueError) as error:
+        raise Refused(f"Nothing was committed: {error}.") from None
     finally:
         if plan.new and not is_done:
             _own_git(checkout, plan.new, "rm", "--cached", "--force", "--quiet")
-    return is_done
+    if not is_done:
+        said = (done.stderr or done.stdout or b"").decode("utf-8", "replace").strip()[-600:]
+        raise Refused(f"Nothing was committed: git or one of its hooks refused. {said}".strip())
+    return Checkout(checkout.root).head
 
 
 def _require_own_hooks(

@@ -12,8 +12,7 @@ from koperta.checkpoints.late_files import EarlierVersions
 from koperta.checkpoints.look import Look
 from koperta.checkpoints.model import Checkpoint, Ledger, Touch
 from koperta.checkpoints.objects import Objects
-from koperta.checkpoints.series import FORMAT, Kind, Series
-from koperta.checkpoints.spans import TURN
+from koperta.checkpoints.series import FORMAT, TURN, Kind, Series
 from koperta.errors import KopertaError, cause_of
 from koperta.system import files, locks
 from koperta.system.git import GitFailed

@@ -20,6 +20,7 @@ from koperta.system.files import open_for_append
 Kind = Literal["start", "end", "result", "undo", "other"]
 
 FORMAT = 1
+TURN = "turn"  # It labels the checkpoints of a conversation. Those of a stage have its name.
 LARGEST_FILE = 20 * 2**20
 _LONGEST_WAIT_S = 2  # A model takes longer than this to make its first call.
 

@@ -4,8 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from koperta.checkpoints.model import Checkpoint
-
-TURN = "turn"  # It labels the checkpoints of a conversation. A stage's have its name.
+from koperta.checkpoints.series import TURN
 
 
 class Span(NamedTuple):

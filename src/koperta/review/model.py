@@ -163,7 +163,8 @@ class Material:
     def listing_name(self) -> str:
         """`texts` has the list of the changes under this name, which no file can have."""
         first = self.comparisons[0]
-        return f"/changes since {f'checkpoint {first.checkpoint}' if first.checkpoint else first.commit}"
+        base = f"checkpoint {first.checkpoint}" if first.checkpoint else first.commit
+        return f"/changes since {base}"
 
     def present_text(self, name: str) -> str | None:
         """Give the text that a file has now, if any part of the review shows that."""

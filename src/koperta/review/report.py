@@ -121,7 +121,7 @@ def _changes(material: Material) -> Iterator[str]:
 def _file_facts(page: Page) -> str:
     assert page.change is not None
     change, (added, removed) = page.change, page.counts
-    words = [change.status] * (change.status in ("new", "deleted", "renamed"))
+    words: list[str] = [change.status] * (change.status in ("new", "deleted", "renamed"))
     words += [f"+{added:,} −{removed:,}", *filter(None, [change.warning, change.folded])]
     return f"({', '.join(words)})"
 

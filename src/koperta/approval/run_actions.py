@@ -1,0 +1,192 @@
+"""Undoing, redoing and committing a run's changes: what would happen, and then doing it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from koperta.checkpoints import commit, undo
+from koperta.checkpoints.changes import History, checkpoints_of_run
+from koperta.checkpoints.checkout import Checkout
+from koperta.checkpoints.model import Checkpoint, Ledger, Versions
+from koperta.checkpoints.recorder import recording
+from koperta.checkpoints.series import Series
+from koperta.checkpoints.undo import Refused, listed
+from koperta.errors import KopertaError
+from koperta.protocol.vocabulary import UNDO_LEAD
+from koperta.review.collect.declared import in_order
+from koperta.review.collect.project import Project
+from koperta.review.collect.recorded import RecordedFiles
+from koperta.review.collect.work import work_behind
+from koperta.review.git.bases import checkout_of
+from koperta.review.model import Change, Comparison
+from koperta.run.units import ACTIVE, State
+from koperta.supervisor.local_run import LocalRun
+from koperta.text import counted
+
+_MOST_TOLD = 100
+
+
+@dataclass(frozen=True)
+class Preview:
+    title: str  # It reads "Undo turn 3", for one.
+    comparison: Comparison  # It has what would change. With no changes there is nothing to do.
+    left: dict[str, str]  # These files stay as they are, each for a reason that follows its name.
+    nothing: str  # It is the sentence for when there is nothing to do.
+
+
+class RunActions:
+    """Every method blocks, and may raise KopertaError. Each `do` follows its own preview."""
+
+    def __init__(self, run: LocalRun) -> None:
+        self._run = run
+        root = checkout_of(run.location.project, run.state.folder)
+        self.series = Series(run.location.project, run.location.path, root)
+        self._undo: undo.Plan | None = None
+        self._commit: Preview | None = None
+
+    def checkpoints(self) -> list[Checkpoint]:
+        return checkpoints_of_run(Ledger.of(self.series), self._message_keys())
+
+    def can_redo(self) -> bool:
+        return bool(Ledger.of(self.series).undos)
+
+    def preview_undo(self, to: str = "") -> Preview:
+        """Undo the last turn or stage, or all since the checkpoint with this number or name."""
+        self._require_idle()
+        with self._history() as history:
+            if to:
+                base = _named(history, to)
+                plan = undo.plan_undo(history, base, f"all since checkpoint {base.number}")
+            elif history.spans:
+                span = history.spans[-1]
+                plan = undo.plan_undo(history, span.start, span.name, span.stage)
+            else:
+                plan = undo.plan_undo(history, _named(history, "start"), "the run")
+            return self._preview(history, "Undo", plan)
+
+    def preview_undo_file(self, change: Change, checkpoint: int) -> Preview:
+        """Put one file back to a checkpoint, if it is still as the person has it before them."""
+        self._require_idle()
+        with self._history() as history:
+            now = history.objects.entries(history.now, [change.name])[change.name]
+            if change.name.startswith("../") or change.is_incidental:
+                raise Refused(f"No checkpoint of this checkout has {change.name}.")
+            if (now.blob if now else "") != change.blob:
+                raise Refused(f"{change.name} is no longer as it is shown here.")
+            base, names = _named(history, str(checkpoint)), {change.name, change.old_name}
+            return self._preview(history, "Undo", undo.plan_undo(history, base, change.name, only=names))
+
+    def preview_redo(self) -> Preview:
+        self._require_idle()
+        with self._history() as history:
+            return self._preview(history, "Redo", undo.plan_redo(history))
+
+    def do_undo(self) -> str:
+        """Carry out the undo or the redo, tell the agent, and give a sentence on what was done."""
+        assert self._undo is not None
+        self._run.refresh()
+        self._require_idle()
+        with self._history() as history:
+            undo.carry_out(history, plan := self._undo)
+        if not plan.files:
+            return ""
+        done = f"{'Undid' if plan.base else 'Redid'} {plan.label}: {counted(len(plan.files), 'file')}."
+        try:
+            self._run.send_message("", _notice(plan))
+        except KopertaError as error:
+            return f"{done} The agent could not be told: {error}"
+        return f"{done} The agent is told when it next works."
+
+    def preview_commit(self) -> Preview:
+        with self._history() as history:
+            self._commit, _ = self._plan_commit(history)
+        return self._commit
+
+    def do_commit(self, message: str, is_on_terminal: bool) -> str:
+        if not message.strip():
+            raise KopertaError("A commit needs a message.")
+        with self._history() as history:
+            now, plan = self._plan_commit(history)
+        if self._commit and (moved := set(now.comparison.changes) ^ set(self._commit.comparison.changes)):
+            names = listed(sorted({change.name for change in moved}))
+            raise Refused(f"Nothing was committed: {names} changed while you were looking.")
+        made = commit.commit(Checkout(self.series.root), plan, message, is_on_terminal)
+        return f"Committed {counted(len(plan.files), 'file')} as {made[:7]}."
+
+    def _plan_commit(self, history: History) -> tuple[Preview, commit.CommitPlan]:
+        start = _named(history, "start")
+        plan, changes = commit.plan_commit(history, start), history.changes(start).files
+        versions = {name: (changes[name].old, changes[name].new) for name in plan.files}
+        comparison = self._comparison(history, versions, "to commit", plan.left)
+        nothing = "This run has no change of its own left to commit."
+        return Preview("Commit", comparison, plan.left, nothing), plan
+
+    def _preview(self, history: History, verb: str, plan: undo.Plan) -> Preview:
+        self._undo = plan
+        comparison = self._comparison(history, plan.files, "would change like this", plan.left)
+        nothing = f"There is nothing to {verb.lower()} in {plan.label}."
+        return Preview(f"{verb} {plan.label}", comparison, plan.left, nothing)
+
+    def _comparison(
+        self, history: History, files: dict[str, Versions], title: str, left: dict[str, str]
+    ) -> Comparison:
+        recorded = RecordedFiles(history, Project(self._run.location, self.series.root))
+        reasons = dict.fromkeys(left.values())
+        remarks = (f"Left, as it {why}: {listed(n for n in left if left[n] == why)}" for why in reasons)
+        return Comparison("plan", title, "", "", in_order(recorded.plain(files)), tuple(remarks))
+
+    @contextmanager
+    def _history(self) -> Iterator[History]:
+        if not self.series.exists:
+            raise Refused(
+                "This run has no checkpoints. They are taken by the hooks, `send` and the API, "
+                "and by the app for messages that arrive while it is open."
+            )
+        is_open = False
+        try:
+            with recording(self.series) as recorder:
+                history, is_open = History(recorder, self._message_keys()), True
+                yield history
+        except KopertaError as error:
+            raise error if is_open else KopertaError(f"No checkpoint can be taken: {error}.") from None
+
+    def _message_keys(self) -> set[str] | None:
+        run = self._run
+        return work_behind(None, run.state, run.location, run.is_conversation).message_keys()
+
+    def _require_idle(self) -> None:
+        """A stage that waits for the user writes nothing. A conversation's other calls may."""
+        run = self._run
+        working = ACTIVE if run.is_conversation else (State.RUNNING,)
+        for stage in run.state.stages.values():
+            if run.state_of(stage) in working:
+                who = "The agent" if run.is_conversation else stage.name
+                raise Refused(f"{who} is still at work. Wait for it, or stop it first.")
+
+
+def describe(checkpoint: Checkpoint) -> str:
+    label = checkpoint.label or "the run"
+    words = {"start": f"{label} began", "end": f"{label} ended", "result": f"a result of {label}"}
+    return words.get(checkpoint.kind, label)
+
+
+def _named(history: History, name: str) -> Checkpoint:
+    """A checkpoint goes by its number, or by the turn or stage that began with it."""
+    starts = {c.label.replace(" ", ""): c for c in reversed(history.checkpoints) if c.kind == "start"}
+    known = starts | {str(checkpoint.number): checkpoint for checkpoint in history.checkpoints}
+    known |= {"start": history.start} if history.start else {}
+    checkpoint = known.get(name.strip().replace(" ", ""))
+    if checkpoint is None:
+        what = "of its start" if name == "start" else f"{name}. `koperta undo --list` lists them"
+        raise KopertaError(f"This run has no checkpoint {what}.")
+    if not checkpoint.tree:
+        raise Refused(f"Checkpoint {checkpoint.number} failed: {checkpoint.problem}.")
+    return checkpoint
+
+
+def _notice(plan: undo.Plan) -> str:
+    what = f"I undid {plan.label}" if plan.base else f"I took back my undo of {plan.label}"
+    files = [f"- {name} ({'restored' if new else 'removed'})" for name, (_, new) in plan.files.items()]
+    more = [f"- and {len(files) - _MOST_TOLD:,} more"] * (len(files) > _MOST_TOLD)
+    lead = f"{UNDO_LEAD} {what}. These files have changed on disk, so read them again before you edit:"
+    return "\n".join([lead, *files[:_MOST_TOLD], *more])

@@ -1,0 +1,130 @@
+"""`koperta undo` and `koperta commit`, which act on a run's changes for the user."""
+
+import sys
+import time
+from argparse import Namespace
+from pathlib import Path
+
+from koperta.approval.run_actions import Preview, RunActions, describe
+from koperta.checkpoints import pruning
+from koperta.checkpoints.series import Series, store_of
+from koperta.checkpoints.undo import Refused
+from koperta.cli.output import Exit, complain, if_printable, say
+from koperta.errors import KopertaError
+from koperta.review.pages.changed_files import file_set
+from koperta.review.pages.page import PageMaker
+from koperta.run.units import ACTIVE
+from koperta.store.agents import require_person
+from koperta.supervisor.local_run import LocalRun
+from koperta.supervisor.supervisor import Supervisor
+from koperta.text import counted, duration, one_line
+
+_SIGNS = {"added": "+", "removed": "-", "context": " ", "code": " ", "gap": "⋯ "}
+
+
+def undo(options: Namespace) -> int:
+    if not options.list:
+        require_person("undo")
+    run = _run_at(options.path)
+    actions = RunActions(run)
+    if options.list:
+        return _list(actions)
+    try:
+        preview = actions.preview_redo() if options.redo else actions.preview_undo(options.to or "")
+        if not preview.comparison.changes:
+            actions.do_undo()  # One that was killed after its last file has only to be closed.
+            return _say_nothing(preview, "To go further back, see --list and --to." * (not options.redo))
+        _show(run, preview)
+        if not (options.yes or _is_confirmed(preview)):
+            say("Nothing was changed. To go ahead, add --yes.")
+            return Exit.NO
+        done = actions.do_undo()
+    except Refused as refusal:
+        complain(str(refusal))
+        return Exit.NO
+    with if_printable():
+        say(one_line(done) + ("" if options.redo else " --redo takes this back."))
+    return Exit.OK
+
+
+def commit(options: Namespace) -> int:
+    require_person("commit")
+    actions = RunActions(_run_at(options.path))
+    try:
+        preview = actions.preview_commit()
+        if not preview.comparison.changes:
+            return _say_nothing(preview, "")
+        done = actions.do_commit(options.message, is_on_terminal=True)
+    except Refused as refusal:
+        complain(str(refusal))
+        return Exit.NO
+    with if_printable():
+        say(done)
+        _say_left(preview)
+    return Exit.OK
+
+
+def _run_at(path: Path) -> LocalRun:
+    """Take the run with the latest checkpoint, unless another is still open beside it."""
+    supervisor = Supervisor.read(path)
+    runs = [run for run in supervisor.runs if isinstance(run, LocalRun)]
+    if not runs:
+        raise KopertaError(f"There is no run in {path.resolve()}.")
+    times = {run: _last_recorded(run) for run in runs}
+    latest = max(runs, key=times.__getitem__)
+    if rivals := [run for run in runs if run is not latest and times[run] and _is_open(run)]:
+        lines = (f"  {one_line(f'{run.argument} {run.state.title}', 600)}" for run in (latest, *rivals))
+        raise KopertaError("\n".join([f"{path.resolve()} holds several open runs. Name one:", *lines]))
+    latest.refresh()
+    return latest
+
+
+def _last_recorded(run: LocalRun) -> float:
+    everyone = Series.all_in(store_of(run.location.project))
+    return max((pruning.last_used(s) for s in everyone if s.run == run.location.path), default=0)
+
+
+def _is_open(run: LocalRun) -> bool:
+    is_alive = run.state.process is not None and not run.absence.agent
+    return not run.is_superseded and (is_alive or run.overall in ACTIVE)
+
+
+def _list(actions: RunActions) -> int:
+    checkpoints = actions.checkpoints()
+    for checkpoint in checkpoints:
+        age = f"{duration(time.time() - checkpoint.time)} ago"
+        failure = f" (failed: {checkpoint.problem})" if checkpoint.problem else ""
+        say(f"{checkpoint.number:>4}  {age:<10} {one_line(describe(checkpoint) + failure)}")
+    if not checkpoints:
+        say("This run has no checkpoints.")
+    return Exit.OK
+
+
+def _show(run: LocalRun, preview: Preview) -> None:
+    files = file_set(preview.comparison, PageMaker())
+    say(one_line(f"{preview.title}, in {run.state.title or run.title}", 600))
+    for page in files.pages:
+        say(f"\n── {one_line(page.name, 2000)}")
+        say("\n".join(_SIGNS.get(line.role, "  ") + line.text for line in page.lines))
+    added, removed = files.counts
+    say(f"\n{counted(len(files.pages), 'file')}, +{added:,} −{removed:,}")
+    _say_left(preview)
+
+
+def _say_left(preview: Preview) -> None:
+    for name, why in preview.left.items():
+        say(f"Left {one_line(name, 2000)}: it {why}.")
+
+
+def _say_nothing(preview: Preview, advice: str) -> int:
+    say(f"{one_line(preview.nothing)} {advice}".strip())
+    _say_left(preview)
+    return Exit.NO if preview.left else Exit.OK
+
+
+def _is_confirmed(preview: Preview) -> bool:
+    """Ask, but only where a person is there to answer."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        return False
+    say(f"{one_line(preview.title)}? [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
