@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from koperta.checkpoints import commit, undo
 from koperta.checkpoints.changes import History, checkpoints_of_run
@@ -18,9 +19,10 @@ from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import work_behind
 from koperta.review.git.bases import checkout_of
-from koperta.review.model import Change, Comparison
+from koperta.review.model import Base, Change, Comparison
 from koperta.run.units import ACTIVE, State
 from koperta.supervisor.local_run import LocalRun
+from koperta.system.paths import path_within
 from koperta.text import counted
 
 _MOST_TOLD = 100
@@ -74,7 +76,9 @@ class RunActions:
             if (now.blob if now else "") != change.blob:
                 raise Refused(f"{change.name} is no longer as it is shown here.")
             base, names = _named(history, str(checkpoint)), {change.name, change.old_name}
-            return self._preview(history, "Undo", undo.plan_undo(history, base, change.name, only=names))
+            return self._preview(
+                history, "Undo", undo.plan_undo(history, base, change.name, only=names)
+            )
 
     def preview_redo(self) -> Preview:
         self._require_idle()
@@ -90,7 +94,9 @@ class RunActions:
             undo.carry_out(history, plan := self._undo)
         if not plan.files:
             return ""
-        done = f"{'Undid' if plan.base else 'Redid'} {plan.label}: {counted(len(plan.files), 'file')}."
+        done = (
+            f"{'Undid' if plan.base else 'Redid'} {plan.label}: {counted(len(plan.files), 'file')}."
+        )
         try:
             self._run.send_message("", _notice(plan))
         except KopertaError as error:
@@ -107,7 +113,9 @@ class RunActions:
             raise KopertaError("A commit needs a message.")
         with self._history() as history:
             now, plan = self._plan_commit(history)
-        if self._commit and (moved := set(now.comparison.changes) ^ set(self._commit.comparison.changes)):
+        if self._commit and (
+            moved := set(now.comparison.changes) ^ set(self._commit.comparison.changes)
+        ):
             names = listed(sorted({change.name for change in moved}))
             raise Refused(f"Nothing was committed: {names} changed while you were looking.")
         made = commit.commit(Checkout(self.series.root), plan, message, is_on_terminal)
@@ -117,23 +125,30 @@ class RunActions:
         start = _named(history, "start")
         plan, changes = commit.plan_commit(history, start), history.changes(start).files
         versions = {name: (changes[name].old, changes[name].new) for name in plan.files}
-        comparison = self._comparison(history, versions, "to commit", plan.left)
+        comparison = self._comparison(history, versions, "start", "to commit", plan.left)
         nothing = "This run has no change of its own left to commit."
         return Preview("Commit", comparison, plan.left, nothing), plan
 
     def _preview(self, history: History, verb: str, plan: undo.Plan) -> Preview:
         self._undo = plan
-        comparison = self._comparison(history, plan.files, "would change like this", plan.left)
+        comparison = self._comparison(history, plan.files, "undo", "would change", plan.left)
         nothing = f"There is nothing to {verb.lower()} in {plan.label}."
         return Preview(f"{verb} {plan.label}", comparison, plan.left, nothing)
 
     def _comparison(
-        self, history: History, files: dict[str, Versions], title: str, left: dict[str, str]
+        self,
+        history: History,
+        files: dict[str, Versions],
+        base: Base,
+        title: str,
+        left: dict[str, str],
     ) -> Comparison:
         recorded = RecordedFiles(history, Project(self._run.location, self.series.root))
         reasons = dict.fromkeys(left.values())
-        remarks = (f"Left, as it {why}: {listed(n for n in left if left[n] == why)}" for why in reasons)
-        return Comparison("plan", title, "", "", in_order(recorded.plain(files)), tuple(remarks))
+        remarks = (
+            f"Left, as it {why}: {listed(n for n in left if left[n] == why)}" for why in reasons
+        )
+        return Comparison(base, title, "", "", in_order(recorded.plain(files)), tuple(remarks))
 
     @contextmanager
     def _history(self) -> Iterator[History]:
@@ -148,7 +163,9 @@ class RunActions:
                 history, is_open = History(recorder, self._message_keys()), True
                 yield history
         except KopertaError as error:
-            raise error if is_open else KopertaError(f"No checkpoint can be taken: {error}.") from None
+            raise (
+                error if is_open else KopertaError(f"No checkpoint can be taken: {error}.")
+            ) from None
 
     def _message_keys(self) -> set[str] | None:
         run = self._run
@@ -164,6 +181,17 @@ class RunActions:
                 raise Refused(f"{who} is still at work. Wait for it, or stop it first.")
 
 
+def file_to_edit(run: LocalRun, name: str) -> Path:
+    """Find the file behind a page of a review. It blocks, and raises KopertaError."""
+    root = checkout_of(run.location.project, run.state.folder)
+    path = Checkout(root).path_of(name)
+    # A page may bear any name that a message gave, and such a file was not opened for it either.
+    is_inside = any(path_within(path, top) is not None for top in (root, *Checkout(root).worktrees))
+    if not ((is_inside or name.startswith(".git/")) and path.is_file()):
+        raise KopertaError("This is not a file in the project, so there is nothing to edit.")
+    return path
+
+
 def describe(checkpoint: Checkpoint) -> str:
     label = checkpoint.label or "the run"
     words = {"start": f"{label} began", "end": f"{label} ended", "result": f"a result of {label}"}
@@ -172,7 +200,9 @@ def describe(checkpoint: Checkpoint) -> str:
 
 def _named(history: History, name: str) -> Checkpoint:
     """A checkpoint goes by its number, or by the turn or stage that began with it."""
-    starts = {c.label.replace(" ", ""): c for c in reversed(history.checkpoints) if c.kind == "start"}
+    starts = {
+        c.label.replace(" ", ""): c for c in reversed(history.checkpoints) if c.kind == "start"
+    }
     known = starts | {str(checkpoint.number): checkpoint for checkpoint in history.checkpoints}
     known |= {"start": history.start} if history.start else {}
     checkpoint = known.get(name.strip().replace(" ", ""))
@@ -186,7 +216,11 @@ def _named(history: History, name: str) -> Checkpoint:
 
 def _notice(plan: undo.Plan) -> str:
     what = f"I undid {plan.label}" if plan.base else f"I took back my undo of {plan.label}"
-    files = [f"- {name} ({'restored' if new else 'removed'})" for name, (_, new) in plan.files.items()]
+    files = [
+        f"- {name} ({'restored' if new else 'removed'})" for name, (_, new) in plan.files.items()
+    ]
     more = [f"- and {len(files) - _MOST_TOLD:,} more"] * (len(files) > _MOST_TOLD)
-    lead = f"{UNDO_LEAD} {what}. These files have changed on disk, so read them again before you edit:"
+    lead = (
+        f"{UNDO_LEAD} {what}. These files have changed on disk, so read them again before you edit:"
+    )
     return "\n".join([lead, *files[:_MOST_TOLD], *more])

@@ -33,8 +33,12 @@ def calls_of(series: Series) -> list[Call]:
                 calls.append(Call(note["began"], note["names"], note["found"]))
                 running[note["call"]] = len(calls) - 1
                 continue
+            if "leave" in note:
+                index = running[note["call"]]
+                calls[index] = calls[index]._replace(began=note["leave"])
+                continue
             index, ended = running.pop(note["call"]), note["ended"]
-            # While a call waited for leave, it wrote nothing.
+            # One that was allowed in the client's own window tells only how long it ran.
             began = max(calls[index].began, ended - (note["took"] or math.inf) - _HOOK_DELAY_S)
             calls[index] = calls[index]._replace(
                 began=began, ended=ended, is_certain=note["certain"]

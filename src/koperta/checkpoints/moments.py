@@ -46,7 +46,8 @@ def request_for(
 ) -> Series | None:
     """Ask for the checkpoint that a message calls for. Give its series if work may follow."""
     moment = moment_of(message, state)
-    if moment is None or location.project == location.path:  # Such a run has no project.
+    # A conversation's hooks see to its own, and a bare folder of messages has no project.
+    if moment is None or location.is_in_state_folder or location.project == location.path:
         return None
     series = Series(location.project, location.path)
     series.request(moment.kind, moment.stage, key_of(message), at)

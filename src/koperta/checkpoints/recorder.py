@@ -86,9 +86,9 @@ class Recorder:
     def keep(self, look: Checkpoint, kind: Kind, label: str, message: str = "") -> Checkpoint:
         """Make a look into a numbered checkpoint."""
         known = self.ledger.checkpoints
-        if kind == "start" and label == TURN and not message:
-            turns = (c.label.split()[1] for c in known if c.kind == "start" and c.label)
-            label = f"{TURN} {max(map(int, turns), default=0) + 1}"
+        if label == TURN and not message:
+            turns = (c.label.split()[1] for c in known if c.label.startswith(f"{TURN} "))
+            label = f"{TURN} {max(map(int, turns), default=0) + (kind == 'start')}"
         number = known[-1].number + 1 if known else 1
         checkpoint = look._replace(number=number, kind=kind, label=label, message=message)
         known.append(checkpoint)

@@ -115,6 +115,11 @@ class Series:
             found = {name: self._keep_copy(name) for name in names or ()}
             self._append({"call": call, "began": self.now(), "names": names, "found": found})
 
+    def note_call_leave(self, call: str) -> None:
+        """Note that a call which had to ask can have run only from now on. It never fails."""
+        with suppress(OSError):
+            self._append({"call": call, "leave": self.now()})
+
     def note_call_end(self, call: str, is_certain: bool = True, took: float | None = None) -> None:
         """Without `is_certain`, the call ended at some unknown time before now. It never fails."""
         with suppress(OSError):

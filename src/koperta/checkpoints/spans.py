@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from koperta.checkpoints.model import Checkpoint
-from koperta.checkpoints.series import TURN
 
 
 class Span(NamedTuple):
@@ -22,14 +21,11 @@ class Span(NamedTuple):
 def spans_of(checkpoints: Iterable[Checkpoint]) -> list[Span]:
     spans: list[Span] = []
     for checkpoint in checkpoints:
-        is_turn = checkpoint.label.partition(" ")[0] == TURN and not checkpoint.message
         if checkpoint.kind == "start" and checkpoint.label:
             spans = [span._replace(end=span.end or checkpoint) for span in spans]
             spans.append(Span(checkpoint.label, checkpoint, None))
         elif checkpoint.kind == "end":
-            fitting = [
-                i for i, span in enumerate(spans) if is_turn or span.name == checkpoint.label
-            ]
+            fitting = [i for i, span in enumerate(spans) if span.name == checkpoint.label]
             for index in fitting[-1:]:
                 spans[index] = spans[index]._replace(end=checkpoint, has_ended=True)
     return spans

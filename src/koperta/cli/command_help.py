@@ -48,9 +48,19 @@ GROUPS = {
             ('. --stage etap2 -m "Wrong branch."',),
             _SENDING | {5: "nothing is at work, or it was asked already"},
         ),
+        "undo": CommandHelp(
+            "put back what the last turn or stage changed",
+            (".", ". --list", ". --to 3 --yes", ". --redo"),
+            {0: "done, or nothing to do", 1: "refused, or not confirmed"} | _BAD_CALL,
+        ),
+        "commit": CommandHelp(
+            "commit a run's own changes",
+            ('. -m "Round VAT per line"',),
+            {0: "done, or nothing to do", 1: "refused, by koperta or by git"} | _BAD_CALL,
+        ),
         "report": CommandHelp("print a run as Markdown", (".",)),
         "prune": CommandHelp(
-            "remove old finished conversations",
+            "remove old conversations and checkpoints",
             ("--all --older-than 30 --dry-run",),
             {0: "done, or only listed", 1: "some could not be removed"} | _BAD_CALL,
         ),

@@ -1,4 +1,4 @@
-"""The arguments of the commands that act on runs unasked: `tell`, `abort` and `prune`."""
+"""The arguments of the commands that act on runs unasked: `tell`, `undo`, `prune` and their like."""
 
 import math
 from argparse import ArgumentParser
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from koperta.cli.relay_arguments import add_signing, path_or_url
+from koperta.system.paths import user_path
 
 AddCommand = Callable[[str, str], ArgumentParser]
 """Declares a command from its name and its handler."""
@@ -35,6 +36,20 @@ def add_steering_commands(command: AddCommand) -> None:
     )
     sub.add_argument("-m", "--message", default="", metavar="REASON", help="why, for it to read")
     add_signing(sub)
+
+    sub = command("undo", "undo:undo")
+    sub.add_argument("path", type=user_path, metavar="PATH", help="a run, or its project")
+    what = sub.add_mutually_exclusive_group()
+    what.add_argument(
+        "--to", metavar="CHECKPOINT", help="undo all since this number, stage, turnN or start"
+    )
+    what.add_argument("--redo", action="store_true", help="take the last undo back")
+    what.add_argument("--list", action="store_true", help="only list the checkpoints")
+    sub.add_argument("--yes", action="store_true", help="do not ask after showing the diff")
+
+    sub = command("commit", "undo:commit")
+    sub.add_argument("path", type=user_path, metavar="PATH", help="a run, or its project")
+    sub.add_argument("-m", "--message", required=True, metavar="TEXT", help="the commit's message")
 
     sub = command("prune", "prune:prune")
     sub.add_argument("path", type=Path, nargs="?", metavar="PATH", help="a project (default: .)")

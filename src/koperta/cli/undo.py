@@ -33,7 +33,9 @@ def undo(options: Namespace) -> int:
         preview = actions.preview_redo() if options.redo else actions.preview_undo(options.to or "")
         if not preview.comparison.changes:
             actions.do_undo()  # One that was killed after its last file has only to be closed.
-            return _say_nothing(preview, "To go further back, see --list and --to." * (not options.redo))
+            return _say_nothing(
+                preview, "To go further back, see --list and --to." * (not options.redo)
+            )
         _show(run, preview)
         if not (options.yes or _is_confirmed(preview)):
             say("Nothing was changed. To go ahead, add --yes.")
@@ -73,8 +75,12 @@ def _run_at(path: Path) -> LocalRun:
     times = {run: _last_recorded(run) for run in runs}
     latest = max(runs, key=times.__getitem__)
     if rivals := [run for run in runs if run is not latest and times[run] and _is_open(run)]:
-        lines = (f"  {one_line(f'{run.argument} {run.state.title}', 600)}" for run in (latest, *rivals))
-        raise KopertaError("\n".join([f"{path.resolve()} holds several open runs. Name one:", *lines]))
+        lines = (
+            f"  {one_line(f'{run.argument} {run.state.title}', 600)}" for run in (latest, *rivals)
+        )
+        raise KopertaError(
+            "\n".join([f"{path.resolve()} holds several open runs. Name one:", *lines])
+        )
     latest.refresh()
     return latest
 

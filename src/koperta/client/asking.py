@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
+from koperta.checkpoints.moments import request_for
 from koperta.client.reply import Reply
 from koperta.errors import Aborted, Closed, KopertaError, TimedOut, WriteFailed
 from koperta.journal.journal import POLL, LocalJournal
@@ -50,7 +51,11 @@ class Channel:
         with self.lock:
             if marks := self._in_hand.pop(sender, None):
                 marks.close()
-            return write(self.journal, compose, depth)
+            message, journal = write(self.journal, compose, depth), self.journal
+            series = request_for(message, journal.state, journal.location)
+        if series:
+            series.wait()  # The sender's next step may be to edit a file.
+        return message
 
     def read_history(self) -> None:
         """Read the old messages too, which a channel for new questions leaves out."""

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Moment
+from koperta.adapters.coding.events import HookEvent, Moment
 from koperta.checkpoints.series import TURN, Series
-from koperta.hooks.memory import Memory
+from koperta.hooks.memory import Call, Memory
 from koperta.hooks.place import working_checkout
 from koperta.store.conversations import Place
 
@@ -18,12 +18,17 @@ class Checkpointing:
 
     def __init__(self, agent: CodingAgent, event: HookEvent, place: Place, memory: Memory) -> None:
         self._agent, self._event, self._place, self._memory = agent, event, place, memory
-        self._calls = dict(memory.calls)
+        self._calls, self._folder_before = dict(memory.calls), memory.folder
         self._was_working = self._is_working
 
     @property
     def _is_working(self) -> bool:
         return bool(self._memory.turn_began or self._memory.steps)
+
+    def note_answer(self, call_id: str) -> None:
+        """While the user was deciding on a call it wrote nothing, and they may have."""
+        if call := self._calls.get(call_id):
+            self._series_of(call).note_call_leave(call_id)
 
     def note(self) -> None:
         """Call it under the conversation's lock, once the event is taken in. It never waits."""
@@ -32,30 +37,34 @@ class Checkpointing:
             if call_id not in memory.calls:
                 took = event.fields.get("duration_ms") if call_id == event.call_id else None
                 seconds = took / 1000 if isinstance(took, int | float) else None
-                series = self._series(call.agent_id, call.folder)
+                series = self._series_of(call)
                 series.note_call_end(call_id, event.moment not in _LATE_NEWS, seconds)
         is_new_request = event.moment is Moment.REQUEST and self._agent.is_from_person(event)
         if self._is_working and (not self._was_working or (is_new_request and not event.agent_id)):
-            self._series(MAIN_AGENT).request("start", TURN)
+            self._series(self._memory.folder).request("start", TURN)
         elif self._was_working and not self._is_working:
-            self._series(MAIN_AGENT).request("end", TURN)
+            self._series(self._memory.folder).request("end", TURN)
 
     def finish(self) -> None:
         """Call it after the lock is let go. It may wait a moment for a checkpoint under way."""
         event = self._event
         if event.moment is Moment.TURN_END:
-            self._series(MAIN_AGENT).wait()  # The person may edit the moment that the turn is over.
+            self._series(
+                self._memory.folder
+            ).wait()  # The person may edit the moment that the turn is over.
         elif event.moment is Moment.BEFORE_CALL:
             new = self._memory.calls.keys() - self._calls.keys()
             if new and (paths := self._agent.written_paths(event)) != []:
-                series = self._series(event.agent_id, str(event.folder))
+                series = self._series(str(event.folder) if event.agent_id else self._memory.folder)
                 if not series.exists:  # The agent has moved to a worktree.
                     series.request("start", TURN)
                 series.wait()
                 series.note_call(new.pop(), paths)
 
-    def _series(self, agent_id: str, folder: str = "") -> Series:
-        """A subagent may have a worktree of its own."""
+    def _series_of(self, call: Call) -> Series:
+        """A subagent may have a worktree of its own, and a call may have moved the main agent."""
+        return self._series(call.folder if call.agent_id else self._folder_before)
+
+    def _series(self, folder: str) -> Series:
         run, project = self._place
-        standing = Path((agent_id and folder) or self._memory.folder or project)
-        return Series(project, run, working_checkout(standing, project).resolve())
+        return Series(project, run, working_checkout(Path(folder or project), project).resolve())

@@ -9,6 +9,7 @@ from pathlib import Path
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
 from koperta.hooks import user_messages
+from koperta.hooks.checkpointing import Checkpointing
 from koperta.hooks.memory import HOOKS_FOLDER, Call, Memory, PendingUserMessage, fingerprint
 from koperta.hooks.place import working_checkout
 from koperta.protocol.vocabulary import Action, MessageType, Status
@@ -34,6 +35,7 @@ class Conversation:
         self.can_be_woken = agent.can_be_woken()
         self.handed_over: list[PendingUserMessage] = []
         """What the hook's output carries. It is confirmed only once that has been printed."""
+        self.checkpointing = Checkpointing(agent, event, place, memory)
         self._event = event
 
     def is_stopped(self, agent_id: str) -> bool:
@@ -169,10 +171,12 @@ def holding(
         _note_process(agent, event, place, memory)
         conversation = Conversation(agent, event, place, memory)
         yield conversation
+        conversation.checkpointing.note()
         for pending in conversation.handed_over:
             conversation.confirm(pending)
         if memory.as_text() != stored:
             memory.save(place.folder)
+    conversation.checkpointing.finish()
 
 
 def _note_process(agent: CodingAgent, event: HookEvent, place: Place, memory: Memory) -> None:

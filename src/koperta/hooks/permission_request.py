@@ -211,6 +211,7 @@ class PermissionRequest:
         assert reply.verdict is not None
         memory, agent_id = conversation.memory, self._event.agent_id
         result, text = read_result(reply), reply.verdict.answer
+        conversation.checkpointing.note_answer(self._call_id)
         if result.decision is Decision.REJECTED:
             respond(self._permission.refusing(text))
             if memory.calls.pop(self._call_id, None):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from koperta.adapters.coding.events import MAIN_AGENT, Json, text_at
 from koperta.hooks.memory import Memory, PendingUserMessage
-from koperta.protocol.vocabulary import REPLY_ACTION, Action, Decision
+from koperta.protocol.vocabulary import REPLY_ACTION, UNDO_LEAD, Action, Decision
 from koperta.store import files, folder_append
 
 _LARGEST_MESSAGE = 16 * 2**20
@@ -55,7 +55,9 @@ def _add(memory: Memory, envelope: Json, action: Action) -> None:
     if is_stop or action is Action.USER_MESSAGE:
         recipient, text = text_at(payload, "stage"), text_at(payload, "user_answer")
         message_id = text_at(envelope, "msg_id")
-        memory.unheard.append(PendingUserMessage(message_id, is_stop, recipient, text))
+        # An agent that was woken by the news of an undo would set about doing the work again.
+        may_wake = not text.startswith(UNDO_LEAD)
+        memory.unheard.append(PendingUserMessage(message_id, is_stop, recipient, text, may_wake))
 
 
 def _drop_heard(folder: Path, memory: Memory) -> None:

@@ -82,6 +82,7 @@ QUESTIONS = frozenset({Action.USER_INPUT, Action.USER_APPROVAL})
 COMPLETIONS = frozenset({Action.STAGE_DONE, Action.STEP_DONE})
 RECEIPTS = frozenset({Action.USER_RECEIVED, Action.USER_WITHDRAWN})
 
+UNDO_LEAD = "[koperta undo]"  # It opens the user's message that tells of an undo or a redo.
 YES = frozenset({Decision.APPROVED, Decision.ANSWERED, Decision.ACKNOWLEDGED})
 DECISIONS_FOR = {
     PromptKind.APPROVAL: (Decision.APPROVED, Decision.REJECTED, Decision.ABORTED),

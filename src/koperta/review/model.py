@@ -27,7 +27,7 @@ MOST_SPANS = 50  # A review offers this many of the latest turns or stages.
 _LONGEST_JSON = 2 * BUDGET
 _LONGEST_TEXT = 16 * 1024 * 1024  # A plan inside a message may be as long as the message.
 
-Base = Literal["start", "run", "span", "brought", "commit", "branch", "reviewed", "plan"]
+Base = Literal["start", "run", "span", "brought", "commit", "branch", "reviewed", "undo"]
 Status = Literal["changed", "new", "deleted", "renamed", "unchanged", "unknown"]
 
 

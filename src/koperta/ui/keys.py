@@ -14,6 +14,7 @@ class Key(NamedTuple):
 
 
 MAIN, REPLAY, PROMPT, READER = "Main screen", "Replay", "In a prompt", "In a document"
+REVIEW = "In a review with no prompt"
 
 GROUPS: dict[str, dict[str, Key]] = {
     MAIN: {
@@ -69,9 +70,17 @@ GROUPS: dict[str, dict[str, Key]] = {
         "next_unviewed": Key("J", "Next unviewed", "Go to the next file not marked as viewed"),
         "next_hunk": Key("}", "Next change", "Go to the next change, in any file, or heading"),
         "previous_hunk": Key("{", "Previous change", "Go to the previous change or heading"),
-        "base": Key("B", "Base", "Compare with the start, last commit, branch or last review"),
+        "base": Key("B", "Base", "Compare with the start, a turn, a commit or your last review"),
         "whole_file": Key("z", "Whole file", "Show all of a changed file, or only its changes"),
         "sides": Key("|", "Two sides", "Show the old and the new side by side, if there is room"),
+        "white_space": Key("w", "Ignore spaces", "Ignore changes of white space, or show them"),
+        "open_line": Key("E", "Editor", "Open the file at this line in $VISUAL or $EDITOR"),
+    },
+    REVIEW: {
+        "undo_file": Key("u", "Undo file", "Put this file back as it was at the base"),
+        "undo": Key("U", "Undo", "Put back what the last turn or stage changed"),
+        "redo": Key("Y", "Redo", "Take the last undo back"),
+        "commit": Key("C", "Commit", "Commit this run's changes, and nobody else's"),
     },
     REPLAY: {
         "pause": Key("space", "Pause", "Pause, or play on"),
@@ -86,6 +95,7 @@ _NAMED_KEYS = {key.value for key in Keys}
 _SHORT = {"escape": "Esc", "left": "←", "right": "→", "delete": "Del", "plus": "+"}
 # In a terminal these are Tab and Enter under other names.
 _TYPED_CONTROLS = ("ctrl+i", "ctrl+j", "ctrl+m")
+_ALSO_IN_A_REVIEW = ("send", "later", "message", "review", "editor", "raw", "help")
 _RESERVED = ("ctrl+c", "ctrl+p", "ctrl+q")
 
 
@@ -125,6 +135,8 @@ def binding_fault(name: str, keys: str, keymap: Mapping[str, str]) -> str:
     group = next(title for title, members in GROUPS.items() if name in members)
     together = (MAIN, REPLAY) if group in (MAIN, REPLAY) else (PROMPT, READER)
     others = {o for title in together for o in GROUPS[title]} | {"raw", "help"}
+    if group == REVIEW:
+        others = {*GROUPS[REVIEW], *GROUPS[READER], *_ALSO_IN_A_REVIEW}
     for key in keys.split(","):
         if key not in _NAMED_KEYS and not key_to_character(key):
             return f"{key!r} is not the name of a key"

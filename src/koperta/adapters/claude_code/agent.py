@@ -135,6 +135,12 @@ class ClaudeCode(CodingAgent):
 
         return permission_for(self, event)
 
+    def written_paths(self, event: HookEvent) -> list[Path] | None:
+        if event.tool in _FILE_TOOLS and event.tool != "Read":
+            return [event.folder / text_at(event.tool_input, _FILE_TOOLS[event.tool][1])]
+        # A subagent's calls have events of their own.
+        return [] if event.tool in (*_FILE_TOOLS, *_OTHER_TOOLS, *_PLAIN_TOOLS) else None
+
     def describe_call(self, event: HookEvent) -> str:
         tool, arguments = event.tool, event.tool_input
         if tool in SHELL_TOOLS:

@@ -90,6 +90,12 @@ What Codex cannot do:
 
         return CallPermission(event)
 
+    def written_paths(self, event: HookEvent) -> list[Path] | None:
+        patch = text_at(event.tool_input, "command") if event.tool == PATCH_TOOL else ""
+        lines = (line.strip() for line in patch.split("\n"))
+        headings = (line for line in lines if line.startswith((*FILE_HEADINGS, "*** Move to: ")))
+        return [event.folder / line.partition(": ")[2] for line in headings] or None
+
     def describe_call(self, event: HookEvent) -> str:
         command = text_at(event.tool_input, "command")
         if event.tool == SHELL_TOOL:

@@ -72,6 +72,10 @@ class CodingAgent(ABC):
         """The folder in which the agent stands now. None if this event does not tell."""
         return event.folder
 
+    def written_paths(self, event: HookEvent) -> list[Path] | None:
+        """The files that a call writes. None for one that may write anywhere, as a command may."""
+        return None
+
     def process_id(self) -> int:
         """The client's process, whose end is the end of the conversation."""
         from koperta.system import processes

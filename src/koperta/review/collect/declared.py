@@ -41,7 +41,12 @@ def in_order(changes: Iterable[Change]) -> tuple[Change, ...]:
     """What the agent declared comes first, and within that, files of one folder stay together."""
 
     def place(c: Change) -> tuple[object, ...]:
-        section = (c.is_incidental, c.is_foreign, bool(c.folded), not c.is_declared)
+        section = (
+            c.is_incidental,
+            c.author if c.is_foreign else "",
+            bool(c.folded),
+            not c.is_declared,
+        )
         return *section, c.name.split("/")[:-1], c.name
 
     return tuple(sorted(changes, key=place))

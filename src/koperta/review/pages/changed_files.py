@@ -29,6 +29,11 @@ class FileSet:
     pages: list[Page]  # With no files, there is one page that says so.
 
     @property
+    def is_shared(self) -> bool:
+        """Tell whether anyone but the run may have changed one of the files."""
+        return any(change.author in _AUTHORS for change in self.comparison.changes)
+
+    @property
     def counts(self) -> tuple[int, int]:
         own = [page.counts for page in self.pages if page.change and page.change.is_counted]
         return sum(added for added, _ in own), sum(removed for _, removed in own)
@@ -117,7 +122,7 @@ def file_set(comparison: Comparison, maker: PageMaker, lead: Sequence[Line] = ()
     pages: list[Page] = []
     for change in comparison.changes:
         page = _page(change, comparison, maker, () if pages else lead)
-        page.change, page.title = change, titles[change.name]
+        page.change, page.title, page.text = change, titles[change.name], change.text or ""
         page.has_problem = change.text is None and change.status == "unknown"
         pages.append(page)
     nothing = f"No file has changed {comparison.title}."
@@ -151,7 +156,9 @@ def _about(change: Change, comparison: Comparison) -> Iterator[str]:
         yield _AUTHORS[change.author]
     if change.folded:
         yield f"This is {change.folded}, so its lines are folded at first."
-    if change.status == "new":
+    if comparison.base == "undo" and change.status in ("new", "deleted"):
+        yield f"{change.name} would {'come back' if change.status == 'new' else 'be removed'}."
+    elif change.status == "new":
         yield f"{change.name} is new{', and empty' if change.text == '' else ''}."
     elif change.status == "deleted":
         yield f"{change.name} was deleted."

@@ -102,7 +102,7 @@ def _document_page(document: Document, title: str, maker: PageMaker) -> Page:
         lead = remarks(NOT_UTF8 if document.is_garbled else "")
         lead += remarks(about_lone_crs(document.text))
         page = maker.whole(name, document.text, document.language, lead)
-    page.title, page.has_problem = title, bool(document.problem)
+    page.title, page.text, page.has_problem = title, document.text, bool(document.problem)
     return page
 
 
@@ -114,5 +114,5 @@ def _revision_page(
         "Changed since you last saw it:" if difference.edits else "Only its line ends have changed."
     )
     page = DiffPage(name, difference, [*lead, *remarks(remark)])
-    page.title = f"Changes to {'the plan' if title == 'Plan' else title}"
+    page.text, page.title = new, f"Changes to {'the plan' if title == 'Plan' else title}"
     return page

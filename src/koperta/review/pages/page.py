@@ -25,6 +25,7 @@ class Page:
     def __init__(self, name: str, lines: Lines, source: Lines | None = None) -> None:
         self.name = name  # A comment names this. A page that takes none has no name.
         self.title = name
+        self.text = ""  # The numbers of its lines count in this.
         self.has_problem = False
         self.change: Change | None = None  # Only a changed file has one.
         self._lines, self._source = lines, source

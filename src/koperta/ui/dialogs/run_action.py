@@ -33,7 +33,7 @@ _DRAFT_KEY = ("", "commit")  # It stands in place of a request's sender and id.
 
 class RunActionScreen(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings("send", "later")
-    DEFAULT_CSS = "RunActionScreen #waiting { height: 1fr; padding: 1; }"
+    DEFAULT_CSS = "RunActionScreen #looking { height: 1fr; padding: 1; }"
     yields_to_prompts = True
 
     def __init__(
@@ -51,7 +51,7 @@ class RunActionScreen(Dialog):
         self._reader: Reader | None = None
         self._draft = Draft("", *_DRAFT_KEY)
         self._header, self._box = Bar("header"), Vertical(id="box", classes="-changes")
-        self._waiting, self._message = Label("waiting"), text_field(id="note")
+        self._waiting, self._message = Label("looking"), text_field(id="note")
         self._status, self._buttons = Label("status"), Bar("buttons")
 
     @property
@@ -89,7 +89,9 @@ class RunActionScreen(Dialog):
         if not preview.comparison.changes:
             self._waiting.show(prose("\n".join([preview.nothing, *preview.comparison.remarks])))
         elif self.is_ready:
-            reader = Reader(self.session, Draft("", "", ""), [files], None, None, None, False)
+            reader = Reader(
+                self.session, Draft("", "", ""), [files], None, None, None, False, self._run
+            )
             await self._box.mount(reader, before=self._message)
             self._reader, self._title, self._count = reader, preview.title, len(files.current.pages)
             set_text(self._message, self._draft.note)

@@ -82,6 +82,8 @@ class Browser(Holder):
     def _lines_of(self, page: Page | None) -> Lines:
         if isinstance(page, DiffPage):
             page.show_two_sides(self._has_two_sides)
+            files = self.contents.files
+            page.ignore_white_space(files is not None and files.ignores_white_space)
         return Lines() if page is None else page.source if self._shows_raw else page.lines
 
     def _show(self) -> None:

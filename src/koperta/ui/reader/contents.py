@@ -86,6 +86,7 @@ class Contents:
         """The names of the documents and the changed files that have not been on screen."""
         pages = [tab for tab in self._given if isinstance(tab, Page)]
         pages += self.files.sets[0].pages if self.files else []
+        pages = [page for page in pages if not (page.change and page.change.is_incidental)]
         return list(dict.fromkeys(page.name for page in pages if self.is_unopened(page)))
 
     def is_viewed(self, page: Page) -> bool:
@@ -93,7 +94,8 @@ class Contents:
 
     def is_undeclared(self, page: Page) -> bool:
         is_marked = self.files is not None and self.files.marks_undeclared
-        return is_marked and page.change is not None and not page.change.is_declared
+        change = page.change
+        return is_marked and change is not None and change.is_counted and not change.is_declared
 
     def next_unviewed(self) -> Page | None:
         pages = self.files.current.pages if self.files else []

@@ -19,6 +19,7 @@ from koperta.ui.widgets.pane import Label
 
 _COLUMNS_FOR_SUBJECT = 130
 _NEIGHBOURS = 12  # A row has room for fewer files than this on each side of the shown one.
+_AUTHORS = {"agent": "by this agent", "stage": "changed while the stage ran"}
 
 
 class ContentsBars(Holder):
@@ -122,7 +123,13 @@ def _summary(files: ChangedFiles, with_subject: bool) -> Text:
     comparison = files.current.comparison
     if not (comparison.changes or comparison.commit or comparison.base != "commit"):
         return Text()  # To count no files would claim that none has changed.
+    own = [change for change in comparison.changes if change.is_counted]
+    besides = {
+        "by others": sum(change.is_foreign for change in comparison.changes),
+        "ignored": sum(change.is_incidental for change in comparison.changes),
+    }
     idle = {
+        "folded": sum(bool(change.folded) for change in own),
         "unchanged": sum(change.status == "unchanged" for change in comparison.changes),
         "missing": sum(map(is_missing, comparison.changes)),
     }
@@ -130,13 +137,17 @@ def _summary(files: ChangedFiles, with_subject: bool) -> Text:
     counts = counts_text(*files.current.counts)
     subject = f" {one_line(comparison.subject, 50)}" if with_subject and comparison.subject else ""
     commit = f" ({one_line(comparison.commit[:7])}{subject})" if comparison.commit else ""
+    if comparison.checkpoint and (with_subject or not any(besides.values())):
+        commit = f" (checkpoint {comparison.checkpoint})"
     return Text.assemble(
-        (f" {counted(len(comparison.changes), 'file')} ", "bold"),
+        (f" {counted(len(own), 'file')} ", "bold"),
         (f"({aside}) " if aside else "", "warn"),
         counts,
         " " if counts else "",
         one_line(comparison.title, 60),
-        (f"{commit} ", "muted"),
+        (commit, "muted"),
+        *((f" · {count:,} {words}", "muted") for words, count in besides.items() if count),
+        " ",
     )
 
 
@@ -147,6 +158,12 @@ def _warning_rows(contents: Contents, is_listed: bool) -> Iterator[Row]:
     if contents.is_in_files:
         for remark in contents.files.current.comparison.remarks:
             yield row((one_line(remark, 400), "warn"), hang=0)
+        if contents.files.ignores_white_space:
+            yield row(("Changes of white space are ignored.", "warn"))
+    marked = [c for c in contents.files.sets[0].comparison.changes if "settings" in c.warning]
+    if marked:
+        names = ", ".join(path_text(change.name, 60) for change in marked[:_NEIGHBOURS])
+        yield row(("▲ Hooks or settings changed: ", "bad.strong"), (names, "bad"))
     quiet = [page for page in contents.files.sets[0].pages if contents.is_undeclared(page)]
     if quiet and not (is_listed and contents.files.shown == 0):
         names = ", ".join(path_text(page.title, 60) for page in quiet[:_NEIGHBOURS])
@@ -162,6 +179,10 @@ def _file_bar_items(contents: Contents, room: int, is_listed: bool) -> list[BarI
     if page is None or files is None or page.change is None:
         return []
     facts, mark = file_facts(page), mark_of(contents, page)
+    if page.change.warning:
+        facts.append(f" {one_line(page.change.warning, 30)}", "warn.strong")
+    if (author := _AUTHORS.get(page.change.author)) and files.current.is_shared:
+        facts.append(f" {author}", "muted")
     if contents.is_undeclared(page):
         facts.append(" not declared", "warn.strong")
     path = path_text(page.name, max(10, room - facts.cell_len - 6))

@@ -96,6 +96,9 @@ class DocumentView(LineView):
         above = self._lines_above[self._comments.index(item)]
         is_in_place = above and self.lines[above - 1].number == item.last
         head = [] if is_in_place else [Text(visible(place_of(item)), "muted")]
+        if item.is_gone:
+            quoted = (Text(f"> {visible(line)}", "muted") for line in item.quote.split("\n"))
+            head = [Text("Its line is gone. It was:", "warn"), *quoted]
         said = [*head, *(row.text for row in prose(item.text or "…"))]
         return [gutter + row for text in said for row in wrapped(text, width - gutter.cell_len)]
 

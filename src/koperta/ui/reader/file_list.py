@@ -77,6 +77,15 @@ class FileList(Choices):
         files = self._contents.files
         if page.change is None:
             return _Heading("Documents", "bold")
+        if page.change.is_incidental:
+            return _Heading("Ignored, from commands", "bold")
+        if page.change.is_foreign:
+            is_outside = page.change.author == "outside"
+            return _Heading(
+                "Changed outside any call" if is_outside else "Changed by another", "bold"
+            )
+        if page.change.folded:
+            return _Heading("Lock files and generated files", "bold")
         if self._contents.is_undeclared(page):
             return _Heading("Not declared by the agent", "warn.strong")
         return _Heading("Declared by the agent" if files and files.marks_undeclared else "", "bold")

@@ -9,6 +9,7 @@ from koperta.ui.reader.contents import Contents
 from koperta.ui.render.words import counts_text
 
 _STATUS_WORDS = {"new": "new", "deleted": "deleted", "renamed": "renamed", "unchanged": "unchanged"}
+_AUTHORS = {"mixed": "mixed", "unknown": "whose?"}
 
 
 def path_text(name: str, width: int) -> str:
@@ -35,7 +36,8 @@ def file_facts(page: Page) -> Text:
     word = _STATUS_WORDS.get(
         page.change.status, "" if counts or page.change.status == "unknown" else "changed"
     )
-    return Text(" ").join(part for part in (Text.assemble((word, "muted")), counts) if part)
+    author = Text.assemble((_AUTHORS.get(page.change.author, ""), "warn"))
+    return Text(" ").join(part for part in (author, Text.assemble((word, "muted")), counts) if part)
 
 
 def end_of_file(contents: Contents) -> Text:
@@ -49,6 +51,8 @@ def end_of_file(contents: Contents) -> Text:
 def mark_of(contents: Contents, page: Page) -> Text:
     if contents.is_viewed(page):
         return Text.assemble(("✔", "ok.strong"))
+    if page.change and "settings" in page.change.warning:
+        return Text.assemble(("▲", "bad.strong"))
     if contents.is_undeclared(page):
         return Text.assemble(("!", "warn.strong"))
     return Text.assemble(("•", "info") if contents.is_unopened(page) else "")

@@ -1,6 +1,7 @@
 """The keys that the row under a page offers, the likeliest first."""
 
 from koperta.review.pages.page import DiffPage
+from koperta.text import one_line
 from koperta.ui.keys import Keymap
 from koperta.ui.reader.contents import Contents
 from koperta.ui.reader.document_view import DocumentView
@@ -8,6 +9,8 @@ from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 
 _NEXT_BASE = {
     "start": "Diff vs the start",
+    "run": "Diff whole run",
+    "brought": "What was pulled",
     "commit": "Diff vs last commit",
     "branch": "Diff whole branch",
     "reviewed": "Diff vs last review",
@@ -23,14 +26,17 @@ def page_hints(
     actions = ["comment", "delete_comment"] if view.comment else ["comment"]
     if page and files and contents.is_in_files:
         labels["viewed"] = "Unmark" if contents.is_viewed(page) else "Mark viewed"
-        labels["base"] = _NEXT_BASE[files.sets[(files.shown + 1) % len(files.sets)].comparison.base]
+        following = files.sets[(files.shown + 1) % len(files.sets)].comparison
+        labels["base"] = _NEXT_BASE.get(following.base) or f"Diff {one_line(following.title, 20)}"
+        labels["white_space"] = "Show spaces" if files.ignores_white_space else ""
         actions += ["viewed", "next_hunk", "files", *["base"] * (len(files.sets) > 1)]
     else:
         actions += ["select", "block", "outline", "search"]
     if isinstance(page, DiffPage):
-        labels["whole_file"] = "Changes only" if page.is_whole else ""
+        labels["whole_file"] = "Unfold" if page.is_folded else "Changes only" * page.is_whole
         labels["sides"] = "One side" if page.lines.has_two_sides else ""
-        actions += ["whole_file", "sides", "search", "next_unviewed", "select"]
+        actions.insert(0 if page.is_folded else len(actions), "whole_file")
+        actions += ["white_space", "open_line", "sides", "search", "next_unviewed", "select"]
     if page and not page.name:  # It holds koperta's own words, as that nothing has changed.
         actions = [action for action in actions if action == "base"]
     if "next_match" in usable:

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 from textual.widgets import TextArea
 
 from koperta.protocol.comments import Comment
+from koperta.review.anchors import anchored
 from koperta.review.pages.diff import DiffLines
 from koperta.review.pages.lines import Lines
 from koperta.review.pages.page import Page
@@ -101,7 +102,8 @@ class PagePanel(Holder):
         """Open the comment under the cursor, or a new one. False if that line takes none."""
         view = self.view
         comment = view.comment if view.anchor_item is None else None
-        comment = comment or view.new_comment(self._page.name if self._page else "")
+        if comment is None and self._page and (new := view.new_comment(self._page.name)):
+            comment = anchored(new, self._page.text)
         if comment is None:
             return False
         if self._editor is None:

@@ -9,8 +9,12 @@ from textual.binding import BindingType
 from textual.widget import Widget
 from textual.widgets import TextArea
 
+from koperta.approval.run_actions import file_to_edit
+from koperta.errors import KopertaError
 from koperta.review.pages.page import DiffPage
 from koperta.review.saved.drafts import Draft
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.local_run import LocalRun
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.reader.browser import Browser
@@ -18,6 +22,7 @@ from koperta.ui.reader.contents import DETAILS, FORM, Tab
 from koperta.ui.reader.hints import page_hints
 from koperta.ui.reader.search import Hit, SearchField
 from koperta.ui.session import Session
+from koperta.ui.terminal.editor import open_at_line
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder
@@ -40,9 +45,10 @@ class Reader(Browser):
         details: tuple[Builder, Builder] | None,
         iteration: int | None,
         takes_comments: bool,
+        run: FollowedRun,
     ) -> None:
         super().__init__(draft, tabs, form, details, iteration)
-        self._session = session
+        self._session, self._run = session, run
         self._takes_comments = takes_comments
 
     @property
@@ -115,6 +121,9 @@ class Reader(Browser):
             "files": contents.page is not None,
             "outline": self._panel.outline.item_count() > 0 and self._panel.display,
             "whole_file": is_diff,
+            "white_space": contents.is_in_files,
+            "open_line": isinstance(self._run, LocalRun)
+            and bool(contents.page and contents.page.name),
             "sides": self._has_two_sides or is_diff,
         }
         return is_possible.get(action, True)
@@ -145,7 +154,9 @@ class Reader(Browser):
 
     @on(LineView.Chosen, "#document")
     async def _line_chosen(self) -> None:
-        if isinstance(page := self.contents.page, DiffPage) and self._view.is_on_gap:
+        if isinstance(page := self.contents.page, DiffPage) and page.is_folded:
+            self.action_whole_file()
+        elif isinstance(page, DiffPage) and self._view.is_on_gap:
             page.open_gap(index := self._view.line_index)
             self._panel.show(page, page.lines)
             self._view.stay_at(index)
@@ -198,6 +209,23 @@ class Reader(Browser):
 
     def action_previous_hunk(self) -> None:
         self.action_next_hunk(-1)
+
+    async def action_white_space(self) -> None:
+        if files := self.contents.files:
+            await off_loop(files.compare_loosely)
+            files.ignores_white_space = not files.ignores_white_space
+            self._places.clear()
+            self._lay_out_again()
+            self.sync()
+
+    async def action_open_line(self) -> None:
+        page, lines, index = self.contents.page, self._view.lines, self._view.line_index
+        if page and isinstance(self._run, LocalRun):
+            number = next((line.number for line in lines[index : index + 50] if line.number), 1)
+            try:
+                open_at_line(self.app, await off_loop(file_to_edit, self._run, page.name), number)
+            except KopertaError as error:
+                self._session.say(str(error), "warn")
 
     def action_base(self) -> None:
         if self.contents.files and len(self.contents.files.sets) > 1:
