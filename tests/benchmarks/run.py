@@ -9,6 +9,7 @@ import tempfile
 from functools import cache
 from pathlib import Path
 
+import checkpoints
 import commands
 import relay
 import screens
@@ -27,6 +28,7 @@ MEASURES = {
         commands.status,
         commands.writes,
         commands.hook,
+        checkpoints.checkpoints,
         commands.idle,
         relay.relay,
     )

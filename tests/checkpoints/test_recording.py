@@ -10,7 +10,7 @@ from support.checkpoints import Worker, contents, put
 from support.git import commit, git, needs_git, needs_sh
 
 from koperta.checkpoints import look, pruning, series
-from koperta.checkpoints.model import Ledger
+from koperta.checkpoints.model import Catalog
 from koperta.checkpoints.recorder import recording
 from koperta.system import locks
 
@@ -168,7 +168,7 @@ def test_a_request_is_served_by_a_process_of_its_own(agent, monkeypatch):
     monkeypatch.setattr(series, "_LONGEST_WAIT_S", 60)
     agent.series.request("start", "turn")
     agent.series.wait()
-    assert [c.label for c in Ledger.of(agent.series).checkpoints if c.tree] == ["turn 1"]
+    assert [c.label for c in Catalog.of(agent.series).checkpoints if c.tree] == ["turn 1"]
 
 
 def test_a_failure_is_kept_with_its_cause(agent, monkeypatch):
@@ -176,7 +176,7 @@ def test_a_failure_is_kept_with_its_cause(agent, monkeypatch):
     monkeypatch.setattr(look, "MOST_FILES", 2)
     agent.series.request("start", "turn")
     with recording(agent.series) as recorder:
-        assert recorder.ledger.checkpoints[0].problem == "there are more than 2 files"
+        assert recorder.catalog.checkpoints[0].problem == "there are more than 2 files"
 
 
 @pytest.mark.parametrize("layout", ["no git", "bare", "sparse", "reftable", "sha256"])

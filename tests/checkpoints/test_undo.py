@@ -92,7 +92,7 @@ def undo_if_any(agent):
 
 def redo_if_any(agent):
     with agent.history() as history:
-        if history.ledger.undos:
+        if history.catalog.undos:
             undo.carry_out(history, undo.plan_redo(history))
 
 

@@ -2,6 +2,7 @@
 
 import time
 
+from koperta.approval.run_actions import RunActions
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import Decision
 from koperta.review.anchors import moved
@@ -12,6 +13,7 @@ from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.review.saved.viewed import load_viewed
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.local_run import LocalRun
 
 _DRAFT_KEY = ("", "changes")  # It stands in place of a request's sender and id.
 
@@ -31,6 +33,8 @@ class ChangesReview:
         before = snapshots.texts_before(run.key, texts, self._occasion)
         self.files = changed_files(material, before, load_viewed(run.key), PageMaker())
         self.files.marks_undeclared = False
+        self.has_checkpoints = any(comparison.checkpoint for comparison in material.comparisons)
+        self.can_redo = isinstance(run, LocalRun) and RunActions(run).can_redo()
         if draft is None:
             draft = saver.load(run.key, *_DRAFT_KEY) if saver else Draft("", *_DRAFT_KEY)
         self.draft = draft

@@ -8,7 +8,7 @@ from pathlib import Path
 from koperta.checkpoints import commit, undo
 from koperta.checkpoints.changes import History, checkpoints_of_run
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.model import Checkpoint, Ledger, Versions
+from koperta.checkpoints.model import Catalog, Checkpoint, Versions
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.checkpoints.undo import Refused, listed
@@ -47,10 +47,13 @@ class RunActions:
         self._commit: Preview | None = None
 
     def checkpoints(self) -> list[Checkpoint]:
-        return checkpoints_of_run(Ledger.of(self.series), self._message_keys())
+        return checkpoints_of_run(Catalog.of(self.series), self._message_keys())
 
     def can_redo(self) -> bool:
-        return bool(Ledger.of(self.series).undos)
+        try:
+            return bool(Catalog.of(self.series).undos)
+        except KopertaError:
+            return False
 
     def preview_undo(self, to: str = "") -> Preview:
         """Undo the last turn or stage, or all since the checkpoint with this number or name."""

@@ -9,7 +9,7 @@ from functools import cache
 from itertools import accumulate
 
 from koperta.checkpoints.calls import Call, calls_of
-from koperta.checkpoints.model import Ledger, Touch
+from koperta.checkpoints.model import Catalog, Touch
 from koperta.checkpoints.series import Series
 from koperta.checkpoints.spans import Span
 
@@ -66,11 +66,11 @@ class Authors:
     """Making one reads the calls of every conversation in the same checkout."""
 
     def __init__(
-        self, series: Series, ledger: Ledger, spans: list[Span], is_conversation: bool
+        self, series: Series, catalog: Catalog, spans: list[Span], is_conversation: bool
     ) -> None:
-        self._ledger, self._spans, self._is_conversation = ledger, spans, is_conversation
+        self._catalog, self._spans, self._is_conversation = catalog, spans, is_conversation
         self._own = _Calls(calls_of(series))
-        first = ledger.checkpoints[0].time if ledger.checkpoints else 0.0
+        first = catalog.checkpoints[0].time if catalog.checkpoints else 0.0
         others = [s for s in Series.all_in(series.store) if s.root == series.root]
         self._others = [
             _Calls(calls)
@@ -86,7 +86,7 @@ class Authors:
 
     def of(self, name: str, after: float, until: float = math.inf, stage: str = "") -> Author:
         """Sum up a file's changes between two times. With `stage`, only that one's are its own."""
-        touches = [*self._ledger.touches.get(name, ()), *self._found_by_calls(name)]
+        touches = [*self._catalog.touches.get(name, ()), *self._found_by_calls(name)]
         found = {self._author_of(name, t, stage) for t in touches if after <= t.time <= until}
         if len(found) == 1:
             return found.pop()
@@ -105,7 +105,7 @@ class Authors:
 
     def _found_by_calls(self, name: str) -> Iterable[Touch]:
         """Before a call writes a file, its hook sees when that last changed."""
-        undone = self._ledger.own_writes.get(name, 0.0)
+        undone = self._catalog.own_writes.get(name, 0.0)
         found = (call.found.get(name) for call in self._own.naming.get(name, ()))
         return [Touch(facts[1]) for facts in found if facts and facts[1] > undone]
 

@@ -5,7 +5,7 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from koperta.checkpoints.authors import Author, Authors
-from koperta.checkpoints.model import Checkpoint, Entry, Ledger, Versions
+from koperta.checkpoints.model import Catalog, Checkpoint, Entry, Versions
 from koperta.checkpoints.recorder import Recorder
 from koperta.checkpoints.series import Series
 from koperta.checkpoints.spans import spans_of
@@ -25,12 +25,12 @@ class Changes(NamedTuple):
     commits_brought: int
 
 
-def checkpoints_of_run(ledger: Ledger, messages: Container[str] | None) -> list[Checkpoint]:
+def checkpoints_of_run(catalog: Catalog, messages: Container[str] | None) -> list[Checkpoint]:
     """`messages` has the keys of a run's messages, and is None for a conversation.
 
     A checkpoint of any other message is from an earlier run that had the same folder.
     """
-    known, keys = ledger.checkpoints, messages or ()
+    known, keys = catalog.checkpoints, messages or ()
     stale = max((c.number for c in known if c.message and c.message not in keys), default=0)
     return [c for c in known if c.number > stale or c.message in keys]
 
@@ -41,10 +41,10 @@ class History:
     def __init__(self, recorder: Recorder, messages: Container[str] | None) -> None:
         self.recorder, self.series, self.objects = recorder, recorder.series, recorder.objects
         self.now = recorder.look()
-        self.ledger = recorder.ledger
-        self.checkpoints = checkpoints_of_run(self.ledger, messages)
+        self.catalog = recorder.catalog
+        self.checkpoints = checkpoints_of_run(self.catalog, messages)
         self.spans = spans_of(self.checkpoints)
-        self.authors = Authors(self.series, self.ledger, self.spans, messages is None)
+        self.authors = Authors(self.series, self.catalog, self.spans, messages is None)
         of_run = (s.root for s in Series.all_in(self.series.store) if s.run == self.series.run)
         self._checkouts = list(dict.fromkeys([self.series.root, *of_run]))
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from koperta.checkpoints.calls import Call
 from koperta.checkpoints.listing import folders_of, status_of
 from koperta.checkpoints.look import Look
-from koperta.checkpoints.model import UNKNOWN, Checkpoint, Entry, Ledger, Touch
+from koperta.checkpoints.model import UNKNOWN, Catalog, Checkpoint, Entry, Touch
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.series import Series, changed_at
 
@@ -21,11 +21,11 @@ class EarlierVersions:
     """What is known of the versions that files had before a look."""
 
     def __init__(
-        self, series: Series, ledger: Ledger, objects: Objects, look: Look, calls: list[Call]
+        self, series: Series, catalog: Catalog, objects: Objects, look: Look, calls: list[Call]
     ) -> None:
         """`calls` are those that have begun since the look before."""
         self._series, self._objects, self._look = series, objects, look
-        self._ledger, self._latest = ledger, ledger.latest
+        self._catalog, self._latest = catalog, catalog.latest
         self._found: dict[str, tuple[int, float] | None] = {}
         self._began: dict[str, float] = {}
         for call in calls:
@@ -63,9 +63,9 @@ class EarlierVersions:
             else:
                 earlier[name] = entry if changed_at(self._look.seen[name]) < since else UNKNOWN
         if earlier := {name: earlier[name] for name in earlier if earlier[name]}:
-            ledger = self._ledger
-            ledger.checkpoints = [self._with(c, earlier) for c in ledger.checkpoints]
-            ledger.latest = self._latest = self._with(self._latest, earlier)
+            catalog = self._catalog
+            catalog.checkpoints = [self._with(c, earlier) for c in catalog.checkpoints]
+            catalog.latest = self._latest = self._with(self._latest, earlier)
 
     def as_it_was(self, now: Checkpoint, moment: float, late: Collection[str]) -> Checkpoint:
         """Take the changes that came after `moment` out of a look."""

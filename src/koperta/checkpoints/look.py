@@ -12,7 +12,7 @@ from pathlib import Path
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.ignore_rules import joined_rules
 from koperta.checkpoints.listing import Listing, folders_of, status_of
-from koperta.checkpoints.model import Checkpoint, Entry, Ledger
+from koperta.checkpoints.model import Catalog, Checkpoint, Entry
 from koperta.checkpoints.objects import TREE_LINK, Modes, Objects
 from koperta.checkpoints.run_files import run_file_test
 from koperta.checkpoints.series import LARGEST_FILE, Series, changed_at
@@ -34,8 +34,8 @@ class Look:
     `take` raises KopertaError or OSError. The attributes say what it has found.
     """
 
-    def __init__(self, series: Series, ledger: Ledger, objects: Objects, index: Path) -> None:
-        self._series, self._ledger, self._objects, self._index = series, ledger, objects, index
+    def __init__(self, series: Series, catalog: Catalog, objects: Objects, index: Path) -> None:
+        self._series, self._catalog, self._objects, self._index = series, catalog, objects, index
         self._is_run_file = run_file_test(series.root, series.run)
         self.checkout = Checkout(series.root)
         self._listing = Listing(objects, self.checkout, index, self._is_run_file)
@@ -46,24 +46,24 @@ class Look:
 
     def take(self, written: Iterable[str]) -> Checkpoint:
         """`written` names the files that tool calls have written since the last look."""
-        ledger, latest = self._ledger, self._ledger.latest
+        catalog, latest = self._catalog, self._catalog.latest
         now = Checkpoint(0, "other", "", "", self._series.now(), self.checkout.head)
         now = now._replace(last_move="".join(self.checkout.reflog(most=1)))
         edited, gone = self._edited() if latest else (set(), set())
         new, bulk = self._new_files(edited | gone, written)
-        again = {name for name in (*ledger.recent, *ledger.unkept) if self._is_reachable(name)}
+        again = {name for name in (*catalog.recent, *catalog.unkept) if self._is_reachable(name)}
         self._read_statuses(edited | new | again)
         extras = self._extras(bulk)
         kept = [name for name in self.seen if name not in extras]
         self._check_size(kept)
-        dropped = {*gone, *ledger.recent, *(edited - set(kept)), *self._listing.placeholders()}
+        dropped = {*gone, *catalog.recent, *(edited - set(kept)), *self._listing.placeholders()}
         if latest is None:
             dropped |= self._borrow_index() - set(kept)
         tree = self._write_tree(dropped, kept)
-        ledger.recent = [
+        catalog.recent = [
             name for name in kept if changed_at(self.seen[name]) > now.time - _RECENT_S
         ]
-        ledger.unkept = [name for name in extras if name in self.seen and name[:5] != ".git/"]
+        catalog.unkept = [name for name in extras if name in self.seen and name[:5] != ".git/"]
         modes, worktrees = self._modes(kept, gone), tuple(sorted(self._listing.worktrees))
         return now._replace(tree=tree, modes=modes, extras=extras, worktrees=worktrees)
 
@@ -75,17 +75,17 @@ class Look:
         rules = self.checkout.outer_rules(with_exclude=".git/info/exclude" not in late)
         rules += joined_rules({name: texts[entry.blob] for name, entry in entries.items()})
         (self._series.folder / "first-rules").write_bytes(os.fsencode(rules))
-        self._ledger.have_rules_changed = any(
+        self._catalog.have_rules_changed = any(
             _is_ignore_file(name) or name == ".git/info/exclude" for name in late
         )
 
     def _edited(self) -> tuple[set[str], set[str]]:
         """Ask git's stat cache which files may have changed, and which are gone."""
-        assert self._ledger.latest is not None
+        assert self._catalog.latest is not None
         try:
             shutil.copy2(self._series.folder / "index", self._index)
         except FileNotFoundError:
-            self._listing.git("read-tree", self._ledger.latest.tree)
+            self._listing.git("read-tree", self._catalog.latest.tree)
         records = split_records(self._listing.git("diff-files", "-z", "--name-status"))
         found = dict(zip(records[1::2], records[::2], strict=True))
         gone = {name for name, letter in found.items() if letter == "D"}
@@ -95,19 +95,19 @@ class Look:
         self, changed: set[str], written: Iterable[str]
     ) -> tuple[set[str], dict[str, list[str]]]:
         """Give the files to add, and the newly ignored folders that are too large for that."""
-        ledger, listing, folder = self._ledger, self._listing, self._series.folder
-        outer, is_first = self.checkout.outer_rules(), ledger.latest is None
+        catalog, listing, folder = self._catalog, self._listing, self._series.folder
+        outer, is_first = self.checkout.outer_rules(), catalog.latest is None
         then = set() if is_first else listing.new_files(folder / "first-rules", False)
-        ledger.have_rules_changed |= not is_first and (
-            outer != ledger.outer_rules or self._has_new_rules(changed | then)
+        catalog.have_rules_changed |= not is_first and (
+            outer != catalog.outer_rules or self._has_new_rules(changed | then)
         )
-        ledger.outer_rules, now = outer, then
-        if is_first or ledger.have_rules_changed:
+        catalog.outer_rules, now = outer, then
+        if is_first or catalog.have_rules_changed:
             (folder / "outer-rules").write_bytes(os.fsencode(outer))
             now = listing.new_files(folder / "outer-rules", with_ignore_files=True)
         tracked = set(listing.tracked_within())
-        if (stamp := self.checkout.index_stamp) != ledger.index_stamp:
-            self.tracked, ledger.index_stamp = self.checkout.tracked(), stamp
+        if (stamp := self.checkout.index_stamp) != catalog.index_stamp:
+            self.tracked, catalog.index_stamp = self.checkout.tracked(), stamp
             tracked |= set(self.tracked) - set(listing.indexed())
         tracked = set(filter(self._is_wanted, tracked - now))
         settings = set(self.checkout.ignorable_settings())
@@ -115,19 +115,19 @@ class Look:
         hidden = then - now - tracked
         bulk = listing.bulk_folders(hidden - settings - set(written), now)
         hidden -= {name for names in bulk.values() for name in names}
-        ledger.ignored = sorted({*ledger.ignored, *hidden, *forced, *bulk} - now)
+        catalog.ignored = sorted({*catalog.ignored, *hidden, *forced, *bulk} - now)
         new = now | tracked | forced | hidden
-        self.surfaced = set() if is_first else new - then - settings - set(ledger.unkept)
+        self.surfaced = set() if is_first else new - then - settings - set(catalog.unkept)
         return new, bulk
 
     def _has_new_rules(self, names: set[str]) -> bool:
         """A file that was only saved again is no reason to list the checkout twice from now on."""
-        assert self._ledger.latest is not None
-        before = self._objects.entries(self._ledger.latest, filter(_is_ignore_file, names))
+        assert self._catalog.latest is not None
+        before = self._objects.entries(self._catalog.latest, filter(_is_ignore_file, names))
         return any(self.entry_of(name) != entry for name, entry in before.items())
 
     def _unrecorded(self, names: set[str]) -> set[str]:
-        latest = self._ledger.latest
+        latest = self._catalog.latest
         known = self._objects.entries(latest, names) if latest else {}
         return {name for name in names if known.get(name) is None and self._is_wanted(name)}
 
@@ -203,7 +203,7 @@ class Look:
                 shutil.copy2(other.folder / "index", self._index)
                 since = indexes[other] - 2 * _RECENT_S
                 doubtful = [name for name, s in self.seen.items() if changed_at(s) > since]
-                self._remove({*doubtful, *Ledger.of(other).recent})
+                self._remove({*doubtful, *Catalog.of(other).recent})
                 return set(self._listing.indexed())
             self._index.unlink(missing_ok=True)
         return set()
@@ -223,7 +223,7 @@ class Look:
         return self._listing.git("write-tree").decode().strip()
 
     def _modes(self, kept: list[str], gone: set[str]) -> str:
-        if latest := self._ledger.latest:
+        if latest := self._catalog.latest:
             before = self._objects.modes(latest)
             modes = Modes(before.usual, {n: m for n, m in before.others.items() if n not in gone})
         else:

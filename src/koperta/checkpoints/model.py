@@ -62,7 +62,7 @@ class Undo(NamedTuple):
     is_finished: bool
 
 
-class Ledger:
+class Catalog:
     """All that a series knows. Only the holder of its lock saves it."""
 
     def __init__(self) -> None:
@@ -81,26 +81,26 @@ class Ledger:
         self.calls_read = 0
 
     @classmethod
-    def of(cls, series: Series) -> "Ledger":
+    def of(cls, series: Series) -> "Catalog":
         """Raises KopertaError, so that what cannot be read is never overwritten."""
-        ledger, path = cls(), series.folder / "ledger.json"
+        catalog, path = cls(), series.folder / "catalog.json"
         if not path.exists():
-            return ledger
+            return catalog
         stored: Any = home.read_record(path, FORMAT)
         try:
-            vars(ledger).update({name: stored[name] for name in vars(ledger)})
-            ledger.checkpoints = list(map(_checkpoint, stored["checkpoints"]))
-            ledger.latest = stored["latest"] and _checkpoint(stored["latest"])
-            ledger.touches = {n: [Touch(*t) for t in ts] for n, ts in stored["touches"].items()}
-            ledger.undos = [_undo(*fields) for fields in stored["undos"]]
-            ledger.expected = _entries(stored["expected"])
+            vars(catalog).update({name: stored[name] for name in vars(catalog)})
+            catalog.checkpoints = list(map(_checkpoint, stored["checkpoints"]))
+            catalog.latest = stored["latest"] and _checkpoint(stored["latest"])
+            catalog.touches = {n: [Touch(*t) for t in ts] for n, ts in stored["touches"].items()}
+            catalog.undos = [_undo(*fields) for fields in stored["undos"]]
+            catalog.expected = _entries(stored["expected"])
         except (KeyError, TypeError, ValueError, AttributeError):
             raise KopertaError(f"{path} is damaged, or from a later koperta") from None
-        return ledger
+        return catalog
 
     def save(self, series: Series) -> None:
         text = json.dumps({"format": FORMAT, **vars(self)})
-        home.replace_file(series.folder / "ledger.json", text)
+        home.replace_file(series.folder / "catalog.json", text)
 
 
 def _entry(fields: Any) -> Entry | None:

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from koperta import home
-from koperta.checkpoints.model import Entry, Ledger
+from koperta.checkpoints.model import Catalog, Entry
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.series import Series, shelf
 from koperta.errors import KopertaError, cause_of
@@ -21,7 +21,7 @@ _DAY_S = 86_400
 def last_used(series: Series) -> float:
     """Reading a series does not count, so that looking at an old run does not keep it."""
     with suppress(KopertaError):
-        for checkpoint in Ledger.of(series).checkpoints[-1:] if not series.requests() else ():
+        for checkpoint in Catalog.of(series).checkpoints[-1:] if not series.requests() else ():
             return checkpoint.time
     return (series.folder / "about.json").stat().st_mtime
 
@@ -71,9 +71,9 @@ def _ways_to_shrink(current: Series) -> Iterator[Callable[[], None]]:
             _remove_folder(others.pop(0).folder)
 
     def drop_middle() -> None:
-        ledger = Ledger.of(current)
-        del ledger.checkpoints[1:-2]
-        ledger.save(current)
+        catalog = Catalog.of(current)
+        del catalog.checkpoints[1:-2]
+        catalog.save(current)
 
     return iter([drop_runs] * len(others).bit_length() + [drop_middle])
 
@@ -92,7 +92,7 @@ def _holding(store: Path) -> Iterator[Objects]:
 def _collect(objects: Objects) -> None:
     """Delete every object that no series needs. Git is told which are needed through refs."""
     store = objects.folder
-    needed = {name for series in Series.all_in(store) for name in _needed_by(Ledger.of(series))}
+    needed = {name for series in Series.all_in(store) for name in _needed_by(Catalog.of(series))}
     if not (needed := needed - {""}):
         _remove_folder(store / "objects")
         files.remove(store / "HEAD")
@@ -106,9 +106,11 @@ def _collect(objects: Objects) -> None:
     objects.git("prune", "--expire=now")
 
 
-def _needed_by(ledger: Ledger) -> Iterator[str]:
-    entries: list[Entry | None] = [e for u in ledger.undos for two in u.files.values() for e in two]
-    for checkpoint in filter(None, [*ledger.checkpoints, ledger.latest]):
+def _needed_by(catalog: Catalog) -> Iterator[str]:
+    entries: list[Entry | None] = [
+        e for u in catalog.undos for two in u.files.values() for e in two
+    ]
+    for checkpoint in filter(None, [*catalog.checkpoints, catalog.latest]):
         yield from (checkpoint.tree, checkpoint.modes)
         entries += checkpoint.extras.values()
     yield from (entry.blob for entry in entries if entry)

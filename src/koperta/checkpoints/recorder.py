@@ -10,7 +10,7 @@ from koperta import home
 from koperta.checkpoints.calls import Call, calls_of
 from koperta.checkpoints.late_files import EarlierVersions
 from koperta.checkpoints.look import Look
-from koperta.checkpoints.model import Checkpoint, Ledger, Touch
+from koperta.checkpoints.model import Checkpoint, Catalog, Touch
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.series import FORMAT, TURN, Kind, Series
 from koperta.errors import KopertaError, cause_of
@@ -50,7 +50,7 @@ class Recorder:
         self.series = series
         self.objects = Objects(series.store)
         self.objects.create()
-        self.ledger = Ledger.of(series)
+        self.catalog = Catalog.of(series)
 
     def serve_requests(self) -> None:
         """One that fails is kept with its cause, which a review then gives."""
@@ -78,14 +78,14 @@ class Recorder:
             return self._look(moment)
 
     def save(self) -> None:
-        self.ledger.save(self.series)
+        self.catalog.save(self.series)
 
     def _messages(self) -> set[str]:
-        return {checkpoint.message for checkpoint in self.ledger.checkpoints if checkpoint.tree}
+        return {checkpoint.message for checkpoint in self.catalog.checkpoints if checkpoint.tree}
 
     def keep(self, look: Checkpoint, kind: Kind, label: str, message: str = "") -> Checkpoint:
         """Make a look into a numbered checkpoint."""
-        known = self.ledger.checkpoints
+        known = self.catalog.checkpoints
         if label == TURN and not message:
             turns = (c.label.split()[1] for c in known if c.label.startswith(f"{TURN} "))
             label = f"{TURN} {max(map(int, turns), default=0) + (kind == 'start')}"
@@ -103,24 +103,24 @@ class Recorder:
             self.save()
             files.replace(index, self.series.folder / "index")
         except BaseException:
-            self.ledger = Ledger.of(self.series)
+            self.catalog = Catalog.of(self.series)
             raise
         finally:
             files.remove(index)
         return checkpoint
 
     def _look_with(self, index: Path, moment: float | None) -> Checkpoint:
-        series, ledger = self.series, self.ledger
-        look = Look(series, ledger, self.objects, index)
+        series, catalog = self.series, self.catalog
+        look = Look(series, catalog, self.objects, index)
         now = look.take(name for call in self._new_calls()[0] for name in call.names or ())
         calls, settled = self._new_calls()  # More may have begun during the look.
-        earlier = EarlierVersions(series, ledger, self.objects, look, calls)
+        earlier = EarlierVersions(series, catalog, self.objects, look, calls)
         earlier.backfill(now)
-        if ledger.latest:
-            changed = self.objects.difference(ledger.latest, now)
-            own = {n for n, (_, new) in changed.items() if ledger.expected.pop(n, ()) == new}
+        if catalog.latest:
+            changed = self.objects.difference(catalog.latest, now)
+            own = {n for n, (_, new) in changed.items() if catalog.expected.pop(n, ()) == new}
             touches = {n: earlier.touch_of(n, new is None) for n, (_, new) in changed.items()}
-            ledger.own_writes |= {name: touches.pop(name).time for name in own}
+            catalog.own_writes |= {name: touches.pop(name).time for name in own}
         else:
             touches = earlier.first_touches(now, moment) if moment else {}
         self._note_touches(touches)
@@ -128,15 +128,15 @@ class Recorder:
         until = series.now()
         late = [name for name, touch in touches.items() if moment and moment < touch.time <= until]
         checkpoint = earlier.as_it_was(now, moment, late)._replace(time=moment) if moment else now
-        if ledger.latest is None:
+        if catalog.latest is None:
             look.freeze_rules(checkpoint, late)
-        ledger.latest = now
+        catalog.latest = now
         self._forget_copies(calls, settled, now.time)
         return checkpoint
 
     def _new_calls(self) -> tuple[list[Call], int]:
         """List the calls that no look has dealt with, and count those before them."""
-        return calls_of(self.series)[self.ledger.calls_read :], self.ledger.calls_read
+        return calls_of(self.series)[self.catalog.calls_read :], self.catalog.calls_read
 
     def _forget_copies(self, calls: list[Call], settled: int, began: float) -> None:
         """A call that had not ended when the look began is looked at again by the next."""
@@ -144,7 +144,7 @@ class Recorder:
             call.names and began - 86_400 < call.began and call.ended >= began for call in calls
         )
         count = next((number for number, flag in enumerate(is_open) if flag), len(calls))
-        self.ledger.calls_read = settled + count
+        self.catalog.calls_read = settled + count
         needed = {name for call in calls[count:] for name in call.found}
         for name in {name for call in calls[:count] for name in call.found} - needed:
             with suppress(OSError):
@@ -152,7 +152,7 @@ class Recorder:
 
     def _note_touches(self, touches: dict[str, Touch]) -> None:
         for name, touch in touches.items():
-            known = self.ledger.touches.setdefault(name, [])
+            known = self.catalog.touches.setdefault(name, [])
             known.append(touch)
             if len(known) > _MOST_TOUCHES:
                 known[:2] = [Touch(known[1].time, known[0].after or known[0].time)]

@@ -57,9 +57,9 @@ def plan_undo(
 
 
 def plan_redo(history: History) -> Plan:
-    if not history.ledger.undos:
+    if not history.catalog.undos:
         raise Refused("There is no undo to take back.")
-    undo = history.ledger.undos[-1]
+    undo = history.catalog.undos[-1]
     now = history.objects.entries(history.now, undo.files)
     if changed := [name for name, versions in undo.files.items() if now[name] not in versions]:
         raise Refused(f"Nothing was redone: someone has changed {listed(changed)} since the undo.")
@@ -78,11 +78,11 @@ def plan_return(history: History, checkpoint: Checkpoint, label: str) -> Plan:
 
 def carry_out(history: History, plan: Plan) -> None:
     """`history` must be fresh. Raises Refused if a file is no longer as it was in the plan."""
-    recorder, ledger, objects = history.recorder, history.ledger, history.objects
+    recorder, catalog, objects = history.recorder, history.catalog, history.objects
     now = objects.entries(history.now, plan.files)
     if changed := [name for name, (shown, _) in plan.files.items() if now[name] != shown]:
         raise Refused(f"Nothing was changed: {listed(changed)} changed while you were looking.")
-    if plan.base and not plan.files and all(undo.is_finished for undo in ledger.undos[-1:]):
+    if plan.base and not plan.files and all(undo.is_finished for undo in catalog.undos[-1:]):
         return
     _checked(history, plan)
     recorder.keep(
@@ -90,9 +90,9 @@ def carry_out(history: History, plan: Plan) -> None:
     )
     if plan.base:
         _push(history, plan)
-    undo = ledger.undos[-1] = ledger.undos[-1]._replace(is_finished=False)
+    undo = catalog.undos[-1] = catalog.undos[-1]._replace(is_finished=False)
     wanted = {name: entry for name, (_, entry) in plan.files.items()}
-    ledger.expected |= wanted
+    catalog.expected |= wanted
     recorder.save()
     folders = _folder_modes(history, plan.base, undo.files) if plan.base else undo.folders
     try:
@@ -102,7 +102,7 @@ def carry_out(history: History, plan: Plan) -> None:
             f"It stopped at {error.filename}: {cause_of(error)}. Mend that and run it again, "
             "or go back the other way."
         ) from None
-    ledger.undos[-1:] = [undo._replace(is_finished=True)] if plan.base else []
+    catalog.undos[-1:] = [undo._replace(is_finished=True)] if plan.base else []
     recorder.save()
     with suppress(KopertaError, OSError):  # The next look does as well.
         recorder.look()
@@ -135,7 +135,7 @@ def _checked(history: History, plan: Plan) -> Plan:
 
 def _push(history: History, plan: Plan) -> None:
     """An undo that did not finish becomes part of this one, so that one redo takes back both."""
-    undos = history.ledger.undos
+    undos = history.catalog.undos
     files, folders = dict(plan.files), _folder_modes(history, history.now, plan.files)
     if undos and not undos[-1].is_finished:
         unfinished = undos.pop()

@@ -17,7 +17,7 @@ def main(folder: Path) -> None:
     if series := Series.at(folder):
         with suppress(KopertaError, OSError):
             with recording(series, _TIMEOUT_S) as recorder:
-                kinds = [checkpoint.kind for checkpoint in recorder.ledger.checkpoints]
+                kinds = [checkpoint.kind for checkpoint in recorder.catalog.checkpoints]
             if kinds[-1:] == ["end"]:  # Nobody waits for the store then.
                 pruning.keep_within_bounds(series)
 

@@ -1,10 +1,12 @@
-"""`koperta prune`: list the old finished conversations, and remove them if the user says so."""
+"""`koperta prune`: list old conversations and checkpoints, and remove them if the user says so."""
 
 import sys
 import time
 from argparse import Namespace
 from pathlib import Path
 
+from koperta.checkpoints import pruning as checkpoint_pruning
+from koperta.checkpoints.series import Series
 from koperta.cli.output import Exit, complain, say
 from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
@@ -16,26 +18,44 @@ from koperta.text import counted, duration, one_line
 
 
 def prune(options: Namespace) -> int:
-    removable = []
+    removable, kept = [], []
     before = time.time() - options.older_than * DAY
     for run in pruning.old_conversations(_source(options), before):
         if why := pruning.why_kept(run):
             say(one_line(f"Keeping {run.path_text}: {why}.", 2000))
+            kept.append(run)
         else:
             removable.append(run)
-    if not removable:
+    place = None if options.all else (options.path or Path()).resolve()
+    series = pruning.old_checkpoints(place, before, removable, kept)
+    if not (removable or series):
         say(f"Nothing to remove among conversations older than {_days(options.older_than)}.")
         return Exit.OK
-    count = counted(len(removable), "conversation")
-    say(f"{'Removing' if options.yes else 'This would remove'} {count}:")
+    verb = "Removing" if options.yes else "This would remove"
+    if removable:
+        say(f"{verb} {counted(len(removable), 'conversation')}:")
     for run in removable:
         say(f"  {_described(run)}")
+    if series:
+        say(f"{verb} the checkpoints of {counted(len({s.run for s in series}), 'run')}.")
     if not (options.yes or (not options.dry_run and _is_confirmed())):
         say("Nothing was removed. To remove them, add --yes.")
         return Exit.OK
-    removed = sum(map(_remove, removable))
-    say(f"Removed {counted(removed, 'conversation')}.")
-    return Exit.OK if removed == len(removable) else Exit.NO
+    stayed = {run.location.path for run in removable if not _remove(run)}
+    if removable:
+        say(f"Removed {counted(len(removable) - len(stayed), 'conversation')}.")
+    is_freed = _free([one for one in series if one.run not in stayed])
+    return Exit.OK if is_freed and not stayed else Exit.NO
+
+
+def _free(series: list[Series]) -> bool:
+    try:
+        if series:
+            say(f"Freed {checkpoint_pruning.remove(series) / 2**20:,.1f} MiB of checkpoints.")
+    except KopertaError as error:
+        complain(f"Not all checkpoints were removed: {error}.")
+        return False
+    return True
 
 
 def _source(options: Namespace) -> Source:

@@ -1,4 +1,4 @@
-"""The arguments of the commands that act on runs unasked: `tell`, `undo`, `prune` and their like."""
+"""The arguments of the commands that act on runs unasked, such as `tell` and `undo`."""
 
 import math
 from argparse import ArgumentParser

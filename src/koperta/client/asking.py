@@ -8,7 +8,7 @@ import weakref
 from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
-from koperta.checkpoints.moments import request_for
+from koperta.checkpoints.triggers import request_for
 from koperta.client.reply import Reply
 from koperta.errors import Aborted, Closed, KopertaError, TimedOut, WriteFailed
 from koperta.journal.journal import POLL, LocalJournal

@@ -4,7 +4,7 @@ import time
 from contextlib import suppress
 from itertools import takewhile
 
-from koperta.checkpoints.moments import request_for
+from koperta.checkpoints.triggers import request_for
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun

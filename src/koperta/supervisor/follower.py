@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
 
+from koperta.supervisor.checkpointing import MessageCheckpoints
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source
 
@@ -42,6 +43,7 @@ class Follower:
         self._is_stopped = False
         self._paused_until = 0.0
         self._ticks = 0
+        self._checkpoints = MessageCheckpoints()
 
     def wake(self, run: FollowedRun | None) -> None:
         """Have this run read, or with None look for new runs. Any thread may call it."""
@@ -113,6 +115,8 @@ class Follower:
             run.read_batch(_BATCH)
         finally:
             journal.lock.release()
+        if self._is_live:
+            self._checkpoints.consider(run)
         if journal.is_behind:
             self._behind.append(run)
         elif run.may_lose_someone:

@@ -5,9 +5,11 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from koperta.checkpoints.pruning import all_series, last_used
+from koperta.checkpoints.series import Series
 from koperta.errors import KopertaError, cause_of
 from koperta.protocol.naming import is_message_name
-from koperta.protocol.vocabulary import Decision
+from koperta.protocol.vocabulary import UNDO_LEAD, Decision
 from koperta.store import conversations
 from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import Source
@@ -26,6 +28,19 @@ def old_conversations(source: Source, before: float) -> Iterator[LocalRun]:
             yield run
 
 
+def old_checkpoints(
+    place: Path | None, before: float, leaving: list[LocalRun], kept: list[LocalRun]
+) -> list[Series]:
+    """List those of the runs that are leaving, and the old ones at a place, or with None anywhere."""
+    gone, staying = ({run.location.path for run in runs} for runs in (leaving, kept))
+
+    def is_old_here(series: Series) -> bool:
+        is_here = place is None or place in (series.project, series.run, *series.run.parents)
+        return is_here and series.run not in staying and last_used(series) < before
+
+    return [series for series in all_series() if series.run in gone or is_old_here(series)]
+
+
 def why_kept(run: LocalRun) -> str:
     """Why an old conversation must stay, as the end of a sentence. Empty if it may go."""
     state = run.state
@@ -35,7 +50,8 @@ def why_kept(run: LocalRun) -> str:
         return "part of it cannot be read"
     if state.process and not run.absence.agent:
         return "its agent is still open"
-    if any(r.verdict.decision is Decision.MESSAGE for r in state.prompts.undelivered.values()):
+    unheard = (reply.verdict for reply in state.prompts.undelivered.values())
+    if any(v.decision is Decision.MESSAGE and not v.answer.startswith(UNDO_LEAD) for v in unheard):
         return "it has not yet heard a message of yours"
     return ""
 

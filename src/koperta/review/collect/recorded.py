@@ -30,7 +30,7 @@ class RecordedFiles:
     def __init__(self, history: History, project: Project, prefix: str = "") -> None:
         """`prefix` leads to the series' checkout, if that is not the one under review."""
         self._history, self._project, self._prefix = history, project, prefix
-        self._ignored = set(history.ledger.ignored)
+        self._ignored = set(history.catalog.ignored)
         self._checkout = Checkout(history.series.root)
         self._blobs: dict[str, bytes] = {}
         self._sizes: dict[str, int] = {}
@@ -95,7 +95,7 @@ class RecordedFiles:
         author = file.author if not source or source.author is file.author else Author.UNKNOWN
         old, new, remarks = (source or file).old, file.new, list(change.remarks)
         if not all(entry is None or entry.is_kept or entry == UNKNOWN for entry in (old, new)):
-            is_file = name in self._history.ledger.unkept or "changed " in (change.old_text or "")
+            is_file = name in self._history.catalog.unkept or "changed " in (change.old_text or "")
             remarks = [_NOT_KEPT if is_file else _BULK]
         elif name in self._ignored:
             remarks.append("Git ignores this file.")

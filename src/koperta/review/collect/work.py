@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from koperta.adapters.coding.actions import AgentAction
 from koperta.checkpoints.changes import History
 from koperta.checkpoints.model import Checkpoint
-from koperta.checkpoints.moments import key_of, moment_of
+from koperta.checkpoints.triggers import key_of, trigger_of
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.vocabulary import Action
@@ -35,7 +35,7 @@ class Work:
         state = self.state
         if self.is_conversation:
             return None
-        return {key_of(message) for message in state.messages if moment_of(message, state)}
+        return {key_of(message) for message in state.messages if trigger_of(message, state)}
 
     def for_whole_run(self) -> "Work":
         return replace(self, stage="")

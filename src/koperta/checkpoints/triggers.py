@@ -12,7 +12,7 @@ from koperta.store.location import Location
 _ENDS = (Action.STAGE_DONE, Action.STAGE_ABORTED, Action.ERROR_CRITICAL)
 
 
-class Moment(NamedTuple):
+class Trigger(NamedTuple):
     kind: Kind
     stage: str
 
@@ -22,22 +22,22 @@ def key_of(message: Message) -> str:
     return f"{message.where} {message.id} {message.time}"
 
 
-def moment_of(message: Message, state: RunState) -> Moment | None:
+def trigger_of(message: Message, state: RunState) -> Trigger | None:
     """Only the orchestrator can mark a start. A stage that speaks first has already begun."""
     stage = message.sender.stage or message.recipient.stage
     if message.sender.is_user:
         return None
     if message.action in _ENDS:
-        return Moment("end", stage)
+        return Trigger("end", stage)
     if message.asks is PromptKind.APPROVAL and isinstance(message, WholeMessage):
         body = {} if message.is_tool_call else message.payload
         is_result = payload.subject(body) == "result" or payload.changed_files(body)
-        return Moment("result", stage) if is_result else None
+        return Trigger("result", stage) if is_result else None
     if message.sender.is_orchestrator and not message.asks:
         unit = state.stages.get(stage)
         first = unit.first_message if unit else state.messages[0]
         if first is message or (unit and message.action == Action.STAGE_START):
-            return Moment("start", stage)
+            return Trigger("start", stage)
     return None
 
 
@@ -45,10 +45,10 @@ def request_for(
     message: Message, state: RunState, location: Location, at: float | None = None
 ) -> Series | None:
     """Ask for the checkpoint that a message calls for. Give its series if work may follow."""
-    moment = moment_of(message, state)
+    trigger = trigger_of(message, state)
     # A conversation's hooks see to its own, and a bare folder of messages has no project.
-    if moment is None or location.is_in_state_folder or location.project == location.path:
+    if trigger is None or location.is_in_state_folder or location.project == location.path:
         return None
     series = Series(location.project, location.path)
-    series.request(moment.kind, moment.stage, key_of(message), at)
-    return None if moment.kind == "result" else series
+    series.request(trigger.kind, trigger.stage, key_of(message), at)
+    return None if trigger.kind == "result" else series
