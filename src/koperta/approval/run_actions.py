@@ -172,15 +172,15 @@ class RunActions:
 
     def _message_keys(self) -> set[str] | None:
         run = self._run
-        return work_behind(None, run.state, run.location, run.is_conversation).message_keys()
+        return work_behind(None, run.state, run.location, run.kind.has_one_agent).message_keys()
 
     def _require_idle(self) -> None:
         """A stage that waits for the user writes nothing. A conversation's other calls may."""
         run = self._run
-        working = ACTIVE if run.is_conversation else (State.RUNNING,)
+        working = ACTIVE if run.kind.has_one_agent else (State.RUNNING,)
         for stage in run.state.stages.values():
             if run.state_of(stage) in working:
-                who = "The agent" if run.is_conversation else stage.name
+                who = "The agent" if run.kind.has_one_agent else stage.name
                 raise Refused(f"{who} is still at work. Wait for it, or stop it first.")
 
 

@@ -3,14 +3,14 @@
 from pathlib import Path
 
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import HookEvent, Moment
+from koperta.adapters.coding.events import HookEvent, HookEventType
 from koperta.checkpoints.series import TURN, Series
 from koperta.hooks.memory import Call, Memory
 from koperta.hooks.place import working_checkout
 from koperta.store.conversations import Place
 
 # A call that only one of these closes may have ended long before.
-_LATE_NEWS = (Moment.REQUEST, Moment.SESSION_START, Moment.SESSION_END)
+_LATE_NEWS = (HookEventType.REQUEST, HookEventType.SESSION_START, HookEventType.SESSION_END)
 
 
 class Checkpointing:
@@ -38,8 +38,8 @@ class Checkpointing:
                 took = event.fields.get("duration_ms") if call_id == event.call_id else None
                 seconds = took / 1000 if isinstance(took, int | float) else None
                 series = self._series_of(call)
-                series.note_call_end(call_id, event.moment not in _LATE_NEWS, seconds)
-        is_new_request = event.moment is Moment.REQUEST and self._agent.is_from_person(event)
+                series.note_call_end(call_id, event.type not in _LATE_NEWS, seconds)
+        is_new_request = event.type is HookEventType.REQUEST and self._agent.is_from_person(event)
         if self._is_working and (not self._was_working or (is_new_request and not event.agent_id)):
             self._series(self._memory.folder).request("start", TURN)
         elif self._was_working and not self._is_working:
@@ -48,11 +48,11 @@ class Checkpointing:
     def finish(self) -> None:
         """Call it after the lock is let go. It may wait a moment for a checkpoint under way."""
         event = self._event
-        if event.moment is Moment.TURN_END:
+        if event.type is HookEventType.TURN_END:
             self._series(
                 self._memory.folder
             ).wait()  # The person may edit the moment that the turn is over.
-        elif event.moment is Moment.BEFORE_CALL:
+        elif event.type is HookEventType.BEFORE_CALL:
             new = self._memory.calls.keys() - self._calls.keys()
             if new and (paths := self._agent.written_paths(event)) != []:
                 series = self._series(str(event.folder) if event.agent_id else self._memory.folder)

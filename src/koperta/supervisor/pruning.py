@@ -31,7 +31,7 @@ def old_conversations(source: Source, before: float) -> Iterator[LocalRun]:
 def old_checkpoints(
     place: Path | None, before: float, leaving: list[LocalRun], kept: list[LocalRun]
 ) -> list[Series]:
-    """List those of the runs that are leaving, and the old ones at a place, or with None anywhere."""
+    """List those of the runs that leave, and the old ones at a place, or with None anywhere."""
     gone, staying = ({run.location.path for run in runs} for runs in (leaving, kept))
 
     def is_old_here(series: Series) -> bool:

@@ -1,0 +1,163 @@
+"""A conversation's review, undo and commit, from its hooks to the commands."""
+
+import pytest
+from support.changes import STEPS
+from support.checkpoints import put
+from support.commands import koperta
+from support.conversations import bash, heard, subagent
+from support.git import commit, git, needs_git, needs_sh
+
+from koperta.checkpoints import series
+from koperta.system import locks
+
+pytestmark = needs_git
+
+
+@pytest.fixture(autouse=True)
+def files(project, monkeypatch):
+    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+    for name in ("vat.cs", "login.cs"):
+        put(project, name, STEPS)
+    put(project, ".gitignore", ".env\nbin/\n")
+    commit(project)
+    git(project, "config", "user.name", "test")
+    git(project, "config", "user.email", "test@example.invalid")
+
+
+def command(client, files, root=None, **fields):
+    client.fire("PreToolUse", **bash("make"), **fields)
+    for name, text in files.items():
+        put(root or client.project, name, text)
+    client.fire("PostToolUse", **bash("make"), duration_ms=60_000, **fields)
+
+
+def turn(client, files):
+    client.request()
+    command(client, files)
+    client.end_turn()
+
+
+def listed(comparison):
+    return {change.name: change.author for change in comparison.changes}
+
+
+def test_the_review_the_report_and_each_turn_have_the_agents_files(client, project):
+    put(project, "login.cs", "mine, from before\n")
+    turn(client, {"vat.cs": "first\n"})
+    put(project, "notes.txt", "mine, from between\n")
+    turn(client, {"new.cs": "second\n"})
+    start, *others = client.run.review_material(None).comparisons
+    assert listed(start) == {"new.cs": "agent", "vat.cs": "agent", "notes.txt": "outside"}
+    assert [(c.title, list(listed(c))) for c in others if c.base == "span"] == [
+        ("in turn 2", ["new.cs"]),
+        ("in turn 1", ["vat.cs"]),
+    ]
+    report = koperta("report", project).stdout
+    assert "2 files, +2 −12, since the conversation began" in report
+    assert "notes.txt" not in report and "login.cs" not in report
+
+
+def test_hooks_settings_and_ignored_files_are_marked_and_a_lock_file_is_folded(claude, project):
+    names = (".git/hooks/pre-push", ".claude/settings.json", ".env", "yarn.lock")
+    turn(claude, dict.fromkeys([*names, *(f"bin/{n}.dll" for n in range(5))], "x\n"))
+    changes = claude.run.review_material(None).changes
+    assert {change.name: change.warning or change.folded for change in changes} == {
+        ".git/hooks/pre-push": "git's settings",
+        ".claude/settings.json": "agent's settings",
+        ".env": "ignored",
+        "bin": "ignored",
+        "yarn.lock": "a lock file",
+    }
+    refused = koperta("commit", project, "-m", "Work")
+    assert (refused.returncode, "pre-push" in refused.stderr) == (1, True)
+
+
+def test_a_patch_names_its_files_so_that_an_edit_beside_it_is_not_the_agents(codex, project):
+    patch = "*** Begin Patch\n*** Add File: new.cs\n+x\n*** End Patch"
+    call = {"tool_name": "apply_patch", "tool_input": {"command": patch}, "tool_use_id": "p"}
+    codex.request()
+    codex.fire("PreToolUse", **call)
+    put(project, "new.cs", "x\n")
+    put(project, "login.cs", "mine\n")
+    codex.fire("PostToolUse", **call)
+    (start, *_) = codex.run.review_material(None).comparisons
+    assert listed(start) == {"new.cs": "agent", "login.cs": "outside"}
+
+
+def test_an_edit_while_a_call_waits_for_leave_is_the_persons(claude, project, watched):
+    claude.request()
+    hook = claude.ask(**bash("make"))
+    put(project, "login.cs", "mine\n")
+    claude.reply("approved")
+    hook.result()
+    claude.fire("PostToolUse", **bash("make"))
+    assert listed(claude.run.review_material(None).comparisons[0]) == {"login.cs": "outside"}
+
+
+@pytest.mark.parametrize("place", [".claude/worktrees/one", "../beside"])
+def test_a_subagents_worktree_is_part_of_the_review(claude, project, place):
+    claude.request()
+    git(project, "worktree", "add", place)
+    root = (project / place).resolve()
+    command(claude, {"vat.cs": "there\n"}, root, cwd=str(root), **subagent("a1"))
+    assert listed(claude.run.review_material(None).comparisons[0])[f"{place}/vat.cs"] == "agent"
+
+
+def test_a_slow_checkpoint_holds_no_hook_and_the_review_names_its_base(claude, project, monkeypatch):
+    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 0)
+    monkeypatch.setattr("koperta.review.collect.comparisons._WAIT_S", 0)
+    series.store_of(project).mkdir(parents=True)
+    with locks.holding(series.store_of(project) / "lock", 1):
+        turn(claude, {"vat.cs": "first\n"})
+        first = claude.run.review_material(None).comparisons[0]
+    assert (bool(first.commit), list(listed(first))) == (True, ["vat.cs"])
+    assert "still being recorded" in first.remarks[-1]
+
+
+def test_undo_shows_the_diff_asks_and_tells_the_agent_without_waking_it(claude, project):
+    turn(claude, {"vat.cs": "first\n"})
+    claude.request()
+    command(claude, {"vat.cs": "second\n"})
+    assert "still at work" in koperta("undo", project, "--yes").stderr
+    claude.end_turn()
+    unasked = koperta("undo", project)
+    assert (unasked.returncode, "-second\n+first" in unasked.stdout) == (1, True)
+    assert (project / "vat.cs").read_text() == "second\n"
+    assert koperta("undo", project, "--yes").returncode == 0
+    assert (project / "vat.cs").read_text() == "first\n"
+    assert claude.end_turn() is None
+    assert "I undid turn 2" in heard(claude.request())
+    claude.end_turn()
+    assert "turn 2 began" in koperta("undo", project, "--list").stdout
+    assert koperta("undo", project, "--to", "turn1", "--yes").returncode == 0
+    assert (project / "vat.cs").read_text() == STEPS
+    assert koperta("undo", project, "--redo", "--yes").returncode == 0
+    assert (project / "vat.cs").read_text() == "first\n"
+
+
+@needs_sh
+def test_commit_takes_only_the_runs_own_and_runs_the_persons_hook(claude, project):
+    put(project, ".git/hooks/pre-commit", "#!/bin/sh\ntest -e ../allowed\n")
+    (project / ".git/hooks/pre-commit").chmod(0o755)
+    put(project, "login.cs", "mine\n")
+    put(project, "staged.cs", "mine\n")
+    git(project, "add", "staged.cs")
+    turn(claude, {"vat.cs": "theirs\n", "new*.cs": "theirs\n", "login.cs": "mine\ntheirs\n"})
+    put(project, "newer.cs", "mine\n")
+    before = git(project, "status", "--short")
+    assert koperta("commit", project, "-m", "Work").returncode == 1
+    assert git(project, "status", "--short") == before
+    put(project, "../allowed", "")
+    done = koperta("commit", project, "-m", "Work")
+    assert "Left login.cs: it had uncommitted changes" in done.stdout
+    assert git(project, "show", "--name-only", "--format=%s").split() == ["Work", "new*.cs", "vat.cs"]
+    assert git(project, "diff", "--cached", "--name-only") == "staged.cs"
+
+
+def test_prune_frees_old_checkpoints(project):
+    run = project / "refactor-result1"
+    koperta("send", run, "--from", "orkiestrator", "--to", "etap1", "--action", "stage.start")
+    assert "etap1 began" in koperta("undo", run, "--list").stdout
+    assert "Nothing to remove" in koperta("prune", project, "--yes").stdout
+    assert "Freed" in koperta("prune", project, "--older-than", "0", "--yes").stdout
+    assert "no checkpoints" in koperta("undo", run, "--list").stdout

@@ -1,0 +1,66 @@
+"""A prompt for a git command lists what it would take."""
+
+import pytest
+from support.git import commit, git, needs_git
+
+from koperta.protocol.prompts import ToolCall
+from koperta.review.collect.git_commands import git_previews
+
+pytestmark = needs_git
+
+
+def previews(shop, command):
+    call = ToolCall(text="Run?", tool="Bash", arguments={}, command=command)
+    return [(preview.name, *preview.lines) for preview in git_previews(call, shop.project)]
+
+
+def taken(shop, command):
+    return sorted(line.split()[1] for line in previews(shop, command)[-1][1:])
+
+
+@pytest.fixture
+def dirty(shop):
+    for name in ("gone.cs", "src/a.cs", "src/same.cs"):
+        shop.document(name, name)
+    shop.document(".gitignore", ".env\nrefactor-result1\n")
+    git(shop.project, "add", ".")
+    git(shop.project, "commit", "-m", "more")
+    for name in ("vat.cs", "src/a.cs", "src/new.cs", "dump.sql", "staged.cs", ".env"):
+        shop.document(name, "edited")
+    (shop.project / "gone.cs").unlink()
+    git(shop.project, "add", "staged.cs")
+    return shop
+
+
+@pytest.mark.parametrize(
+    ("command", "names"),
+    [
+        ("git add -A", "dump.sql gone.cs src/a.cs src/new.cs vat.cs"),
+        ("git add -u", "gone.cs src/a.cs vat.cs"),
+        ("cd src && git add .", "src/a.cs src/new.cs"),
+        ("git -C src add '*.cs'", "src/a.cs src/new.cs"),
+        ("git add -f .env", ".env"),
+        ('git commit -m "vat.cs"', "staged.cs"),
+        ("git commit -qam fix", "gone.cs src/a.cs staged.cs vat.cs"),
+        ("git commit -m fix vat.cs", "vat.cs"),
+        ("git add dump.sql && git commit -m \"$(cat <<'E'\nx\nE\n)\"", "dump.sql staged.cs"),
+    ],
+)
+def test_the_files_are_those_that_git_then_takes(dirty, command, names):
+    assert taken(dirty, command) == names.split()
+
+
+def test_what_cannot_be_known_is_said_and_no_filter_runs(dirty):
+    dirty.document(".gitattributes", "* filter=x\n")
+    git(dirty.project, "config", "filter.x.clean", "touch ran; cat")
+    assert "only when it runs" in previews(dirty, "git add $FILES; git add .; git commit -a")[0][0]
+    assert not (dirty.project / "ran").exists()
+    assert previews(dirty, "echo git add; git log") == []
+
+
+def test_a_push_lists_the_commits_that_the_remote_lacks(shop):
+    git(shop.project, "update-ref", "refs/remotes/origin/main", "HEAD")
+    made = commit(shop.project)
+    heading, new, old = previews(shop, "git commit -am x && git push -u origin main")[-1]
+    assert heading.startswith("git push sends 2 commits that origin")
+    assert ("this command makes" in new, old) == (True, f"{made[:7]} work")

@@ -1,0 +1,77 @@
+"""Each stage's result is compared with the files as that stage found them."""
+
+import shutil
+
+import pytest
+from support.app import opened
+from support.changes import EDITED, STEPS, listed, result
+from support.git import needs_git
+from support.runs import dispatch
+
+import koperta
+from koperta.approval.run_actions import RunActions
+from koperta.checkpoints import series
+from koperta.checkpoints.undo import Refused
+
+pytestmark = needs_git
+
+
+@pytest.fixture(autouse=True)
+def patience(monkeypatch):
+    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+
+
+def names(comparison):
+    return [change.name for change in comparison.changes]
+
+
+def test_a_stage_is_not_blamed_for_the_one_before_and_is_undone_alone(shop):
+    shop.document("mine.cs", "from before\n")
+    run = koperta.Run(shop.path)
+    with run.stage("etap1"):
+        shop.document("login.cs", STEPS)
+    with run.stage("etap2"):
+        shop.document("vat.cs", EDITED)
+        shop.document("refactor-result1/etap2-plan.md", "A plan is no change.")
+        own, *others = shop.follow().review_material(None).comparisons
+        with pytest.raises(Refused, match="etap2 is still at work"):
+            RunActions(shop.follow()).preview_undo()
+    assert (own.title, names(own)) == ("since etap2 began", ["vat.cs"])
+    assert {c.title: names(c) for c in others if c.checkpoint} == {
+        "in etap1": ["login.cs"],
+        "since the run began": ["login.cs", "vat.cs"],
+    }
+    assert names(shop.follow().review_material(None).comparisons[0]) == ["login.cs", "vat.cs"]
+    actions = RunActions(shop.follow())
+    actions.preview_undo()
+    actions.do_undo()
+    assert (shop.project / "vat.cs").read_text() == STEPS
+    assert (shop.project / "login.cs").exists()
+
+
+def test_a_result_lists_a_declared_file_that_has_not_changed_and_needs_no_git(shop):
+    shutil.move(shop.project / ".git", shop.project.parent / "gone")
+    koperta.Run(shop.path).stage("etap2").start()
+    shop.document("quiet.cs", "x\n")
+    review = result(shop, "vat.cs")
+    assert listed(review) == [("vat.cs", "unchanged", True), ("quiet.cs", "new", False)]
+    assert shop.follow().changed_names(review.request, review.material) == []
+    shop.document("quiet.cs", "y\n")
+    assert shop.follow().changed_names(review.request, review.material) == ["quiet.cs"]
+
+
+def test_the_checkpoints_of_a_removed_run_are_not_those_of_the_next(shop):
+    koperta.Run(shop.path).stage("etap2").start()
+    for file in shop.files():
+        file.unlink()
+    shop.add(dispatch("etap2"))
+    assert not result(shop).material.comparisons[0].checkpoint
+
+
+async def test_the_app_takes_the_checkpoint_of_a_message_written_by_hand(shop):
+    shop.document("mine.cs", "from before\n")
+    async with opened(shop.path) as app:
+        shop.add(dispatch("etap2", text="At work"))
+        await app.until(lambda: shop.follow().state.messages and RunActions(shop.follow()).checkpoints())
+    shop.document("vat.cs", EDITED)
+    assert listed(result(shop)) == [("vat.cs", "changed", False)]

@@ -1,0 +1,79 @@
+"""Reading, undoing and committing in the review."""
+
+import pytest
+from support.app import opened
+from support.changes import STEPS
+from support.git import commit, git, needs_git
+
+import koperta
+from koperta.checkpoints import series
+from koperta.ui.terminal import editor
+
+pytestmark = needs_git
+
+
+@pytest.fixture
+def done(run, monkeypatch):
+    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+    for name in ("cart.cs", "vat.cs", "yarn.lock"):
+        run.document(name, STEPS)
+    commit(run.project)
+    git(run.project, "config", "user.name", "test")
+    git(run.project, "config", "user.email", "test@example.invalid")
+    with koperta.Run(run.path).stage("etap2") as stage:
+        run.document("cart.cs", STEPS.replace("step2", "  step2").replace("step11", "last"))
+        run.document("vat.cs", "rewritten\n")
+        run.document("yarn.lock", "pinned\n")
+        stage.progress("At work")
+    return run
+
+
+async def review(app):
+    await app.sees("At work")
+    await app.press("R")
+    await app.sees("3 files (1 folded)")
+
+
+async def test_one_file_is_undone_only_on_the_send_key_and_redone(done):
+    cart = done.project / "cart.cs"
+    async with opened(done.path) as app:
+        await review(app)
+        await app.press("u")
+        await app.sees("Undo cart.cs", "Undo 1 file")
+        assert cart.read_text() != STEPS
+        await app.press("ctrl+s")
+        await app.sees("2 files (1 folded)", "Redo")
+        assert cart.read_text() == STEPS
+        await app.press("Y")
+        await app.sees("Redo 1 file")
+        await app.press("ctrl+s")
+        await app.sees("3 files (1 folded)")
+    assert "last" in cart.read_text()
+
+
+async def test_a_commit_takes_its_message(done):
+    async with opened(done.path) as app:
+        await review(app)
+        await app.press("C")
+        await app.sees("Commit message", "Commit 3 files")
+        await app.press(*"Round it", "ctrl+s")
+        await app.sees("Committed 3 files")
+    assert git(done.project, "log", "-1", "--format=%s") == "Round it"
+
+
+async def test_white_space_folding_and_the_editor(done, monkeypatch):
+    commands = []
+    monkeypatch.setattr(editor, "editor_command", lambda: ["vi"])
+    monkeypatch.setattr(editor, "run_editor", lambda app, command: commands.append(command))
+    async with opened(done.path) as app:
+        await review(app)
+        await app.press("E")
+        assert await app.until(lambda: commands) == [["vi", "+3", str(done.project / "cart.cs")]]
+        await app.press("w")
+        await app.sees("white space are ignored", "last")
+        assert "step2" not in app.text
+        await app.press("]", "]")
+        await app.sees("a lock file")
+        assert "pinned" not in app.text
+        await app.press("z")
+        await app.sees("pinned")
