@@ -103,7 +103,9 @@ def test_a_subagents_worktree_is_part_of_the_review(claude, project, place):
     assert listed(claude.run.review_material(None).comparisons[0])[f"{place}/vat.cs"] == "agent"
 
 
-def test_a_slow_checkpoint_holds_no_hook_and_the_review_names_its_base(claude, project, monkeypatch):
+def test_a_slow_checkpoint_holds_no_hook_and_the_review_names_its_base(
+    claude, project, monkeypatch
+):
     monkeypatch.setattr(series, "_LONGEST_WAIT_S", 0)
     monkeypatch.setattr("koperta.review.collect.comparisons._WAIT_S", 0)
     series.store_of(project).mkdir(parents=True)
@@ -150,7 +152,11 @@ def test_commit_takes_only_the_runs_own_and_runs_the_persons_hook(claude, projec
     put(project, "../allowed", "")
     done = koperta("commit", project, "-m", "Work")
     assert "Left login.cs: it had uncommitted changes" in done.stdout
-    assert git(project, "show", "--name-only", "--format=%s").split() == ["Work", "new*.cs", "vat.cs"]
+    assert git(project, "show", "--name-only", "--format=%s").split() == [
+        "Work",
+        "new*.cs",
+        "vat.cs",
+    ]
     assert git(project, "diff", "--cached", "--name-only") == "staged.cs"
 
 

@@ -72,6 +72,8 @@ async def test_the_app_takes_the_checkpoint_of_a_message_written_by_hand(shop):
     shop.document("mine.cs", "from before\n")
     async with opened(shop.path) as app:
         shop.add(dispatch("etap2", text="At work"))
-        await app.until(lambda: shop.follow().state.messages and RunActions(shop.follow()).checkpoints())
+        await app.until(
+            lambda: shop.follow().state.messages and RunActions(shop.follow()).checkpoints()
+        )
     shop.document("vat.cs", EDITED)
     assert listed(result(shop)) == [("vat.cs", "changed", False)]

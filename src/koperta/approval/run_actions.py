@@ -13,6 +13,7 @@ from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.checkpoints.undo import Refused, listed
 from koperta.errors import KopertaError
+from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import UNDO_LEAD
 from koperta.review.collect.declared import in_order
 from koperta.review.collect.project import Project
@@ -101,7 +102,7 @@ class RunActions:
             f"{'Undid' if plan.base else 'Redid'} {plan.label}: {counted(len(plan.files), 'file')}."
         )
         try:
-            self._run.send_message("", _notice(plan))
+            self._run.send("", Answer.message(_notice(plan)))
         except KopertaError as error:
             return f"{done} The agent could not be told: {error}"
         return f"{done} The agent is told when it next works."

@@ -9,9 +9,10 @@ from pathlib import Path
 from koperta import home
 from koperta.system.paths import path_within
 
-_MESSAGE = r"(?:[^/]*\.json|\.[^/]*(?:lock|tmp))"
+_BOOKKEEPING = r"\.koperta-head|\.[^/]*(?:lock|tmp)"
+_MESSAGE = rf"(?:[^/]*\.json|{_BOOKKEEPING})"
 _HARNESS_DOCUMENT = re.compile(
-    r"((?:.*/)?refactor-result(?:-test)?[0-9]*)/(?:.*\.(?:md|json|txt)|(?:.*/)?\.[^/]*(?:lock|tmp))",
+    rf"((?:.*/)?refactor-result(?:-test)?[0-9]*)/(?:.*\.(?:md|json|txt)|(?:.*/)?(?:{_BOOKKEEPING}))",
     re.IGNORECASE,
 )
 # The rules and settings at the top of `.koperta` are not a run, and a change to them matters.

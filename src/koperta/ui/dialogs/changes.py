@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
@@ -14,11 +15,14 @@ from textual.widgets import TextArea
 from textual.worker import Worker
 
 from koperta.approval.changes_review import ChangesReview
+from koperta.approval.run_actions import Preview, RunActions
 from koperta.errors import KopertaError
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
+from koperta.ui.dialogs.run_action import RunActionScreen
 from koperta.ui.dialogs.views import Views
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.reader.reader import Reader
@@ -26,7 +30,7 @@ from koperta.ui.render.rows import prose, row
 from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key, in_background
 from koperta.ui.widgets import chrome
-from koperta.ui.widgets.bar import Bar, BarItem, plain_hint
+from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
 from koperta.ui.widgets.dialog import Dialog, button
 from koperta.ui.widgets.fields import TextField, set_text, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -36,7 +40,7 @@ _BETWEEN_LOOKS = 5  # At least this many seconds pass between two looks at the f
 
 class ChangesScreen(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
-        "send", "later", "message", "review", "editor", "raw", "help"
+        "send", "later", "message", "review", "editor", "raw", "help", *keys.GROUPS[keys.REVIEW]
     )
     DEFAULT_CSS = "ChangesScreen #waiting { height: 1fr; padding: 1; }"
     yields_to_prompts = True
@@ -97,7 +101,9 @@ class ChangesScreen(Dialog):
 
     async def _show(self, review: ChangesReview, file: str) -> None:
         session, draft = self.session, review.draft
-        reader = Reader(session, draft, [review.files], None, None, None, not session.read_only)
+        reader = Reader(
+            session, draft, [review.files], None, None, None, not session.read_only, self._run
+        )
         reader.contents.go_to_file(file)
         await self._box.mount(reader, before=self._note)
         self._review, self._reader, self._stale = review, reader, []
@@ -154,7 +160,36 @@ class ChangesScreen(Dialog):
         what = counted(len(draft.comments), "comment") if draft.comments else "the note"
         label, style = (f"Send {what}", "ok.filled") if draft.text else ("Send", "muted")
         note = [] if self.is_typing else button(session.keymap, "message", "Note")
-        return note, [*close, *button(session.keymap, "send", label, style), close[0]]
+        return [*note, *self._action_hints()], [
+            *close,
+            *button(session.keymap, "send", label, style),
+            close[0],
+        ]
+
+    def _action_hints(self) -> list[BarItem]:
+        usable = (action for action in keys.GROUPS[keys.REVIEW] if self.check_action(action, ()))
+        return [] if self.is_typing else [hint(self.session.keymap, action) for action in usable]
+
+    def _act(self, verb: str, look: Callable[[RunActions], Preview]) -> None:
+        assert isinstance(self._run, LocalRun)
+        self.app.push_screen(
+            RunActionScreen(self.session, self._run, verb, look, self.action_review)
+        )
+
+    def action_undo_file(self) -> None:
+        page = self._reader.contents.page if self._reader else None
+        if self._review and page and (change := page.change):
+            base = self._review.files.current.comparison.checkpoint
+            self._act("Undo", lambda actions: actions.preview_undo_file(change, base))
+
+    def action_undo(self) -> None:
+        self._act("Undo", RunActions.preview_undo)
+
+    def action_redo(self) -> None:
+        self._act("Redo", RunActions.preview_redo)
+
+    def action_commit(self) -> None:
+        self._act("Commit", RunActions.preview_commit)
 
     @on(TextArea.Changed, "#note")
     def _note_typed(self) -> None:
@@ -169,6 +204,13 @@ class ChangesScreen(Dialog):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("send", "message"):
             return self._reader is not None and not self.session.read_only
+        if action in keys.GROUPS[keys.REVIEW]:
+            review = self._review
+            if not (review and review.has_checkpoints) or self.session.read_only:
+                return False
+            shown = review.files.current.comparison
+            is_possible = {"redo": review.can_redo, "undo_file": shown.checkpoint and shown.changes}
+            return bool(is_possible.get(action, True))
         return True
 
     def action_message(self) -> None:

@@ -75,7 +75,14 @@ class PromptBody(Box):
         iteration = reported or (stage.iteration if stage else None)
         takes_comments = not prompt.is_read_only and prompt.record.kind is not PromptKind.ACK
         return Reader(
-            self._session, prompt.draft, tabs, self.form, details, iteration, takes_comments
+            self._session,
+            prompt.draft,
+            tabs,
+            self.form,
+            details,
+            iteration,
+            takes_comments,
+            prompt.run,
         )
 
     def _make_modes(self) -> Options | None:

@@ -1,7 +1,5 @@
 """Writing the text of a field, or a plan, in the user's own editor."""
 
-import os
-import subprocess
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,9 +10,9 @@ from textual.app import App, SuspendNotSupported
 
 from koperta.errors import KopertaError
 from koperta.review.saved.editor_files import EditorFile
-from koperta.system.programs import DEFAULT_EDITOR, runnable, split_command
 from koperta.text import editable
 from koperta.threads import off_loop
+from koperta.ui.terminal.editor import editor_command, run_editor
 from koperta.ui.widgets.fields import TextField
 
 Take = Callable[[str, str], None]
@@ -43,10 +41,10 @@ class OutsideEditor:
 
         Raises KopertaError if it fails or changes nothing. Whatever it has saved is taken anyway.
         """
-        command = _editor_command()
+        command = editor_command()
         try:
             file = EditorFile.create(beside, text, is_note=is_note)
-            failure = _run(app, [*command, str(file.path)])
+            failure = run_editor(app, [*command, str(file.path)])
             edited = file.changed_text() if file.path.exists() else None
         except (OSError, SuspendNotSupported) as error:
             raise KopertaError(f"The editor failed: {error}") from None
@@ -91,27 +89,3 @@ def put_in_field(field: TextField, note: TextField, began: str, edited: str) -> 
         field.rewrite(edited)
     else:
         note.rewrite(f"{note.text}\n\n{edited}".lstrip("\n"))
-
-
-def _run(app: App[Any], command: list[str]) -> Exception | None:
-    with app.suspend():
-        # An exception that left this block would never give the terminal back.
-        try:
-            subprocess.run(command, check=True)
-        except (OSError, subprocess.SubprocessError, KeyboardInterrupt) as error:
-            return error if isinstance(error, Exception) else None
-    return None
-
-
-def _editor_command() -> list[str]:
-    written = os.environ.get("VISUAL") or os.environ.get("EDITOR") or DEFAULT_EDITOR
-    if not written.strip():
-        raise KopertaError("No editor is set. Put one in the VISUAL or EDITOR variable.")
-    try:
-        words = split_command(written)
-    except ValueError as error:
-        raise KopertaError(f"The editor command {written} cannot be read: {error}.") from None
-    try:
-        return runnable(words)
-    except FileNotFoundError:
-        raise KopertaError(f"The editor {words[0]} was not found.") from None
