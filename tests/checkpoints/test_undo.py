@@ -11,6 +11,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from support.changes import STEPS
 from support.checkpoints import Worker, contents, put
+from support.commands import ROOT
 from support.git import needs_git, needs_sh
 
 from koperta.checkpoints import undo
@@ -189,3 +190,16 @@ def test_a_private_folder_comes_back_private_and_a_planted_hook_goes(project, ag
     agent.undo()
     assert stat.S_IMODE((project / "keys").stat().st_mode) == 0o700
     assert not (project / ".git/hooks/pre-push").exists()
+
+
+def test_a_stored_series_opens_and_its_undo_can_be_taken_back(tmp_path):
+    put(tmp_path / "stored", "vat.cs", "before\n")
+    (tmp_path / "stored/vat.cs").chmod(0o644)
+    agent, stored = Worker(tmp_path / "stored"), ROOT / "tests/stored/checkpoints-1"
+    shutil.copytree(stored / "objects", agent.series.store / "objects")
+    shutil.copytree(stored / "series", agent.series.folder, dirs_exist_ok=True)
+    with agent.history() as history:
+        (turn,) = history.spans
+        assert history.changes(turn.start, turn.end).files["vat.cs"].author == "agent"
+    agent.redo()
+    assert (agent.root / "vat.cs").read_text() == "after\n"

@@ -10,7 +10,7 @@ from koperta import home
 from koperta.checkpoints.calls import Call, calls_of
 from koperta.checkpoints.late_files import EarlierVersions
 from koperta.checkpoints.look import Look
-from koperta.checkpoints.model import Checkpoint, Catalog, Touch
+from koperta.checkpoints.model import Catalog, Checkpoint, Touch
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.series import FORMAT, TURN, Kind, Series
 from koperta.errors import KopertaError, cause_of

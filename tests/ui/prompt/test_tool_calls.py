@@ -9,6 +9,7 @@ from koperta.approval.call_sheet import call_sheet
 from koperta.home import rules_path
 from koperta.protocol.file_changes import FileChange, Replacement
 from koperta.protocol.prompts import ToolCall
+from koperta.review.model import Material
 from koperta.review.saved.drafts import all_drafts
 
 LONG = "".join(f"line {n}\n" for n in range(100))
@@ -189,7 +190,7 @@ async def test_a_purpose_that_opens_the_text_is_shown_once(run):
 
 def test_the_last_of_very_many_arguments_is_still_shown():
     arguments = {f"k{number}": number for number in range(300)} | {"last": "HIDDEN"}
-    sheet = call_sheet(ToolCall(text="Go?", tool="Fetch", arguments=arguments), [], [], {})
+    sheet = call_sheet(ToolCall(text="Go?", tool="Fetch", arguments=arguments), Material(), {})
     assert "HIDDEN" in "".join(
         text for index in range(len(sheet)) for text, _ in sheet.line(index).spans
     )
