@@ -103,7 +103,9 @@ class EarlierVersions:
             if stat.S_ISREG(mode):
                 mode = stat.S_IFREG | modes.of(name, bool(mode & stat.S_IXUSR))
             guesses[name] = Entry(mode, self._objects.put(data))
-        return guesses
+        # A commit that already has the late edit would hide it.
+        read = self._objects.entries(now, committed)
+        return guesses | {name: UNKNOWN for name in committed if guesses[name] == read[name]}
 
     def _copy(self, name: str) -> Entry | None:
         if (found := self._found[name]) is None:

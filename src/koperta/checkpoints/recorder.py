@@ -59,23 +59,23 @@ class Recorder:
             if asked and not (asked["message"] and asked["message"] in self._messages()):
                 heading = asked["kind"], asked["label"], asked["message"]
                 try:
-                    self.keep(self.look(asked["time"]), *heading)
+                    self.keep(self.look(asked["time"], asked["head"]), *heading)
                 except (KopertaError, OSError) as error:
                     cause = cause_of(error) if isinstance(error, OSError) else str(error)
                     self.keep(Checkpoint(0, *heading, asked["time"], problem=cause), *heading)
             files.remove(path)
 
-    def look(self, moment: float | None = None) -> Checkpoint:
-        """Record the files as they are, or as they were at `moment`, without keeping the result."""
+    def look(self, moment: float | None = None, head: str = "") -> Checkpoint:
+        """Record the files as they are, or as they were at `moment`, when HEAD was `head`."""
         root = self.series.root
         if Path.home().resolve().is_relative_to(root) or root == Path(tempfile.gettempdir()):
             raise KopertaError(f"{root} holds more than one project, so it is not recorded")
         try:
-            return self._look(moment)
+            return self._look(moment, head)
         except GitFailed:
             # Git gives up if a file shrinks while it is read, or if the index is damaged.
             files.remove(self.series.folder / "index")
-            return self._look(moment)
+            return self._look(moment, head)
 
     def save(self) -> None:
         self.catalog.save(self.series)
@@ -96,10 +96,10 @@ class Recorder:
         self.save()
         return checkpoint
 
-    def _look(self, moment: float | None) -> Checkpoint:
+    def _look(self, moment: float | None, head: str) -> Checkpoint:
         index = self.series.folder / f"index-{os.urandom(4).hex()}.tmp"
         try:
-            checkpoint = self._look_with(index, moment)
+            checkpoint = self._look_with(index, moment, head)
             self.save()
             files.replace(index, self.series.folder / "index")
         except BaseException:
@@ -109,7 +109,7 @@ class Recorder:
             files.remove(index)
         return checkpoint
 
-    def _look_with(self, index: Path, moment: float | None) -> Checkpoint:
+    def _look_with(self, index: Path, moment: float | None, head: str) -> Checkpoint:
         series, catalog = self.series, self.catalog
         look = Look(series, catalog, self.objects, index)
         now = look.take(name for call in self._new_calls()[0] for name in call.names or ())
@@ -127,7 +127,9 @@ class Recorder:
         # A time in the future comes from another machine's clock, and says nothing.
         until = series.now()
         late = [name for name, touch in touches.items() if moment and moment < touch.time <= until]
-        checkpoint = earlier.as_it_was(now, moment, late)._replace(time=moment) if moment else now
+        checkpoint = now._replace(head=head, last_move="") if head and head != now.head else now
+        if moment:
+            checkpoint = earlier.as_it_was(checkpoint, moment, late)._replace(time=moment)
         if catalog.latest is None:
             look.freeze_rules(checkpoint, late)
         catalog.latest = now

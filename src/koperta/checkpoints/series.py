@@ -15,6 +15,7 @@ from typing import Literal, Self
 
 from koperta import home
 from koperta.store import files
+from koperta.store.checkout import head_of
 from koperta.system.files import open_for_append
 
 Kind = Literal["start", "end", "result", "undo", "other"]
@@ -78,6 +79,7 @@ class Series:
             moment = at or self.now()
             name = f"{time.time_ns()}-{os.urandom(2).hex()}.json"
             request = {"kind": kind, "label": label, "message": message, "time": moment}
+            request["head"] = head_of(self.root).commit
             _save(self.folder / "requests" / name, request)
             _start_worker(self.folder)
 

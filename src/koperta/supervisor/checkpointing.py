@@ -9,7 +9,7 @@ from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 
-_FRESH_S = 10  # Long after a message, the files no longer tell how they stood at it.
+_FRESH_S = 5  # Long after a message, the files no longer tell how they stood at it.
 _MOST_AT_ONCE = 20
 
 
@@ -18,6 +18,7 @@ class MessageCheckpoints:
 
     def __init__(self) -> None:
         self._last_seen: dict[FollowedRun, Message] = {}
+        self._began = time.time()
 
     def consider(self, run: FollowedRun) -> None:
         messages, seen = run.state.messages, self._last_seen.get(run)
@@ -29,5 +30,6 @@ class MessageCheckpoints:
         for message in reversed(new[:1] if location.is_lines and not seen else new):
             with suppress(OSError):
                 path = location.path if location.is_lines else location.path / message.where
-                if 0 <= time.time() - (saved := path.stat().st_mtime) < _FRESH_S:
+                saved, now = path.stat().st_mtime, time.time()
+                if max(self._began, now - _FRESH_S) < saved <= now:
                     request_for(message, run.state, location, saved)
