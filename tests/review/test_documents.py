@@ -141,7 +141,7 @@ def test_an_excerpt_marks_the_named_line_or_says_why_not(run):
     run.document("src/a.cs", "1\n2\n3\n4\n")
     places = [{"wartosc": 1, "miejsce": place} for place in ("a.cs:1", "a.cs:9", "b.cs:1")]
     review = review_of(run, literaly=places)
-    assert review.excerpt("a.cs:1") == Excerpt("a.cs:1", 1, 1, ("1", "2", "3"))
+    assert review.excerpt("a.cs:1") == Excerpt("a.cs:1", 1, 1, ("1", "2", "3"), name="src/a.cs")
     assert review.excerpt("a.cs:9").problem == "src/a.cs has no line 9."
     assert "missing" in review.excerpt("b.cs:1").problem
 
