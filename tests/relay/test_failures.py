@@ -135,7 +135,7 @@ def test_a_machine_that_slept_writes_nothing_when_it_wakes(start_relay, far_side
     def after_a_night(*arguments):
         # The monotonic clock stands still in sleep.
         woken = SimpleNamespace(monotonic=time.monotonic, time=lambda: time.time() + 30_000)
-        monkeypatch.setattr("koperta.relay.clock.time", woken)
+        monkeypatch.setattr("koperta.relay.receiver.time", woken)
         return real(*arguments)
 
     run.add(approval())

@@ -102,7 +102,7 @@ class RedisLog:
         return server
 
     def open(self):
-        from koperta.relay.store import RedisStore
+        from store.redis_store import RedisStore
 
         return RedisStore(self._connect(), "log", f"{self._url}#log")
 

@@ -9,7 +9,7 @@ from support.commands import ROOT
 
 from koperta.store import projects
 from koperta.store.watchers import is_watched, watching
-from koperta.supervisor.all_projects import AllProjectsSource
+from koperta.supervisor.sources import AllProjectsSource
 
 WATCH_UNTIL_KILLED = """
 import pathlib, sys

@@ -9,8 +9,7 @@ from collections.abc import Callable
 from functools import partial
 
 from koperta.relay.keys import ROLL, RelayKeys
-from koperta.relay.link import Link
-from koperta.relay.remote_run import RemoteRun
+from koperta.relay.remote_run import Link, RemoteRun
 from koperta.relay.server import BYTES_LIST, OPTIONAL_BYTES, OPTIONAL_BYTES_LIST, Server, as_text
 from koperta.relay.url import ServerUrl
 from koperta.relay.wire import MOST_RELAYS, MOST_RUNS, Garbled, RelayCard, RunCard

@@ -1,5 +1,7 @@
 """Decides whether a parcel may be written, and writes it through the one sender."""
 
+import threading
+import time
 from collections.abc import Callable
 
 from koperta import log
@@ -7,12 +9,31 @@ from koperta.errors import Changed, Closed, KopertaError, TimedOut
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json, object_at, text_of
 from koperta.protocol.vocabulary import Action
-from koperta.relay.clock import Clock
 from koperta.relay.reviews import Reviews
 from koperta.relay.wire import Outcome, Parcel, remark
 from koperta.signing.openssh import BadSignature, Signers
 from koperta.signing.seal import content_of, message_with_nonce, with_seal
 from koperta.supervisor.local_run import LocalRun
+
+
+class Clock:
+    """Never runs slow, so that a deadline has passed here once its sender has given up.
+
+    The monotonic clock stands still while a machine sleeps, and the wall clock can be set back.
+    This one moves on by whichever of the two has moved more.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._last = (time.monotonic(), time.time())
+        self._elapsed = 0.0
+
+    def milliseconds(self) -> int:
+        with self._lock:
+            now = (time.monotonic(), time.time())
+            self._elapsed += max(now[0] - self._last[0], now[1] - self._last[1])
+            self._last = now
+            return int(self._elapsed * 1000)
 
 
 class Receiver:

@@ -31,7 +31,7 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.system import locks
 
 _STOP_CHECK = 0.5
-_LAST_WORDS = 3.0  # The publisher gets this many seconds to say that the relay has stopped.
+_LOCK_TIMEOUT_S = 3.0  # An earlier relay may still be saying that it has stopped.
 
 
 def default_name() -> str:
@@ -102,7 +102,7 @@ class Relay:
         with ExitStack() as stack:
             try:
                 stack.enter_context(watching(self._paths))
-                stack.enter_context(locks.holding(lock, timeout=_LAST_WORDS))
+                stack.enter_context(locks.holding(lock, timeout=_LOCK_TIMEOUT_S))
             except locks.LockTimeout:
                 raise KopertaError(
                     f"A relay already publishes these paths on {self._url}."

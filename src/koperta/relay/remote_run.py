@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, field
 
 from koperta.adapters.base import RunManifest
 from koperta.adapters.registry import adapter_named
@@ -13,11 +14,11 @@ from koperta.journal.replying import BeforeWrite
 from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.replies import Target, user_fields
-from koperta.relay.link import Link
+from koperta.relay.keys import RelayKeys
 from koperta.relay.sending import deliver
 from koperta.relay.server import OPTIONAL_BYTES, Server, ServerFault
 from koperta.relay.store import RelayedStore
-from koperta.relay.wire import RunCard, material_digest
+from koperta.relay.wire import OUT_OF_REACH, RelayCard, RunCard, material_digest
 from koperta.review.model import Document, Material, read_material
 from koperta.run.findings import Finding
 from koperta.run.standing import Absence
@@ -30,6 +31,33 @@ from koperta.text import to_json
 _GATHERING_TIME = 5.0  # After this many seconds, a prompt opens without its documents.
 _ECHO_TIME = 2.0  # What the relay wrote should be back in the run within this many seconds.
 _DOCUMENTS = "The documents"
+
+
+@dataclass(eq=False)
+class Link:
+    """One relay, as the far side knows it."""
+
+    keys: RelayKeys
+    heard_at: float = 0.0
+    """Its last sign of life, by this machine's clock."""
+    is_in_reach: bool = False
+    session: str = ""
+    version: int = -1
+    """Of the last piece of its news up to which none was missed."""
+    paths: dict[str, str] = field(default_factory=dict)
+    """The runs that it lists, by id."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """What of it cannot be shown, and why."""
+
+    def note_card(self, card: RelayCard | None, server_time: float) -> None:
+        """With no card the server has lost it, which a live relay mends within a beat."""
+        if card:
+            self.heard_at = time.time() - max(0.0, server_time - card.beat_at)
+            self.is_in_reach = not card.is_stopped
+        self.is_in_reach = self.is_in_reach and time.time() - self.heard_at < OUT_OF_REACH
+
+    def is_behind(self, card: RelayCard) -> bool:
+        return card.session != self.session or card.version > self.version
 
 
 class _RemoteManifest(RunManifest):
@@ -57,14 +85,12 @@ class RemoteRun(FollowedRun):
         self._card_changed = threading.Condition()
         self._last_shown: tuple[Material, str] | None = None  # The string is its digest.
         self._lost_since: float | None = None
-        self._store = RelayedStore(
-            server, "", f"{server.url}#{self.machine}/{card.path.lstrip('/')}"
-        )
+        identity = f"{server.url}#{self.machine}/{card.path.lstrip('/')}"
+        self._store = RelayedStore(server, "", identity)
         if card.is_lines:
             self._store.can_be_overwritten, self._store.loss_cause = True, receipts.OVERWRITE_CAUSE
-        super().__init__(
-            Journal(self._store, adapter_named(card.adapter), self._manifest), card.name
-        )
+        journal = Journal(self._store, adapter_named(card.adapter), self._manifest)
+        super().__init__(journal, card.name, card.path, card.project)
 
     @property
     def card(self) -> RunCard:
@@ -82,7 +108,7 @@ class RemoteRun(FollowedRun):
         self._store.stream = link.keys.log(run_id)
         if not self._store.fetch(card.head):
             return False
-        self._store.list_as_unreadable(card.unreadable)
+        self._store.broken_at_home = card.unreadable
         with self._card_changed:
             self.link, self._id, self._fetch_again = link, run_id, fetch_again
             self._manifest.card = card
@@ -119,23 +145,6 @@ class RemoteRun(FollowedRun):
     def _find_last_change(self) -> float:
         return self.card.last_change
 
-    @property
-    def path_text(self) -> str:
-        return self.card.path
-
-    @property
-    def project_text(self) -> str:
-        return self.card.project
-
-    @property
-    def project_name(self) -> str:
-        return self.card.project.rpartition("/")[2]
-
-    def title_with(self, folders: int) -> str:
-        project = "/".join(self.card.project.split("/")[-folders:])
-        name = "" if self.card.project == self.card.path else f" › {self.name}"
-        return f"{self.machine}:{project}{name}"
-
     def review_material(self, request: WholeMessage | None) -> Material:
         if request is None:
             raise KopertaError(
@@ -153,10 +162,8 @@ class RemoteRun(FollowedRun):
             return Material((Document(_DOCUMENTS, problem=f"are not here. {error}"),))
 
     def changed_names(self, request: WholeMessage | None, shown: Material) -> list[str]:
-        if request is None or self.card.reviews.get(request.digest) in (
-            None,
-            self._digest_of(shown),
-        ):
+        published = self.card.reviews.get(request.digest) if request else None
+        if request is None or published in (None, self._digest_of(shown)):
             return []
         try:
             current = self._fetch_material(request)

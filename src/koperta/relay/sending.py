@@ -33,18 +33,18 @@ def deliver(
     content: Json,
     answer: Answer,
     key: SigningKey,
-    patience: float,
+    timeout_s: float,
 ) -> Outcome:
     """Blocks until it is written. Raises Closed, Changed, TimedOut, or KopertaError if refused."""
     with Server(url) as server:
-        ready = _exchange(server, keys, new_token(), None, time.monotonic() + patience)
+        ready = _exchange(server, keys, new_token(), None, time.monotonic() + timeout_s)
         if ready is None:
             raise TimedOut(
-                f"The relay on {keys.machine} did not answer in {patience:g} s, "
+                f"The relay on {keys.machine} did not answer in {timeout_s:g} s, "
                 "so nothing was sent."
             )
         greeted_at = time.monotonic()
-        deadline = ready.clock + int(min(patience, _LONGEST_WINDOW) * 1000)
+        deadline = ready.clock + int(min(timeout_s, _LONGEST_WINDOW) * 1000)
         terms = {"machine": keys.machine, "session": ready.session, "deadline": deadline}
         seal = seal.model_copy(update=terms).signed(content, key)
         parcel = Parcel(seal=seal, content=content, answer=answer).to_bytes()

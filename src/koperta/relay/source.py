@@ -2,6 +2,7 @@
 
 import threading
 import time
+from concurrent.futures import Future
 
 from koperta import log
 from koperta.relay.keys import NEWS
@@ -11,6 +12,7 @@ from koperta.relay.url import ServerUrl
 from koperta.relay.wire import BEAT
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source, Wake
+from koperta.threads import start_thread
 
 _NEWS_AT_ONCE = 500
 _RETRY_PAUSE = 0.5
@@ -25,7 +27,7 @@ class ServerSource(Source):
         self._url = url
         self._mirror = Mirror(url, patience)
         self._server_fault = ""
-        self._listener: threading.Thread | None = None
+        self._listener: Future[None] | None = None
         self._closed = threading.Event()
 
     def read_now(self) -> None:
@@ -35,8 +37,7 @@ class ServerSource(Source):
     def find_new_runs(self) -> list[FollowedRun]:
         waiting = self._mirror.new_runs
         new = [waiting.popleft() for _ in range(len(waiting))]
-        new.sort(key=lambda run: run.card.last_change, reverse=True)
-        return list(new)
+        return [*sorted(new, key=lambda run: run.card.last_change, reverse=True)]
 
     @property
     def places(self) -> list[str]:
@@ -50,9 +51,8 @@ class ServerSource(Source):
 
     def listen(self, wake: Wake) -> None:
         self._mirror.on_news = wake
-        if self._listener is None or not self._listener.is_alive():
-            self._listener = threading.Thread(target=self._listen, daemon=True)
-            self._listener.start()
+        if self._listener is None or self._listener.done():
+            self._listener = start_thread(self._listen)
 
     def close(self) -> None:
         self._closed.set()

@@ -1,26 +1,25 @@
-"""A run kept as a Redis stream."""
+"""A relay's copy of a run, kept as a Redis stream."""
 
 import threading
-import time
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from koperta.errors import WriteFailed
 from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.message import Message, read_message
 from koperta.protocol.payload import Json
 from koperta.relay import stream_log
-from koperta.relay.server import Server, ServerFault
+from koperta.relay.server import Server
 from koperta.relay.stream_log import StreamEntry
 from koperta.relay.wire import BrokenEntry, StreamEnd
-from koperta.store.base import HeadMoved, Scan, Store, Unreadable
+from koperta.store.base import Scan, Store, Unreadable
 from koperta.store.folder_append import file_number
-from koperta.text import to_json
 
 
-class RedisStore(Store):
-    """Downloading (`fetch`) is apart from reading, so that another thread can wait on the server.
+class RelayedStore(Store):
+    """It is told what to fetch, and takes no writes.
 
+    Downloading (`fetch`) is apart from reading, so that another thread can wait on the server.
     All bytes are kept in memory: details and the filter then work while the server is away.
     """
 
@@ -35,6 +34,9 @@ class RedisStore(Store):
         self._backlog: deque[StreamEntry | int] = deque()
         self._loaded: list[StreamEntry] = []
         self._raw: dict[str, bytes] = {}
+        self.broken_at_home: tuple[BrokenEntry, ...] = ()
+        """The run's own entries that are no messages. Any thread may replace it."""
+        self._listed: tuple[BrokenEntry, ...] = ()
 
     def fetch(self, head: StreamEnd) -> bool:
         """Download the log up to `head`. False if the server does not have all of it."""
@@ -63,9 +65,16 @@ class RedisStore(Store):
         return len(self._loaded) / (len(self._loaded) + waiting) if waiting else None
 
     def scan(self, watched: Collection[Message], depth: Scan) -> None:
-        self.fetch(stream_log.read_head(self._server, self.stream))
+        """Nothing to do: asking the server at each tick would not stay idle with many runs."""
 
     def _load(self, limit: int) -> None:
+        broken = self.broken_at_home
+        if broken != self._listed:
+            for entry in set(self._listed).difference(broken):
+                self.unreadable.pop(entry.where, None)
+            for entry in set(broken).difference(self._listed):
+                self.unreadable[entry.where] = Unreadable(*entry)
+            self._listed = broken
         for _ in range(min(limit, len(self._backlog))):
             news = self._backlog.popleft()
             if isinstance(news, StreamEntry):
@@ -102,55 +111,8 @@ class RedisStore(Store):
     def next_number(self) -> int:
         return len(self._loaded) + 1
 
-    def _write(self, envelope: Json) -> str:
-        head, number = self._head, self.next_number()
-        entry = StreamEntry(
-            f"entry:{number}", f"entry-{number}", to_json(envelope).encode(), time.time()
-        )
-        # Whoever writes first opens edition 1, so that of two who try only one succeeds.
-        start = head if head.edition else StreamEnd(1, 0)
-        opening = [] if head.edition else [stream_log.opening(self.stream, start)]
-        try:
-            added = self._server.run_together(
-                *opening, *stream_log.additions(self.stream, start, [entry])
-            )
-        except ServerFault as fault:
-            if stream_log.read_head(self._server, self.stream) != head:
-                raise HeadMoved from None
-            raise WriteFailed(str(fault)) from None
-        if added[-1] is None:
-            raise HeadMoved
-        self.fetch(StreamEnd(start.edition, number))
-        return entry.where
-
-
-class RelayedStore(RedisStore):
-    """A relay's copy of a run. It is told what to fetch, and takes no writes."""
-
-    def __init__(self, server: Server, stream: str, identity: str) -> None:
-        super().__init__(server, stream, identity)
-        self._broken_at_home: tuple[BrokenEntry, ...] = ()
-        self._listed: tuple[BrokenEntry, ...] = ()
-
-    def list_as_unreadable(self, entries: Iterable[BrokenEntry]) -> None:
-        """Name the run's own entries that are no messages. Any thread may call it."""
-        self._broken_at_home = tuple(entries)
-
-    def scan(self, watched: Collection[Message], depth: Scan) -> None:
-        """Nothing to do: asking the server at each tick would not stay idle with many runs."""
-
     def order(self, where: str) -> tuple[int, str]:
         return super().order(where)[0] or file_number(where), where
-
-    def _load(self, limit: int) -> None:
-        broken = self._broken_at_home
-        if broken != self._listed:
-            for entry in set(self._listed).difference(broken):
-                self.unreadable.pop(entry.where, None)
-            for entry in set(broken).difference(self._listed):
-                self.unreadable[entry.where] = Unreadable(*entry)
-            self._listed = broken
-        super()._load(limit)
 
     def _write(self, envelope: Json) -> str:
         raise WriteFailed("Only its relay adds to a run on another machine.")

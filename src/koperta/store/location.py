@@ -31,11 +31,6 @@ class Location:
         """Whether koperta chose its place: in the state folder, or in the project's `.koperta`."""
         return self.is_in_state_folder or self.path.parent.name == OWN_FOLDER
 
-    def title(self, folders: int = 1) -> str:
-        """The run's name after the last `folders` parts of its project's path."""
-        project = "/".join(self.project.parts[-folders:])
-        return project if self.project == self.path else f"{project} › {self.name}"
-
 
 def plain_location(path: Path, is_lines: bool = False) -> Location:
     """The location of a run that no adapter has claimed."""

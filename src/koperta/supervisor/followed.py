@@ -47,9 +47,14 @@ class FollowedRun(ABC):
     out_of_reach_since: float | None = None
     """When that machine was last heard from, while it cannot be reached."""
 
-    def __init__(self, journal: Journal, name: str) -> None:
+    def __init__(self, journal: Journal, name: str, path_text: str, project_text: str) -> None:
         self.journal = journal
         self.name = name
+        self.path_text, self.project_text = path_text, project_text
+        """Where its messages and its project are on its own machine, with forward slashes."""
+        self.project_name = project_text.rpartition("/")[2]
+        self.project_key = f"{self.machine}:{project_text}" if self.machine else project_text
+        """The same for all runs of one project on one machine."""
         self.title = self.title_with(1)
         """The project and the name. The supervisor lengthens it if another run has the same."""
         self.absence = NOBODY_GONE
@@ -246,28 +251,11 @@ class FollowedRun(ABC):
     @abstractmethod
     def _find_absence(self) -> Absence: ...
 
-    @property
-    @abstractmethod
-    def path_text(self) -> str:
-        """Where its messages are on its own machine, with forward slashes."""
-
-    @property
-    @abstractmethod
-    def project_text(self) -> str:
-        """Where its project is on its own machine, with forward slashes."""
-
-    @property
-    def project_key(self) -> str:
-        """The same for all runs of one project on one machine."""
-        return f"{self.machine}:{self.project_text}" if self.machine else self.project_text
-
-    @property
-    @abstractmethod
-    def project_name(self) -> str: ...
-
-    @abstractmethod
     def title_with(self, folders: int) -> str:
         """The run's name after the last `folders` parts of its project's path."""
+        project = "/".join(self.project_text.split("/")[-folders:]) or self.project_text
+        title = project if self.project_text == self.path_text else f"{project} › {self.name}"
+        return f"{self.machine}:{title}" if self.machine else title
 
     @abstractmethod
     def review_material(self, request: WholeMessage | None) -> "Material":

@@ -30,22 +30,8 @@ class LocalRun(FollowedRun):
 
     def __init__(self, location: Location) -> None:
         self.location = location
-        super().__init__(LocalJournal(location), location.name)
-
-    @property
-    def path_text(self) -> str:
-        return self.location.path.as_posix()
-
-    @property
-    def project_text(self) -> str:
-        return self.location.project.as_posix()
-
-    @property
-    def project_name(self) -> str:
-        return self.location.project.name
-
-    def title_with(self, folders: int) -> str:
-        return self.location.title(folders)
+        paths = location.path.as_posix(), location.project.as_posix()
+        super().__init__(LocalJournal(location), location.name, *paths)
 
     def leave_dormant_if_older_than(self, cutoff: float) -> None:
         """Leave a conversation unread if it is that old and nothing in it may be waiting."""
