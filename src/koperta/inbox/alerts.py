@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.news import CUT_SHORT
+from koperta.inbox.visit import UserActivity
 from koperta.masking import masked_start
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
@@ -16,6 +17,7 @@ from koperta.supervisor.followed import FollowedRun
 _END_SETTLES = 2.0  # seconds in which another stage may still start
 _LONGEST = 2000  # characters
 _SKEW = 2.0  # seconds by which a file's time may lag behind the clock
+_BURST_S = 5.0
 
 
 class Alert(NamedTuple):
@@ -24,6 +26,22 @@ class Alert(NamedTuple):
     event: Literal["prompt", "failure", "end"]
     text: str  # Its secrets are masked, but it is not yet safe to show.
     message: Message | None
+
+
+class Bursts:
+    """Alerts that come together call the user once, unless the user has acted in between."""
+
+    def __init__(self, user: UserActivity) -> None:
+        self._user = user
+        self._began_at = -float("inf")
+
+    def begin(self) -> bool:
+        """Note that the user is to be called now. False if they have just been."""
+        now = time.monotonic()
+        if now - self._began_at < _BURST_S and self._user.last_input < self._began_at:
+            return False
+        self._began_at = now
+        return True
 
 
 class Alerts:

@@ -55,7 +55,7 @@ class KopertaApp(InputApp):
         views = Views(self, session)
         self._prompter = Prompter(self, session, views)
         self._main = MainScreen(session, views, self._prompter)
-        self._attention = Attention(session.inbox, session.status_line, self.write_to_terminal)
+        self._attention = Attention(session, self.write_to_terminal)
         visit = None if session.read_only else session.visit
         self._visit_keeper = VisitKeeper(session.inbox, visit) if visit else None
         self._push = None if session.read_only else Push(session.inbox)
@@ -142,7 +142,7 @@ class KopertaApp(InputApp):
         session.inbox.update(is_tick)
         if self._push:
             self._push.update()
-        self._attention.update(session.settings, session.shown_run, bool(session.gate.has_focus))
+        self._attention.update()
         if not self._main.is_ready or not self.screen_stack:
             return
         self._main.track_view()

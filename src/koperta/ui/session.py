@@ -2,11 +2,13 @@
 
 import asyncio
 import time
+from dataclasses import dataclass
 
 from koperta.approval.input_gate import InputGate
 from koperta.home import rules_path
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.visit import Visit
+from koperta.masking import masked
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.rules.book import RuleBook
 from koperta.supervisor.followed import FollowedRun
@@ -16,10 +18,19 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.guide import Guide
 from koperta.ui.keys import Keymap
 from koperta.ui.settings import Settings
-from koperta.ui.status_line import StatusLine
 
 STILL_READING = "The messages are still being read. Try again in a moment."
 _NEARLY_READ = 0.8  # seconds; less than later keys will wait
+_REMARK_SHOWN_S = 6
+
+
+@dataclass
+class Remark:
+    """What koperta tells the user, one thing at a time, such as that a reply was sent."""
+
+    text: str
+    style: str
+    expires: float | None  # It is None until the user is back to read it.
 
 
 class Session:
@@ -49,7 +60,7 @@ class Session:
         self.gate = InputGate()
         self.drafts = DraftSaver()
         self.being_sent: set[tuple[str, str]] = set()  # messages and aborts, by run and draft
-        self.status_line = StatusLine()
+        self._remark: Remark | None = None
 
     @property
     def run(self) -> FollowedRun | None:
@@ -73,8 +84,16 @@ class Session:
         return run.is_loaded
 
     def say(self, text: str, style: str = "info", *, until_seen: bool = False) -> None:
-        self.status_line.say(text, style, until_seen=until_seen)
+        expires = None if until_seen else time.monotonic() + _REMARK_SHOWN_S
+        self._remark = Remark(masked(text), style, expires)
+
+    @property
+    def remark(self) -> Remark | None:
+        if self._remark and time.monotonic() > (self._remark.expires or float("inf")):
+            self._remark = None
+        return self._remark
 
     def user_acted(self) -> None:
         self.inbox.user.note_input()
-        self.status_line.user_is_back()
+        if self._remark and self._remark.expires is None:
+            self._remark.expires = time.monotonic() + _REMARK_SHOWN_S

@@ -78,7 +78,8 @@ def _apply(settings: Settings, table: str, key: str, value: Any, siblings: Any) 
         case "signing", "key", str():
             pass  # It is read whenever something is sent, by commands too.
         case "keys", _, str():
-            wanted = {name: str(keys).replace(" ", "") for name, keys in _items(siblings)}
+            bound = siblings.items() if isinstance(siblings, dict) else ()
+            wanted = {name: str(keys).replace(" ", "") for name, keys in bound}
             if fault := binding_fault(key, value.replace(" ", ""), wanted):
                 return fault
             settings.keys[key] = wanted[key]
@@ -88,10 +89,6 @@ def _apply(settings: Settings, table: str, key: str, value: Any, siblings: Any) 
             wanted_kind = _KINDS.get((table, key))
             return f"it is {wanted_kind}" if wanted_kind else "there is no such setting"
     return ""
-
-
-def _items(table: Any) -> list[tuple[str, Any]]:
-    return list(table.items()) if isinstance(table, dict) else []
 
 
 def remember_theme(name: str) -> None:

@@ -38,12 +38,6 @@ def test_each_private_method_that_is_overridden_is_still_there_with_its_paramete
     assert list(ours.parameters) == list(theirs.parameters)
 
 
-def test_screens_get_none_of_textuals_own_widgets():
-    assert (App()._disable_tooltips, App()._disable_notifications) == (False, False)
-    app = Recording()
-    assert (app._disable_tooltips, app._disable_notifications) == (True, True)
-
-
 async def test_a_frame_holds_only_the_rows_that_are_drawn_and_not_covered():
     async with Recording().run_test(size=(20, 5)) as pilot:
         await pilot.pause(0.05)

@@ -9,7 +9,7 @@ from koperta.errors import KopertaError
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.render.rows import Row, Subject, row
-from koperta.ui.status_line import Remark
+from koperta.ui.session import Remark
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.pane import Choices

@@ -6,8 +6,8 @@ from rich.text import Text
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.news import Subjects, Tally
-from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.sources import AllProjectsSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import one_line
 from koperta.ui.keys import Keymap

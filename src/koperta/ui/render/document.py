@@ -9,6 +9,7 @@ from rich.text import Text
 from koperta.review.pages.lines import Line, TableRow
 from koperta.review.pages.markdown import EMPHASIS
 from koperta.review.pages.matching import changed_words
+from koperta.text import SPELT_OUT
 from koperta.ui.render.rows import wrapped
 
 Marker = Callable[[Text], None]  # It styles what a search has found in a text.
@@ -32,7 +33,6 @@ _STYLES = {
 _HEADINGS = ("accent.strong", "info.strong", "bold")
 _LEAD = re.compile(r"\s*(?:(?:•|[0-9]+[.)]|▎+) +)?")
 _MARKED = re.compile(r"(?P<info>\b\w+://[^\s)>]+)|(?P<warn><!--.*?(?:-->|$))|(?P<muted>[▎•]+)")
-_SPELT_OUT = re.compile(r"<U\+[0-9A-F]{4,6}>|[\u2400-\u241f]")
 _CELL_EDGE = " │ "
 _ROOMY_CELL = 8  # columns; if the cells would get fewer, their edges lose their spaces
 _NARROWEST_CELL = 2
@@ -56,7 +56,7 @@ def styled(line: Line) -> tuple[Text, int]:
         text = Text.assemble((f"⋯ {line.text}", "info"), (f"  {line.source}".rstrip(), "muted"))
     elif line.role in _STYLES:
         text.stylize_before(_STYLES[line.role])
-    text.highlight_regex(_SPELT_OUT, "bad.filled")
+    text.highlight_regex(SPELT_OUT, "bad.filled")
     if line.role == "data":
         return text, line.level + 1
     lead = _LEAD.match(text.plain)
@@ -128,7 +128,7 @@ def _table_rows(row: TableRow, is_header: bool, room: int, mark: Marker) -> list
     for cell, width in zip(row.cells, widths, strict=False):
         text = _prose(cell)
         text.stylize_before("bold" if is_header else "")
-        text.highlight_regex(_SPELT_OUT, "bad.filled")
+        text.highlight_regex(SPELT_OUT, "bad.filled")
         mark(text)
         columns.append(wrapped(text, width))
     rows = []

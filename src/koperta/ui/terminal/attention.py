@@ -2,60 +2,47 @@
 
 import os
 import subprocess
-import time
 from collections.abc import Callable, Mapping
 from functools import partial
 
 from koperta import log
-from koperta.inbox.alerts import Alert, Alerts
-from koperta.inbox.inbox import Inbox
+from koperta.inbox.alerts import Alert, Alerts, Bursts
 from koperta.masking import masked_json
-from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line, to_json
 from koperta.threads import start_thread
-from koperta.ui.settings import Settings
-from koperta.ui.status_line import StatusLine
+from koperta.ui.session import Session
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
-_BURST = 5.0  # seconds in which further arrivals do not ring again
 _COMMAND_TIMEOUT_S = 30
 _OSC777_SIGNS = {"VTE_VERSION", "WT_SESSION"}
 
 
 class Attention:
-    def __init__(self, inbox: Inbox, status_line: StatusLine, write: Callable[[str], None]) -> None:
-        self._inbox = inbox
-        self._status_line = status_line
+    def __init__(self, session: Session, write: Callable[[str], None]) -> None:
+        self._session = session
         self._write = write
-        self._alerts = Alerts(inbox)
-        self._rang_at = -float("inf")
+        self._alerts, self._bursts = Alerts(session.inbox), Bursts(session.inbox.user)
         self._title = ""
 
-    def update(self, settings: Settings, shown: FollowedRun | None, has_focus: bool) -> None:
-        if self._inbox.supervisor.has_looked:
-            self._set_title(shown)
+    def update(self) -> None:
+        if self._session.supervisor.has_looked:
+            self._set_title()
+        settings, has_focus = self._session.settings, self._session.gate.has_focus
         for alert in self._alerts.take():
-            self._ring(alert, settings, has_focus)
-
-    def _ring(self, alert: Alert, settings: Settings, has_focus: bool) -> None:
-        now = time.monotonic()
-        if now - self._rang_at < _BURST and self._inbox.user.last_input < self._rang_at:
-            return
-        # A terminal can have the focus while its user is at lunch, so the command always runs.
-        if settings.command:
-            self._rang_at = now
-            start_thread(partial(self._run_command, settings.command, alert))
-        if not has_focus:
-            self._rang_at = now
-            title, body = f"koperta: {one_line(alert.run.label, 60)}", one_line(alert.text, 200)
-            bell = "\a" if settings.bell else ""
-            self._write(bell + notification(settings.desktop, title, body, os.environ))
+            if (has_focus and not settings.command) or not self._bursts.begin():
+                continue
+            # A terminal can have the focus while its user is at lunch, so the command always runs.
+            if settings.command:
+                start_thread(partial(self._run_command, settings.command, alert))
+            if not has_focus:
+                title, body = f"koperta: {one_line(alert.run.label, 60)}", one_line(alert.text, 200)
+                bell = "\a" if settings.bell else ""
+                self._write(bell + notification(settings.desktop, title, body, os.environ))
 
     def _run_command(self, command: list[str], alert: Alert) -> None:
         """This blocks, both to read the message and for the command."""
-        envelope = (alert.message and alert.run.fields(alert.message)) or {
-            "user_message": alert.text
-        }
+        fields = alert.run.fields(alert.message) if alert.message else {}
+        envelope = fields or {"user_message": alert.text}
         extra = {"KOPERTA_EVENT": alert.event, "KOPERTA_RUN": alert.run.key}
         try:
             subprocess.run(
@@ -69,12 +56,11 @@ class Attention:
             )
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             log.fault("the notification command failed", error)
-            self._status_line.say(
-                f"Your notification command failed: {error}", "bad", until_seen=True
-            )
+            self._session.say(f"Your notification command failed: {error}", "bad", until_seen=True)
 
-    def _set_title(self, run: FollowedRun | None) -> None:
-        count = f"({len(self._inbox.queue)}) " if self._inbox.queue else ""
+    def _set_title(self) -> None:
+        queue, run = self._session.inbox.queue, self._session.shown_run
+        count = f"({len(queue)}) " if queue else ""
         place = f" · {one_line(run.label, 60)}" if run else ""
         title = f"{count}koperta{place}"
         if title != self._title:

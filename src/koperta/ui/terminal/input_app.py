@@ -22,7 +22,7 @@ class InputApp(TerminalApp):
     """Textual's input thread stamps each event as it reads it, and that time is what counts."""
 
     def __init__(self, session: Session, css_path: Sequence[str]) -> None:
-        super().__init__(css_path)
+        super().__init__(css_path=list(css_path))
         self.session = session
         self.keyboard = Keyboard(self, self)
         self._screen_in_frames: Screen[Any] | None = None

@@ -7,8 +7,7 @@ from textual.screen import Screen
 
 from koperta.text import one_line
 from koperta.ui.render.rows import Row, row
-from koperta.ui.session import Session
-from koperta.ui.status_line import Remark
+from koperta.ui.session import Remark, Session
 from koperta.ui.terminal.textual_internals import Frame
 
 _IGNORED = "Your keys were ignored: this screen was not listening. Pause, then go on."
@@ -69,6 +68,6 @@ class BaseScreen(Screen[None]):
         """`stale` is left out, and `earlier` is marked as not being about this screen."""
         if self.session.gate.has_refused:
             yield row((_IGNORED, "warn"), hang=0)
-        if (remark := self.session.status_line.remark) and remark is not stale:
+        if (remark := self.session.remark) and remark is not stale:
             lead = "Earlier: " if remark is earlier else ""
             yield row((lead + one_line(remark.text, 600), remark.style), hang=0)

@@ -9,7 +9,7 @@ import io
 import re
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
@@ -121,11 +121,6 @@ class Frame:
 
 class TerminalApp(App[None]):
     """An App that reports its frames, outlives its terminal, and crashes without a word."""
-
-    def __init__(self, css_path: Sequence[str] = ()) -> None:
-        super().__init__(css_path=list(css_path))
-        # koperta has neither, and each would be one more widget to mount on every screen.
-        self._disable_tooltips = self._disable_notifications = True
 
     def frame_sent(self, frame: Frame) -> None:
         """Called for each frame, while the widgets still hold what it shows."""

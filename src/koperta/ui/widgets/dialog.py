@@ -36,7 +36,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.problem = ""  # It says why the last attempt to send failed.
-        self._earlier_remark = remark = session.status_line.remark
+        self._earlier_remark = remark = session.remark
         self._stale_remark = remark if remark and remark.expires else None
         self._keys_wait_until = 0.0
 

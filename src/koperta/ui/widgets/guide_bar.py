@@ -9,7 +9,7 @@ from textual.containers import Horizontal
 
 from koperta.ui.guide import SWITCH_KEY, Guide, Hint
 from koperta.ui.keys import Keymap, shown_key
-from koperta.ui.render.rows import Row, row
+from koperta.ui.render.rows import row
 from koperta.ui.widgets.bar import Bar, plain_hint
 from koperta.ui.widgets.pane import Label
 
@@ -28,14 +28,10 @@ class GuideBar(Horizontal):
         yield from (self._hint, self._switch)
 
     def show(self, hint: Hint) -> None:
-        self._hint.show(self._rows(hint))
-
-    def _rows(self, hint: Hint) -> Iterator[Row]:
         badge = Text.assemble((f" {hint.badge} ", "accent.filled"), " ")
         indent = badge.cell_len
-        if hint.news:
-            yield row(" " * indent, (hint.news, "ok"), hang=indent)
-        yield row(badge, *self._with_keys(hint.advice), hang=indent)
+        news = [row(" " * indent, (hint.news, "ok"), hang=indent)] if hint.news else []
+        self._hint.show([*news, row(badge, *self._with_keys(hint.advice), hang=indent)])
 
     def _with_keys(self, advice: str) -> Iterator[Text]:
         for words, action, _, _ in Formatter().parse(advice):

@@ -9,7 +9,7 @@ from typing import ClassVar
 from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual import events
+from textual import events, on
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.message import Message
@@ -91,14 +91,14 @@ class LineView(Widget, can_focus=True):
         elif (index, 0) < self._top:
             self._top = (index, 0)
         elif self.item_count():
-            end = (index, min(len(self._rows(index)), self.size.height) - 1)
+            end = (index, min(self.row_count(index), self.size.height) - 1)
             self._top = max(self._top, self._shifted(end, 1 - self.size.height))
         self.repaint()
         self.post_message(self.Moved(self))
 
     def scroll_rows(self, count: int) -> None:
         if self.item_count():
-            self._build_frame()
+            self.rows_in_view()
             self.is_at_end = False
             self._top = self._shifted(self._top, count)
             self.repaint()
@@ -108,17 +108,13 @@ class LineView(Widget, can_focus=True):
         self._top, self.is_at_end = (index, row), False
         self.repaint()
 
-    def rows_in_view(self) -> list[Position]:
-        return self._build_frame()
-
     def row_count(self, index: int) -> int:
         return len(self._rows(index))
 
     def action_move(self, step: int) -> None:
-        in_view = [index for index, _ in self._build_frame()]
-        is_tall = self.cursor in in_view and in_view.count(self.cursor) < len(
-            self._rows(self.cursor)
-        )
+        in_view = [index for index, _ in self.rows_in_view()]
+        shown = in_view.count(self.cursor)
+        is_tall = shown > 0 and shown < self.row_count(self.cursor)
         is_cut = is_tall and self.cursor == in_view[-1 if step > 0 else 0]
         if not self.has_cursor or (is_cut and self._has_more_of_cursor(step)):
             self.scroll_rows(step)
@@ -133,9 +129,9 @@ class LineView(Widget, can_focus=True):
         )
 
     def action_page(self, step: int) -> None:
-        before = self._build_frame()
+        before = self.rows_in_view()
         self.scroll_rows(step * max(1, self.size.height - 1))
-        after = self._build_frame()
+        after = self.rows_in_view()
         if after and after == before:
             self.go_to(0 if step < 0 else self.item_count())
         elif after:
@@ -154,7 +150,7 @@ class LineView(Widget, can_focus=True):
         self.is_at_end = True
 
     def item_at(self, event: events.MouseEvent) -> int | None:
-        offset, frame = event.get_content_offset(self), self._build_frame()
+        offset, frame = event.get_content_offset(self), self.rows_in_view()
         if offset is None or offset.y >= len(frame) or self._is_on_bar(event):
             return None
         return frame[offset.y][0]
@@ -191,13 +187,10 @@ class LineView(Widget, can_focus=True):
             event.stop()
             self.scroll_rows(-3)
 
-    def on_resize(self) -> None:
-        self.repaint()
-
-    def on_focus(self) -> None:
-        self.repaint()
-
-    def on_blur(self) -> None:
+    @on(events.Resize)
+    @on(events.Focus)
+    @on(events.Blur)
+    def _draw_again(self) -> None:
         self.repaint()
 
     def notify_style_update(self) -> None:
@@ -215,13 +208,13 @@ class LineView(Widget, can_focus=True):
 
     @property
     def overflows(self) -> bool:
-        self._build_frame()
+        self.rows_in_view()
         return bool(self._thumb)
 
     @property
     def items_below(self) -> int:
         """How many items are cut off at the bottom, wholly or in part."""
-        frame = self._build_frame()
+        frame = self.rows_in_view()
         if not frame:
             return 0
         index, last_row = frame[-1]
@@ -247,17 +240,17 @@ class LineView(Widget, can_focus=True):
         index, row = min(position[0], self.item_count() - 1), position[1] + count
         while row < 0 and index > 0:
             index -= 1
-            row += len(self._rows(index))
-        while row >= len(self._rows(index)) and index < self.item_count() - 1:
-            row -= len(self._rows(index))
+            row += self.row_count(index)
+        while row >= self.row_count(index) and index < self.item_count() - 1:
+            row -= self.row_count(index)
             index += 1
-        return index, max(0, min(row, len(self._rows(index)) - 1))
+        return index, max(0, min(row, self.row_count(index) - 1))
 
     def _last_top(self) -> Position:
         last = self.item_count() - 1
-        return self._shifted((last, len(self._rows(last)) - 1), 1 - self.size.height)
+        return self._shifted((last, self.row_count(last) - 1), 1 - self.size.height)
 
-    def _build_frame(self) -> list[Position]:
+    def rows_in_view(self) -> list[Position]:
         size = self.size
         # A frame is drawn at a new size before the resize is announced.
         if self._frame is None or self._framed_for != size:
@@ -286,7 +279,7 @@ class LineView(Widget, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         """It works on segments and makes one Strip, as each Strip sets up seven caches."""
-        frame, style_of = self._build_frame(), self.app.console.get_style
+        frame, style_of = self.rows_in_view(), self.app.console.get_style
         base, has_focus = self._paper, self.has_focus
         if y >= len(frame):
             return Strip.blank(self._framed_for.width, base)

@@ -41,10 +41,15 @@ class Pane(LineView):
         if is_auto and self._height_of(old) != self._height_of(fresh):
             self.refresh(layout=True)
 
+    @property
+    def expected_width(self) -> int:
+        """Until the first layout, this is the room in a terminal of 80 columns."""
+        return self.text_width if self.size.width else 76
+
     def show_built(self, builder: Builder, *, from_top: bool = False) -> None:
         """For rows that depend on the width."""
         self._builder, self._built_for = builder, self.text_width
-        self.show(builder(self.text_width if self.size.width else 76))
+        self.show(builder(self.expected_width))
         if from_top:
             self.scroll_to_row(0, 0)
 

@@ -2,14 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from functools import partial
 
 from koperta.threads import off_loop
 from koperta.ui.render.rows import Row
 from koperta.ui.terminal.keyboard import in_background
 from koperta.ui.widgets.pane import Builder, Pane
-
-_USUAL_WIDTH = 76  # until the pane has been laid out
 
 
 class RowLoader:
@@ -44,19 +42,19 @@ class RowLoader:
 
     def refit(self) -> None:
         """Build again if the pane's width has changed."""
-        if self._builder and self._built_for != self._width:
+        if self._builder and self._built_for != self._pane.expected_width:
             self.show(self._builder)
-
-    @property
-    def _width(self) -> int:
-        return self._pane.text_width if self._pane.size.width else _USUAL_WIDTH
 
     async def _load(self) -> None:
         try:
-            while self._builder and (self._is_due or self._built_for != self._width):
-                builder, self._is_due, self._built_for = self._builder, False, self._width
+            while self._builder and (self._is_due or self._built_for != self._pane.expected_width):
+                builder, self._is_due, self._built_for = (
+                    self._builder,
+                    False,
+                    self._pane.expected_width,
+                )
                 started = time.monotonic()
-                rows = await off_loop(_drawn_out, builder(self._built_for))
+                rows: list[Row] = await off_loop(partial(list, builder(self._built_for)))
                 if builder is self._builder:
                     self._pane.show(rows)
                     if self._from_top:
@@ -65,7 +63,3 @@ class RowLoader:
                 self.seconds_taken = time.monotonic() - started
         finally:
             self._idle.set()
-
-
-def _drawn_out(rows: Iterable[Row]) -> list[Row]:
-    return list(rows)
