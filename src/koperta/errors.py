@@ -1,5 +1,8 @@
 """The failures that koperta explains in a sentence rather than with a traceback."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class KopertaError(Exception):
     """Something that was asked for cannot be done. The text says why."""
@@ -27,3 +30,12 @@ class Aborted(KopertaError):
 
 def cause_of(error: OSError) -> str:
     return error.strerror or str(error)
+
+
+@contextmanager
+def explaining(what: str, kind: type[KopertaError] = KopertaError) -> Iterator[None]:
+    """Turn an OSError into a sentence that begins with `what`, and ends with the cause."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{what}: {cause_of(error)}.") from None

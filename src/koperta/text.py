@@ -48,10 +48,6 @@ def _spelt_out(character: str) -> str:
     return chr(0x2400 + code) if code < 0x20 else f"<U+{code:04X}>"
 
 
-def _without_controls(text: str) -> str:
-    return _CONTROL.sub(lambda match: _spelt_out(match[0]), text)
-
-
 def _without_hidden(text: str, spell: Callable[[str], str]) -> str:
     if text.isascii():
         return _CONTROL.sub(lambda match: spell(match[0]), text)
@@ -92,7 +88,7 @@ def one_line(text: str, limit: int = 400) -> str:
 
 def editable(text: str) -> str:
     """Pasted text as a field may hold it: unchanged but for line ends and control characters."""
-    return _without_controls(_LINE_END.sub("\n", text))
+    return _CONTROL.sub(lambda match: _spelt_out(match[0]), _LINE_END.sub("\n", text))
 
 
 def search_form(text: str) -> str:
@@ -101,6 +97,20 @@ def search_form(text: str) -> str:
         return text.lower()
     # Unicode does not take the stroke of ł for an accent.
     return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())).replace("ł", "l")
+
+
+def words_in(*values: object) -> str:
+    """All the keys and values in these pieces of JSON, in search form and without escapes."""
+    words, pending = [], list(values)
+    while pending:
+        item = pending.pop()
+        if isinstance(item, dict):
+            pending += [*item, *item.values()]
+        elif isinstance(item, list):
+            pending += item
+        elif item is not None:
+            words.append(str(item))
+    return search_form("\n".join(words))
 
 
 def to_json(value: object, indent: int | None = None) -> str:

@@ -8,9 +8,8 @@ from textual import events
 from textual.keys import _character_to_key
 
 from koperta.inbox.visit import EVERYWHERE, Visit
-from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.replay import Player
-from koperta.supervisor.sources import PathSource
+from koperta.supervisor.sources import AllProjectsSource, PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
 from koperta.ui.prompt.screen import PromptScreen

@@ -11,9 +11,8 @@ from koperta.cli.output import Exit, complain, say
 from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
 from koperta.supervisor import pruning
-from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.local_run import LocalRun
-from koperta.supervisor.sources import DAY, PathSource, Source
+from koperta.supervisor.sources import DAY, AllProjectsSource, PathSource, Source
 from koperta.text import counted, duration, one_line
 
 

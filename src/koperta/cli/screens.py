@@ -17,9 +17,8 @@ from koperta.inbox.visit import EVERYWHERE, Visit
 from koperta.journal.discovery import find_runs, refuse_pipe, require_path
 from koperta.store import projects
 from koperta.store.watchers import watching
-from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.replay import Player
-from koperta.supervisor.sources import PathSource
+from koperta.supervisor.sources import AllProjectsSource, PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import visible
 from koperta.ui.guide import Guide

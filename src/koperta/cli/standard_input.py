@@ -2,16 +2,14 @@
 
 import sys
 
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, explaining
 from koperta.protocol.decoding import MAX_BYTES
 
 
 def read_input(argument: str) -> bytes:
     """All of standard input. `argument` is what asked for it, for an error to name."""
-    try:
+    with explaining(f"{argument} cannot read standard input"):
         raw = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
-    except OSError as error:
-        raise KopertaError(f"{argument} cannot read standard input: {cause_of(error)}.") from None
     if len(raw) > MAX_BYTES:
         raise KopertaError(f"{argument} got more than {MAX_BYTES >> 20} MiB, a message's limit.")
     if not raw.strip():

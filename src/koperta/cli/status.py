@@ -13,10 +13,9 @@ from koperta.protocol.brief import in_brief
 from koperta.protocol.payload import Json
 from koperta.run.findings import Finding
 from koperta.store.location import OWN_FOLDER
-from koperta.supervisor.all_projects import AllProjectsSource
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
-from koperta.supervisor.sources import dormancy_cutoff
+from koperta.supervisor.sources import AllProjectsSource, dormancy_cutoff
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import counted, one_line
 

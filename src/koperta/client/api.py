@@ -9,7 +9,7 @@ from typing import Any, Self
 from koperta.client.asking import Channel, Prompt
 from koperta.client.keys import start_asking
 from koperta.client.questions import approval_of, tool_call_of
-from koperta.errors import Aborted, KopertaError, WriteFailed, cause_of
+from koperta.errors import Aborted, KopertaError, WriteFailed, explaining
 from koperta.journal.discovery import path_to_watch, start_run
 from koperta.journal.journal import LocalJournal
 from koperta.journal.writing import orchestrator_of
@@ -33,10 +33,8 @@ def open_channel(path: Path, name: str | None = None, *, skip_history: bool = Tr
 
     An asker that looks for an earlier answer needs the history.
     """
-    try:
+    with explaining(f"Cannot start a run in {path}", WriteFailed):
         journal = LocalJournal(start_run(path, name), skip_history=skip_history)
-    except OSError as error:
-        raise WriteFailed(f"Cannot start a run in {path}: {cause_of(error)}.") from None
     projects.remember(path_to_watch(journal.location))
     journal.refresh()
     return Channel(journal)

@@ -1,7 +1,6 @@
 """Sets each scene up, and plays it beside the app."""
 
 import asyncio
-import threading
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -11,8 +10,9 @@ from typing import Any, NamedTuple
 from koperta.demo import folders, shop
 from koperta.demo.story import Story
 from koperta.demo.story_guide import StoryGuide
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import explaining
 from koperta.store.watchers import watching
+from koperta.threads import start_thread
 from koperta.ui.guide import Guide
 
 _LONGEST_START = 15  # After this many seconds, the app shows whatever there is.
@@ -27,7 +27,8 @@ class Scene(NamedTuple):
 @contextmanager
 def harness_scene(project: Path, speed: float) -> Iterator[Scene]:
     """One orchestrator's run, with the folder itself as its project."""
-    with _setting_up(project):
+    with explaining(f"Cannot set the demo up in {project}"):
+        folders.claim(project)
         folders.lay_out(project, {shop.PRINTER: shop.OLD_PRINTER, shop.TESTS: shop.OLD_TESTS})
         (project / shop.VAT).unlink(missing_ok=True)
         story = Story(project, folders.next_free(project, "refactor-result"), speed)
@@ -42,7 +43,8 @@ def agents_scene(folder: Path, speed: float) -> Iterator[Scene]:
     from koperta.demo.agents.team import Team
     from koperta.demo.agents.tour import Tour
 
-    with _setting_up(folder):
+    with explaining(f"Cannot set the demo up in {folder}"):
+        folders.claim(folder)
         projects = lay_out_all(folders.next_free(folder.resolve(), "agents"))
     tour = Tour(folders.has_git())
     team = Team(projects, tour, speed)
@@ -54,26 +56,16 @@ def agents_scene(folder: Path, speed: float) -> Iterator[Scene]:
 
 
 @contextmanager
-def _setting_up(folder: Path) -> Iterator[None]:
-    try:
-        folders.claim(folder)
-        yield
-    except OSError as error:
-        raise KopertaError(f"Cannot set the demo up in {folder}: {cause_of(error)}.") from None
-
-
-@contextmanager
 def _playing(script: Coroutine[Any, Any, None]) -> Iterator[None]:
     """Play in a thread of its own until the block ends. A fault in it is raised only then."""
     loop = asyncio.new_event_loop()
     task = loop.create_task(script)
-    thread = threading.Thread(target=loop.run_until_complete, args=[asyncio.wait([task])])
-    thread.start()
+    playing = start_thread(lambda: loop.run_until_complete(asyncio.wait([task])))
     try:
         yield
     finally:
         loop.call_soon_threadsafe(task.cancel)
-        thread.join()
+        playing.result()
         loop.close()
     with suppress(asyncio.CancelledError):
         task.result()

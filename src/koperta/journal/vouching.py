@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from koperta import home
-from koperta.errors import KopertaError, WriteFailed, cause_of
+from koperta.errors import KopertaError, WriteFailed, explaining
 from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.payload import object_at, text_of
@@ -83,11 +83,8 @@ class Vouching:
             with suppress(OSError):
                 self._ledger.add(self._facts_on_opening({message.id}, state))
             return
-        try:
+        with explaining(f"Cannot write to {self._ledger.path.parent}", WriteFailed):
             self._ledger.add([(Fact.SENT, message.digest)], durable=True)
-        except OSError as error:
-            place = self._ledger.path.parent
-            raise WriteFailed(f"Cannot write to {place}: {cause_of(error)}.") from None
 
     def _facts_on_opening(self, ids: set[str], state: RunState) -> list[tuple[Fact, str]]:
         """A retry may use an id again, and then the earlier replies to it remain history."""

@@ -1,9 +1,6 @@
 """What counts of a tool call when a rule is held against it."""
 
-from collections.abc import Iterator
 from typing import Any
-
-from koperta.text import search_form
 
 _SHELLS = frozenset({"bash", "powershell", "shell", "sh"})
 # A model words these afresh for each call of a command, and they give it no more rights.
@@ -21,20 +18,3 @@ def telling_arguments(tool: str, command: object, arguments: dict[str, Any]) -> 
         for name, value in arguments.items()
         if name not in _INCIDENTAL_ARGUMENTS and not (name in _OFF_BY_DEFAULT and value is False)
     }
-
-
-def words_in(*parts: object) -> str:
-    """All the keys and values in these parts of a call, in search form."""
-    return search_form("\n".join(_words(list(parts))))
-
-
-def _words(value: object) -> Iterator[str]:
-    pending = [value]
-    while pending:
-        item = pending.pop()
-        if isinstance(item, dict):
-            pending += [*item, *item.values()]
-        elif isinstance(item, list):
-            pending += item
-        elif item is not None:
-            yield str(item)

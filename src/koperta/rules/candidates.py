@@ -9,11 +9,11 @@ from koperta.adapters.coding.agent import agent_names, load_agent
 from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
-from koperta.rules.calls import telling_arguments, words_in
+from koperta.rules.calls import telling_arguments
 from koperta.rules.rule import SCRIPT_PREFIX, Candidate
 from koperta.run.query import searchable
 from koperta.store.location import Location
-from koperta.text import to_json
+from koperta.text import to_json, words_in
 
 
 def candidate_of(location: Location, request: WholeMessage) -> Candidate:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from koperta.home import rules_path
+from koperta.text import words_in
 
 # These only speak to the user, so a command that is mentioned in them is not run by them.
 _TALKING_TOOLS = frozenset(
@@ -76,7 +77,6 @@ def _may_refuse(table: dict[str, Any], folder: Path, tool: str, tool_input: dict
         return False
     if "when" not in table:
         return True
-    from koperta.rules.calls import words_in
     from koperta.rules.when import When
 
     when = When(str(table["when"]))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from koperta import home
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, explaining
 from koperta.masking import masked
 from koperta.rules.file_text import MAX_CHARACTERS, FaultyRules, read_text
 from koperta.rules.rule import MAX_SECONDS, Rule
@@ -133,7 +133,7 @@ def _toml_value(value: str | float) -> str:
 
 def _rewrite(path: Path, change: Callable[[str, Sequence[Rule]], str]) -> None:
     """Change the file under a lock, so that two programs do not lose each other's rule."""
-    try:
+    with explaining(f"{path} cannot be written"):
         path.parent.mkdir(parents=True, exist_ok=True)
         with locks.holding(path.with_name(f".{path.name}.lock"), _LOCK_SECONDS):
             text = read_text(path)
@@ -142,5 +142,3 @@ def _rewrite(path: Path, change: Callable[[str, Sequence[Rule]], str]) -> None:
                 raise KopertaError(f"{path} would be longer than {MAX_CHARACTERS:,} characters.")
             parse_rules(changed, path)  # a fault of ours must not put all rules out of use
             home.replace_file(path, changed, mode=0o600)
-    except OSError as error:
-        raise KopertaError(f"{path} cannot be written: {cause_of(error)}.") from None

@@ -1,13 +1,13 @@
 """The filter language: words and `field:pattern`, each of which `-` negates."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from koperta.protocol.message import Message
-from koperta.protocol.payload import OWN_KEY, About, object_at, text_of
-from koperta.text import search_form
+from koperta.protocol.payload import OWN_KEY, About, object_at
+from koperta.text import search_form, words_in
 
 _FIELDS: dict[str, Callable[[Message], tuple[str | None, ...]]] = {
     "from": lambda m: (m.sender.name, m.sender.stage),
@@ -76,17 +76,4 @@ def searchable(message: Message, fields: dict[str, object]) -> str:
     if message.about and isinstance(body, dict):
         own = {k: v for k, v in object_at(body, OWN_KEY).items() if k not in About._fields}
         fields = fields | {"payload": body | {OWN_KEY: own}}
-    words = [message.action, *(word for value in fields.values() for word in _words(value))]
-    return search_form("\n".join(words))
-
-
-def _words(value: object) -> Iterator[str]:
-    if isinstance(value, dict):
-        for key, inner in value.items():
-            yield key
-            yield from _words(inner)
-    elif isinstance(value, list):
-        for inner in value:
-            yield from _words(inner)
-    else:
-        yield text_of(value)
+    return words_in(message.action, *fields.values())

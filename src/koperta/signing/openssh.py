@@ -126,27 +126,22 @@ def _decoded(text: str) -> bytes:
     return b""
 
 
-def _command(arguments: list[str]) -> list[str]:
-    try:
-        return runnable(["ssh-keygen", *arguments])
-    except FileNotFoundError:
-        raise KopertaError("Signatures need ssh-keygen, from OpenSSH 8.9 or later.") from None
-
-
 def _ssh_keygen(
-    arguments: list[str], given: bytes, patience: float, *, keeps_terminal: bool = False
+    arguments: list[str], given: bytes, timeout_s: float, *, keeps_terminal: bool = False
 ) -> subprocess.CompletedProcess[bytes]:
     try:
         done = subprocess.run(
-            _command(arguments),
+            runnable(["ssh-keygen", *arguments]),
             input=given,
             capture_output=True,
-            timeout=patience,
+            timeout=timeout_s,
             # In a session of its own it cannot write a question over the app's screen.
             start_new_session=not keeps_terminal,
         )
+    except FileNotFoundError:
+        raise KopertaError("Signatures need ssh-keygen, from OpenSSH 8.9 or later.") from None
     except subprocess.TimeoutExpired:
-        raise KopertaError(f"ssh-keygen did not finish in {patience:g} s.") from None
+        raise KopertaError(f"ssh-keygen did not finish in {timeout_s:g} s.") from None
     except OSError as error:
         raise KopertaError(f"Cannot run ssh-keygen: {cause_of(error)}.") from None
     if done.returncode and _TOO_OLD.search(done.stderr):

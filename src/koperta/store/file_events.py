@@ -4,9 +4,12 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from concurrent.futures import Future, wait
+from functools import partial
 from pathlib import Path
 
 from koperta import log
+from koperta.threads import start_thread
 
 Hints = dict[Path, set[str]]
 _STEP_MS = 10
@@ -17,7 +20,7 @@ class Watcher:
         """`on_hints` is called from another thread, with changed names by folder."""
         self._on_hints = on_hints
         self._watched: dict[Path, int] = {}
-        self._thread: threading.Thread | None = None
+        self._thread: Future[None] | None = None
         self._stop = threading.Event()
         self._is_closed = self._has_failed = False
 
@@ -29,10 +32,7 @@ class Watcher:
         self._end_thread()
         self._watched, self._stop = wanted, threading.Event()
         if wanted:
-            self._thread = threading.Thread(
-                target=self._run, args=(wanted, self._stop), daemon=True
-            )
-            self._thread.start()
+            self._thread = start_thread(partial(self._run, wanted, self._stop))
 
     @property
     def has_failed(self) -> bool:
@@ -46,7 +46,7 @@ class Watcher:
     def _end_thread(self) -> None:
         self._stop.set()
         if self._thread:
-            self._thread.join()
+            wait([self._thread])
             self._thread = None
 
     def _run(self, folders: Iterable[Path], stop: threading.Event) -> None:

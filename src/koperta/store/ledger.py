@@ -8,6 +8,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 
 from koperta import home
@@ -29,14 +30,12 @@ class Fact(StrEnum):
 class Ledger:
     def __init__(self, run: str) -> None:
         self._run = run
-        self._path: Path | None = None
         self._lines: set[str] = set()
         self._bytes_read = 0
 
-    @property
+    @cached_property
     def path(self) -> Path:
-        self._path = self._path or home.state_file(SHELF, self._run).with_suffix(".txt")
-        return self._path
+        return home.state_file(SHELF, self._run).with_suffix(".txt")
 
     def has(self, fact: Fact, subject: str = "") -> bool:
         """Look a fact up, as of the last `refresh`."""

@@ -86,7 +86,7 @@ class RuleEngine:
         """Guards the plans. It is never held while a file is read or written."""
         self._wake = threading.Event()
         self._is_stopped = False
-        self._has_file = False
+        self.may_hide_some = False
 
     @property
     def faults(self) -> list[str]:
@@ -113,11 +113,7 @@ class RuleEngine:
 
     def look_for_file(self) -> None:
         """Call it before new prompts are shown: an "always" may just have made the file. Blocks."""
-        self._has_file = bool(self.book and os.path.exists(self.book.path))
-
-    @property
-    def may_hide_some(self) -> bool:
-        return self._has_file
+        self.may_hide_some = bool(self.book and os.path.exists(self.book.path))
 
     def is_deciding(self, run: FollowedRun, request: WholeMessage) -> bool:
         """Whether a rule decides this prompt at once, or may yet. It must not pop up or ring."""

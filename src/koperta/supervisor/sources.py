@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from koperta.journal.discovery import find_runs, superseded
-from koperta.store import conversations, files
+from koperta.store import conversations, files, projects
 from koperta.store.file_events import Hints, Watcher
 from koperta.store.location import OWN_FOLDER, Location
 from koperta.supervisor.followed import FollowedRun
@@ -23,6 +23,7 @@ _SEARCH_A_RUN = 1000  # A path that is itself a run waits this many times a sear
 _SEARCH_A_QUIET_RUN = 60.0  # A run that looks unchanged waits this many seconds more.
 DAY = 86_400
 _LONGEST_ABSENCE = 14 * DAY
+_LIST_ANYWAY = 10.0  # Two changes within one step of a folder's clock look like one.
 
 
 def dormancy_cutoff(left_at: float | None = None) -> float:
@@ -165,3 +166,33 @@ class PathSource(Source):
     def close(self) -> None:
         if self._watcher:
             self._watcher.close()
+
+
+class AllProjectsSource(PathSource):
+    """The source behind `--all`: `paths`, and each project that koperta has run in or will."""
+
+    def __init__(self, paths: Sequence[Path] = (), dormant_before: float | None = None) -> None:
+        super().__init__(paths, dormant_before)
+        self._named_count = len(self._places)
+        self._shelf = projects.shelf_folder()
+        self._signature: int | None = None
+        self._next_listing = 0.0
+
+    @property
+    def places(self) -> list[str]:
+        """A remembered project that is not there is still looked for, but not worth a line."""
+        remembered = list(self._places.values())[self._named_count :]
+        return [
+            "every project in which a hook, `koperta ask` or the app runs",
+            *super().places[: self._named_count],
+            *(str(place.path) for place in remembered if place.is_there),
+        ]
+
+    def find_new_runs(self) -> list[FollowedRun]:
+        if not self._next_listing:
+            projects.forget_deleted()
+        signature = files.signature_of(self._shelf)
+        if signature != self._signature or time.monotonic() >= self._next_listing:
+            self._signature, self._next_listing = signature, time.monotonic() + _LIST_ANYWAY
+            self.add_paths(projects.known())
+        return super().find_new_runs()

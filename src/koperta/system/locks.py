@@ -14,28 +14,19 @@ from koperta.system.files import NO_LINK, NO_WAIT
 _RETRY_PAUSE = 0.01
 
 if sys.platform == "win32":
-    from koperta.system import win32
-
-    def _try_to_lock(descriptor: int, *, is_probe: bool) -> bool:
-        return win32.try_to_lock(descriptor, is_shared=is_probe)
-
-    def _unlock(descriptor: int) -> None:
-        # Closing the file frees the lock too, but only when Windows comes round to it.
-        win32.unlock(descriptor)
-
+    from koperta.system.win32 import try_to_lock, unlock
 else:
     import fcntl
 
-    def _try_to_lock(descriptor: int, *, is_probe: bool) -> bool:
-        # A probe shares the lock, so that two probes do not take each other for a holder.
-        kind = fcntl.LOCK_SH if is_probe else fcntl.LOCK_EX
+    def try_to_lock(descriptor: int, *, is_shared: bool) -> bool:
+        kind = fcntl.LOCK_SH if is_shared else fcntl.LOCK_EX
         try:
             fcntl.flock(descriptor, kind | fcntl.LOCK_NB)
         except BlockingIOError:
             return False
         return True
 
-    def _unlock(descriptor: int) -> None:
+    def unlock(descriptor: int) -> None:
         fcntl.flock(descriptor, fcntl.LOCK_UN)
 
 
@@ -52,14 +43,14 @@ def holding(path: str | os.PathLike[str], timeout: float) -> Iterator[None]:
     deadline = time.monotonic() + timeout
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | NO_LINK, 0o666)
     try:
-        while not _try_to_lock(descriptor, is_probe=False):
+        while not try_to_lock(descriptor, is_shared=False):
             if time.monotonic() >= deadline:
                 raise LockTimeout(f"{os.fspath(path)} is locked")
             time.sleep(_RETRY_PAUSE)
         try:
             yield
         finally:
-            _unlock(descriptor)
+            unlock(descriptor)
     finally:
         os.close(descriptor)
 
@@ -71,9 +62,10 @@ def is_held(path: str | os.PathLike[str]) -> bool:
     except FileNotFoundError:
         return False
     try:
-        if not _try_to_lock(descriptor, is_probe=True):
+        # It is shared, so that two who look do not take each other for a holder.
+        if not try_to_lock(descriptor, is_shared=True):
             return True
-        _unlock(descriptor)
+        unlock(descriptor)
         return False
     finally:
         os.close(descriptor)

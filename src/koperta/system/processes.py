@@ -26,22 +26,14 @@ class Process(NamedTuple):
 
 
 if sys.platform == "win32":
-    from koperta.system import win32
-
-    def _is_running(pid: int) -> bool:
-        return win32.is_running(pid)
+    from koperta.system.win32 import is_running, process_table
 
     def describe(pid: int) -> Process | None:
-        return next((Process(*row) for row in win32.process_table() if row[0] == pid), None)
-
-    def _launchers() -> list[str]:
-        """Windows cannot replace a process, so koperta.exe and a venv's python.exe stay on."""
-        in_venv = sys.prefix != sys.base_prefix
-        return [_program(sys.executable)] * in_venv + ["koperta"]
+        return next((Process(*row) for row in process_table() if row[0] == pid), None)
 
 else:
 
-    def _is_running(pid: int) -> bool:
+    def is_running(pid: int) -> bool:
         try:
             os.kill(pid, 0)
         except ProcessLookupError:
@@ -56,9 +48,6 @@ else:
             status = _linux_status(pid)
             return Process(pid, int(status[2]), status[0], status[20]) if status else None
         return _ask_ps(pid)
-
-    def _launchers() -> list[str]:
-        return []
 
     def _linux_status(pid: int) -> list[str]:
         """The program's name, and the fields after it in `stat`. Empty where there is no /proc."""
@@ -82,7 +71,7 @@ else:
 
 def is_alive(pid: int) -> bool:
     """Whether a process with this id runs on this machine. Any number is safe to ask about."""
-    return 0 < pid <= _LARGEST_ID and _is_running(pid)
+    return 0 < pid <= _LARGEST_ID and is_running(pid)
 
 
 def ancestors() -> Iterator[Process]:
@@ -113,7 +102,11 @@ def watch_caller() -> Callable[[], bool]:
 
 def _callers() -> Iterator[int]:
     """The parent, its parent and so on, up to the first that is no mere go-between."""
-    launchers = _launchers()
+    launchers: list[str] = []
+    if sys.platform == "win32":
+        # Windows cannot replace a process, so koperta.exe and a venv's python.exe stay on.
+        in_venv = sys.prefix != sys.base_prefix
+        launchers = [_program(sys.executable)] * in_venv + ["koperta"]
     pid = os.getppid()
     for _ in range(_MOST_GO_BETWEENS):
         yield pid

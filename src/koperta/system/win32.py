@@ -72,6 +72,7 @@ def try_to_lock(descriptor: int, *, is_shared: bool) -> bool:
 
 
 def unlock(descriptor: int) -> None:
+    """Closing the file frees the lock too, but only when Windows comes round to it."""
     _kernel.UnlockFile(_handle_of(descriptor), 0, 0, 1, 0)
 
 

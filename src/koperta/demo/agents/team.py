@@ -103,7 +103,9 @@ class Team:
         with suppress(koperta.Aborted, koperta.Closed), run.stage("upgrade") as stage:
             stage.progress("Moving from requests to httpx", iteration=2, iterations=3)
             await self._until_asking(ACCOUNTS)
-            await self._until_steps_done(1)
+            began = time.monotonic()
+            while not self._is_turn(1, began):
+                await asyncio.sleep(_POLL)
             write_files(project, projects.UPGRADE)
             text = "We are on httpx now. Accept it?"
             declared = [projects.BANK, projects.REQUIREMENTS]
@@ -172,11 +174,6 @@ class Team:
     def _is_turn(self, steps: int, began: float) -> bool:
         """Whether to ask now: the user has taken this many steps, or is in no hurry."""
         return len(self._tour.done) >= steps or time.monotonic() > began + _STEP_TIME * steps
-
-    async def _until_steps_done(self, steps: int) -> None:
-        began = time.monotonic()
-        while not self._is_turn(steps, began):
-            await asyncio.sleep(_POLL)
 
     async def _until_asking(self, project: str) -> None:
         """Only file names are looked at, since reading the run would slow the app's start."""

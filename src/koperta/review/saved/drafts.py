@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta import home
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, explaining
 from koperta.protocol.comments import Comment
 from koperta.review.saved.editor_files import EditorFile
 from koperta.system import files
@@ -118,14 +118,12 @@ class Draft:
 
     def remove(self) -> None:
         """Remove it at the user's word, unless it has changed since it was read."""
-        try:
+        with explaining("The draft cannot be removed"):
             is_left_in_editor = self.path.suffix == ".md"
             is_same = is_left_in_editor and EditorFile(self.path).changed_text() == self.note
             if not (is_same or self._is_as_last_known()):
                 raise KopertaError("That draft has just changed, so it stays.")
             files.remove(self.path)
-        except OSError as error:
-            raise KopertaError(f"The draft cannot be removed: {cause_of(error)}.") from None
 
     def _is_as_last_known(self) -> bool:
         record = home.read_record(self.path, FORMAT)
