@@ -259,7 +259,7 @@ def test_a_live_relay_prolongs_what_it_has_published(server, start_relay, far_si
 def test_a_second_relay_with_the_same_name_and_paths_is_refused(
     server, start_relay, run, capsys, monkeypatch
 ):
-    monkeypatch.setattr("koperta.relay.relay._LAST_WORDS", 0)
+    monkeypatch.setattr("koperta.relay.relay._LOCK_TIMEOUT_S", 0)
     monkeypatch.setattr("koperta.cli.relay.note_stop_signals", list)
     start_relay(run.project)
     assert command("relay", server.url, run.project, "--name", "build1") == 2
