@@ -17,6 +17,8 @@ def test_a_shared_checkout_tells_who_changed_what(project, agent):
         other.shell("echo 1 > theirs.cs")
         put(project, "cart.cs", "mine")
         agent.write("cart.cs", "mine, edited")
+        agent.write("edited.cs", "1")
+        put(project, "edited.cs", "mine")
         with other.call():
             agent.shell("echo 1 > either.cs")
             agent.write("named.cs", "1")
@@ -26,6 +28,7 @@ def test_a_shared_checkout_tells_who_changed_what(project, agent):
         "login.cs": "outside",
         "theirs.cs": "other",
         "cart.cs": "mixed",
+        "edited.cs": "mixed",
         "either.cs": "unknown",
     }
 

@@ -84,6 +84,17 @@ def test_a_patch_names_its_files_so_that_an_edit_beside_it_is_not_the_agents(cod
     assert listed(start) == {"new.cs": "agent", "login.cs": "outside"}
 
 
+def test_a_formatter_that_runs_after_an_edit_is_part_of_the_call(claude, project):
+    edit = {"file_path": str(project / "vat.cs"), "content": "x"}
+    call = {"tool_name": "Write", "tool_input": edit, "tool_use_id": "w"}
+    claude.request()
+    claude.fire("PreToolUse", **call)
+    claude.fire("PostToolUse", **call)
+    put(project, "vat.cs", "x, formatted\n")
+    claude.fire("PostToolBatch")
+    assert listed(claude.run.review_material(None).comparisons[0]) == {"vat.cs": "agent"}
+
+
 def test_an_edit_while_a_call_waits_for_leave_is_the_persons(claude, project, watched):
     claude.request()
     hook = claude.ask(**bash("make"))

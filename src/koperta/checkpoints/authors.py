@@ -104,10 +104,13 @@ class Authors:
         return any(calls.ran(time, time) for calls in (self._own, *self._hosts))
 
     def _found_by_calls(self, name: str) -> Iterable[Touch]:
-        """Before a call writes a file, its hook sees when that last changed."""
+        """A look sees only a file's last change. Calls that name the file tell of earlier ones."""
         undone = self._catalog.own_writes.get(name, 0.0)
         found = (call.found.get(name) for call in self._own.naming.get(name, ()))
-        return [Touch(facts[1]) for facts in found if facts and facts[1] > undone]
+        times = [facts[1] for facts in found if facts]
+        for calls in (self._own, *self._others):
+            times += (call.ended for call in calls.naming.get(name, ()) if call.has_succeeded)
+        return [Touch(time) for time in times if time > undone]
 
     def _judge(self, name: str, touch: Touch, stage: str) -> Author:
         # Some file systems count in steps of up to two seconds.

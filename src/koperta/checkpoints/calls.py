@@ -8,6 +8,7 @@ from typing import NamedTuple
 from koperta.checkpoints.series import Series
 
 _HOOK_DELAY_S = 2  # A call's end is noted by a hook, which takes a moment to start.
+_LONGEST_FORMATTER_S = 60
 
 
 class Call(NamedTuple):
@@ -16,12 +17,14 @@ class Call(NamedTuple):
     found: dict[str, tuple[int, float] | None]  # Each file had this mode and change time before.
     ended: float = math.inf
     is_certain: bool = False  # It is known to have run until `ended`.
+    has_succeeded: bool = False
 
 
 def calls_of(series: Series) -> list[Call]:
     """List them in the order in which they began."""
     calls: list[Call] = []
     running: dict[str, int] = {}
+    edits: list[int] = []  # These calls of editing tools have ended, but their batch has not.
     try:
         lines = (series.folder / "calls.jsonl").read_bytes().splitlines()
     except OSError:
@@ -33,6 +36,12 @@ def calls_of(series: Series) -> list[Call]:
                 calls.append(Call(note["began"], note["names"], note["found"]))
                 running[note["call"]] = len(calls) - 1
                 continue
+            if "batch" in note:
+                for index in edits:
+                    ended = min(note["batch"], calls[index].ended + _LONGEST_FORMATTER_S)
+                    calls[index] = calls[index]._replace(ended=ended)
+                edits.clear()
+                continue
             if "leave" in note:
                 index = running[note["call"]]
                 calls[index] = calls[index]._replace(began=note["leave"])
@@ -41,6 +50,10 @@ def calls_of(series: Series) -> list[Call]:
             # One that was allowed in the client's own window tells only how long it ran.
             began = max(calls[index].began, ended - (note["took"] or math.inf) - _HOOK_DELAY_S)
             calls[index] = calls[index]._replace(
-                began=began, ended=ended, is_certain=note["certain"]
+                began=began,
+                ended=ended,
+                is_certain=note["how"] != "lost",
+                has_succeeded=note["how"] == "done",
             )
+            edits += [index] * bool(calls[index].names)
     return calls

@@ -11,14 +11,18 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Literal, Self
+from typing import TYPE_CHECKING, Literal, Self
 
 from koperta import home
 from koperta.store import files
 from koperta.store.checkout import head_of
 from koperta.system.files import open_for_append
 
+if TYPE_CHECKING:
+    from threading import Thread
+
 Kind = Literal["start", "end", "result", "undo", "other"]
+Ending = Literal["done", "stopped", "lost"]  # A lost call ended at some unknown time before.
 
 FORMAT = 1
 TURN = "turn"  # It labels the checkpoints of a conversation. Those of a stage have its name.
@@ -42,6 +46,7 @@ class Series:
         self.project, self.run, self.root = project, run, root or project
         self.store = store_of(project)
         self.folder = self.store / "series" / _key(run, self.root)
+        self._worker: Thread | None = None
 
     @classmethod
     def at(cls, folder: Path) -> Self | None:
@@ -81,7 +86,7 @@ class Series:
             request = {"kind": kind, "label": label, "message": message, "time": moment}
             request["head"] = head_of(self.root).commit
             _save(self.folder / "requests" / name, request)
-            _start_worker(self.folder)
+            self._worker = _start_worker(self.folder)
 
     def requests(self) -> list[Path]:
         """List those that have not been served, oldest first."""
@@ -97,6 +102,8 @@ class Series:
             with suppress(OSError):
                 deadline = min(request.stat().st_mtime, time.time()) + _LONGEST_WAIT_S
                 while time.time() < deadline and request.exists():
+                    if self._worker and not self._worker.is_alive():
+                        return
                     time.sleep(0.01)
 
     def now(self) -> float:
@@ -122,10 +129,15 @@ class Series:
         with suppress(OSError):
             self._append({"call": call, "leave": self.now()})
 
-    def note_call_end(self, call: str, is_certain: bool = True, took: float | None = None) -> None:
-        """Without `is_certain`, the call ended at some unknown time before now. It never fails."""
+    def note_call_end(self, call: str, ending: Ending = "done", took: float | None = None) -> None:
+        """It never fails."""
         with suppress(OSError):
-            self._append({"call": call, "ended": self.now(), "certain": is_certain, "took": took})
+            self._append({"call": call, "ended": self.now(), "how": ending, "took": took})
+
+    def note_batch_end(self) -> None:
+        """Note that the user's own hooks, such as a formatter, have run too. It never fails."""
+        with suppress(OSError):
+            self._append({"batch": self.now()})
 
     def copy_of(self, name: str) -> Path:
         return self.folder / "copies" / _key(name)
@@ -171,7 +183,7 @@ def _save(path: Path, fields: dict[str, object] | dict[str, str]) -> None:
     home.replace_file(path, json.dumps({"format": FORMAT, **fields}))
 
 
-def _start_worker(folder: Path) -> None:
+def _start_worker(folder: Path) -> "Thread":
     """It has no pipe, folder or process group in common with the caller, which may end at once."""
     import subprocess
     import threading
@@ -186,7 +198,9 @@ def _start_worker(folder: Path) -> None:
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
-    threading.Thread(target=worker.wait, daemon=True).start()  # It would be left as a zombie.
+    waiter = threading.Thread(target=worker.wait, daemon=True)  # Else it would stay as a zombie.
+    waiter.start()
+    return waiter
 
 
 def _absolute_home() -> dict[str, str]:

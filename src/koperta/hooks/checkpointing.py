@@ -33,12 +33,10 @@ class Checkpointing:
     def note(self) -> None:
         """Call it under the conversation's lock, once the event is taken in. It never waits."""
         event, memory = self._event, self._memory
-        for call_id, call in self._calls.items():
-            if call_id not in memory.calls:
-                took = event.fields.get("duration_ms") if call_id == event.call_id else None
-                seconds = took / 1000 if isinstance(took, int | float) else None
-                series = self._series_of(call)
-                series.note_call_end(call_id, event.type not in _LATE_NEWS, seconds)
+        for call_id in self._calls.keys() - memory.calls.keys():
+            self._note_end(call_id)
+        if event.type is HookEventType.AFTER_CALLS:
+            self._series(str(event.folder) if event.agent_id else memory.folder).note_batch_end()
         is_new_request = event.type is HookEventType.REQUEST and self._agent.is_from_person(event)
         if self._is_working and (not self._was_working or (is_new_request and not event.agent_id)):
             self._series(self._memory.folder).request("start", TURN)
@@ -60,6 +58,14 @@ class Checkpointing:
                     series.request("start", TURN)
                 series.wait()
                 series.note_call(new.pop(), paths)
+
+    def _note_end(self, call_id: str) -> None:
+        event, series = self._event, self._series_of(self._calls[call_id])
+        if event.type is HookEventType.AFTER_CALL and call_id == event.call_id:
+            took = event.fields.get("duration_ms")
+            series.note_call_end(call_id, "done", took / 1000 if isinstance(took, int) else None)
+        else:
+            series.note_call_end(call_id, "lost" if event.type in _LATE_NEWS else "stopped")
 
     def _series_of(self, call: Call) -> Series:
         """A subagent may have a worktree of its own, and a call may have moved the main agent."""
