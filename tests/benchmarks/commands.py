@@ -32,7 +32,7 @@ def command_time(*command, exits_with=0, **options):
 
 def status(bench):
     jq = partial(command_time, "jq", "-c", ".msg_id", bench.shared(100_000, ".jsonl").path)
-    for store, suffix, limit in (("lines", ".jsonl", 2), ("files", "", 3)):
+    for store, suffix, limit in (("lines", ".jsonl", 1.25), ("files", "", 3)):
         path = bench.shared(100_000, suffix).path
         measures = [partial(command_time, p, "status", path, "--json") for p in bench.programs]
         *ours, theirs = in_turns(3, *measures, jq)
@@ -49,10 +49,13 @@ def writes(bench):
         return command_time(program, *words, exits_with=4)
 
     large, small = bench.fresh(50_000), bench.fresh(1000)
-    for name, measure, rounds in (("`Stage.progress`", progress, 2), ("`ask`", ask, 5)):
+    for name, measure, rounds, limit in (
+        ("`Stage.progress`", progress, 2, 2),
+        ("`ask`", ask, 9, 1.3),
+    ):
         on_large = [partial(measure, program, large) for program in bench.programs]
         *ours, theirs = in_turns(rounds, *on_large, partial(measure, bench.programs[0], small))
-        report(f"{name} in a run of 50,000 files", ours, theirs, "1,000", 2)
+        report(f"{name} in a run of 50,000 files", ours, theirs, "1,000", limit)
 
 
 def hook(bench):
@@ -71,7 +74,7 @@ def hook(bench):
     )
     status = subprocess.run([program, "status", project], capture_output=True, check=True)
     assert b"messages" in status.stdout, "the hook recorded nothing"
-    report("An activity hook", [ours], theirs, "`import json, pathlib`", 3)
+    report("An activity hook", [ours], theirs, "`import json, pathlib`", 1.75)
 
 
 def idle(bench):

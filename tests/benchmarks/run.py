@@ -25,6 +25,7 @@ MEASURES = {
         screens.review,
         screens.sending,
         screens.memory,
+        screens.scale,
         commands.status,
         commands.writes,
         commands.hook,

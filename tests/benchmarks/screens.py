@@ -14,7 +14,7 @@ from workload import approval, envelope, lnav_settings, plan, resume
 from koperta.system.locks import holding
 
 SEND, HELP, ESCAPE = "\x13", "\x1bOP", "\x1b"
-LONGEST_WAIT = 0.1
+LONGEST_WAIT = 0.05
 
 
 def launch(bench):
@@ -101,9 +101,21 @@ def memory(bench):
             return probe.peak_megabytes()
 
     theirs = peak(bench.toolong, ".jsonl")
-    for store, suffix in (("lines", ".jsonl"), ("files", "")):
+    for store, suffix, limit in (("lines", ".jsonl", 1), ("files", "", 1.5)):
         ours = [peak(program, suffix) for program in bench.programs]
-        report(f"Peak memory at 100,000 {store}", ours, theirs, "Toolong, lines", 1.5, "MB")
+        report(f"Peak memory at 100,000 {store}", ours, theirs, "Toolong, lines", limit, "MB")
+
+
+def scale(bench):
+    def load(count):
+        with Probe(bench.programs[0], bench.shared(count, ".jsonl").path) as probe:
+            probe.until("NEWEST")
+            probe.settle()
+            return probe.cpu_seconds(), probe.peak_megabytes()
+
+    (time_taken, peak), (tenfold_time, tenfold_peak) = load(100_000), load(1_000_000)
+    report("Processor time for 1,000,000 lines", [tenfold_time], time_taken, "100,000", 11)
+    report("Peak memory at 1,000,000 lines", [tenfold_peak], peak, "100,000", 5, "MB")
 
 
 def review(bench):

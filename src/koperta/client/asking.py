@@ -154,7 +154,9 @@ class Asking:
 
         def attend() -> Json:
             self._held.close()
-            self._held.enter_context(presence.attending(self._channel.journal.store, message_id))
+            store = self._channel.journal.store
+            with store.own_change():
+                self._held.enter_context(presence.attending(store, message_id))
             return {}
 
         try:
@@ -241,9 +243,13 @@ class Asking:
             self._outcome = settled or otherwise
             return _receipt(Action.USER_WITHDRAWN, self.request)
 
+        store = self._channel.journal.store
         with self._held:
             try:
-                self._channel.send(self._sender, {}, before_write, Scan.THOROUGH)
+                with store.turn():
+                    self._channel.send(self._sender, {}, before_write)
+                    with store.own_change():
+                        self._held.close()
             except KopertaError:
                 # The user's decision stands even if the receipt cannot be written.
                 before_write()

@@ -1,7 +1,11 @@
 """Bytes to a JSON object within the limits, or the reason why not. Nothing is repaired."""
 
 import json
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
+
+Shape = TypeVar("Shape")
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 100
@@ -15,7 +19,23 @@ class NotAnEnvelope(ValueError):
     """The text is the cause, in words for the message's author."""
 
 
+_ANY_OBJECT = msgspec.json.Decoder(dict[str, Any])
+
+
+def decode_as(decoder: "msgspec.json.Decoder[Shape]", raw: bytes) -> Shape | None:
+    """Read plain UTF-8 of the decoder's shape that is surely within the limits, or give None."""
+    if len(raw) > MAX_BYTES or raw.count(b"{") + raw.count(b"[") > MAX_DEPTH:
+        return None
+    try:
+        return decoder.decode(raw)
+    except (msgspec.MsgspecError, ValueError):
+        return None
+
+
 def decode(raw: bytes) -> dict[str, Any]:
+    """msgspec is quick, but only `json` reads UTF-16 and says in which line a fault is."""
+    if (data := decode_as(_ANY_OBJECT, raw)) is not None:
+        return data
     if len(raw) > MAX_BYTES:
         raise NotAnEnvelope(TOO_LARGE)
     try:
@@ -37,8 +57,7 @@ def decode(raw: bytes) -> dict[str, Any]:
     if not isinstance(data, dict):
         found = _JSON_NAMES.get(type(data), "a number")
         raise NotAnEnvelope(f"not an envelope: {found} where an object should be")
-    # Counting brackets spares nearly every message the walk.
-    if raw.count(b"{") + raw.count(b"[") > MAX_DEPTH and _is_too_deep(data):
+    if _is_too_deep(data):
         raise NotAnEnvelope(_TOO_DEEP)
     return data
 

@@ -51,6 +51,7 @@ _LOOSE_STATUSES = {
     "neeeduser": Status.NEEDS_USER,
 }
 _LOOSE_FIELDS = {_letters(name): name for name in FIELDS}
+_NO_ID = ("", "null")
 _NO = ("false", "no", "nie", "0", "null", "none", "")
 
 
@@ -120,10 +121,19 @@ def read_id(field: str, value: object, warnings: list[str]) -> str | None:
     if value is None or value == "":
         return None
     text = value.strip() if isinstance(value, str) else to_json(value)
-    understood = None if len(text) < 5 and text.lower() in ("", "null") else text
+    understood = None if text.lower() in _NO_ID else text
     if understood != value:
         warnings.append(_taken_for(field, value, understood))
     return understood
+
+
+def are_plain_ids(message_id: str, corr_id: str | None) -> bool:
+    """Whether `read_id` would leave both as they are."""
+    return (
+        message_id.strip() == message_id
+        and message_id.lower() not in _NO_ID
+        and (corr_id is None or (corr_id.strip() == corr_id and corr_id.lower() not in _NO_ID))
+    )
 
 
 def read_flag(field: str, value: object, warnings: list[str]) -> bool:

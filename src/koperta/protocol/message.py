@@ -5,11 +5,13 @@ A long run holds 100,000 of these, so the payload stays on disk until someone lo
 
 import hashlib
 import json
-from dataclasses import dataclass
+from typing import Any
+
+import msgspec
 
 from koperta.protocol import dialects, payload
 from koperta.protocol.address import Address
-from koperta.protocol.decoding import decode
+from koperta.protocol.decoding import decode, decode_as
 from koperta.protocol.payload import OWN_KEY, About, Json, Progress
 from koperta.protocol.times import read_time
 from koperta.protocol.verdict import Verdict, read_verdict
@@ -19,9 +21,8 @@ _FIELD_SET = frozenset(FIELDS)
 _KIND_BY_ACTION: dict[str, PromptKind] = {action: kind for kind, action in REPLY_ACTION.items()}
 
 
-@dataclass(slots=True, eq=False)
-class Message:
-    """What the fold and the feed need of an envelope."""
+class Message(msgspec.Struct, eq=False, gc=False):
+    """What the fold and the feed need of an envelope. It refers to nothing that refers back."""
 
     where: str  # This is a file's name, or a place such as `run.jsonl:5`.
     id: str
@@ -32,7 +33,7 @@ class Message:
     action: str
     status: Status | None
     is_dispatch: bool
-    text: str
+    utf8_text: bytes  # One Polish letter would double the size of a whole `str`.
     time: float | None
     progress: Progress | None
     warnings: tuple[str, ...]
@@ -43,8 +44,11 @@ class Message:
     verdict: Verdict | None = None  # Only the user's messages have one.
     saved_at: float | None = None  # The store notes this only for a message that has no time.
 
+    @property
+    def text(self) -> str:
+        return self.utf8_text.decode("utf-8", "surrogatepass")
 
-@dataclass(slots=True, eq=False)
+
 class WholeMessage(Message):
     """A prompt or a message of the user's. Its bytes are kept, as it must not change unnoticed."""
 
@@ -69,6 +73,28 @@ class WholeMessage(Message):
         return payload.object_at(self.fields, "payload")
 
 
+class _Faultless(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """An envelope with just the eleven fields, each of its own type, as nearly all are.
+
+    Having msgspec check that is what the benchmark's rows for `status` need.
+    """
+
+    msg_id: str
+    corr_id: str | None
+    type: str
+    sender: str = msgspec.field(name="from")
+    to: str
+    action: str
+    status: str
+    requires_user_ack: bool
+    user_message: str
+    payload: dict[str, Any]
+    timestamp: str
+
+
+_FAULTLESS = msgspec.json.Decoder(_Faultless)
+
+
 def fields_of(raw: bytes) -> Json:
     return dialects.with_standard_keys(decode(raw), [])
 
@@ -83,7 +109,46 @@ def read_message(raw: bytes, where: str, fallback_id: str, keep_whole: bool = Fa
 
     `keep_whole` is for bytes that cannot be read a second time.
     """
+    if (envelope := decode_as(_FAULTLESS, raw)) and (
+        message := _plain(envelope, where, keep_whole)
+    ):
+        return message
     return summarise(decode(raw), raw, where, fallback_id, keep_whole)
+
+
+def _plain(envelope: _Faultless, where: str, keep_whole: bool) -> Message | None:
+    """What `summarise` gives for a report or a dispatch that needs no interpreting, or None."""
+    kind, sender, recipient, action, status, is_dispatch, asks, doubts = dialects.read_heading(
+        envelope.type, envelope.sender, envelope.to, envelope.action, envelope.status
+    )
+    if asks or envelope.requires_user_ack or sender.is_user or keep_whole:
+        return None
+    message_id, corr_id, body = envelope.msg_id, envelope.corr_id, envelope.payload
+    time = read_time(envelope.timestamp)
+    if time is None or not dialects.are_plain_ids(message_id, corr_id):
+        return None
+    return Message(
+        where,
+        message_id,
+        corr_id,
+        kind,
+        sender,
+        recipient,
+        action,
+        status,
+        is_dispatch,
+        _utf8(envelope.user_message or payload.reason(body)),
+        time,
+        payload.progress(body),
+        doubts,
+        (),
+        "",
+        payload.about(body) if OWN_KEY in body else None,
+    )
+
+
+def _utf8(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
 
 
 def heading_fields(message: Message) -> Json:
@@ -139,7 +204,7 @@ def summarise(
         action=action,
         status=status,
         is_dispatch=is_dispatch,
-        text=text,
+        utf8_text=_utf8(text),
         time=time,
         progress=payload.progress(body),
         warnings=doubts + tuple(warnings) if warnings else doubts,

@@ -4,8 +4,8 @@ import os
 import time
 from bisect import bisect_left
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterable
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from koperta.errors import cause_of
@@ -140,7 +140,7 @@ class FolderStore(LocalStore):
             self.unreadable.setdefault(".", Unreadable(".", why, was_question=True))
         if self._skips_history:
             self._skips_history = False
-            old = history.skippable(self.path, list(filter(naming.is_message_name, names)))
+            old = history.skippable(self.path, names)
             self._signatures = dict.fromkeys(old)
         names.symmetric_difference_update(self._signatures)
         self._is_quiet, self._folder_signature = current == self._folder_signature, current
@@ -242,16 +242,26 @@ class FolderStore(LocalStore):
         return max([0, *map(file_number, taken)]) + 1
 
     def _write(self, envelope: Json) -> str:
-        was_up_to_date = not self.may_have_changed()
         try:
+            was_up_to_date = not self.may_have_changed()
             name = folder_append.add_message(self.path, self.next_number(), envelope)
         except FileExistsError as taken:
             self.mark_dirty([os.path.basename(taken.filename)])
             raise HeadMoved from None
         self.mark_dirty([name])
-        if was_up_to_date:  # Its own write is no reason to list the folder again.
+        if was_up_to_date:
             self._folder_signature = files.signature_of(self._prefix)
         return name
+
+    @contextmanager
+    def own_change(self) -> Iterator[None]:
+        was_up_to_date = not self.may_have_changed()
+        noted = folder_append.noted_head(self.path)
+        yield
+        if was_up_to_date:
+            self._folder_signature = files.signature_of(self._prefix)
+        if noted is not None:
+            folder_append.note_head(self.path, noted)
 
     def lock_path(self, purpose: str) -> Path:
         return self.path / f".koperta-{purpose}.lock"

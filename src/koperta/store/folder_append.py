@@ -46,8 +46,8 @@ def taking_turn(lock: Path, log: Path) -> Iterator[None]:
 
 def file_number(name: str) -> int:
     """The number that a name starts with, or -1, so that a reply follows an unnumbered request."""
-    digits = len(name) - len(name.lstrip("0123456789"))
-    return int(name[:digits]) if digits else -1
+    digits = name.removesuffix(name.lstrip("0123456789"))
+    return int(digits) if digits else -1
 
 
 def noted_head(folder: Path) -> int | None:
@@ -92,7 +92,7 @@ def add_message(
     except OSError:
         remove(unfinished)
         raise
-    _note_head(folder, number)
+    note_head(folder, number)
     if durable:
         sync_folder(folder)
     return name
@@ -110,7 +110,8 @@ def mode_for(envelope: dict[str, Any], folder: Path) -> int:
     return 0o660 if folder.stat().st_mode & stat.S_ISGID else 0o600
 
 
-def _note_head(folder: Path, number: int) -> None:
+def note_head(folder: Path, number: int) -> None:
+    """The caller holds the write lock, and knows that no message has a higher number."""
     flags = os.O_WRONLY | os.O_CREAT | NO_LINK | NO_WAIT
     with suppress(OSError):  # Without the note, the next writer lists the folder.
         descriptor = os.open(folder / _HEAD, flags, 0o666)

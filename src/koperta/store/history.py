@@ -1,7 +1,6 @@
 """What the names in a folder of messages tell, without reading the run."""
 
 import os
-from collections.abc import Collection
 from heapq import nlargest
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from koperta.store.folder_append import file_number
 _RECENT = 100  # A writer reads this many messages to learn the run's spelling and numbers.
 
 
-def skippable(folder: Path, names: Collection[str]) -> set[str]:
+def skippable(folder: Path, names: set[str]) -> set[str]:
     """The old messages that a new asker need not read.
 
     All that can reach it from the past is an abort or a message of the user's. If there is one,
@@ -21,9 +20,10 @@ def skippable(folder: Path, names: Collection[str]) -> set[str]:
     """
     if len(names) <= 2 * _RECENT:
         return set()
-    if any(_may_steer(folder / name) for name in names if "-user-" in name.lower()):
+    users = [name for name in names if "-user-" in name.lower()]
+    if any(_may_steer(folder / name) for name in users if naming.is_message_name(name)):
         return set()
-    return set(names).difference(nlargest(_RECENT, names, key=file_number))
+    return names.difference(nlargest(_RECENT, names, key=file_number))
 
 
 def _may_steer(path: Path) -> bool:

@@ -33,6 +33,11 @@ class LocalStore(Store):
     def lock_path(self, purpose: str) -> Path:
         """A hidden file beside the messages, to lock."""
 
+    @contextmanager
+    def own_change(self) -> Iterator[None]:
+        """Add or remove a file during a `turn`, with no need to list the folder again for it."""
+        yield
+
     def changed_at(self) -> float:
         """When the log last changed, by the file system's clock. 0 if it is not there."""
         try:
