@@ -5,6 +5,7 @@ ids, names and paths only. `logging` is imported at the first line, as a hook ha
 """
 
 import os
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -71,11 +72,9 @@ def _logger(file: Path) -> "logging.Logger":
             super().emit(record)
             # Many processes share the file, and Windows cannot rotate it while one holds it open.
             stream, self.stream = self.stream, None
-            try:
-                if stream:
+            if stream:
+                with suppress(OSError):
                     stream.close()
-            except OSError:
-                pass
 
         def handleError(self, record: logging.LogRecord) -> None:
             """A log that cannot be written must not disturb the screen or a hook's output."""

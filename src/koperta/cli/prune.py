@@ -28,7 +28,8 @@ def prune(options: Namespace) -> int:
     place = None if options.all else (options.path or Path()).resolve()
     series = pruning.old_checkpoints(place, before, removable, kept)
     if not (removable or series):
-        say(f"Nothing to remove among conversations older than {_days(options.older_than)}.")
+        days = f"{options.older_than:g} day{'' if options.older_than == 1 else 's'}"
+        say(f"Nothing to remove among conversations older than {days}.")
         return Exit.OK
     verb = "Removing" if options.yes else "This would remove"
     if removable:
@@ -64,10 +65,6 @@ def _source(options: Namespace) -> Source:
         return AllProjectsSource()
     require_path(path := options.path or Path())
     return PathSource([path])
-
-
-def _days(count: float) -> str:
-    return f"{count:g} day{'' if count == 1 else 's'}"
 
 
 def _described(run: LocalRun) -> str:

@@ -27,9 +27,8 @@ class ChangeSizes:
     def __init__(self, changes: ChangeLog) -> None:
         self._changes = changes
         self._wanted: list[LocalRun] = []
-        self._known: dict[
-            FollowedRun, tuple[int, ChangeSize | None]
-        ] = {}  # The int counts messages.
+        # Each size stands beside the count of messages at which it was measured.
+        self._known: dict[FollowedRun, tuple[int, ChangeSize | None]] = {}
         self._has_work = asyncio.Event()
 
     def want(self, runs: Iterable[FollowedRun]) -> None:

@@ -46,19 +46,13 @@ class _Copy:
 class Publisher:
     """`run` works in a thread of its own, and any other thread may offer it things."""
 
-    def __init__(
-        self,
-        server: Server,
-        lease: Lease,
-        report: Callable[[str], None],
-        on_doubt: Callable[[], None],
-    ) -> None:
-        """`on_doubt` is called when the server may have lost something."""
+    def __init__(self, server: Server, lease: Lease, report: Callable[[str], None]) -> None:
+        self.on_doubt: Callable[[], None] = lambda: None
+        """It is called when the server may have lost something."""
         self._server = server
         self._lease = lease
         self._keys = lease.keys
         self._report = report
-        self._on_doubt = on_doubt
         self._views: dict[str, RunView] = {}
         self._reviews: dict[str, dict[str, str]] = {}
         self._copies: dict[str, _Copy] = {}
@@ -158,7 +152,7 @@ class Publisher:
             if run_id not in self._copies or self._copies[run_id].card is None:
                 self._due[run_id] = None
         if was_in_doubt:
-            self._on_doubt()
+            self.on_doubt()
 
     def _withdraw_others(self) -> None:
         """Remove the runs that an earlier start of this relay published, and that have gone."""

@@ -10,10 +10,12 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json, object_at, text_of
 from koperta.protocol.vocabulary import Action
 from koperta.relay.reviews import Reviews
-from koperta.relay.wire import Outcome, Parcel, remark
+from koperta.relay.wire import Outcome, OutcomeKind, Parcel, remark
 from koperta.signing.openssh import BadSignature, Signers
 from koperta.signing.seal import content_of, message_with_nonce, with_seal
 from koperta.supervisor.local_run import LocalRun
+
+_KINDS: dict[type, OutcomeKind] = {Closed: "closed", Changed: "changed", TimedOut: "expired"}
 
 
 class Clock:
@@ -71,21 +73,11 @@ class Receiver:
         except KopertaError as error:
             log.fault("the relay wrote no reply", error)
             self._report(f"Not written ({about}, for {parcel.seal.run}): {error}")
-            return self._refusal(error)
+            if isinstance(error, Changed):
+                self._reviews.check_now()
+            return Outcome(kind=_KINDS.get(type(error), "refused"), why=remark(str(error)))
         self._report(f"{run.title}: {about} by {signer}, in {message.where}")
         return Outcome(kind="written", where=remark(message.where), msg_id=message.id)
-
-    def _refusal(self, error: KopertaError) -> Outcome:
-        why = remark(str(error))
-        match error:
-            case Closed():
-                return Outcome(kind="closed", why=why)
-            case Changed():
-                self._reviews.check_now()
-                return Outcome(kind="changed", why=why)
-            case TimedOut():
-                return Outcome(kind="expired", why=why)
-        return Outcome(kind="refused", why=why)
 
     def _signer_of(self, parcel: Parcel) -> str:
         seal = parcel.seal

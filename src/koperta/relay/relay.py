@@ -66,10 +66,9 @@ class Relay:
         self._changes = ChangeReader(self._supervisor.changes)
         self._published: dict[str, LocalRun] = {}  # The keys are paths.
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._publisher: Publisher = Publisher(
-            main, lease, report, lambda: self._reviews.check_now()
-        )
-        self._reviews: Reviews = Reviews(for_reviews, lease, self._publisher.offer_reviews)
+        self._publisher = Publisher(main, lease, report)
+        self._reviews = Reviews(for_reviews, lease, self._publisher.offer_reviews)
+        self._publisher.on_doubt = self._reviews.check_now
         receiver = Receiver(name, session, signers, self._published.get, self._reviews, report)
         self._mailbox = Mailbox(Server(url), main, lease, receiver, self._start)
         self._is_listening = False

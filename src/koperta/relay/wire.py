@@ -25,6 +25,7 @@ Remark = Annotated[str, Field(max_length=LONGEST_REMARK)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Timestamp = Annotated[float, Field(ge=0, lt=1 << 33)]  # It counts seconds since 1970.
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
+OutcomeKind = Literal["ready", "written", "closed", "changed", "refused", "expired"]
 
 
 class Garbled(KopertaError):
@@ -120,7 +121,7 @@ class Parcel(Wire):
 class Outcome(Wire):
     """A relay's answer to a greeting or a parcel."""
 
-    kind: Literal["ready", "written", "closed", "changed", "refused", "expired"]
+    kind: OutcomeKind
     why: Remark = ""
     where: Remark = ""
     msg_id: Remark = ""

@@ -25,7 +25,7 @@ from koperta.ui.guide import SWITCH_KEY
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.screen import MainScreen
 from koperta.ui.session import Session
-from koperta.ui.settings import Configuration, ConfigurationFiles, remember_theme
+from koperta.ui.settings import Configuration, read_configuration, remember_theme
 from koperta.ui.terminal.attention import RESTORE_TITLE, Attention
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.screen import BaseScreen
@@ -62,8 +62,7 @@ class KopertaApp(InputApp):
         self._runs_changed = asyncio.Event()
         self._theme_override = theme
         self._configured_theme = ""
-        self._configuration_files = ConfigurationFiles()
-        self._configure(self._configuration_files.read())
+        self._configure(read_configuration())
 
     def get_default_screen(self) -> Screen[Any]:
         return self._main
@@ -203,10 +202,12 @@ class KopertaApp(InputApp):
     async def _follow_configuration(self) -> None:
         while True:
             await asyncio.sleep(2 * TICK)
-            if changed := await off_loop(self._configuration_files.read_if_changed):
-                self._configure(changed)
+            latest = await off_loop(read_configuration, self._configuration)
+            if latest is not self._configuration:
+                self._configure(latest)
 
     def _configure(self, configuration: Configuration) -> None:
+        self._configuration = configuration
         settings = self.session.settings = configuration.settings
         self.session.keymap.rebound = settings.keys
         self.session.inbox.silence_minutes = settings.silence_minutes

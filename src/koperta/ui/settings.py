@@ -105,22 +105,13 @@ class Configuration(NamedTuple):
     settings: Settings
     themes: dict[str, Theme]
     faults: list[str]  # Each thing that had to be left out has a sentence.
+    signatures: dict[Path, int | None]
 
 
-class ConfigurationFiles:
-    """The settings and the themes, read again when a file of theirs changes. Both methods block."""
-
-    def __init__(self) -> None:
-        self._as_read: dict[Path, int | None] = {}
-
-    def read(self) -> Configuration:
-        self._as_read = _signatures()
-        settings, (themes, theme_faults) = load_settings(), load_themes()
-        return Configuration(settings, themes, settings.faults + theme_faults)
-
-    def read_if_changed(self) -> Configuration | None:
-        return None if _signatures() == self._as_read else self.read()
-
-
-def _signatures() -> dict[Path, int | None]:
-    return {path: signature_of(path) for path in (settings_path(), *user_theme_files())}
+def read_configuration(known: Configuration | None = None) -> Configuration:
+    """Read the settings and the themes, unless their files are as in `known`. Blocks."""
+    signatures = {path: signature_of(path) for path in (settings_path(), *user_theme_files())}
+    if known and known.signatures == signatures:
+        return known
+    settings, (themes, theme_faults) = load_settings(), load_themes()
+    return Configuration(settings, themes, settings.faults + theme_faults, signatures)

@@ -54,9 +54,8 @@ def against_commits(
         ]
         if not is_first_enough:
             bases.append(Comparison("branch", "since the branch began", repository.branch_start()))
-        known = [base for base in bases if base.commit] or [
-            Comparison("commit", "not yet committed")
-        ]
+        known = [base for base in bases if base.commit]
+        known = known or [Comparison("commit", "not yet committed")]
         if is_all_new:
             known.insert(0, Comparison("start", f"{since}, before the first commit"))
         found = {known[0].commit: finder.compare(repository, known[0], why_not, is_first=True)}
@@ -215,12 +214,8 @@ class _Finder:
             new = None if mode is None else on_disk(self._project, folder + name, mode)
             news[name] = new and replace(new, object_id=tree.staged(name))
             size = sizes.get(old.object_id) if old else None
-            if (
-                old
-                and size is not None
-                and size <= MAX_BYTES
-                and project.spend(old.object_id, size)
-            ):
+            is_small = size is not None and size <= MAX_BYTES
+            if old and is_small and project.spend(old.object_id, sizes[old.object_id]):
                 wanted.add(old.object_id)
         self._blobs |= repository.blobs(wanted - self._blobs.keys())
         for name, old, _ in files:

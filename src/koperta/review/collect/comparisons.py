@@ -107,7 +107,7 @@ class _Recorded:
         )
         filled = [comparison for comparison in compared if comparison.changes]
         yield from filled[:1]
-        start = work.for_whole_run().base_in(history) if work.stage else None
+        start = replace(work, stage="").base_in(history) if work.stage else None
         if start and start.tree and start != self._base:
             yield self._between("run", "since the run began", start)
         if self._changes and self._changes.brought:

@@ -7,24 +7,21 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from koperta.adapters.claude_code import edits
 from koperta.adapters.codex.hunks import END_OF_FILE, UnclearPatch, patched, read_hunks
 from koperta.errors import cause_of
+from koperta.protocol.file_changes import FileChange, Replacement
+from koperta.protocol.prompts import ToolCall
 from koperta.review.file_text import as_text
-from koperta.review.model import Passage, ProposedFile
+from koperta.review.model import MAX_BYTES, Passage, ProposedFile
 from koperta.store import files
 from koperta.system.paths import native_path, path_within
 from koperta.text import counted
 
-if TYPE_CHECKING:
-    from koperta.protocol.file_changes import FileChange, Replacement
-    from koperta.protocol.prompts import ToolCall
-
 MOST_READ = 200  # files of one call
-_MAX_BYTES = 5 * 1024 * 1024  # of one file
-_LONGEST_RESULT = 4 * _MAX_BYTES  # characters
+_LONGEST_RESULT = 4 * MAX_BYTES  # characters
 _MOST_APPLIED = 500  # replacements in one file; each is a pass over it
 _TOO_MUCH = "The call changes too much to read it all"
 _AS_DELETION = {"deleted": True, "hunks": "", "moved_to": None}
@@ -45,7 +42,7 @@ class _Present(NamedTuple):
 
 
 def proposed_files(
-    call: "ToolCall", project: Path, budget: int, withheld: Mapping[str, str] | None = None
+    call: ToolCall, project: Path, budget: int, withheld: Mapping[str, str] | None = None
 ) -> tuple[ProposedFile, ...]:
     """Read the files that a call would change, up to `budget` bytes, if they are in the project.
 
@@ -94,7 +91,7 @@ class _Disk:
         if len(self._known) >= MOST_READ or self._room <= 0:
             return _Present(name, problem=_TOO_MUCH)
         try:
-            data, _ = files.read_regular(path, _MAX_BYTES)
+            data, _ = files.read_regular(path, MAX_BYTES)
         except files.TooLarge:
             return _Present(name, problem="It is larger than 5 MiB")
         except FileNotFoundError:
@@ -119,7 +116,7 @@ def _encoding_of(data: bytes) -> str:
         return ""
 
 
-def _proposed(change: "FileChange", disk: _Disk) -> ProposedFile:
+def _proposed(change: FileChange, disk: _Disk) -> ProposedFile:
     present = disk.look_at(change.path, change.folder_unknown)
     remarks = [f"{present.problem}, so what it holds now is not shown."] if present.problem else []
     after = _written(change, present)
@@ -167,7 +164,7 @@ def _move_remarks(source: _Present, target: _Present) -> list[str]:
     return remarks
 
 
-def _written(change: "FileChange", present: _Present) -> str | None:
+def _written(change: FileChange, present: _Present) -> str | None:
     """The file's text after the change. None if there will be none, or it cannot be told."""
     if change.deleted or len(change.replacements) > _MOST_APPLIED:
         return None
@@ -188,13 +185,13 @@ def _written(change: "FileChange", present: _Present) -> str | None:
     return after and after.removeprefix(mark)
 
 
-def _client_can_read(change: "FileChange", present: _Present) -> bool:
+def _client_can_read(change: FileChange, present: _Present) -> bool:
     if change.hunks:
         return present.encoding.startswith("utf-8")
     return bool(present.encoding or not change.replaced_as)
 
 
-def _replaced(text: str | None, replacements: Sequence["Replacement"]) -> str | None:
+def _replaced(text: str | None, replacements: Sequence[Replacement]) -> str | None:
     """Apply an edit. None unless it fits in exactly one way: a guess could show another place."""
     for replacement in replacements:
         old, new = replacement.old, replacement.new
@@ -214,7 +211,7 @@ def _replaced(text: str | None, replacements: Sequence["Replacement"]) -> str | 
     return text
 
 
-def _as_quoted(change: "FileChange", present: _Present, remarks: list[str]) -> ProposedFile:
+def _as_quoted(change: FileChange, present: _Present, remarks: list[str]) -> ProposedFile:
     passages = [Passage(part.old, part.new) for part in change.replacements]
     passages += _quoted_hunks(change.hunks) if change.hunks else []
     if change.content is not None:

@@ -1,6 +1,6 @@
 """What a run says about the work that a review is of: when and where it began."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from koperta.adapters.coding.actions import AgentAction
 from koperta.checkpoints.changes import History
@@ -36,9 +36,6 @@ class Work:
         if self.is_conversation:
             return None
         return {key_of(message) for message in state.messages if trigger_of(message, state)}
-
-    def for_whole_run(self) -> "Work":
-        return replace(self, stage="")
 
     def base_in(self, history: History) -> Checkpoint | None:
         """Find the checkpoint of the work's very start. A later one would hide some of it."""

@@ -122,10 +122,8 @@ class Repository:
     def attributes(self, names: Collection[str]) -> dict[str, dict[str, str]]:
         """Give each file's attributes that bear on how git stores it."""
         if unknown := [name for name in names if name not in self._attributes]:
-            given = join_records(unknown)
-            words = split_records(
-                self._ask("check-attr", "-z", "--stdin", *_ATTRIBUTES, given=given)
-            )
+            command = ("check-attr", "-z", "--stdin", *_ATTRIBUTES)
+            words = split_records(self._ask(*command, given=join_records(unknown)))
             self._attributes |= {name: {} for name in unknown}
             for name, attribute, value in zip(words[::3], words[1::3], words[2::3], strict=False):
                 if value != "unspecified":
@@ -135,10 +133,10 @@ class Repository:
     @cached_property
     def settings(self) -> dict[str, str]:
         wanted = r"^core\.(autocrlf|filemode|symlinks|sparsecheckout)$"
-        lines = try_git(self.folder, "config", "--type=bool-or-str", "--get-regexp", wanted).split(
-            "\n"
-        )
-        return {key: value for key, _, value in (line.partition(" ") for line in lines)}
+        listed = try_git(self.folder, "config", "--type=bool-or-str", "--get-regexp", wanted)
+        return {
+            key: value for key, _, value in (line.partition(" ") for line in listed.split("\n"))
+        }
 
     @cached_property
     def reflog(self) -> list[ReflogEntry]:
@@ -153,9 +151,8 @@ class Repository:
         """Find where HEAD left the main branch, or on that branch, where it left the remote's."""
         places = ("refs/heads/", "refs/remotes/origin/")
         names = [place + name for place in places for name in (*_MAIN_BRANCHES, "HEAD")]
-        lines = try_git(self.folder, "for-each-ref", "--format=%(refname) %(HEAD)", *names).split(
-            "\n"
-        )
+        listed = try_git(self.folder, "for-each-ref", "--format=%(refname) %(HEAD)", *names)
+        lines = listed.split("\n")
         others = [line.strip() for line in lines if line and not line.endswith("*")]
         if len(others) < len(lines):
             others = [name for name in others if name.startswith(places[1])]

@@ -51,10 +51,9 @@ class Page:
         """Find the index of the heading for this iteration, or give 0."""
         heading = re.compile(rf"\W*({'|'.join(SECTION_WORDS)})\s+0*{iteration}\b", re.IGNORECASE)
         lines = self.lines
-        headings = (
-            lines.landmarks if iteration is not None and isinstance(lines, ListedLines) else []
-        )
-        found = (index for index in headings if heading.match(lines[index].text))
+        if iteration is None or not isinstance(lines, ListedLines):
+            return 0
+        found = (index for index in lines.landmarks if heading.match(lines[index].text))
         return min(found, key=lambda index: lines[index].level, default=0)
 
 

@@ -1,4 +1,4 @@
-"""The views that are plain lists: thread, decisions, problems, drafts and help.
+"""The views that are plain lists: thread, decisions, problems and help.
 
 Their rows are made off the screen's loop, so each first copies what may grow meanwhile.
 """

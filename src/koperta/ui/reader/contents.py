@@ -99,9 +99,7 @@ class Contents:
 
     def next_unviewed(self) -> Page | None:
         pages = self.files.current.pages if self.files else []
-        start = (
-            pages.index(self.shown) + 1 if isinstance(self.shown, Page) and self.is_in_files else 0
-        )
+        start = pages.index(self.page) + 1 if self.page and self.is_in_files else 0
         later = (page for page in [*pages[start:], *pages[:start]] if page is not self.shown)
         return next((page for page in later if page.change and not self.is_viewed(page)), None)
 

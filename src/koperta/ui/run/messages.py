@@ -3,13 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from koperta.inbox.wording import (
-    author_of,
-    delivery,
-    fate_of,
-    is_by_rule,
-    words_of,
-)
+from koperta.inbox.wording import author_of, delivery, fate_of, is_by_rule, words_of
 from koperta.masking import masked, masked_json
 from koperta.protocol.message import Message
 from koperta.protocol.times import date_and_time
