@@ -1,6 +1,5 @@
 """The real `koperta serve` on a pseudo-terminal, and a paired device that is no browser."""
 
-import html
 import http.client
 import json
 import re
@@ -9,6 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
+from koperta.inbox.links import prompt_link
 from support.commands import PATIENCE, eventually
 from support.terminal import Terminal
 
@@ -32,6 +32,12 @@ class Server(Terminal):
         device = Device(self.port, **options)
         assert device.pair(self.new_code(), name).status == 200
         return device
+
+
+def link_of(run):
+    """Wait for a prompt to be open in a run, and return the path of the newest one's page."""
+    followed = eventually(lambda: (found := run.follow()).open_prompts and found)
+    return prompt_link(followed, followed.open_prompts[-1].request)
 
 
 class Response(NamedTuple):
@@ -82,19 +88,12 @@ class Device:
             self.headers["Koperta-Key"] = response.json["key"]
         return response
 
-    def link_to(self, text):
-        """Wait for the row of the board that holds the text."""
+    def open(self, run):
+        return Opened(self, self.wait_for(link_of(run)))
 
-        def find():
-            rows = re.findall(
-                r'<a class="card[^>]*href="(.*?)">(.*?)</a>', self.get("/").text, re.S
-            )
-            return next((link for link, row in rows if text in html.unescape(row)), None)
-
-        return eventually(find)
-
-    def open(self, text):
-        return Opened(self, self.link_to(text))
+    def wait_for(self, link):
+        eventually(lambda: link in self.get("/").text)
+        return link
 
 
 class Opened:
