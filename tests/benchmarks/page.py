@@ -62,7 +62,10 @@ def _on_the_page(bench, program, others):
     from playwright.sync_api import sync_playwright
 
     run = bench.fresh(10, ".jsonl")
-    with Probe(program, "serve", others, run.path, "--port", 0) as probe, sync_playwright() as driver:
+    with (
+        Probe(program, "serve", others, run.path, "--port", 0) as probe,
+        sync_playwright() as driver,
+    ):
         while not (link := re.search(rb"(http\S+/pair#\S+)\s", probe.read(1))):
             pass
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
@@ -71,6 +74,9 @@ def _on_the_page(bench, program, others):
         tab.click("#send")
         tab.wait_for_selector("[data-online=true]")
         delays = _delays(
-            run, probe, lambda text: tab.evaluate(_AWAIT_TEXT, text), lambda _: tab.evaluate("shownAt")
+            run,
+            probe,
+            lambda text: tab.evaluate(_AWAIT_TEXT, text),
+            lambda _: tab.evaluate("shownAt"),
         )
         return median(delays)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import checkpoints
 import commands
+import page
 import relay
 import screens
 from table import HEADER
@@ -32,6 +33,7 @@ MEASURES = {
         checkpoints.checkpoints,
         commands.idle,
         relay.relay,
+        page.page,
     )
 }
 

@@ -129,8 +129,8 @@ def test_the_board_is_live_and_holds_still_under_a_finger(phone, shop):
     phone.settle()
     phone.send("Approve")
     page.get_by_role("link", name="Board", exact=True).tap()
-    shop.add(report("etap2", "stage.done", "done", text="All renamed"))
-    expect(page.locator(".just_finished")).to_contain_text("All renamed")
+    shop.add(*(report(f"etap{number}", "stage.done", "done") for number in range(4)))
+    expect(page.locator(".just_finished")).to_contain_text(shop.project.name)
 
 
 def test_a_double_tap_a_reload_and_the_back_button_send_once(phone, shop):
