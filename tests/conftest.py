@@ -26,11 +26,24 @@ def pytest_pyfunc_call(pyfuncitem):
     return True
 
 
+@pytest.fixture(scope="session")
+def no_clients(tmp_path_factory):
+    """A folder for the PATH, with a `claude` and a `codex` that only fail."""
+    folder = tmp_path_factory.mktemp("clients")
+    for name in ("claude", "codex"):
+        (folder / name).write_text("#!/bin/sh\nexit 1\n")
+        (folder / name).chmod(0o755)
+    return folder
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
-    """No test sees or touches the real user's settings, drafts or terminal."""
+def home(tmp_path_factory, monkeypatch, no_clients):
+    """No test sees or touches the real user's settings, drafts, terminal, tmux or clients."""
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("KOPERTA_HOME", str(folder))
+    monkeypatch.setenv("TMUX_TMPDIR", str(folder))
+    if "KOPERTA_TEST_CLIENTS" not in os.environ:
+        monkeypatch.setenv("PATH", str(no_clients), prepend=os.pathsep)
     for name in (
         "NO_COLOR",
         "TMUX",
@@ -44,7 +57,9 @@ def home(tmp_path_factory, monkeypatch):
     ):
         monkeypatch.delenv(name, raising=False)
     # The tests may be run by a coding agent, whose conversation no hook must take for its own.
-    for name in [name for name in os.environ if name.startswith(("CLAUDE", "CODEX"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("CLAUDE", "CODEX", "KOPERTA_STARTED"))
+    ]:
         monkeypatch.delenv(name)
     return folder
 

@@ -109,7 +109,7 @@ def test_removing_from_nowhere_makes_no_file(init, project):
 def test_the_users_settings_serve_every_project(init, project, user_folder, capfd):
     init("codex", "--user", "--write")
     assert commands(user_folder / ".codex" / "hooks.json", "PermissionRequest")
-    assert "cannot be made to end its turn" in capfd.readouterr().out
+    assert "cannot end its turn" in capfd.readouterr().out
     assert list(project.iterdir()) == []
 
 

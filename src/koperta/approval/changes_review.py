@@ -3,6 +3,9 @@
 import time
 
 from koperta.approval.run_actions import RunActions
+from koperta.checkpoints.undo import listed
+from koperta.control import landing, steering
+from koperta.errors import Changed
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import Decision
 from koperta.review.anchors import moved
@@ -27,6 +30,7 @@ class ChangesReview:
         """`draft` is that of the review that this replaces. With no `saver` it is read-only."""
         self._run = run
         self._read_only = saver is None
+        self.can_land = landing.has_worktree(run) and not self._read_only
         self._occasion = f"changes at {time.time()}"
         self._material = material = run.review_material(None)
         texts = material.texts
@@ -53,10 +57,20 @@ class ChangesReview:
             texts = {name: text for name, text in self._material.texts.items() if name in kept}
             snapshots.remember_texts(self._run.key, texts, self._occasion)
 
-    def send(self, draft: Draft) -> None:
-        """Send a draft's note and comments as one message."""
+    def propose_merge(self) -> landing.Proposal:
+        """Raises Changed unless the files that it would take are still as they were reviewed."""
+        proposal = landing.propose_merge(self._run)
+        if names := self.changed_names():
+            raise Changed(f"{listed(names)} changed since you looked, so nothing was merged.")
+        return proposal
+
+    def propose_discard(self) -> landing.Proposal:
+        return landing.propose_discard(self._run)
+
+    def send(self, draft: Draft) -> str:
+        """Send a draft's note and comments as one message. Returns what to say of that."""
         lead = "" if draft.note.strip() else "Comments on the changes so far:\n\n"
-        self._run.send("", Answer.message(lead + draft.text))
+        return steering.tell(self._run, "", lead + draft.text)
 
     def forget(self, sent: Draft) -> None:
         """Take out of the draft what was sent. What was typed meanwhile stays."""

@@ -65,6 +65,33 @@ GROUPS = {
             {0: "done, or only listed", 1: "some could not be removed"} | _BAD_CALL,
         ),
     },
+    "for you, with coding agents in tmux": {
+        "start": CommandHelp(
+            "start Claude Code or Codex on a task, in a new worktree",
+            ('claude-code "Fix the VAT"', 'codex "Add tests" --no-worktree -- --search'),
+        ),
+        "attach": CommandHelp("go to an agent's own window", ("fix-the-vat",)),
+        "interrupt": CommandHelp(
+            "end an agent's turn and its commands at once",
+            ("fix-the-vat",),
+            {0: "ended"} | _BAD_CALL | {5: "nothing is running"},
+        ),
+        "resume": CommandHelp(
+            "reopen a closed conversation where it worked",
+            ("fix-the-vat",),
+            {0: "reopened"} | _BAD_CALL | {5: "it is still open"},
+        ),
+        "merge": CommandHelp(
+            "merge an agent's branch into where it began",
+            ("fix-the-vat",),
+            {0: "merged", 1: "a conflict, or you said no"} | _BAD_CALL | {5: "it has changed"},
+        ),
+        "discard": CommandHelp(
+            "remove an agent's worktree, branch and window",
+            ("fix-the-vat",),
+            {0: "removed", 1: "you said no"} | _BAD_CALL,
+        ),
+    },
     "for whoever sets it up": {
         "init": CommandHelp(
             "connect the harness or a coding agent",

@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 from koperta.adapters.coding.agent import agent_names
 from koperta.cli import command_help
 from koperta.cli.asking_arguments import declare_ask, declare_print, declare_send
+from koperta.cli.control_arguments import add_control_commands, parse_start
 from koperta.cli.output import without_passwords
 from koperta.cli.relay_arguments import (
     add_relay,
@@ -67,6 +68,8 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     first = arguments[0] if arguments else ""
     if first in ("-h", "--help", "--version"):
         return parser.parse_args(arguments)
+    if first == "start":
+        return parse_start(parser.commands[first], arguments[1:])
     if first in parser.commands:
         return parser.commands[first].parse_intermixed_args(arguments[1:])
     return parser.commands["watch"].parse_intermixed_args(arguments)
@@ -207,6 +210,7 @@ def build_parser() -> Parser:
     add_relay(command("relay", "relay:relay"))
 
     add_steering_commands(command)
+    add_control_commands(command)
 
     sub = command("wait", "wait:wait")
     path_of(sub)

@@ -50,6 +50,8 @@ def read_runs(place: "Path | ServerUrl") -> Supervisor:
 
 def read_path(path: Path, dormant_before: float | None = None) -> Supervisor:
     """As `read_runs`. Conversations that last changed before `dormant_before` are left unread."""
+    if not path.exists() and (named := _conversation_on_branch(path.as_posix())):
+        path = named
     require_path(path)
     supervisor = Supervisor([PathSource(with_conversations([path]), dormant_before)])
     supervisor.refresh()
@@ -95,6 +97,19 @@ def signing_key(options: Namespace, *, has_terminal: bool) -> "SigningKey | None
     from koperta.signing.openssh import SigningKey
 
     return SigningKey(path, may_ask=has_terminal)
+
+
+def _conversation_on_branch(branch: str) -> Path | None:
+    """The newest conversation of this project that works on the branch, in a worktree."""
+    checkout = checkout_of(Path.cwd())
+    if checkout is None:
+        return None
+    projects = dict.fromkeys((Path.cwd().resolve(), checkout.main_top))
+    runs = [run for project in projects for run in read_path(project).runs]
+    apart = (run for run in runs if run.state.folder not in ("", str(Path(run.project_text))))
+    on_branch = [run for run in apart if run.state.branch == branch]
+    newest = max(on_branch, key=lambda run: run.last_change, default=None)
+    return Path(newest.path_text) if newest else None
 
 
 def _conversations_of_worktree(path: Path) -> Path | None:

@@ -5,12 +5,12 @@ from pathlib import Path
 
 from koperta.cli.output import Exit, if_printable, say
 from koperta.cli.sources import read_runs_to_answer
+from koperta.control import steering
 from koperta.errors import Closed, KopertaError
 from koperta.protocol.address import address
-from koperta.protocol.answer import Answer
 from koperta.store.agents import require_person
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abortable_stages, hearing
+from koperta.supervisor.steering import abortable_stages
 from koperta.text import one_line
 
 _MOST_LISTED = 20
@@ -18,17 +18,17 @@ _MOST_LISTED = 20
 
 def tell(options: Namespace) -> int:
     require_person("tell")
-    run = _only_run(options)
+    run = only_run(options)
     stage = _named_unit(run, options.stage) if options.stage else ""
-    run.send(stage, Answer.message(options.text))
+    outcome = steering.tell(run, stage, options.text)
     with if_printable():
-        say(f"Sent. {hearing(run, stage)}")
+        say(outcome)
     return Exit.OK
 
 
 def abort(options: Namespace) -> int:
     require_person("abort")
-    run = _only_run(options)
+    run = only_run(options)
     at_work = [stage.name for stage in abortable_stages(run)]
     if options.stage:
         stage = _named_unit(run, options.stage)
@@ -42,13 +42,13 @@ def abort(options: Namespace) -> int:
         raise KopertaError(f"Name the stage with --stage. At work: {_listed(at_work)}.")
     else:
         stage = at_work[0]
-    run.send(stage, Answer.stop(options.message))
+    outcome = steering.stop(run, stage, options.message)
     with if_printable():
-        say(run.kind.abort_confirmation(stage))
+        say(outcome)
     return Exit.OK
 
 
-def _only_run(options: Namespace) -> FollowedRun:
+def only_run(options: Namespace) -> FollowedRun:
     """The run that PATH means. It never guesses, as the wrong agent would act on the words."""
     runs = read_runs_to_answer(options).runs
     current = [run for run in runs if not run.is_superseded] or runs

@@ -9,14 +9,16 @@ from koperta.approval.run_actions import Preview, RunActions, describe
 from koperta.checkpoints import pruning
 from koperta.checkpoints.series import Series, store_of
 from koperta.checkpoints.undo import Refused
+from koperta.cli.control import confirm
 from koperta.cli.output import Exit, complain, if_printable, say
+from koperta.cli.sources import read_path
+from koperta.control.landing import propose_restoring
 from koperta.errors import KopertaError
 from koperta.review.pages.changed_files import file_set
 from koperta.review.pages.page import PageMaker
 from koperta.run.units import ACTIVE
 from koperta.store.agents import require_person
 from koperta.supervisor.local_run import LocalRun
-from koperta.supervisor.supervisor import Supervisor
 from koperta.text import counted, duration, one_line
 
 _SIGNS = {"added": "+", "removed": "-", "context": " ", "code": " ", "gap": "⋯ "}
@@ -29,6 +31,8 @@ def undo(options: Namespace) -> int:
     actions = RunActions(run)
     if options.list:
         return _list(actions)
+    if restoring := propose_restoring(run):
+        return confirm(lambda: restoring, options.yes)
     try:
         preview = actions.preview_redo() if options.redo else actions.preview_undo(options.to or "")
         if not preview.comparison.changes:
@@ -68,7 +72,7 @@ def commit(options: Namespace) -> int:
 
 def _run_at(path: Path) -> LocalRun:
     """Take the run with the latest checkpoint, unless another is still open beside it."""
-    supervisor = Supervisor.read(path)
+    supervisor = read_path(path)
     runs = [run for run in supervisor.runs if isinstance(run, LocalRun)]
     if not runs:
         raise KopertaError(f"There is no run in {path.resolve()}.")

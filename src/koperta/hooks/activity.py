@@ -37,8 +37,8 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
     conversation.note_folder(event)
     steering.take_stops(conversation)
     if is_new_request:
-        steering.lift_stop(conversation)
-    elif event.type in _STOPPABLE and conversation.is_stopped(event.agent_id):
+        steering.take_request(conversation, event)
+    if event.type in _STOPPABLE and conversation.is_stopped(event.agent_id):
         return steering.enforce_stop(conversation, event)
     if refused:
         text = f"Refused by the rule {refused.rule}: {conversation.agent.describe_call(event)}"
@@ -101,12 +101,16 @@ def _requested(conversation: Conversation, event: HookEvent) -> None:
         return
     request = event.text("prompt").strip()
     action = Action.STAGE_RESUME if memory.title else Action.STAGE_START
-    memory.title = memory.title or _cut(
-        " ".join(masked_start(request, 1000).split()), _LONGEST_TITLE
-    )
+    memory.title = memory.title or title_of(request)
     memory.turn_began, memory.asks_in_window, memory.ended_at = time.time(), None, None
     conversation.forget_calls(MAIN_AGENT)
-    conversation.dispatch(MAIN_AGENT, action, f"You asked: {_cut(request, _LONGEST_REQUEST)}")
+    # A message that was typed for the user is in the run already.
+    text = "" if conversation.is_request_known else f"You asked: {_cut(request, _LONGEST_REQUEST)}"
+    conversation.dispatch(MAIN_AGENT, action, text)
+
+
+def title_of(request: str) -> str:
+    return _cut(" ".join(masked_start(request, 1000).split()), _LONGEST_TITLE)
 
 
 def _call_began(conversation: Conversation, event: HookEvent) -> None:
@@ -211,7 +215,8 @@ def interrupted(conversation: Conversation, event: HookEvent) -> None:
     end_turn(conversation, f"Interrupted in {conversation.agent.title}'s own window.")
 
 
-def _session_ended(conversation: Conversation, event: HookEvent) -> None:
+def closed(conversation: Conversation) -> None:
+    """The client has left the conversation."""
     conversation.memory.ended_at = time.time()
     _end_all_work(conversation)
 
@@ -245,5 +250,5 @@ _RECORDERS: dict[HookEventType, Callable[[Conversation, HookEvent], None]] = {
     HookEventType.TURN_END: _turn_ended,
     HookEventType.TURN_FAILED: _turn_failed,
     HookEventType.INTERRUPT: interrupted,
-    HookEventType.SESSION_END: _session_ended,
+    HookEventType.SESSION_END: lambda conversation, _: closed(conversation),
 }

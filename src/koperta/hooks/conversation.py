@@ -8,7 +8,7 @@ from pathlib import Path
 
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
-from koperta.hooks import user_messages
+from koperta.hooks import launches, user_messages
 from koperta.hooks.checkpointing import Checkpointing
 from koperta.hooks.memory import HOOKS_FOLDER, Call, Memory, PendingUserMessage, fingerprint
 from koperta.hooks.place import working_checkout
@@ -32,10 +32,11 @@ class Conversation:
         self.agent = agent
         self.folder, self.project = place
         self.memory = memory
-        self.can_be_woken = agent.can_be_woken()
         self.handed_over: list[PendingUserMessage] = []
         """What the hook's output carries. It is confirmed only once that has been printed."""
         self.checkpointing = Checkpointing(agent, event, place, memory)
+        self.is_request_known = False
+        """Whether the event's request is a message that the run has already."""
         self._event = event
 
     def is_stopped(self, agent_id: str) -> bool:
@@ -104,12 +105,14 @@ class Conversation:
         """The facts of the run. Every message has them all, so its last one describes a run."""
         memory = self.memory
         agent_folder = Path(memory.folder or self.project)
-        head = head_of(agent_folder)
-        memory.commit = memory.commit or head.commit
+        if os.path.isdir(agent_folder) or not memory.checkout:
+            head = head_of(agent_folder)
+            memory.commit, memory.branch = memory.commit or head.commit, head.branch
+            memory.checkout = str(working_checkout(agent_folder, self.project))
         known = {"title": memory.title, "commit": memory.commit, "pid": memory.process_id}
         return {name: fact for name, fact in known.items() if fact} | {
-            "branch": head.branch,
-            "folder": str(working_checkout(agent_folder, self.project)),
+            "branch": memory.branch,
+            "folder": memory.checkout,
             "activity": memory.activity,
             "hears": self._hears(),
             "host": memory.host,
@@ -123,7 +126,13 @@ class Conversation:
         is_ending_turn = self.is_stopped(MAIN_AGENT) and self.agent.can_end_turn
         if memory.turn_began and not is_ending_turn:
             return "when its turn ends" if self.is_stopped(MAIN_AGENT) else "at its next call"
-        return "at once" if self.can_be_woken else "when you next write in its own window"
+        if memory.is_starting:
+            return "as it starts"
+        return (
+            "at once"
+            if memory.can_be_woken or memory.tmux
+            else "when you next write in its own window"
+        )
 
     def _add(
         self,
@@ -157,18 +166,22 @@ class Conversation:
 
 @contextmanager
 def holding(
-    agent: CodingAgent, event: HookEvent, place: Place, timeout: float
+    agent: CodingAgent, event: HookEvent | None, place: Place, timeout: float
 ) -> Iterator[Conversation]:
     """The conversation, with the user's newest messages read. Other hooks wait meanwhile.
 
     Print the hook's output inside the block. The memory is saved last, and not after a fault, so
-    a hook that fails or is killed leaves the user's words for the next one.
+    a hook that fails or is killed leaves the user's words for the next one. There is no `event`
+    when it is koperta itself that acts on the conversation.
     """
     with locks.holding(place.folder / _LOCK, timeout):
         memory = Memory.load(place.folder)
         stored = memory and memory.as_text()
         memory = user_messages.current_memory(place.folder, memory)
-        _note_process(agent, event, place, memory)
+        if event:
+            _note_process(agent, event, place, memory)
+        else:
+            event = HookEvent(HookEventType.INTERRUPT, "", place.project, "", "", "", {}, "", {})
         conversation = Conversation(agent, event, place, memory)
         yield conversation
         conversation.checkpointing.note()
@@ -182,8 +195,10 @@ def holding(
 def _note_process(agent: CodingAgent, event: HookEvent, place: Place, memory: Memory) -> None:
     """A conversation that is resumed goes on in another process."""
     known = memory.process_id
-    if event.type not in _NEW_PROCESS_AT and is_alive(known) and agents.is_noted(known):
+    is_same = memory.session and is_alive(known) and agents.is_noted(known)
+    if event.type not in _NEW_PROCESS_AT and is_same:
         return
+    launches.note_client(agent, event, memory)
     if (process_id := agent.process_id()) != known:
         from koperta.store.presence import this_host
 

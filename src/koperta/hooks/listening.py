@@ -12,7 +12,7 @@ from pathlib import Path
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType
-from koperta.hooks import activity, place, steering
+from koperta.hooks import activity, launches, place, steering
 from koperta.hooks.conversation import Conversation, holding
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.system import locks, processes
@@ -48,7 +48,7 @@ def listen(
                 if (held.memory.ended_at or 0) > began:
                     break
                 if signals or time.time() > began + timeout:
-                    held.can_be_woken = False
+                    held.memory.can_be_woken = False
                     activity.restate_idle(held)
                     break
                 _follow_window(held, event)
@@ -76,6 +76,8 @@ def _words_to_wake_with(conversation: Conversation) -> str:
         return ""  # The agent will hear at its next call.
     if conversation.memory.ended_at:
         return ""  # It is being resumed, and the hook that records that would end the new turn.
+    if launches.is_input_on_its_way(conversation.memory):
+        return ""
     steering.take_stops(conversation)
     texts = steering.take_messages(conversation, MAIN_AGENT, HookEventType.TURN_END)
     if texts:

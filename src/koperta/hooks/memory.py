@@ -2,7 +2,7 @@
 
 Each hook is a new process, and reading the whole run would make every call slower than the last.
 So the little that the next hook needs is kept in one hidden file in the run's folder. Only hooks
-read it: all that koperta shows comes from the messages.
+and `control/` read it: all that koperta shows comes from the messages.
 """
 
 import json
@@ -70,6 +70,16 @@ class Memory:
         self.stopped: list[str] = []  # The agents with these ids may make no more calls.
         self.stop_reason = ""
         self.knows_stop_reason = True  # This speaks of the main agent.
+        self.branch = self.checkout = ""  # These outlast a worktree that is removed.
+        self.session = ""  # This is the client's own id for the conversation.
+        self.transcript = ""
+        self.start_folder = ""
+        self.tmux = ""  # This is the socket of the server in which the client runs.
+        self.can_be_woken = False
+        self.arguments: list[str] = []  # `koperta start` passed these on to the client.
+        self.task = ""  # `koperta start` gave this, and the client has yet to report it.
+        self.is_starting = False  # The client was started with a request that it has yet to report.
+        self.typing_until = 0.0
 
     @classmethod
     def load(cls, folder: Path) -> Self | None:
@@ -79,7 +89,7 @@ class Memory:
             stored = json.loads((folder / _FILE).read_bytes())
             if stored["format"] != _FORMAT:
                 return None
-            vars(memory).update({name: stored[name] for name in vars(memory)})
+            vars(memory).update({name: stored[name] for name in vars(memory).keys() & stored})
             memory.unheard = [PendingUserMessage(*fields) for fields in stored["unheard"]]
             memory.notes = [Note(*fields) for fields in stored["notes"]]
             memory.calls = {key: Call(*fields) for key, fields in stored["calls"].items()}

@@ -8,6 +8,7 @@ from pathlib import Path
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent
 from koperta.errors import KopertaError
+from koperta.hooks.launches import started_run
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.store import conversations, files
 from koperta.store.checkout import checkout_of
@@ -19,15 +20,20 @@ _LARGEST_MESSAGE = 16 * 2**20
 
 
 def place_of(agent: CodingAgent, event: HookEvent) -> Place:
-    """Where the event's conversation is, or will be. It writes nothing.
+    """Where the event's conversation is, or will be. It makes no run.
 
     Only a conversation's first event says where it works. The model chooses the folder of a later
     one, and could otherwise step out from under a stop.
     """
     name = _run_name(agent, event.session)
-    if known := conversations.find(name):
+    if known := conversations.find(name) or started_run(agent, name):
         return known
-    project = project_at(agent, agent.start_folder(event).resolve(), Path(_OWN_FOLDER, name))
+    return new_place(agent, agent.start_folder(event), name)
+
+
+def new_place(agent: CodingAgent, start: Path, name: str) -> Place:
+    """The place for a conversation that begins in this folder."""
+    project = project_at(agent, start.resolve(), Path(_OWN_FOLDER, name))
     return Place(conversations.folder_of(project) / name, project)
 
 

@@ -2,6 +2,7 @@
 
 from koperta.adapters.coding import wording
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
+from koperta.adapters.coding.typed_input import carries
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import Note
 from koperta.protocol.vocabulary import Action, Status
@@ -52,6 +53,20 @@ def lift_stop(conversation: Conversation) -> None:
     """The user has written again, so the main agent may work. Its old subagents may not."""
     memory = conversation.memory
     memory.stopped = [agent_id for agent_id in memory.stopped if agent_id != MAIN_AGENT]
+
+
+def take_request(conversation: Conversation, event: HookEvent) -> None:
+    """The user has written. If koperta typed a message for them, this is its receipt."""
+    memory = conversation.memory
+    # A request from the command line is older than any stop that has come since.
+    if not memory.is_starting:
+        lift_stop(conversation)
+    memory.is_starting, memory.task = False, ""
+    request = event.text("prompt")
+    if typed := next((p for p in memory.unheard if carries(request, p.text)), None):
+        memory.unheard.remove(typed)
+        conversation.confirm(typed)
+        conversation.is_request_known = True
 
 
 def words_for(conversation: Conversation, event: HookEvent) -> str:

@@ -62,7 +62,10 @@ class Conversation(RunKind):
     units_title = "Agent"
     abort_verb = "Stop"
     abort_question = "Stop this agent?"
-    abort_effect = "It makes no further call, and is told your reason. A call under way goes on."
+    abort_effect = (
+        "It makes no further call, and is told your reason. "
+        "A command under way is ended only if the agent runs in tmux."
+    )
     abort_pending = "It will stop before its next call."
     resting_states = ENDED | {State.PENDING}
     goes_dormant = True

@@ -22,6 +22,9 @@ GROUPS: dict[str, dict[str, Key]] = {
         "message": Key("m", "Message", "Send the run a message"),
         "review": Key("R", "Review", "Review what the run has changed, and send comments"),
         "abort_stage": Key("x", "Abort", "Ask for a stage or an agent to stop"),
+        "new_agent": Key("N", "New", "Start Claude Code or Codex on a task"),
+        # Were this a letter, the rest of a stray sentence would land in the agent's own dialog.
+        "window": Key("ctrl+t", "Window", "Go to the agent's own window in tmux"),
         "filter": Key("/", "Filter", "Filter the messages; on the board, search all runs"),
         "overview": Key("o", "Board", "Go to the board of all runs, and back"),
         "news": Key("n", "News", "What has finished, failed or been decided since you left"),
@@ -77,6 +80,8 @@ GROUPS: dict[str, dict[str, Key]] = {
         "open_line": Key("E", "Editor", "Open the file at this line in $VISUAL or $EDITOR"),
     },
     REVIEW: {
+        "merge": Key("M", "Merge", "Merge the agent's branch into where it began"),
+        "discard": Key("D", "Discard", "Remove its worktree, branch and window"),
         "undo_file": Key("u", "Undo file", "Put this file back as it was at the base"),
         "undo": Key("U", "Undo", "Put back what the last turn or stage changed"),
         "redo": Key("Y", "Redo", "Take the last undo back"),

@@ -120,7 +120,8 @@ class Client:
 
 def _environment() -> dict[str, str]:
     """That of a client with a window. The demo may itself be run from a real one."""
-    others = {n: value for n, value in os.environ.items() if not n.startswith(("CLAUDE", "CODEX"))}
+    theirs = ("CLAUDE", "CODEX", "TMUX")
+    others = {name: value for name, value in os.environ.items() if not name.startswith(theirs)}
     return others | {
         "CLAUDE_CONFIG_DIR": str(home.config_folder() / "claude"),
         "CLAUDE_CODE_ENTRYPOINT": "cli",

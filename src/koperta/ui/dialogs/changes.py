@@ -16,12 +16,14 @@ from textual.worker import Worker
 
 from koperta.approval.changes_review import ChangesReview
 from koperta.approval.run_actions import Preview, RunActions
-from koperta.errors import KopertaError
+from koperta.control.landing import Proposal
+from koperta.errors import Changed, KopertaError
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
+from koperta.ui.dialogs.landing import LandingDialog
 from koperta.ui.dialogs.run_action import RunActionScreen
 from koperta.ui.dialogs.views import Views
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
@@ -204,6 +206,8 @@ class ChangesScreen(Dialog):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("send", "message"):
             return self._reader is not None and not self.session.read_only
+        if action in ("merge", "discard"):
+            return bool(self._reader and self._review and self._review.can_land)
         if action in keys.GROUPS[keys.REVIEW]:
             review = self._review
             if not (review and review.has_checkpoints) or self.session.read_only:
@@ -216,6 +220,33 @@ class ChangesScreen(Dialog):
     def action_message(self) -> None:
         self._note.display = True
         self.set_focus(self._note)
+
+    def action_merge(self) -> None:
+        if self._review:
+            before_next_key(self.app, self._propose(self._review.propose_merge))
+
+    def action_discard(self) -> None:
+        if self._review:
+            before_next_key(self.app, self._propose(self._review.propose_discard))
+
+    async def _propose(self, propose: Callable[[], Proposal]) -> None:
+        self.problem = ""
+        try:
+            proposal = await off_loop(propose)
+        except Changed as change:
+            self._after_landing(change)
+        except KopertaError as error:
+            self.problem = str(error)
+        else:
+            if self.app.screen is self:
+                self.app.push_screen(LandingDialog(self.session, proposal, self._after_landing))
+
+    def _after_landing(self, change: Changed | None) -> None:
+        if change:
+            self.session.say(f"{change} This is how it stands now.", "warn", until_seen=True)
+            self.action_review()
+        else:
+            self.close()
 
     def action_editor(self) -> None:
         if self._review and isinstance(field := self.focused, TextField):
@@ -251,7 +282,7 @@ class ChangesScreen(Dialog):
     async def _send(self, review: ChangesReview) -> None:
         sent = review.draft.snapshot()
         try:
-            await off_loop(review.send, sent)
+            outcome = await off_loop(review.send, sent)
         except KopertaError as error:
             self.problem = str(error)
             return
@@ -259,7 +290,7 @@ class ChangesScreen(Dialog):
             self._is_busy = False
         review.forget(sent)
         self.save(review.draft)
-        self.session.say("Sent your review as a message.", "ok")
+        self.session.say(f"Sent your review. {outcome.removeprefix('Sent. ')}", "ok")
         self.close_after_sending()
 
     def close(self) -> None:

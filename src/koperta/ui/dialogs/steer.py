@@ -1,7 +1,5 @@
 """The dialogs in which the user steers a run unasked: a message to it, or an abort."""
 
-from collections.abc import Callable
-from functools import partial
 from itertools import islice
 from typing import Any, ClassVar
 
@@ -10,21 +8,20 @@ from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
+from koperta.control import steering
 from koperta.errors import KopertaError
 from koperta.protocol.address import address
-from koperta.protocol.answer import Answer
-from koperta.protocol.message import Message
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import ACTIVE, Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abortable_stages, hearing, outlook
+from koperta.supervisor.steering import abortable_stages, outlook
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.render.words import STATES
 from koperta.ui.session import Session
-from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.keyboard import before_next_key, in_background
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.dialog import Dialog, button
@@ -90,8 +87,8 @@ class SteerDialog(Dialog):
         """The title, the sentence on what will happen, and the button."""
         raise NotImplementedError
 
-    def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
-        """What sends it, and what to say once that is done."""
+    def send(self, stage: str, text: str) -> str:
+        """Send it, and return what to say of that. Blocks."""
         raise NotImplementedError
 
     @property
@@ -140,9 +137,8 @@ class SteerDialog(Dialog):
             before_next_key(self.app, self.in_turn(self.run, sending))
 
     async def _send(self, stage: str, text: str) -> None:
-        send, confirmation = self.sending(stage, text)
         try:
-            await off_loop(send)
+            confirmation = await off_loop(self.send, stage, text)
         except KopertaError as error:
             self.problem = str(error)
             self._is_sending = False
@@ -182,6 +178,7 @@ class MessageDialog(SteerDialog):
     BUTTON_STYLE = "info.filled"
     NOBODY = "There is no run here to write to."
     MAY_REPEAT = True
+    _outlook = ""  # This is set if the message can go a better way than by the hooks.
 
     @classmethod
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
@@ -194,12 +191,18 @@ class MessageDialog(SteerDialog):
 
     def wording(self, stage: str) -> tuple[str, str, str]:
         label = f"Send to {one_line(stage, 30)}" if stage else "Send message"
-        return "Message", outlook(self.run, stage), label
+        return "Message", self._outlook or outlook(self.run, stage), label
 
-    def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
-        return partial(
-            self.run.send, stage, Answer.message(text)
-        ), f"Sent. {hearing(self.run, stage)}"
+    def on_show(self) -> None:
+        in_background(self, self._look_ahead)
+
+    async def _look_ahead(self) -> None:
+        self._outlook = await off_loop(steering.outlook, self.run)
+        if self.is_ready:
+            self.sync(is_tick=False)
+
+    def send(self, stage: str, text: str) -> str:
+        return steering.tell(self.run, stage, text)
 
 
 class AbortDialog(SteerDialog):
@@ -221,7 +224,5 @@ class AbortDialog(SteerDialog):
         kind = self.run.kind
         return kind.abort_question, kind.abort_effect, f"{kind.abort_verb} {one_line(stage, 30)}"
 
-    def sending(self, stage: str, text: str) -> tuple[Callable[[], Message], str]:
-        return partial(self.run.send, stage, Answer.stop(text)), self.run.kind.abort_confirmation(
-            stage
-        )
+    def send(self, stage: str, text: str) -> str:
+        return steering.stop(self.run, stage, text)

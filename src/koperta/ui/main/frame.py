@@ -51,7 +51,9 @@ def news_rows(inbox: Inbox, keymap: Keymap, shows_board: bool) -> Iterator[Row]:
 def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[BarItem], list[BarItem]]:
     """The keys in order of use, since a narrow terminal drops the last."""
     run, has_others = session.run, len(session.supervisor.runs) > 1
-    steering = [] if session.read_only else ["message", "review", "abort_stage"]
+    steering = [] if session.read_only else ["message", "review", "abort_stage", "new_agent"]
+    if steering and run and run.kind.has_one_agent and not (run.machine or run.absence.agent):
+        steering.insert(0 if run.own_window_question else 3, "window")
     hints = []
     if session.player:
         actions = ["pause", "step", "step_back", "faster", "slower", "filter"]
@@ -87,7 +89,11 @@ def empty_rows(supervisor: Supervisor, run: FollowedRun | None) -> Iterator[Row]
     )
     yield from prose("The first message shows here as it is written." if run else advice, "muted")
     yield BLANK
-    commands = {"demo ": "try it on a simulated run", "init ": "connect a project"}
+    commands = {
+        "demo ": "try it on a simulated run",
+        "init ": "connect a project",
+        "start": "give an agent a task",
+    }
     if not any(isinstance(source, AllProjectsSource) for source in sources):
         commands["--all"] = "watch every project at once"
     for command, purpose in commands.items():

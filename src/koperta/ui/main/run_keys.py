@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 
+from koperta.errors import KopertaError
 from koperta.inbox.troubles import RunMessage
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
+from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.drafts import DraftsView
 from koperta.ui.dialogs.views import Views
@@ -70,6 +72,35 @@ class RunKeys(BaseScreen):
 
         dialog = AbortDialog.open(self.app, self.session, self.run_in_hand, self.stage_in_hand)
         before_next_key(self.app, dialog)
+
+    def action_new_agent(self) -> None:
+        from koperta.ui.dialogs.start import StartDialog
+
+        before_next_key(self.app, StartDialog.open(self.app, self.session, self.run_in_hand))
+
+    def action_window(self) -> None:
+        if self.session.read_only:
+            self.session.say("This screen is read-only.", "warn")
+        elif run := self.run_in_hand:
+            before_next_key(self.app, self._visit(run))
+
+    async def _visit(self, run: FollowedRun) -> None:
+        from koperta.control.client import visit
+
+        try:
+            going = await off_loop(visit, run)
+        except KopertaError as error:
+            self.session.say(str(error), "warn")
+            return
+        if not going.command:
+            self.session.say(f"From the agent's window, {going.way_back} brings you back.")
+        else:
+            with self.app.suspend():
+                # An exception that left this block would never give the terminal back.
+                try:
+                    going.stay()
+                except KopertaError as error:
+                    self.session.say(str(error), "warn")
 
     def action_timeline(self) -> None:
         self._open_once_read(self.views.timeline)

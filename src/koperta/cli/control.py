@@ -1,0 +1,96 @@
+"""The commands that start, reach, interrupt and land coding agents."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+
+from koperta.cli.output import Exit, complain, if_printable, say
+from koperta.cli.steer import only_run
+from koperta.control import interrupting, landing, launcher, starting
+from koperta.control.client import visit
+from koperta.errors import Changed, KopertaError
+from koperta.system import tmux
+from koperta.text import visible
+
+
+def start(options: Namespace) -> int:
+    started = starting.start(
+        options.agent,
+        options.task,
+        options.dir,
+        in_worktree=not options.no_worktree,
+        arguments=options.client_arguments,
+    )
+    return _announce(started)
+
+
+def resume(options: Namespace) -> int:
+    return _announce(starting.resume(only_run(options)))
+
+
+def _announce(started: starting.Started) -> int:
+    with if_printable():
+        say(f"{visible(started.summary)}\n{started.run}")
+    if started.launch is None:
+        return Exit.OK
+    complain(f"{tmux.MISSING} Without it, the agent runs in this terminal.")
+    return launcher.run(started.launch)
+
+
+def attach(options: Namespace) -> int:
+    going = visit(only_run(options))
+    say(f"{going.way_back} brings you back.")
+    if going.command:
+        going.stay()
+    return Exit.OK
+
+
+def interrupt(options: Namespace) -> int:
+    outcome = interrupting.interrupt(only_run(options))
+    with if_printable():
+        say(outcome)
+    return Exit.OK
+
+
+def merge(options: Namespace) -> int:
+    run = only_run(options)
+    return confirm(lambda: landing.propose_merge(run), options.yes)
+
+
+def discard(options: Namespace) -> int:
+    run = only_run(options)
+    return confirm(lambda: landing.propose_discard(run), options.yes)
+
+
+def confirm(propose: Callable[[], landing.Proposal], has_yes: bool) -> int:
+    """Show a proposal, ask, and carry it out. If it is out of date by then, ask again."""
+    can_ask = not has_yes and sys.stdin is not None and sys.stdin.isatty()
+    while True:
+        proposal = propose()
+        if proposal.diff and not has_yes:
+            say(f"{visible(proposal.diff)}\n")
+        say(visible("\n".join(proposal.details)))
+        if proposal.is_conflict and not can_ask:
+            say("Run this in a terminal without --yes to send the conflict to the agent.")
+            return Exit.NO
+        if not (has_yes or can_ask):
+            raise KopertaError("Nothing was changed. There is no terminal to ask on: add --yes.")
+        if not (has_yes or _asks_yes(proposal.question)):
+            return Exit.NO
+        try:
+            outcome = proposal.carry_out()
+        except Changed as change:
+            if not can_ask:
+                raise
+            say(f"\n{visible(str(change))} It now stands so:\n")
+            continue
+        with if_printable():
+            say(visible(outcome))
+        return Exit.NO if proposal.is_conflict else Exit.OK
+
+
+def _asks_yes(question: str) -> bool:
+    try:
+        return input(f"{visible(question)} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False

@@ -1,0 +1,1 @@
+"""Starts coding agents, reaches and interrupts them in tmux, and lands their work."""

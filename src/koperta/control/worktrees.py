@@ -1,0 +1,123 @@
+"""The worktree and branch in which one agent works."""
+
+import os
+import re
+import shutil
+import tempfile
+import unicodedata
+from itertools import count
+from pathlib import Path
+from typing import NamedTuple
+
+from koperta.control.git import commit_of, git, names, setting
+from koperta.errors import KopertaError
+from koperta.masking import masked_start
+from koperta.store.checkout import checkout_of
+
+_LONGEST_NAME = 40
+# These letters have no accent that could be taken off.
+_PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ß": "ss", "æ": "ae"})
+
+
+class Worktree(NamedTuple):
+    top: Path
+    branch: str  # empty on a detached HEAD
+    repository: Path  # a folder from which git reaches the repository when the worktree is gone
+
+    @property
+    def base(self) -> str:
+        """The branch from which it began. If koperta did not make it, the main checkout's."""
+        noted = setting(self.repository, _base_key(self.branch)) if self.branch else ""
+        return noted or _branch_in(self.repository)
+
+    def snapshot(self) -> str:
+        """The id of a git tree with all its work, committed or not. Its index stays as it is."""
+        index = self.top / git(self.top, "rev-parse", "--git-path", "index")
+        with tempfile.TemporaryDirectory() as scratch:
+            # The copy keeps its time, by which git knows which files it must read again.
+            own_index = {"GIT_INDEX_FILE": str(shutil.copy2(index, scratch))}
+            git(self.top, "add", "--all", variables=own_index)
+            return git(self.top, "write-tree", variables=own_index)
+
+    def ignored(self) -> list[str]:
+        """The files and whole folders that git ignores."""
+        asked = ("--others", "--ignored", "--exclude-standard", "--directory")
+        return names(git(self.top, "ls-files", "-z", *asked))
+
+    def remove(self) -> None:
+        git(self.repository, "worktree", "remove", "--force", str(self.top))
+        if self.branch:
+            git(self.repository, "branch", "-D", "--", self.branch)
+        if self.top.parent.name.endswith("-worktrees") and not os.listdir(self.top.parent):
+            self.top.parent.rmdir()
+
+
+def name_for(task: str) -> str:
+    """A task's first words, in a form that serves for a branch, a folder and a tmux session."""
+    opening = masked_start(task, 10 * _LONGEST_NAME).lower().translate(_PLAIN_LETTERS)
+    plain = unicodedata.normalize("NFKD", opening).encode("ascii", "ignore").decode()
+    words = "-".join(re.findall(r"[a-z0-9]+", plain))
+    if len(words) > _LONGEST_NAME:
+        words = words[: _LONGEST_NAME + 1].rsplit("-", 1)[0][:_LONGEST_NAME]
+    return words or "task"
+
+
+def create(folder: Path, name: str) -> Worktree:
+    """A new branch from the commit that `folder` is on, in `PROJECT-worktrees` beside the project.
+
+    Inside the project, its tools would find every file twice.
+    """
+    checkout = checkout_of(folder)
+    if checkout is None or not commit_of(folder, "HEAD"):
+        lack = "is not in a git repository" if checkout is None else "has no commit yet"
+        raise KopertaError(f"{folder} {lack}, so it can have no worktree. Start without one.")
+    parent = checkout.main_top.with_name(f"{checkout.main_top.name}-worktrees")
+    listed = git(folder, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/tags")
+    # A branch `fix/vat` leaves no room for a branch `fix`.
+    taken = {reference.split("/")[0].lower() for reference in listed.split("\n")} | {"head"}
+    choices = (name if number == 1 else f"{name}-{number}" for number in count(1))
+    branch = next(one for one in choices if one not in taken and not (parent / one).exists())
+    worktree = Worktree(parent / branch, branch, checkout.main_top)
+    check_out(worktree, commit_of(folder, "HEAD"), base=_branch_in(folder))
+    return worktree
+
+
+def check_out(worktree: Worktree, commit: str, base: str) -> None:
+    """Make the worktree, and its branch at this commit."""
+    try:
+        worktree.top.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise KopertaError(f"{worktree.top.parent} cannot be made: {error.strerror}.") from None
+    branching = ("-b", worktree.branch) if worktree.branch else ("--detach",)
+    git(worktree.repository, "worktree", "add", *branching, str(worktree.top), commit)
+    if base and worktree.branch:
+        git(worktree.repository, "config", _base_key(worktree.branch), base)
+
+
+def containing(folder: Path) -> Worktree | None:
+    """The worktree in which a folder lies. None in a main checkout, or outside git."""
+    checkout = checkout_of(folder) if folder.is_dir() else None
+    if checkout is None:
+        return None
+    main, *others = checkouts(folder)
+    top = checkout.top.resolve()
+    return Worktree(top, _branch_in(top), main) if top in others else None
+
+
+def checkouts(folder: Path) -> dict[Path, str]:
+    """Each checkout of a repository with its branch, the main one first."""
+    found = {}
+    for entry in git(folder, "worktree", "list", "--porcelain").strip().split("\n\n"):
+        fields = dict(line.partition(" ")[::2] for line in entry.split("\n"))
+        branch = fields.get("branch", "").removeprefix("refs/heads/")
+        found[Path(fields["worktree"]).resolve()] = branch
+    return found
+
+
+def _branch_in(folder: Path) -> str:
+    return git(folder, "branch", "--show-current")
+
+
+def _base_key(branch: str) -> str:
+    """git moves and deletes this setting with the branch."""
+    return f"branch.{branch}.kopertaBase"

@@ -1,0 +1,101 @@
+"""Merging and discarding an agent's work, from a shell and from the review."""
+
+import pytest
+from support.app import opened
+from support.commands import eventually
+from support.git import commit, git
+from support.terminal import Terminal
+
+
+@pytest.fixture
+def work(agents):
+    agents.start()
+    (agents.worktree() / "vat.py").write_bytes(b"RATE = 23\n")
+    return agents.worktree()
+
+
+def rate_in(folder):
+    return (folder / "vat.py").read_text().strip()
+
+
+def test_a_merge_asks_again_if_the_work_has_changed(agents, work):
+    assert "add --yes" in agents.koperta("merge", "fix-the-vat", code=2)
+    with Terminal("merge", "fix-the-vat", cwd=agents.project, size=(80, 50)) as terminal:
+        terminal.sees("+RATE = 23", "Merge fix-the-vat into main? [y/N]")
+        (work / "vat.py").write_bytes(b"RATE = 24\n")
+        terminal.send("y\r")
+        terminal.until(lambda: terminal.text.count("[y/N]") == 2)
+        assert "+RATE = 24" in terminal.text and rate_in(agents.project) == "RATE = 22"
+        terminal.send("y\r")
+        assert terminal.exit_code() == 0
+    assert rate_in(agents.project) == "RATE = 24"
+
+
+def test_no_merge_is_made_while_the_agent_works(agents, work):
+    agents.koperta("tell", work, "Sleep long")
+    assert "still at work" in agents.koperta("merge", work, "--yes", code=2)
+    agents.koperta("discard", work, "--yes")
+    assert not work.exists()
+
+
+def test_a_discard_can_be_undone(agents, work):
+    last = commit(work)
+    (work / "new.py").write_bytes(b"new\r\n")
+    (work / "new.py").chmod(0o700)
+    (work / "notes.md").unlink()
+    (work / ".env").write_bytes(b"KEY=1\n")
+    before = git(work, "status", "--porcelain")
+    assert "what git ignores: .env" in agents.koperta("discard", "fix-the-vat", "--yes")
+    assert not work.parent.exists() and git(agents.project, "branch") == "* main"
+    assert agents.server.run("list-sessions") == ""
+    assert "was discarded" in agents.koperta("merge", "fix-the-vat", "--yes", code=2)
+
+    git(agents.project, "gc", "--prune=now")
+    agents.koperta("undo", "fix-the-vat", "--yes")
+    assert git(work, "rev-parse", "HEAD") == last and git(work, "status", "--porcelain") == before
+    assert (work / "new.py").read_bytes() == b"new\r\n"
+    assert (work / "new.py").stat().st_mode & 0o777 == 0o700
+    agents.koperta("merge", "fix-the-vat", "--yes")
+    assert rate_in(agents.project) == "RATE = 23"
+
+
+def test_the_main_checkout_is_never_discarded(agents):
+    path = agents.start("Fix the VAT", "--no-worktree")
+    assert "no worktree of its own" in agents.koperta("discard", path, "--yes", code=2)
+
+
+async def test_from_the_app_an_agent_is_started_and_what_was_reviewed_is_merged(agents):
+    async with opened(agents.project) as app:
+        await app.sees("N New")
+        await app.press("N")
+        await app.sees("Claude Code in a new worktree")
+        await app.paste("Fix the VAT")
+        await app.press("ctrl+s")
+        await app.sees("Done.")
+        (agents.worktree() / "vat.py").write_bytes(b"RATE = 23\n")
+        await app.press("R")
+        await app.sees("RATE = 23", "M Merge")
+        (agents.worktree() / "vat.py").write_bytes(b"RATE = 24\n")
+        await app.press("M")
+        await app.sees("vat.py changed since you looked", "RATE = 24")
+        await app.press("M")
+        await app.sees("Merge fix-the-vat into main?")
+        await app.press("ctrl+s")
+        await app.sees("Merged fix-the-vat into main.")
+    assert rate_in(agents.project) == "RATE = 24"
+
+
+async def test_one_key_sends_a_conflict_to_the_agent(agents, work):
+    (agents.project / "vat.py").write_bytes(b"RATE = 8\n")
+    commit(agents.project)
+    assert "conflicts with main" in agents.koperta("merge", work, "--yes", code=1)
+    async with opened(agents.project) as app:
+        await app.sees("Done.")
+        await app.press("R")
+        await app.sees("M Merge")
+        await app.press("M")
+        await app.sees("Send the conflict to Claude Code?")
+        await app.press("ctrl+s")
+        await app.sees("It has heard you")
+    assert "- vat.py" in eventually(lambda: agents.noted("request")[1:])[0]
+    assert rate_in(agents.project) == "RATE = 8"

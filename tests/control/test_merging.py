@@ -1,0 +1,149 @@
+"""Worktrees, and merging them, in real repositories."""
+
+import subprocess
+
+import pytest
+from support.git import commit, git
+
+from koperta.control import merging, worktrees
+from koperta.errors import Changed, KopertaError
+
+
+@pytest.fixture
+def work(shop):
+    worktree = worktrees.create(shop, "fix-vat")
+    (worktree.top / "vat.py").write_bytes(b"RATE = 23\n")
+    return worktree
+
+
+def merge(worktree):
+    merging.merge(merging.plan(worktree), "Fix the VAT")
+
+
+def all_of(folder):
+    """What a refused merge must leave as it is."""
+    files = {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+    return files, git(folder, "status", "--porcelain"), git(folder, "for-each-ref")
+
+
+@pytest.mark.parametrize(
+    ("task", "name"),
+    [
+        ("Fix the VAT", "fix-the-vat"),
+        ("Zażółć gęślą jaźń", "zazolc-gesla-jazn"),
+        ("--force ../$(rm -rf ~)\n.lock", "force-rm-rf-lock"),
+        ("修复", "task"),
+        ("Round every invoice's total to whole cents", "round-every-invoice-s-total-to-whole"),
+        ("Use ghp_" + "a1" * 18, "use"),
+    ],
+)
+def test_a_name_comes_from_the_task(task, name):
+    assert worktrees.name_for(task) == name
+
+
+def test_a_name_that_is_taken_gets_a_number(shop):
+    git(shop, "branch", "fix/vat")
+    assert [worktrees.create(shop, "fix").branch for _ in range(2)] == ["fix-2", "fix-3"]
+    assert git(shop, "status", "--porcelain") == ""
+
+
+def test_only_a_repository_with_a_commit_can_have_a_worktree(tmp_path):
+    with pytest.raises(KopertaError, match="not in a git repository"):
+        worktrees.create(tmp_path, "fix")
+    git(tmp_path, "init")
+    with pytest.raises(KopertaError, match="no commit yet"):
+        worktrees.create(tmp_path, "fix")
+
+
+def test_a_merge_takes_commits_and_loose_work_but_nothing_ignored(shop, work):
+    commit(work.top)
+    (work.top / "new ż.py").write_bytes(b"new\n")
+    (work.top / ".env").write_bytes(b"KEY=1\n")
+    (work.top / "notes.md").unlink()
+    assert [file.name for file in merging.plan(work).files] == ["new ż.py", "notes.md", "vat.py"]
+    merge(work)
+    assert {path.name for path in shop.iterdir()} == {".git", ".gitignore", "new ż.py", "vat.py"}
+    assert git(shop, "log", "--format=%s").split("\n") == ["Fix the VAT", "work", "work"]
+    assert git(shop, "status", "--porcelain") == git(work.top, "status", "--porcelain") == ""
+    with pytest.raises(KopertaError, match="has nothing that main lacks"):
+        merging.plan(work)
+
+
+def test_the_base_may_move_on_while_the_person_looks(shop, work):
+    shown = merging.plan(work)
+    (shop / "other.py").write_bytes(b"other\n")
+    commit(shop)
+    merging.merge(shown, "Fix the VAT")
+    assert (shop / "vat.py").read_bytes() == b"RATE = 23\n" and (shop / "other.py").exists()
+    assert git(shop, "log", "-1", "--format=%s") == "Merge branch 'fix-vat'"
+
+
+def test_it_merges_into_where_it_began_whatever_is_checked_out_now(shop, work):
+    git(shop, "switch", "-c", "other")
+    merge(work)
+    assert git(shop, "show", "main:vat.py") == "RATE = 23"
+    assert (shop / "vat.py").read_bytes() == b"RATE = 22\n"
+
+
+def test_work_that_changed_since_it_was_shown_is_not_merged(shop, work):
+    shown, before = merging.plan(work), all_of(shop)
+    (work.top / "vat.py").write_bytes(b"RATE = 24\n")
+    with pytest.raises(Changed):
+        merging.merge(shown, "Fix the VAT")
+    assert all_of(shop) == before
+
+
+def test_uncommitted_work_beside_the_merge_stays_as_it_is(shop, work):
+    (shop / "notes.md").write_bytes(b"Staged\n")
+    git(shop, "add", "notes.md")
+    (shop / "notes.md").write_bytes(b"Not staged\n")
+    (shop / "mine.txt").write_bytes(b"mine\n")
+    git(shop, "config", "merge.autoStash", "true")
+    before = git(shop, "status", "--porcelain")
+    merge(work)
+    assert git(shop, "status", "--porcelain") == before
+    assert git(shop, "show", ":notes.md") == "Staged"
+    assert (shop / "notes.md").read_bytes() == b"Not staged\n"
+
+
+@pytest.mark.parametrize("way", ["edited", "deleted", "untracked", "ignored"])
+def test_uncommitted_work_in_the_way_stops_the_merge(shop, work, way):
+    name = {"untracked": "new.py", "ignored": ".env"}.get(way, "vat.py")
+    (work.top / name).write_bytes(b"the agent's\n")
+    git(work.top, "add", "--force", name)
+    if way == "deleted":
+        (shop / name).unlink()
+    else:
+        (shop / name).write_bytes(b"mine\n")
+    before = all_of(shop), all_of(work.top)
+    with pytest.raises(KopertaError, match=name):
+        merge(work)
+    assert (all_of(shop), all_of(work.top)) == before
+
+
+def test_a_conflict_changes_nothing_until_the_agent_has_resolved_it(shop, work):
+    (shop / "vat.py").write_bytes(b"RATE = 8\n")
+    commit(shop)
+    before = all_of(shop), all_of(work.top)
+    assert "- vat.py" in merging.plan(work).conflict_message()
+    with pytest.raises(KopertaError, match=r"conflicts with main in vat\.py"):
+        merge(work)
+    assert (all_of(shop), all_of(work.top)) == before
+
+    commit(work.top)
+    with pytest.raises(subprocess.CalledProcessError):
+        git(work.top, "merge", "main")
+    with pytest.raises(KopertaError, match="has yet to resolve"):
+        merging.plan(work)
+    (work.top / "vat.py").write_bytes(b"RATE = 8 or 23\n")
+    git(work.top, "add", "vat.py")
+    merge(work)
+    assert (shop / "vat.py").read_bytes() == b"RATE = 8 or 23\n"
+    assert git(work.top, "status", "--porcelain") == ""
+
+
+def test_a_worktree_that_koperta_did_not_make_merges_into_the_main_checkout(shop):
+    git(shop, "worktree", "add", "-b", "theirs", shop / ".claude" / "worktrees" / "theirs")
+    worktree = worktrees.containing(shop / ".claude" / "worktrees" / "theirs")
+    assert (worktree.branch, worktree.base) == ("theirs", "main")
+    assert worktrees.containing(shop) is None

@@ -1,0 +1,65 @@
+"""Messages, interrupts and stops for an agent in a real tmux pane."""
+
+import os
+import signal
+
+import pytest
+from support.commands import KOPERTA, eventually, status
+
+from koperta.system import processes, terminals, tmux
+
+
+def test_a_message_is_typed_and_counts_once_the_client_has_reported_it(agents):
+    path = agents.start()
+    assert "as your own input. It has heard you" in agents.koperta("tell", path, "!rm -r .\nPlease")
+    eventually(lambda: agents.noted("request")[1:] == ["Message: !rm -r .\nPlease "])
+    assert agents.noted("added") == ["", ""]
+    assert status(path)["undelivered"] == []
+    assert agents.koperta("log", path).count("rm -r") == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "shown", "text", "why"),
+    [
+        ("send-keys half", "half", "Go on", "half typed"),
+        ("send-keys ?", "1. Yes", "Go on", "something other than its input"),
+        ("copy-mode", "", "Go on", "being scrolled"),
+        ("has-session", "", "Go on\x1b[201~\r", "control characters"),
+    ],
+)
+def test_nothing_is_typed_where_that_is_not_safe(agents, command, shown, text, why):
+    path = agents.start()
+    (pane,) = tmux.panes("")
+    agents.server.run(*command.split())
+    agents.server.sees(pane, shown)
+    said = agents.koperta("tell", path, text)
+    assert "not as your own input" in said and why in said
+    assert "Go on" not in agents.server.run("capture-pane", "-p")
+    assert len(agents.noted("request")) == 1 and not agents.noted("answer")
+    assert len(status(path)["undelivered"]) == 1
+
+
+def test_a_pane_that_has_gone_back_to_its_shell_gets_no_key(agents, monkeypatch):
+    monkeypatch.setenv("PATH", os.path.dirname(KOPERTA), prepend=os.pathsep)
+    pane = agents.server.start("sh", "-i")
+    pane.paste(f"cd {agents.project}; claude -- Fix\n")
+    path = eventually(lambda: status(agents.project).get("state") == "done" and agents.project)
+    assert "It has heard you" in agents.koperta("tell", path, "Whoever started it")
+    agents.until(path, "done")
+    (client,) = terminals.children(pane.pid)
+    os.kill(client, signal.SIGSTOP)
+    agents.server.sees(pane, "Stopped")
+    assert "own input" not in agents.koperta("tell", path, "touch ran")
+    assert "not in the foreground" in agents.koperta("interrupt", path, code=2)
+    assert "touch ran" not in agents.server.run("capture-pane", "-p")
+    os.kill(client, signal.SIGKILL)
+
+
+@pytest.mark.parametrize(("command", "state"), [("interrupt", "done"), ("abort", "aborted")])
+def test_the_running_command_ends_at_once(agents, command, state):
+    path = agents.start("Sleep long", state="running")
+    (pid,) = eventually(lambda: agents.noted("command"))
+    agents.koperta(command, path)
+    eventually(lambda: not processes.is_alive(pid))
+    agents.until(path, state)
+    assert "running nothing" in agents.koperta("interrupt", path, code=5)
