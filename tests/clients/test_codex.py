@@ -3,7 +3,7 @@
 import pytest
 
 from clients.desk import ENTER, TASK
-from clients.turns import FINISHED, escalated, patch
+from clients.turns import FINISHED, escalated, patch, sandboxed
 
 
 @pytest.mark.parametrize("flags", [[], ["exec"]], ids=["window", "exec"])
@@ -43,3 +43,13 @@ def test_a_message_is_heard_with_the_next_request(desk):
     codex.press("Go on", ENTER)
     codex.sees(FINISHED)
     assert desk.codex.has_heard("Mind the invoices")
+
+
+def test_a_long_message_is_heard_whole(desk):
+    words = [f"żółw{number:05}" for number in range(3000)]
+    codex = desk.start_codex("Fixed.", sandboxed("true"), sandboxed("true"))
+    desk.koperta("tell", desk.run(state="done")["path"], " ".join(words))
+    codex.press("Go on", ENTER)
+    codex.sees(FINISHED)
+    desk.until(lambda: not desk.run()["undelivered"])
+    desk.until(lambda: all(word in str(desk.codex.requests[-1]) for word in words))
