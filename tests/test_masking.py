@@ -26,6 +26,7 @@ KEY = "ghp_" + "a1B2c3D4e5" * 4
         ("mysql -u root -p@@ shop", "hunter"),
         ("sshpass -p @@ ssh host", "hunter"),
         ("aws configure set aws_secret_access_key @@", "wJalrXUtnFEMI/K7MDENG"),
+        ("npm config set //host/:_authToken @@", "0a1b2c3d-4e5f"),
         ('{"client_secret": "@@", "a": "b"}', "hunter"),
         ('-d "{\\"password\\":\\"@@\\"}"', "hunter"),
         (

@@ -56,7 +56,11 @@ _SHAPES: tuple[tuple[tuple[str, ...], str], ...] = (
     (("cookie:",), r"""(?i)cookie: ?([\w.-]+=[^"'`$\n]+)"""),
     (_NAME_HINTS, rf"{_NAME}(?:=(?!=)| = (?=[\"'])|\\?[\"']: ?(?=\\?[\"'])){_VALUE}"),
     # After a colon there may be a mere sentence, so the value must have a digit, or be long.
-    (_NAME_HINTS, rf"{_NAME}(?::| =|(?<=_key)) (?=[\"']|\S{{0,11}}\d|\S{{12}})(?=\S{{6}}){_VALUE}"),
+    (
+        _NAME_HINTS,
+        rf"{_NAME}(?::| =|(?<=_key)|(?<=_authToken)) "
+        rf"(?=[\"']|\S{{0,11}}\d|\S{{12}})(?=\S{{6}}){_VALUE}",
+    ),
     (_NAME_HINTS, rf"(?<!\S)-[\w-]{{0,30}}?{_NAME} +(?!-){_VALUE}"),
     (("curl",), r"""\s(?:-[a-zA-Z]{0,4}u ?|--(?:proxy-)?user[ =])["']?[\w.@+-]{0,100}:""" + _VALUE),
     (
