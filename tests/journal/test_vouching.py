@@ -38,7 +38,7 @@ def test_a_dropped_reply_closes_nothing_and_raises_a_banner(either, decision):
     assert open_ids(either) == ["q1"]
     either.add(user_reply("q1", decision))
     assert open_ids(either) == ["q1"]
-    assert banners(either) == ["Written in your name"]
+    assert banners(either) == ["Written in your name, and ignored"]
 
 
 def test_wait_goes_on_past_a_dropped_reply_and_takes_the_real_one(either):
@@ -91,7 +91,7 @@ def test_dropped_words_reach_no_stage(either, action):
     either.add(from_user(action))
     assert stage.messages() == []
     assert status(either.path)["undelivered"] == []
-    assert banners(either) == ["Written in your name"]
+    assert banners(either) == ["Written in your name, and ignored"]
 
 
 def test_history_reads_as_it_did_also_once_its_id_is_used_again(either):

@@ -10,6 +10,7 @@ from koperta.store.base import Unreadable
 from koperta.supervisor.followed import FollowedRun
 
 _MOST_LISTED = 200
+_UNVOUCHED = "Written in your name, and ignored"
 
 
 class RunMessage(NamedTuple):
@@ -45,7 +46,7 @@ def troubles_of(run: FollowedRun) -> Iterator[Trouble]:
         yield Trouble(run, loss, "Lost from the run", loss, loss)
     for entry in settled_unreadable(run):
         if entry.was_question or entry.is_unvouched:
-            title = "Written in your name" if entry.is_unvouched else "A question cannot be read"
+            title = _UNVOUCHED if entry.is_unvouched else "A question cannot be read"
             detail = f"{entry.where}: {entry.why}"
             yield Trouble(run, entry.where, title, detail, Broken(run, entry))
     for alarm in reversed(alarms_of(run.state)[-_MOST_LISTED:]):
