@@ -50,6 +50,19 @@ def test_a_link_in_the_project_leads_to_no_other_file(tmp_path, link, target):
     assert [(p.name, p.read_bytes()) for p in outside.iterdir()] == [(".bashrc", b"export A=1\n")]
 
 
+def test_an_empty_file_with_a_second_name_does_not_become_a_run(tmp_path):
+    (tmp_path / ".profile").touch()
+    (tmp_path / "run.jsonl").hardlink_to(tmp_path / ".profile")
+    assert (send(tmp_path / "run.jsonl"), (tmp_path / ".profile").read_bytes()) == (2, b"")
+
+
+def test_no_run_is_started_where_the_project_would_not_show_it(tmp_path, capfd):
+    home = tmp_path / "refactor-result1"
+    assert (send(home), home.exists()) == (2, False)
+    assert "no folder of messages" in capfd.readouterr().err
+    assert send(home / "komunikacja") == send(home) == 0
+
+
 @posix_only
 def test_a_link_leads_to_no_conversation(converse):
     agent = converse("Fix the VAT")

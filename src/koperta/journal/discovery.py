@@ -103,6 +103,10 @@ def start_run(path: Path, name: str | None = None) -> Location:
         if path.resolve().is_relative_to(found[0].path):
             raise KopertaError(f"{path} is an agent's own conversation. Name its project instead.")
         path, found = found[0].project, []
+    if not (found or name) and _runs_in_home(path.resolve()) is not None:
+        # No search of the project would find a run of koperta's own in there.
+        raise KopertaError(f"{path} has no folder of messages yet. Name that, and it is made.")
+    _require_leave_to_make(path)
     location = found[0] if found else locate(path.resolve() / OWN_FOLDER / _folder_name(name))
     _require_run(location)
     (location.home if location.is_lines else location.path).mkdir(parents=True, exist_ok=True)
@@ -110,6 +114,14 @@ def start_run(path: Path, name: str | None = None) -> Location:
     if ignore.parent.name == OWN_FOLDER and not ignore.exists():
         ignore.write_bytes(b"*\n")
     return location
+
+
+def _require_leave_to_make(path: Path) -> None:
+    """Keep an agent from putting a folder where a file belongs, such as the rules or a ledger."""
+    if path.exists() or (agent := agents.calling_agent()) is None:
+        return
+    if all(path_within(path.resolve(), own) is None for own in (agent.project, Path.cwd())):
+        raise KopertaError(f"{agent.title} may start a run only inside {agent.project}.")
 
 
 def _require_run(location: Location) -> None:
@@ -129,6 +141,8 @@ def _require_run(location: Location) -> None:
                 f"{path} is not a run, so nothing was written. "
                 "A new run's file must be empty or absent, and end in .jsonl."
             )
+        if path.exists() and path.stat().st_nlink > 1:
+            raise KopertaError(f"{path} has a second name (a hard link), so nothing was written.")
         agent = agents.calling_agent()
         if agent and path_within(path, agent.project) is None:
             raise KopertaError(f"{agent.title} may start such a run only inside {agent.project}.")
