@@ -17,9 +17,10 @@ from koperta.store import agents, conversations
 
 # It runs a hook, and then a command behind a second process and with no variable of the client's.
 CLIENT = """
-import subprocess, sys
+import os, subprocess, sys
 program, event, *words = sys.argv[1:]
 subprocess.run([program, "hook", "codex", "--connected", "--timeout", "30"], input=event.encode())
+os.environ["KOPERTA_HOME"] += os.environ.get("OTHER_HOME", "")
 call = "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))"
 sys.exit(subprocess.call([sys.executable, "-c", call, program, *words]))
 """
@@ -51,8 +52,18 @@ def test_an_agent_cannot_act_for_the_user(as_agent, run, words):
     assert "Codex (process" in complaint
 
 
-@pytest.mark.parametrize(("place", "code"), [("shop/new.jsonl", 0), ("new.jsonl", 2)])
-def test_an_agent_makes_a_new_file_only_in_its_project(as_agent, tmp_path, place, code):
+def test_another_state_folder_does_not_hide_the_agent(as_agent, codex, monkeypatch):
+    codex.request()
+    monkeypatch.setenv("OTHER_HOME", "-other")
+    code, _, complaint = as_agent("tell", codex.run.location.path, "Go ahead")
+    assert code == 2 and "Codex (process" in complaint
+    assert "Go ahead" not in codex.stored_text()
+
+
+@pytest.mark.parametrize(
+    ("place", "code"), [("shop/new.jsonl", 0), ("shop/new", 0), ("new.jsonl", 2), ("rules.toml", 2)]
+)
+def test_an_agent_makes_a_new_run_only_in_its_project(as_agent, tmp_path, place, code):
     assert as_agent("send", tmp_path / place, "--from", "a", "--action", "step.progress")[0] == code
     assert (tmp_path / place).exists() == (code == 0)
 
@@ -140,6 +151,7 @@ def test_a_conversation_in_the_project_opens_and_moves_out_when_it_goes_on(claud
     shutil.copytree(ROOT / "demo_logs" / "conversation", project, dirs_exist_ok=True)
     before = claude.run
     claude.tell("Mind the invoices")
+    before.refresh()
     session = before.name.removeprefix("claude-")
     assert "Mind the invoices" in heard(claude.fire("UserPromptSubmit", session_id=session))
     after = claude.run
@@ -147,6 +159,8 @@ def test_a_conversation_in_the_project_opens_and_moves_out_when_it_goes_on(claud
     ids = [message.id for message in before.state.messages]
     assert [message.id for message in after.state.messages][: len(ids)] == ids
     assert not before.location.path.exists()
+    before.refresh()
+    assert before.losses == []
 
 
 def test_a_stored_index_opens(home):

@@ -14,6 +14,7 @@ from koperta.protocol.message import Message, WholeMessage, fields_of, read_mess
 from koperta.protocol.payload import Json
 from koperta.protocol.times import clock_time
 from koperta.run.state import RunState
+from koperta.store import conversations
 from koperta.store.base import Position, Scan, Store, Unreadable
 from koperta.store.folder import FolderStore
 from koperta.store.lines import LinesStore
@@ -214,3 +215,8 @@ class LocalJournal(Journal):
         if not location.is_in_state_folder:
             self.vouching = Vouching(store)
             store.vet = self.vouching.objection
+
+    def _losses(self, before: RunState, after: RunState) -> Iterator[str]:
+        losses = list(super()._losses(before, after))
+        if losses and not conversations.has_moved_from(self.store.path):
+            yield from losses

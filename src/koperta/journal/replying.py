@@ -16,7 +16,7 @@ from koperta.protocol.replies import Target, user_fields
 from koperta.protocol.times import is_iso, write_time
 from koperta.protocol.vocabulary import Decision
 from koperta.run.standing import ABANDONED
-from koperta.store import presence, receipts
+from koperta.store import agents, presence, receipts
 from koperta.store.base import Busy, Scan
 from koperta.store.local import LocalStore
 
@@ -39,6 +39,8 @@ def send(
 
     Raises Closed, Changed or KopertaError.
     """
+    if isinstance(journal.store, LocalStore):
+        agents.require_person_for(journal.store.path)
     fields = user_fields(to, answer, by or login_name())
     fields = sign(fields) if sign else fields
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from koperta import home
 from koperta.errors import KopertaError
+from koperta.store import conversations
 from koperta.system import files, processes
 
 SHELF = "agents"
@@ -48,12 +49,12 @@ def note(agent: RunningAgent) -> None:
                 files.remove(other)
 
 
-def calling_agent() -> RunningAgent | None:
+def calling_agent(state_folder: Path | None = None) -> RunningAgent | None:
     """The nearest connected agent among the processes that started this one."""
-    if not os.path.isdir(home.state_folder() / SHELF):
+    if not os.path.isdir((state_folder or home.state_folder()) / SHELF):
         return None
     for process in processes.ancestors():
-        record = home.read_record(_record_of(process.pid), _FORMAT)
+        record = home.read_record(_record_of(process.pid, state_folder), _FORMAT)
         if record and record.get("identity") == process.identity:
             conversation, project = Path(record["conversation"]), Path(record["project"])
             return RunningAgent(process.pid, record["title"], conversation, project)
@@ -69,5 +70,15 @@ def require_person(command: str) -> None:
         )
 
 
-def _record_of(pid: int) -> Path:
-    return home.state_folder() / SHELF / f"{pid}.json"
+def require_person_for(run: Path) -> None:
+    """As `require_person`, by the records beside a conversation, which no variable can hide."""
+    state_folder = conversations.other_state_folder_of(run)
+    if state_folder and (agent := calling_agent(state_folder)):
+        raise KopertaError(
+            f"Only the user may send this, but {agent.title} (process {agent.pid}) has started "
+            "koperta. Nothing was sent."
+        )
+
+
+def _record_of(pid: int, state_folder: Path | None = None) -> Path:
+    return (state_folder or home.state_folder()) / SHELF / f"{pid}.json"

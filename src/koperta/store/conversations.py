@@ -41,6 +41,19 @@ def project_of(run: Path) -> Path | None:
     return _project_in(run.parent / _PROJECT_FILE)
 
 
+def other_state_folder_of(run: Path) -> Path | None:
+    """The state folder that keeps this conversation, if the environment names another one."""
+    folder = run.resolve().parent
+    is_conversation = folder.parent.name == SHELF and (folder / _PROJECT_FILE).exists()
+    return folder.parent.parent if is_conversation and folder.parent != shelf() else None
+
+
+def has_moved_from(run: Path) -> bool:
+    """Whether release 0.2 kept a conversation at this path, which now goes on elsewhere."""
+    place = find(run.name)
+    return place is not None and place.project == run.parent.parent and place.folder.is_dir()
+
+
 def find(name: str) -> Place | None:
     """The place that the conversation of this name was given."""
     entry = home.read_record(home.state_folder() / SHELF / _INDEX / name, _FORMAT) or {}
