@@ -9,8 +9,8 @@ from collections.abc import Callable, Collection
 from contextlib import ExitStack
 
 from koperta.checkpoints.triggers import request_for
-from koperta.client.reply import Reply
-from koperta.errors import Aborted, Closed, KopertaError, TimedOut, WriteFailed
+from koperta.client.reply import Reply, reply_in
+from koperta.errors import Closed, KopertaError, TimedOut, WriteFailed
 from koperta.journal.journal import POLL, LocalJournal
 from koperta.journal.vouching import advice_on
 from koperta.journal.writing import write
@@ -271,23 +271,25 @@ class Prompt:
         Raises Aborted, TimedOut or Closed. Any way out but a reply withdraws the question, unless
         it has a key.
         """
-        return _unless_aborted(self._asking.wait(timeout))
+        return reply_in(self._asking.wait(timeout))
 
     async def wait_async(self, timeout: float | None = None) -> Reply:
         """As `wait`. Cancelling the task withdraws the question."""
         import asyncio
 
+        from koperta.threads import off_loop
+
         deadline = None if timeout is None else time.monotonic() + timeout
         try:
-            while (reply := await asyncio.to_thread(self._asking.poll)) is None:
+            while (reply := await off_loop(self._asking.poll)) is None:
                 if deadline is not None and time.monotonic() >= deadline:
-                    await asyncio.to_thread(self._asking.stop_waiting, timed_out=True)
+                    await off_loop(self._asking.stop_waiting, timed_out=True)
                 else:
                     await asyncio.sleep(POLL)
         except BaseException:
             self._asking.stop_waiting()
             raise
-        return _unless_aborted(reply)
+        return reply_in(reply)
 
     def withdraw(self) -> None:
         """Take the question back, from any thread. A `wait` in progress raises Closed."""
@@ -295,10 +297,3 @@ class Prompt:
 
     def __bool__(self) -> bool:
         raise TypeError("A Prompt is not an answer. Call wait() on it.")
-
-
-def _unless_aborted(message: WholeMessage) -> Reply:
-    reply = Reply._of(message)
-    if reply.decision is Decision.ABORTED:
-        raise Aborted(reply.text)
-    return reply

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
+from koperta.errors import Aborted
 from koperta.protocol.answer import read_result
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.vocabulary import YES, Decision
@@ -30,16 +31,19 @@ class Reply:
     def __bool__(self) -> bool:
         return self.decision in YES
 
-    @classmethod
-    def _of(cls, message: WholeMessage) -> Self:
-        assert message.verdict is not None
-        result = read_result(message)
-        return cls(
-            decision=result.decision,
-            text=message.verdict.answer,
-            values=result.values,
-            note=result.note,
-            edited=result.edited,
-            mode=result.mode,
-            envelope=message.fields,
-        )
+
+def reply_in(message: WholeMessage) -> Reply:
+    """An abort is no answer, so it raises Aborted."""
+    assert message.verdict is not None
+    result = read_result(message)
+    if result.decision is Decision.ABORTED:
+        raise Aborted(message.verdict.answer)
+    return Reply(
+        decision=result.decision,
+        text=message.verdict.answer,
+        values=result.values,
+        note=result.note,
+        edited=result.edited,
+        mode=result.mode,
+        envelope=message.fields,
+    )

@@ -66,11 +66,8 @@ class LinesStore(LocalStore):
 
     @property
     def progress(self) -> float | None:
-        return (
-            min(1.0, self._starts[-1] / max(1, self._size))
-            if self._is_behind or self._is_dirty
-            else None
-        )
+        has_backlog = self._is_behind or self._is_dirty
+        return min(1.0, self._starts[-1] / max(1, self._size)) if has_backlog else None
 
     def mark_dirty(self, names: Collection[str]) -> None:
         if self._name in names:

@@ -7,7 +7,7 @@ import hashlib
 import platform
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,11 +31,9 @@ def _lock_path(store: "LocalStore", message_id: str) -> Path:
     return store.lock_path(f"asker-{_tag(message_id)}")
 
 
-@contextmanager
-def attending(store: "LocalStore", message_id: str) -> Iterator[None]:
+def attending(store: "LocalStore", message_id: str) -> AbstractContextManager[None]:
     """Show that someone waits for the answer to this request, until the block ends."""
-    with _holding_a_mark(_lock_path(store, message_id)):
-        yield
+    return _holding_a_mark(_lock_path(store, message_id))
 
 
 @contextmanager
@@ -48,11 +46,9 @@ def _holding_a_mark(path: Path) -> Iterator[None]:
             files.remove(path)
 
 
-@contextmanager
-def handing_over(store: "LocalStore", message_id: str) -> Iterator[None]:
+def handing_over(store: "LocalStore", message_id: str) -> AbstractContextManager[None]:
     """Show that this process has a message of the user's in hand, until the block ends."""
-    with _holding_a_mark(store.lock_path(f"taker-{_tag(message_id)}")):
-        yield
+    return _holding_a_mark(store.lock_path(f"taker-{_tag(message_id)}"))
 
 
 def taker_was_killed(store: "LocalStore", message_id: str) -> bool:
