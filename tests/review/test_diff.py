@@ -19,11 +19,11 @@ def side(lines, *roles):
 
 @given(TEXTS, TEXTS, st.sampled_from([4, 3000]))
 def test_a_whole_diff_holds_both_texts(old, new, window):
-    usual, matching._WINDOW = matching._WINDOW, window
+    usual, matching._WINDOW_LINES = matching._WINDOW_LINES, window
     try:
         lines = DiffLines(Difference("\n".join(old), "\n".join(new)), is_whole=True)
     finally:
-        matching._WINDOW = usual
+        matching._WINDOW_LINES = usual
     assert side(lines, "context", "removed") == old
     assert side(lines, "context", "added") == new
 

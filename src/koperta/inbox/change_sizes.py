@@ -12,7 +12,7 @@ from koperta.supervisor.local_run import LocalRun
 from koperta.threads import off_loop
 
 _MOST_RUNS = 10  # Each takes git and a diff.
-_PAUSE = 0.3  # seconds before each, as frames and keys come first
+_PAUSE_S = 0.3  # Frames and keys come before each measuring.
 
 
 class ChangeSize(NamedTuple):
@@ -47,7 +47,7 @@ class ChangeSizes:
         """Measure what is wanted, until this is cancelled."""
         while True:
             await self._has_work.wait()
-            await asyncio.sleep(_PAUSE)
+            await asyncio.sleep(_PAUSE_S)
             run = next((run for run in self._wanted if not self._is_known(run)), None)
             if run is None:
                 self._has_work.clear()

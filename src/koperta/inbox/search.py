@@ -12,7 +12,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.text import search_form
 from koperta.threads import off_loop
 
-_SLICE = 0.04  # seconds of searching between two showings of what was found
+_SLICE_S = 0.04  # What was found is shown this often.
 
 
 class Matches:
@@ -106,7 +106,7 @@ def _search_a_while(
             words[message] = run.words_of(message)
         return words[message]
 
-    deadline = time.monotonic() + _SLICE
+    deadline = time.monotonic() + _SLICE_S
     progress = []
     for matches in due:
         messages, position, found = matches.state.messages, matches.searched, []

@@ -8,7 +8,7 @@ from koperta.inbox.inbox import Inbox
 from koperta.inbox.visit import Bookmark, Visit
 from koperta.threads import off_loop
 
-_PAUSE = 2.0  # seconds between two savings
+_SAVING_PAUSE_S = 2.0
 
 
 class VisitKeeper:
@@ -23,7 +23,7 @@ class VisitKeeper:
 
     async def keep(self) -> None:
         while True:
-            await asyncio.sleep(_PAUSE)
+            await asyncio.sleep(_SAVING_PAUSE_S)
             self._unsaved |= self._unseen.take_bookmarks()
             if self._unsaved or self._saved_input != self._user.last_input:
                 self._saved_input = self._user.last_input

@@ -153,7 +153,7 @@ def _question(number: int, record: PromptRecord, absence: Absence) -> Iterator[s
     yield "\n".join(f"- {_inline(question.text)}" for question in prompt.questions)
     why = standing.why_closed(record, absence)
     if record.closed_by:
-        why = why.removesuffix(f" ({record.closed_by.id})")  # an id means nothing to a reader
+        why = why.removesuffix(f" ({record.closed_by.id})")  # An id means nothing to a reader.
     yield f"The user did not answer: {_inline(why)}." if why else f"Open{_since(request.time)}."
 
 

@@ -31,9 +31,9 @@ from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.screen import BaseScreen
 
 _PLAYER_STEP = 0.1
-_FIRST_LOOK = 0.1  # seconds for which the first frame may wait for the runs
-_TYPING_PAUSE = 0.5  # seconds
-_PAUSE_WHILE_READING = 0.15  # seconds; a frame for each of 2,000 runs would take minutes
+_FIRST_LOOK_S = 0.1  # The first frame may wait this long for the runs.
+_TYPING_PAUSE_S = 0.5
+_PAUSE_WHILE_READING_S = 0.15  # A frame for each of 2,000 runs would take minutes.
 _PROMPT_MODULES = (
     "koperta.ui.prompt.screen",
     "koperta.review.collect.gather",
@@ -73,7 +73,7 @@ class KopertaApp(InputApp):
         following = self.session.supervisor.start(schedule, self._runs_changed.set)
         self._following = asyncio.wrap_future(following)
         self._following.add_done_callback(lambda _: self._runs_changed.set())
-        deadline = time.perf_counter() + _FIRST_LOOK
+        deadline = time.perf_counter() + _FIRST_LOOK_S
         while not self._has_something_to_show and time.perf_counter() < deadline:
             await asyncio.sleep(0.002)
         self.session.supervisor.make_way()
@@ -124,7 +124,7 @@ class KopertaApp(InputApp):
             self._runs_changed.clear()
             self.sync()
             if self.session.supervisor.progress is not None:
-                await asyncio.sleep(_PAUSE_WHILE_READING)
+                await asyncio.sleep(_PAUSE_WHILE_READING_S)
         self._following.result()
 
     def on_unmount(self) -> None:
@@ -168,7 +168,7 @@ class KopertaApp(InputApp):
     def _is_busy(self) -> bool:
         """Whether runs are being read or keys pressed, which work in a thread would slow."""
         user = self.session.inbox.user
-        is_typing = user.has_acted and user.acted_within(_TYPING_PAUSE)
+        is_typing = user.has_acted and user.acted_within(_TYPING_PAUSE_S)
         return is_typing or self.session.supervisor.progress is not None
 
     def _play(self) -> None:

@@ -19,8 +19,8 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.threads import off_loop
 from koperta.web import rendering
 
-_PAUSE_WHILE_READING = 0.15  # seconds
-_LONGEST_WAIT = 20.0  # seconds that a request waits for its run to be read
+_PAUSE_WHILE_READING_S = 0.15
+_LONGEST_WAIT_S = 20.0  # A request waits this long for its run to be read.
 
 
 class Following:
@@ -66,7 +66,7 @@ class Following:
             self._runs_changed.clear()
             self._update()
             if self.inbox.supervisor.progress is not None:
-                await asyncio.sleep(_PAUSE_WHILE_READING)
+                await asyncio.sleep(_PAUSE_WHILE_READING_S)
 
     async def _tick(self) -> None:
         await off_loop(rendering.warm_up)
@@ -96,7 +96,7 @@ class Following:
 
     async def _until(self, condition: Callable[[], bool]) -> None:
         with suppress(TimeoutError):
-            async with asyncio.timeout(_LONGEST_WAIT):
+            async with asyncio.timeout(_LONGEST_WAIT_S):
                 while not (condition() or self.is_ending):
                     await self.updated.wait()
 

@@ -20,9 +20,9 @@ from koperta.store import files
 from koperta.system.paths import native_path, path_within
 from koperta.text import counted
 
-MOST_READ = 200  # files of one call
-_LONGEST_RESULT = 4 * MAX_BYTES  # characters
-_MOST_APPLIED = 500  # replacements in one file; each is a pass over it
+MOST_READ = 200  # This many files of one call are read.
+_MOST_CHARACTERS = 4 * MAX_BYTES
+_MOST_REPLACEMENTS = 500  # Each is a pass over the file.
 _TOO_MUCH = "The call changes too much to read it all"
 _AS_DELETION = {"deleted": True, "hunks": "", "moved_to": None}
 _NO_FOLDER = "koperta cannot tell which folder it is in"
@@ -37,7 +37,7 @@ class _Present(NamedTuple):
     name: str
     text: str | None = None  # None if there is no file, or it cannot be shown
     digest: str = ""
-    problem: str = ""  # why a file that may be there cannot be shown
+    problem: str = ""  # It says why a file that may be there cannot be shown.
     encoding: str = "utf-8"  # This is "utf-8-sig" or "utf-16" after a mark, and empty for another.
 
 
@@ -48,7 +48,7 @@ def proposed_files(
 
     `withheld` names files that are not to be read, each with the rest of a sentence that says why.
     """
-    disk = _Disk(project, call.folder, budget // 2)  # each is held twice, before and after
+    disk = _Disk(project, call.folder, budget // 2)  # Each file is held before and after.
     for name, why in (withheld or {}).items():
         disk.leave(_Present(name), None, f"It {why}")
     return tuple(_proposed(change, disk) for change in call.file_changes)
@@ -166,7 +166,7 @@ def _move_remarks(source: _Present, target: _Present) -> list[str]:
 
 def _written(change: FileChange, present: _Present) -> str | None:
     """The file's text after the change. None if there will be none, or it cannot be told."""
-    if change.deleted or len(change.replacements) > _MOST_APPLIED:
+    if change.deleted or len(change.replacements) > _MOST_REPLACEMENTS:
         return None
     if change.content is not None:
         return _replaced(change.content, change.replacements)
@@ -178,7 +178,7 @@ def _written(change: FileChange, present: _Present) -> str | None:
     mark = "" if present.encoding == "utf-8" else "\ufeff"
     text, after = mark + (present.text or ""), None
     if not change.hunks:
-        after = edits.edited(text, change.replacements, _LONGEST_RESULT)
+        after = edits.edited(text, change.replacements, _MOST_CHARACTERS)
     elif present.text is not None:
         with suppress(UnclearPatch):
             after = patched(text, read_hunks(change.hunks))
@@ -205,7 +205,7 @@ def _replaced(text: str | None, replacements: Sequence[Replacement]) -> str | No
             old, new = old.replace("\n", "\r\n"), new.replace("\n", "\r\n")
         count = text.count(old)
         fits = count == 1 or (count > 1 and replacement.everywhere)
-        if not fits or len(text) + count * (len(new) - len(old)) > _LONGEST_RESULT:
+        if not fits or len(text) + count * (len(new) - len(old)) > _MOST_CHARACTERS:
             return None
         text = text.replace(old, new)
     return text

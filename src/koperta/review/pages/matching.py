@@ -12,13 +12,13 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-MOST_COMPARED = 100_000  # lines on a side, between the first and the last difference
-_WINDOW = 3000  # lines on a side; about 5 ms
-_MOST_PAIRED = 120  # lines; in a longer edit they are paired by position
+MOST_COMPARED = 100_000  # A side may have this many lines between its first and last difference.
+_WINDOW_LINES = 3000  # So many on each side take about 5 ms.
+_MOST_PAIRED_LINES = 120  # Those of a longer edit are paired by position.
 _ALIKE = 0.6
 _WORD = re.compile(r"\w+|\s+|.")
 
-Span = tuple[int, int]  # a start and an end
+Span = tuple[int, int]  # It has a start and an end.
 
 
 class Edit(NamedTuple):
@@ -81,7 +81,7 @@ def _slid(edit: Edit, before: Sequence[str], after: Sequence[str], earliest: int
 
 
 def _matches(old: list[str], new: list[str]) -> Iterator[_Match]:
-    old_at = at = length = 0  # the match that is growing ends here
+    old_at = at = length = 0  # The match that is growing ends here.
     for old_index, index in _anchors(old, new):
         if old[old_at:old_index] == new[at:index]:
             length += index - at + 1
@@ -102,8 +102,8 @@ def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
     places = {line: i for i, line in enumerate(new) if counts[line] == 1 == old_counts[line]}
     pairs = [(old_index, places[line]) for old_index, line in enumerate(old) if line in places]
     if all(one[1] < following[1] for one, following in pairwise(pairs)):
-        return pairs  # no line has moved, as in most edits
-    ends: list[int] = []  # for each length of run, the pair that ends the best one so far
+        return pairs  # No line has moved, as in most edits.
+    ends: list[int] = []  # For each length of run, this has the pair that ends the best one so far.
     previous: list[int] = []
     for number, (_, index) in enumerate(pairs):
         length = bisect_left(ends, index, key=lambda end: pairs[end][1])
@@ -121,26 +121,26 @@ def _window_matches(old: list[str], new: list[str], region: Edit) -> Iterator[_M
     old_at, old_end, at, end = region
     if set(old[old_at:old_end]).isdisjoint(new[at:end]):
         return
-    from rapidfuzz.distance import Indel  # slow to import, and most prompts have no diff
+    from rapidfuzz.distance import Indel  # It is slow to import, and most prompts have no diff.
 
     while old_at < old_end and at < end:
         codes: dict[str, int] = {}  # rapidfuzz would take two lines with one hash for the same
         old_window, window = (
             [
                 codes.setdefault(line, len(codes))
-                for line in lines[start : min(start + _WINDOW, stop)]
+                for line in lines[start : min(start + _WINDOW_LINES, stop)]
             ]
             for lines, start, stop in ((old, old_at, old_end), (new, at, end))
         )
-        is_last = old_at + _WINDOW >= old_end and at + _WINDOW >= end
+        is_last = old_at + _WINDOW_LINES >= old_end and at + _WINDOW_LINES >= end
         old_step, step = len(old_window), len(window)
         for block in Indel.opcodes(old_window, window).as_matching_blocks()[:-1]:
             # Near a window's far edge, a line's true partner may lie beyond it.
-            if not is_last and max(block.a, block.b) > _WINDOW // 2:
+            if not is_last and max(block.a, block.b) > _WINDOW_LINES // 2:
                 old_step, step = block.a, block.b
                 break
             yield _Match(old_at + block.a, at + block.b, block.size)
-            if not is_last and max(block.a, block.b) + block.size > _WINDOW // 2:
+            if not is_last and max(block.a, block.b) + block.size > _WINDOW_LINES // 2:
                 old_step, step = block.a + block.size, block.b + block.size
                 break
         old_at, at = old_at + old_step, at + step
@@ -150,7 +150,7 @@ def paired_lines(removed: Sequence[str], added: Sequence[str]) -> dict[int, int]
     """For each removed line that came back in a new form, the index of that form."""
     if not removed or not added:
         return {}
-    if len(removed) + len(added) > _MOST_PAIRED:
+    if len(removed) + len(added) > _MOST_PAIRED_LINES:
         return {index: index for index in range(min(len(removed), len(added)))}
     from rapidfuzz.distance import Indel
 
@@ -160,14 +160,14 @@ def paired_lines(removed: Sequence[str], added: Sequence[str]) -> dict[int, int]
         for index, new in enumerate(added)
     ]
     pairs: dict[int, int] = {}
-    for score, old_index, index in sorted(scores):  # the most alike first
+    for score, old_index, index in sorted(scores):  # The most alike come first.
         if -score < _ALIKE:
             break
         # Two pairs may neither share a line nor cross.
         if all((old_index - one) * (index - other) > 0 for one, other in pairs.items()):
             pairs[old_index] = index
     if len(removed) == len(added) and all(one == other for one, other in pairs.items()):
-        return {index: index for index in range(len(added))}  # each was edited in its place
+        return {index: index for index in range(len(added))}  # Each was edited in its place.
     return dict(sorted(pairs.items()))
 
 
@@ -185,9 +185,9 @@ def changed_words(line: str, other: str) -> list[Span]:
         if step.tag == "equal" or start == end:
             continue
         if start == 0 and line[:end].isspace() and line.split() != other.split():
-            continue  # a new indent is plain to see, and would outshine the words
+            continue  # A new indent is plain to see, and would outshine the words.
         if spans and not line[spans[-1][1] : start].strip():
-            start = spans.pop()[0]  # one mark over several words is calmer than one on each
+            start = spans.pop()[0]  # One mark over several words is calmer than one on each.
         spans.append((start, end))
     changed = sum(len(line[start:end].strip()) for start, end in spans)
     return spans if changed <= 0.75 * len(line.strip()) or len(words) < 4 else []

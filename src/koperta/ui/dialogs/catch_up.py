@@ -14,7 +14,7 @@ from koperta.ui.render.rows import BLANK, Row, row
 from koperta.ui.render.words import STATES
 from koperta.ui.run.feed_rows import look_of
 
-_MOST_LISTED = 300  # items under one heading
+_MOST_PER_HEADING = 300
 _NOT_ALL = "Some messages are still being read. Open this again in a moment to see all."
 
 
@@ -37,9 +37,9 @@ def catch_up_rows(
         if not items:
             continue
         yield row((title, style))
-        if len(items) > _MOST_LISTED:
-            yield row((f"  The last {_MOST_LISTED} of {len(items):,}:", "muted"))
-        for item in items[-_MOST_LISTED:]:
+        if len(items) > _MOST_PER_HEADING:
+            yield row((f"  The last {_MOST_PER_HEADING} of {len(items):,}:", "muted"))
+        for item in items[-_MOST_PER_HEADING:]:
             yield from _item_rows(item, open_prompts.get(item.message) or item, item in cut_short)
         yield BLANK
 

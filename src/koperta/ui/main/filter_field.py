@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from koperta.ui.widgets.fields import LineField
 
 _EXAMPLE = "words, from:etap2, action:test.*, -status:done"
-_LONGEST = 1000  # characters
+_MOST_CHARACTERS = 1000
 
 
 class FilterField:
@@ -39,7 +39,7 @@ class FilterField:
                 placeholder=_EXAMPLE, compact=True, select_on_focus=False, id="filter"
             )
             await self._screen.mount(self._field, before=self._above)
-        self._field.value = one_line(text, _LONGEST)
+        self._field.value = one_line(text, _MOST_CHARACTERS)
         self._field.cursor_position = len(self._field.value)
         self._field.display = True
         self._screen.set_focus(self._field)

@@ -13,7 +13,7 @@ from koperta.text import counted, one_line, to_json, visible
 from koperta.ui.render.rows import Row, padded, row, wrapped
 
 _MOST_ROWS = 3000
-_LONGEST_VALUE = 100_000  # characters
+_MOST_CHARACTERS = 100_000
 _LONGEST_KEY = 400
 _CUT = "… and more, which the raw JSON shows."
 _NARROWEST_COLUMN = 12
@@ -36,7 +36,7 @@ def _is_branch(value: object) -> bool:
 
 def _scalar(value: object) -> tuple[str, str]:
     if isinstance(value, str) and value:
-        return visible(value[:_LONGEST_VALUE]) + _CUT * (len(value) > _LONGEST_VALUE), ""
+        return visible(value[:_MOST_CHARACTERS]) + _CUT * (len(value) > _MOST_CHARACTERS), ""
     return to_json(value), "accent" if isinstance(value, int | float) else "muted"
 
 

@@ -14,7 +14,7 @@ from textual._xterm_parser import XTermParser
 from textual.drivers import win32
 from textual.message import Message
 
-assert sys.platform == "win32"  # so that type checks for other platforms pass over the rest
+assert sys.platform == "win32"  # This makes type checks for other platforms pass over the rest.
 
 _KEY_EVENT = 0x0001
 _RESIZE_EVENT = 0x0004
@@ -23,7 +23,7 @@ _TICK_MILLISECONDS = 100
 
 
 class ConsoleReader(win32.EventMonitor):
-    process_event: Callable[[Message], None]  # the driver takes more than Textual declares
+    process_event: Callable[[Message], None]  # The driver takes more than Textual declares.
 
     def run(self) -> None:
         parser = XTermParser()

@@ -17,7 +17,7 @@ from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder, Choices, Label, Pane, set_border_titles
 from koperta.ui.widgets.row_loader import RowLoader
 
-_REST = 50  # times as long as a building took, before the next
+_REST = 50  # The pause after making the rows is this many times as long as that took.
 
 
 class View(BaseScreen):
