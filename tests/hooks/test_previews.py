@@ -8,8 +8,8 @@ from support.commands import eventually
 from support.conversations import RECORDED
 from support.previews import call_of, edit_is_foreseen, patch_is_foreseen
 
+from koperta.marks import marks_of
 from koperta.review.collect.proposed import proposed_files
-from koperta.review.marks import marks_of
 from koperta.review.model import BUDGET
 
 PATCH = "*** Begin Patch\n*** Update File: a.txt\n@@\n-one\n+two\n*** End Patch"

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.platforms import link
 
+from koperta.marks import Risk, command_spans, marks_of
 from koperta.protocol.prompts import ToolCall
-from koperta.review.marks import Risk, command_spans, marks_of
 
 
 def tool_call(tool, folder, command="", arguments=None, file_changes=()):

@@ -5,10 +5,10 @@ from functools import partial
 from itertools import groupby
 
 from koperta.approval.sheet import Sheet, SheetLine
+from koperta.marks import Mark, command_spans
 from koperta.protocol.payload import OWN_KEY, Json
 from koperta.protocol.prompts import ToolCall
 from koperta.review.file_text import language_of
-from koperta.review.marks import Mark, command_spans
 from koperta.review.model import Material, ProposedFile
 from koperta.review.pages.diff import DiffLines, difference
 from koperta.review.pages.lines import SplitText

@@ -79,8 +79,8 @@ def _gist(verb: str, text: str, marks: tuple[str, ...] = ()) -> Gist:
 
 def _tool_call_gist(request: WholeMessage, checkout: Path | None) -> Gist | None:
     # These are imported here, as they would slow the launch on a run that has no tool calls.
+    from koperta.marks import marks_of
     from koperta.protocol.prompts import ToolCall, read_prompt
-    from koperta.review.marks import marks_of
 
     if not isinstance(call := read_prompt(request), ToolCall):
         return None

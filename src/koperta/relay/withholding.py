@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from koperta.marks.places import is_named_like_a_secret
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.review.collect.proposed import proposed_files
 from koperta.review.git import bases
 from koperta.review.git.repository import Repository
-from koperta.review.marks.places import is_named_like_a_secret
 from koperta.review.model import Comparison, Document, Excerpt, Material
 from koperta.store.checkout import checkout_of
 from koperta.supervisor.local_run import LocalRun

@@ -12,8 +12,8 @@ from itertools import chain
 from typing import Literal
 
 from koperta.errors import KopertaError
+from koperta.marks import Mark
 from koperta.protocol.message import WholeMessage, digest_of
-from koperta.review.marks import Mark
 from koperta.text import to_json
 
 FORMAT = 1

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 
+from koperta.marks import marks_of
 from koperta.protocol import payload
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import Json
@@ -26,7 +27,6 @@ from koperta.review.collect.proposed import proposed_files
 from koperta.review.collect.work import Work
 from koperta.review.file_text import split_lines, with_lf
 from koperta.review.git.bases import checkout_of
-from koperta.review.marks import marks_of
 from koperta.review.model import (
     BUDGET,
     MOST_CHANGES,

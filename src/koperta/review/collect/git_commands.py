@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from koperta.marks.programs import program_name
+from koperta.marks.script import Script
+from koperta.marks.syntax import SyntaxTree
 from koperta.protocol.prompts import ToolCall
 from koperta.review.git.repository import Repository
 from koperta.review.git.working_tree import WorkingTree
-from koperta.review.marks.programs import program_name
-from koperta.review.marks.script import Script
-from koperta.review.marks.syntax import SyntaxTree
 from koperta.review.model import GitPreview
 from koperta.system.git import GitFailed, ask_git, split_records, try_git
 from koperta.system.paths import native_path

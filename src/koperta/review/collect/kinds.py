@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from koperta.marks.places import settings_label
 from koperta.review.collect.declared import in_order
 from koperta.review.git.repository import Repository
-from koperta.review.marks.places import settings_label
 from koperta.review.model import Change
 from koperta.system.git import GitFailed
 

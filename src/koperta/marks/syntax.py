@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-from koperta.review.marks.mark import Span
+from koperta.marks.mark import Span
 
 # The parser cannot be interrupted, and its recovery from an error is quadratic in the number of
 # pipes, here-documents and arrays. So the input is bounded instead.

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from koperta.review.marks import programs, secrets, wrappers
-from koperta.review.marks.mark import Mark, Risk, Span
-from koperta.review.marks.places import Places
-from koperta.review.marks.script import Invocation, Script, Word
-from koperta.review.marks.syntax import SyntaxTree
-from koperta.review.marks.wrappers import InnerScript
+from koperta.marks import programs, secrets, wrappers
+from koperta.marks.mark import Mark, Risk, Span
+from koperta.marks.places import Places
+from koperta.marks.script import Invocation, Script, Word
+from koperta.marks.syntax import SyntaxTree
+from koperta.marks.wrappers import InnerScript
 
 MAX_DEPTH = 8
 MAX_WORDS = 1000

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PureWindowsPath
 
 from koperta import home
-from koperta.review.marks.mark import Mark, Risk, Span
+from koperta.marks.mark import Mark, Risk, Span
 from koperta.system.paths import native_path
 
 MAX_PATH_LENGTH = 1024

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from koperta.review.marks.mark import Mark, Risk
+from koperta.marks.mark import Mark, Risk
 
 # These have letters that pass for each other's. Others, such as Han, often touch Latin words.
 _LOOK_ALIKE = frozenset(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from koperta.review.marks.mark import Mark, Risk
+from koperta.marks.mark import Mark, Risk
 
 _KEY = re.compile(
     r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
-from koperta.review.marks.mark import Risk
+from koperta.marks.mark import Risk
 
 Finding = tuple[Risk, str]
 

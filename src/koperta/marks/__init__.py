@@ -11,12 +11,12 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from koperta.review.marks import secrets
-from koperta.review.marks.alphabets import mixed_script_marks
-from koperta.review.marks.commands import CommandReader
-from koperta.review.marks.mark import Mark, Risk
-from koperta.review.marks.places import Places
-from koperta.review.marks.syntax import MAX_CHARACTERS, StyledSpan, command_spans
+from koperta.marks import secrets
+from koperta.marks.alphabets import mixed_script_marks
+from koperta.marks.commands import CommandReader
+from koperta.marks.mark import Mark, Risk
+from koperta.marks.places import Places
+from koperta.marks.syntax import MAX_CHARACTERS, StyledSpan, command_spans
 from koperta.text import one_line
 
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from koperta.review.marks.mark import Span
-from koperta.review.marks.syntax import SyntaxTree
+from koperta.marks.mark import Span
+from koperta.marks.syntax import SyntaxTree
 
 _WORDS = frozenset({"word", "string", "raw_string", "ansi_c_string", "concatenation"})
 _SUBSHELLS = frozenset({"subshell", "command_substitution", "process_substitution"})

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from koperta.review.marks.script import Word
+from koperta.marks.script import Word
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "su"})
 WINDOWS_SHELLS = frozenset({"pwsh", "powershell", "cmd"})
