@@ -88,10 +88,10 @@ async def test_always_adds_a_rule_unless_the_command_was_edited(run, edit):
     run.add(tool_call(edits="command"))
     async with first_prompt(run) as prompt:
         show(prompt, at=1)
-        prompt.choose(Decision.APPROVED, at=2, always=True)
+        prompt.choose(Decision.APPROVED, at=2, always=prompt.always_choices[0])
         prompt.draft.edited = edit
         sent = await prompt.send(at=3)
-    assert bool(sent.rule_name) == rules_path().exists() == (not edit)
+    assert bool(sent.always) == rules_path().exists() == (not edit)
 
 
 async def test_a_read_only_prompt_sends_nothing(run):

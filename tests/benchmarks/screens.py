@@ -9,7 +9,7 @@ from statistics import median
 
 from probe import Probe
 from table import in_turns, p95, report, report_wait
-from workload import approval, envelope, lnav_settings, plan, resume
+from workload import approval, envelope, lnav_settings, many_rules, plan, resume, tool_call
 
 from koperta.system.locks import holding
 
@@ -217,3 +217,22 @@ def _waits_on_a_lock(bench, program):
         probe.send(SEND)
         probe.rest(0.2)
         yield probe.key_delay(HELP, "In a prompt")
+
+
+def rules(bench):
+    """No rule fits, which is the most work. A prompt is counted only once it has been judged."""
+    run, path = bench.fresh(0, ".jsonl"), bench.folder / "home" / "rules.toml"
+    run.add(*(tool_call(n, f"git log -{n} --oneline | tail -{n}") for n in range(200)))
+    path.parent.mkdir(exist_ok=True)
+
+    def launch_with(text):
+        if text:
+            path.write_text(text)
+        with Probe(bench.programs[0], run.path) as probe:
+            shown = probe.until("1 of 200") - probe.started
+        path.unlink(missing_ok=True)
+        return shown
+
+    text = many_rules(2000, run.path.parent)
+    ours, theirs = in_turns(9, partial(launch_with, text), partial(launch_with, ""))
+    report("Launch to 200 waiting prompts with 2,000 rules", [ours], theirs, "no rules", 1.5)

@@ -38,6 +38,24 @@ def approval(number, marker, **changes):
     return envelope(number, marker, **asks, status="needs_user", requires_user_ack=True) | changes
 
 
+def tool_call(number, command):
+    payload = {"tool": "Bash", "tool_input": {"command": command}}
+    return approval(number, f"c{number}", payload=payload)
+
+
+def many_rules(count, project):
+    """Of every five, two are prefixes, two exact calls, and one rejects by a word."""
+    kinds = (
+        'prefix = "git task{n}"\nproject = "{project}"\ndecide = "approve"',
+        'prefix = "tool{n} check"\nfilters = true\ndecide = "approve"',
+        'command = "make target{n}"\nproject = "{project}"\nfolder = "."\ndecide = "approve"',
+        'tool = "WebFetch"\narguments = \'{{"url": "page{n}"}}\'\ndecide = "approve"',
+        'when = "word{n}"\ndecide = "reject"',
+    )
+    tables = (kinds[n % len(kinds)].format(n=n, project=project) for n in range(count))
+    return "".join(f'[[rule]]\nname = "r{n}"\n{table}\n\n' for n, table in enumerate(tables))
+
+
 def resume(number, request_id):
     resumes = {"type": "dispatch", "from": "orkiestrator", "to": "etap2", "action": "stage.resume"}
     return envelope(number, f"r{number}", **resumes, status="in_progress", corr_id=request_id)

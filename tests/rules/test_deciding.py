@@ -65,6 +65,20 @@ def test_a_stopped_countdown_decides_nothing_while_another_runs_out(run, rules):
     assert run.decisions() == [("untouched", "approved")]
 
 
+def test_a_new_always_settles_what_was_put_off_but_no_stopped_countdown(run, rules):
+    late = rule("late", prefix="ls", decide="approve", after=600)
+    rules(late)
+    run.add(tool_call("put-off", "pytest -x"), tool_call("stopped", "ls"), tool_call("other", "id"))
+    with ruled(run.path) as applied:
+        for name in ("put-off", "stopped"):
+            applied.engine.stop_countdown(*applied.queued(name))
+        rules("".join(rule(p, prefix=p, decide="approve") for p in ("pytest", "ls")))
+        applied.engine.take_in_new_rules()
+        applied.until(lambda: any(ruling.rule for ruling in applied.rulings))
+        assert applied.engine.countdown(*applied.queued("stopped")) is None
+    assert run.decisions() == [("put-off", "approved")]
+
+
 def test_a_draft_from_another_app_keeps_rules_away(run, rules):
     rules(rule(when="action:*", decide="approve"))
     run.add(approval())

@@ -7,7 +7,7 @@ from support.rules import rule
 from koperta.errors import KopertaError
 from koperta.rules.book import RuleBook
 from koperta.rules.rule import Rule
-from koperta.rules.rules_file import add_rule, remove_rule
+from koperta.rules.rules_file import add_rules, as_toml, remove_rule
 
 SOUND = rule("sound", when="action:*", decide="ack")
 
@@ -37,6 +37,14 @@ def book_of(path):
         (rule(command=["ls"], decide="approve"), "`command` must be text"),
         (rule(command="ls", decide="approve", project="shop"), "`project` must be a full path"),
         (rule(command="ls", decide="approve", arguments="[]"), "`arguments` must be a JSON"),
+        (rule(prefix="git *", decide="approve"), "`prefix` must be the first words"),
+        (rule(prefix="a; b", decide="approve"), "`prefix` must be the first words"),
+        (rule(prefix=" ", decide="approve"), "`prefix` is empty"),
+        (rule(prefix="a", command="a", decide="approve"), "only one of"),
+        (rule(prefix="a", tool="Write", decide="approve"), "`tool` must be a shell"),
+        (rule(command="a", readers=True, decide="approve"), "only with a `prefix`"),
+        (rule(edits="yes", decide="approve"), "`edits` must be true or false"),
+        (rule(edits=True, decide="reject"), "`edits` goes only with"),
         (SOUND, "rule 2 (sound): `name` is also"),
         ("[[rules]]\n", "`rules` is unknown"),
         ("[[rule]]\nname = unquoted\n", "line 6, column 8): name = unquoted"),
@@ -68,18 +76,19 @@ def test_another_encoding_is_named(rules):
 @pytest.mark.parametrize("command", ['echo "a\\b"', "it's\nżółć\r\n\t\x1b\x7f", "[[rule]]\n'''"])
 def test_an_added_rule_keeps_its_command_exactly(rules, command):
     path = rules(SOUND.rstrip())
-    add_rule(path, Rule(name="new", command=command, decide="approve"))
+    add_rules(path, [Rule(name="new", command=command, decide="approve")])
     assert book_of(path).rules[1].command == command
 
 
 def test_an_added_rule_takes_a_free_name(rules):
     path = rules(SOUND)
-    assert add_rule(path, Rule(name="sound", command="ls", decide="approve")).name == "sound-2"
+    new = [Rule(name="sound", command=command, decide="approve") for command in ("ls", "id")]
+    assert [added.name for added in add_rules(path, new)] == ["sound-2", "sound-3"]
 
 
 def test_the_same_rule_is_not_added_twice(rules):
     path = rules(SOUND)
-    add_rule(path, Rule(name="other", when="action:*", decide="ack"))
+    add_rules(path, [Rule(name="other", when="action:*", decide="ack")])
     assert path.read_text() == SOUND
 
 
@@ -106,3 +115,8 @@ def test_stored_rules_open():
         "always-make",
     ]
     assert [stored.agent for stored in book.rules] == [None, None, None, "codex"]
+
+
+def test_stored_prefixes_and_edits_open_whole():
+    path = ROOT / "tests" / "stored" / "rules" / "prefixes.toml"
+    assert "\n".join(map(as_toml, book_of(path).rules)) == path.read_text("utf-8")

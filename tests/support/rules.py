@@ -2,11 +2,18 @@
 
 import json
 from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from queue import Empty, SimpleQueue
+from types import SimpleNamespace
 
 from koperta.home import rules_path
 from koperta.protocol.prompts import ToolCall
-from koperta.rules.book import RuleBook
+from koperta.rules.always import always_choices
+from koperta.rules.book import Edition, RuleBook
+from koperta.rules.candidates import candidate_of, unwritten_request
+from koperta.rules.rules_file import parse_rules
+from koperta.store.location import Location
 from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
@@ -22,6 +29,27 @@ def rule(name="mine", **keys):
 def tool_call(msg_id="c1", command="make test", tool="Bash", **fields):
     asked = ToolCall(text=f"Run {command}?", tool=tool, command=command, **fields).envelope_fields()
     return approval(msg_id, asked["user_message"], payload=asked["payload"])
+
+
+def _asked(project, call, fields):
+    location = Location(project / "run", False, "run", project, project, adapter="claude-code")
+    return location, unwritten_request(tool_call("c1", *call, **fields))
+
+
+@cache
+def _edition(rules):
+    return Edition(parse_rules(rules, Path("rules.toml")))
+
+
+def fit(rules, project, *call, **fields):
+    """The name of the rule in this text that decides a call, or None. Nothing is written."""
+    found, _ = _edition(rules).first_fit(candidate_of(*_asked(project, call, fields)))
+    return found and found.name
+
+
+def offers(project, *call, **fields):
+    location, request = _asked(project, call, fields)
+    return always_choices(SimpleNamespace(location=location), request)
 
 
 class Ruled:

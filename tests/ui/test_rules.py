@@ -58,3 +58,20 @@ async def test_the_view_shows_what_a_rule_decided_and_removes_it(run, home):
         await app.press("delete", "ctrl+s")
         await app.sees("Removed the rule plans.")
     assert (home / "rules.toml").read_text() == kept
+
+
+async def test_an_always_settles_those_that_it_fits_and_the_next_opens(run, home):
+    commands = ("pytest -k one", "pytest -k two", "make docs")
+    run.add(*(tool_call(f"c{number}", command) for number, command in enumerate(commands)))
+    async with opened(run.path) as app:
+        await app.sees("A Always: pytest …")
+        await app.press("A")
+        await app.sees("(●) Commands that start with pytest", "( ) This exact call")
+        await app.press("down")
+        await app.sees("(●) This exact call")
+        await app.press("1", "ctrl+s")
+        await app.sees("A Always: make docs …")
+        await app.until(lambda: len(run.replies()) == 2)
+        await app.press("escape")
+        await app.press("L")
+        await app.sees("prefix   pytest …", "and its worktrees", "any inside the project")

@@ -6,6 +6,7 @@ It belongs to the supervisor's loop. Whatever blocks goes off it, so anything ma
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 from koperta.approval.input_gate import QUIET
@@ -21,7 +22,7 @@ from koperta.review.pages.page import Page
 from koperta.review.saved import snapshots
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
-from koperta.rules.always import save_always
+from koperta.rules.always import AlwaysChoice, save_always
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.threads import off_loop
@@ -40,10 +41,10 @@ class Unread(KopertaError):
 
 class Sent(NamedTuple):
     decision: Decision
-    rule_name: str = ""
-    """The rule that an Always has added."""
+    always: AlwaysChoice | None = None
+    """What is allowed from now on. Tell the engine, with `take_in_new_rules`."""
     rule_failure: str = ""
-    """Why that rule could not be saved."""
+    """Why the rule of an Always could not be saved."""
 
 
 class OpenPrompt:
@@ -90,7 +91,8 @@ class OpenPrompt:
         self.seen = SeenLines(version.sheet.files, QUIET)
         """It is replaced whenever there is something else to draw."""
         self.mode: str | None = None
-        self.is_always = self.skips_unread = self._is_reviewed = False
+        self.always: AlwaysChoice | None = None
+        self.skips_unread = self._is_reviewed = False
         draft = self.draft
         if draft.version != version.review.version:
             draft.choice = ""
@@ -167,7 +169,7 @@ class OpenPrompt:
     def save_draft(self) -> None:
         """Call it after each change to the draft."""
         if self.edited is not None:
-            self.is_always = False  # The rule would allow the call that was not wanted.
+            self.always = None  # The rule would allow the call that was not wanted.
         if self._saver:
             self._saver.save(self.draft)
 
@@ -190,15 +192,18 @@ class OpenPrompt:
         return next(chosen, _UNASKED.get(self.record.kind))
 
     @property
-    def may_be_always(self) -> bool:
-        return self.version.may_be_always and not self.is_read_only and self.edited is None
+    def always_choices(self) -> tuple[AlwaysChoice, ...]:
+        return () if self.is_read_only or self.edited is not None else self.version.always_choices
 
-    def choose(self, decision: Decision | None, at: float, *, always: bool = False) -> None:
+    def choose(
+        self, decision: Decision | None, at: float, *, always: AlwaysChoice | None = None
+    ) -> None:
         """Select what `send` will send. Raises NotSeen."""
         if decision is Decision.APPROVED:
             self._require_on_screen(at)
         self.draft.choice, self.changed_names, self._must_look_again = decision or "", [], False
-        self.is_always = always and decision is Decision.APPROVED and self.may_be_always
+        is_offered = decision is Decision.APPROVED and always in self.always_choices
+        self.always = always if is_offered else None
         self.save_draft()
 
     @property
@@ -231,7 +236,7 @@ class OpenPrompt:
         answer = self._answer(decision, unread)
         self.model.check(answer)
         self.is_sending = True
-        return self._send(self.version, answer, self.is_always and answer.edited is None)
+        return self._send(self.version, answer, self.always if answer.edited is None else None)
 
     def _require_on_screen(self, at: float) -> None:
         if not self.seen.was_on_screen(at):
@@ -251,27 +256,36 @@ class OpenPrompt:
             unread=dict(unread),
         )
 
-    async def _send(self, version: PromptVersion, answer: Answer, is_always: bool) -> Sent:
+    async def _send(
+        self, version: PromptVersion, answer: Answer, always: AlwaysChoice | None
+    ) -> Sent:
         # Stopping is right whatever the documents say now, and a notice approves nothing.
         needs_no_check = answer.decision in (Decision.ACKNOWLEDGED, Decision.ABORTED)
         shown = None if needs_no_check else version.review.material
+        sent = Sent(answer.decision, always)
+
+        def save_rules(_: object) -> None:
+            """They are saved before the reply, so that they are there when the agent asks again."""
+            nonlocal sent
+            try:
+                if always:
+                    save_always(always)
+            except KopertaError as error:
+                sent = Sent(answer.decision, rule_failure=str(error))
+
         try:
-            await off_loop(self.run.send, version.request, answer, device=self.device, shown=shown)
+            send = partial(self.run.send, device=self.device, shown=shown)
+            await off_loop(
+                send, version.request, answer, before_write=save_rules if always else None
+            )
             self.draft.forget(answer)
             self.save_draft()
-            return await self._allow_always(version) if is_always else Sent(answer.decision)
+            return sent
         except (Changed, Closed):
             await off_loop(self.run.refresh)
             raise
         finally:
             self.is_sending = False
-
-    async def _allow_always(self, version: PromptVersion) -> Sent:
-        try:
-            rule = await off_loop(save_always, self.run, version.request)
-        except KopertaError as error:
-            return Sent(Decision.APPROVED, rule_failure=str(error))
-        return Sent(Decision.APPROVED, rule.name)
 
     async def follow_refusal(self) -> None:
         """Move on to the version for which a send was refused. That refusal is warning enough."""

@@ -43,7 +43,8 @@ class Act(BaseModel):
 
     digest: str
     decision: Decision
-    always: bool = False
+    always: str | None = None
+    """The key of one of the prompt's choices of Always."""
     mode: str | None = None
     skips_unread: bool = False
     seen: list[tuple[int, int]] = []
@@ -56,7 +57,8 @@ class Act(BaseModel):
 def drawn_digest(version: PromptVersion) -> str:
     """It covers all that a yes does, and also which asking it was and how its lines are counted."""
     review, where = version.review, version.request.where
-    return digest_of([review.version, where, len(version.sheet), repr(review.material.marks)])
+    beside = repr((review.material.marks, [choice.label for choice in version.always_choices]))
+    return digest_of([review.version, where, len(version.sheet), beside])
 
 
 def require_timely(age: float) -> None:
@@ -118,7 +120,8 @@ class ReportedPrompt:
             raise Changed("It has changed since this page drew it, so nothing was sent.")
         if act.decision not in DECISIONS_FOR[prompt.record.kind]:
             raise KopertaError(f"This is {prompt.model.noun}, which cannot be {act.decision}.")
-        if act.always and not prompt.may_be_always:
+        always = next((c for c in prompt.always_choices if c.key == act.always), None)
+        if act.always and not always:
             raise KopertaError("Not sent: this cannot be allowed always.")
         prompt.model.form_values(prompt.draft.picked)  # It refuses two picks where one is allowed.
         texts, comments = version.review.texts, prompt.draft.comments
@@ -127,7 +130,7 @@ class ReportedPrompt:
         prompt.seen.painted(act.painted_at, map(DrawnRow, _lines_in(act.seen, len(version.sheet))))
         prompt.mode, prompt.skips_unread = act.mode, False
         try:
-            prompt.choose(act.decision, act.chosen_at, always=act.always)
+            prompt.choose(act.decision, act.chosen_at, always=always)
             if act.skips_unread:
                 prompt.toggle_skipping(act.sent_at)
             return prompt.send(act.sent_at)

@@ -18,7 +18,7 @@ from koperta.review.pages.page import DiffPage, Page
 from koperta.review.saved import snapshots
 from koperta.review.saved.drafts import Draft
 from koperta.review.saved.viewed import load_viewed
-from koperta.rules.always import why_not_always
+from koperta.rules.always import AlwaysChoice, always_choices
 from koperta.supervisor.followed import FollowedRun
 
 
@@ -36,8 +36,8 @@ class PromptVersion:
     """The texts that the user last reviewed."""
     moved_comments: Mapping[Comment, Comment]
     """Where each of the draft's comments belongs in this version."""
-    may_be_always: bool
-    """Whether a rule can allow this very call from now on."""
+    always_choices: tuple[AlwaysChoice, ...]
+    """The ways in which rules can allow this call from now on, with the suggested one first."""
 
     @property
     def editable(self) -> Editable | None:
@@ -85,8 +85,8 @@ def read_version(
 
     outdated = draft.comments if draft.version != digest else []
     comments = {comment: moved(comment, text_of(comment.file)) for comment in outdated}
-    model, sheet, may_be_always = read_prompt(request), Sheet(), False
+    model, sheet = read_prompt(request), Sheet()
     if isinstance(model, ToolCall):
         sheet = call_sheet(model, review.material, review.payload)
-        may_be_always = not why_not_always(run, request)
-    return PromptVersion(request, model, review, sheet, pages, before, comments, may_be_always)
+    choices = always_choices(run, request)
+    return PromptVersion(request, model, review, sheet, pages, before, comments, choices)

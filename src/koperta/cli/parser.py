@@ -204,7 +204,16 @@ def build_parser() -> Parser:
         "--edit", metavar="TEXT", help="approve this command or plan instead; - reads it"
     )
     sub.add_argument("--mode", help="approve with one of the modes that the asker offers")
-    sub.add_argument("--always", action="store_true", help="add a rule for exactly this tool call")
+    sub.add_argument("--always", action="store_true", help="add a rule that allows this tool call")
+    sub.add_argument(
+        "--allow", choices=("call", "prefix", "edits"), help="what --always allows; default: call"
+    )
+    sub.add_argument(
+        "--for",
+        dest="scope",
+        choices=("project", "conversation"),
+        help="where --always holds; default: project",
+    )
     add_signing(sub)
 
     add_relay(command("relay", "relay:relay"))

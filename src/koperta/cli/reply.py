@@ -11,7 +11,7 @@ from koperta.journal.discovery import is_message_file
 from koperta.protocol.answer import Answer
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
 from koperta.protocol.vocabulary import Decision
-from koperta.rules.always import save_always
+from koperta.rules.always import Scope, What, find_choice, save_always
 from koperta.rules.rule import Rule
 from koperta.store.agents import require_person
 from koperta.supervisor.waiting import find_prompt
@@ -25,6 +25,8 @@ def reply(options: Namespace) -> int:
         raise KopertaError("Give one of --approve, --reject, --ack, --abort, --answer or --value.")
     if options.always and (options.decision != Decision.APPROVED or options.edit is not None):
         raise KopertaError("--always goes with --approve, and not with --edit.")
+    if (options.allow or options.scope) and not options.always:
+        raise KopertaError("--allow and --for go with --always.")
     runs = read_runs_to_answer(options).runs
     # A file means the very version that the caller has read, if the id is that file's.
     is_file = isinstance(options.path, Path) and is_message_file(options.path)
@@ -37,17 +39,21 @@ def reply(options: Namespace) -> int:
     if why := run.why_closed(prompt):
         raise Closed(f"{prompt.request.id} is closed: {why}.")
     answer = _answer(options, read_prompt(prompt.request))
+    what: What = options.allow or "call"
+    scope: Scope = options.scope or "project"
+    always = find_choice(run, prompt.request, what, scope) if options.always else None
     rules: list[Rule] = []
 
     def save_rule(_: object) -> None:
-        rules.append(save_always(run, prompt.request))
+        rules[:] = save_always(always) if always else []
 
     # The rule is saved just before the reply, so that it is there when the agent asks again.
     written = run.send(prompt.request, answer, before_write=save_rule if options.always else None)
     with if_printable():
         say(one_line(f"{answer.decision.title()} {prompt.request.id} in {written.where}"))
-        if rules:
-            say(f"The rule {rules[-1].name} approves this call from now on.")
+        if always:
+            names = " and ".join(rule.name for rule in rules)
+            say(f"Allowed from now on, by {names}: {always.short_label}.")
     return Exit.OK
 
 

@@ -81,4 +81,5 @@ def _refusal_without_record(agent: CodingAgent, event: HookEvent, where: Place) 
 
 def _rule_against(agent: CodingAgent, event: HookEvent, where: Place) -> Refusal | None:
     sender = agent.step_name(event.agent_type) if event.agent_type else agent.stage
-    return refusal(agent.name, where.project, event.folder, event.tool, event.tool_input, sender)
+    call = event.folder, event.tool, event.tool_input
+    return refusal(agent.name, where.project, *call, sender, conversation=where.folder.name)

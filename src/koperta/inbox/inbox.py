@@ -16,6 +16,7 @@ from typing import NamedTuple
 from koperta.inbox.change_sizes import ChangeSizes
 from koperta.inbox.gists import Gists
 from koperta.inbox.news import News, Tally, tally
+from koperta.inbox.prompt_order import PromptOrder
 from koperta.inbox.troubles import Trouble, troubles_of
 from koperta.inbox.unseen import Unseen
 from koperta.inbox.visit import UserActivity, Visit
@@ -68,6 +69,7 @@ class Inbox:
         self.changes = ChangeLog()
         self.user = UserActivity()
         self.unseen = Unseen(visit)
+        self.order = PromptOrder(supervisor)
         self.gists = Gists(self.changes)
         self.sizes = ChangeSizes(self.changes)
         self.push_fault = ""

@@ -22,8 +22,9 @@ from koperta.text import one_line
 if TYPE_CHECKING:
     from koperta.protocol.prompts import ToolCall
 
-__all__ = ["Mark", "Risk", "StyledSpan", "command_spans", "marks_of"]
+__all__ = ["OUTSIDE_SANDBOX", "Mark", "Risk", "StyledSpan", "command_spans", "marks_of"]
 
+OUTSIDE_SANDBOX = Mark(Risk.OUTSIDE, "it runs outside the sandbox")
 MAX_VALUES = 2000
 MAX_MARKS_OF_A_LABEL = 20
 
@@ -66,12 +67,8 @@ def _argument_marks(call: "ToolCall", places: Places) -> Iterator[Mark]:
     words_of_name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", call.tool).lower()
     if _DELETING_TOOL.search(words_of_name):
         yield Mark(Risk.DELETES, f"the tool is called {call.tool}")
-    if (
-        call.leaves_sandbox
-        or call.arguments.get("dangerouslyDisableSandbox")
-        or (call.arguments.get("sandbox_permissions") == "require_escalated")
-    ):
-        yield Mark(Risk.OUTSIDE, "it runs outside the sandbox")
+    if call.runs_unsandboxed:
+        yield OUTSIDE_SANDBOX
     others = {name: value for name, value in call.arguments.items() if name not in call.covered}
     texts = list(islice(_named_texts("", others), MAX_VALUES + 1))
     if len(texts) > MAX_VALUES:

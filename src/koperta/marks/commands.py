@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from koperta.marks import programs, secrets, wrappers
 from koperta.marks.mark import Mark, Risk, Span
@@ -119,6 +120,22 @@ class CommandReader:
         for part in dict.fromkeys(parts):
             if not part.startswith("-") and self._places.could_be_path(part, folder):
                 yield from self._places.marks(part, folder, word.span)
+
+
+def programs_run(command: str, is_powershell: bool, depth: int = 0) -> Iterator[tuple[str, ...]]:
+    """The name and the arguments of each program that can be seen in a command, wrapped or not."""
+    script = Script(SyntaxTree(command, is_powershell))
+    pending: list[list[Word] | InnerScript] = [call.words for call in script.invocations]
+    pending += [InnerScript(source, False) for source in script.backquoted]
+    for found in islice(pending, MAX_WORDS):  # The list grows while it is read.
+        if isinstance(found, InnerScript):
+            if depth < MAX_DEPTH:
+                yield from programs_run(found.source.text, found.is_powershell, depth + 1)
+        elif found:
+            program, texts = programs.program_name(found[0].text), [w.text for w in found[1:]]
+            yield found[0].text, *texts
+            yield program, *(texts[programs.git_verb_at(texts) :] if program == "git" else texts)
+            pending += wrappers.inner_calls(program, found[1:MAX_WORDS])
 
 
 def _program_marks(

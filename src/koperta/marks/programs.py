@@ -89,10 +89,16 @@ def _deletes(program: str, arguments: Sequence[str], plain: list[str], text: str
     return program.partition(".")[0] in _DELETERS and not program.endswith((".sh", ".py"))
 
 
-def _git_labels(arguments: Sequence[str], is_file: Callable[[str], bool]) -> Iterator[Risk]:
+def git_verb_at(arguments: Sequence[str]) -> int:
+    """Where the verb stands, after git's own options."""
     start = 0
     while start < len(arguments) and arguments[start].startswith("-"):
         start += 2 if arguments[start] in _GIT_OPTIONS_WITH_VALUE else 1
+    return start
+
+
+def _git_labels(arguments: Sequence[str], is_file: Callable[[str], bool]) -> Iterator[Risk]:
+    start = git_verb_at(arguments)
     verb, rest = "".join(arguments[start : start + 1]), arguments[start + 1 :]
     if any(option.startswith("alias.") for option in arguments[:start]):
         yield Risk.UNCHECKED

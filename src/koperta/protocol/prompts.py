@@ -195,6 +195,13 @@ class ToolCall(Approval):
     def _none_if_empty(cls, command: str | None) -> str | None:
         return command or None
 
+    @property
+    def runs_unsandboxed(self) -> bool:
+        """Whether the asker or one of the arguments says that it leaves the sandbox."""
+        is_escalated = self.arguments.get("sandbox_permissions") == "require_escalated"
+        is_disabled = bool(self.arguments.get("dangerouslyDisableSandbox"))
+        return self.leaves_sandbox or is_escalated or is_disabled
+
     def _payload(self) -> Json:
         return super()._payload() | {"tool": self.tool, "tool_input": dict(self.arguments)}
 

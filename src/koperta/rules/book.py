@@ -1,33 +1,42 @@
 """The rules of one file, kept up to date with it."""
 
 import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from koperta.rules.file_text import FaultyRules, read_text
 
 if TYPE_CHECKING:
-    from koperta.protocol.answer import Answer
+    from koperta.rules.matching import Fit, RuleIndex
     from koperta.rules.rule import Candidate, Rule
 
 
-class Edition(NamedTuple):
+@dataclass(frozen=True)
+class Edition:
     """The rules as one reading found them. It never changes, so any thread may hold it."""
 
     rules: "tuple[Rule, ...]" = ()
     """Empty if the file is faulty."""
     fault: str = ""
 
-    @property
+    @cached_property
     def doubts(self) -> list[str]:
         return [rule.doubt for rule in self.rules if rule.doubt]
 
-    def first_fit(self, candidate: "Candidate") -> "tuple[Rule, Answer] | tuple[None, None]":
-        """The first rule that fits a prompt, and its answer. Blocks."""
-        for rule in self.rules:
-            if answer := rule.answer_for(candidate):
-                return rule, answer
-        return None, None
+    def first_fit(
+        self, candidate: "Candidate", counts: "Callable[[Rule], bool] | None" = None
+    ) -> "Fit":
+        """The first rule that fits a prompt, of those that count, and its answer. Blocks."""
+        return self._index.first_fit(candidate, counts)
+
+    @cached_property
+    def _index(self) -> "RuleIndex":
+        from koperta.rules.matching import RuleIndex
+
+        return RuleIndex(self.rules)
 
 
 class RuleBook:

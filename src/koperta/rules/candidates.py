@@ -1,16 +1,17 @@
 """Describes a prompt to the rules: what it asks, who asks, and where."""
 
-import os
-from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from koperta.adapters.coding.agent import agent_names, load_agent
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType
 from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
-from koperta.rules.calls import telling_arguments
+from koperta.rules.calls import changes_files, telling_arguments
 from koperta.rules.rule import SCRIPT_PREFIX, Candidate
+from koperta.rules.site import site_of
 from koperta.run.query import searchable
 from koperta.store.location import Location
 from koperta.text import to_json, words_in
@@ -20,11 +21,19 @@ def candidate_of(location: Location, request: WholeMessage) -> Candidate:
     """Describe a prompt. It resolves links on disk, so it may block."""
     script = SCRIPT_PREFIX + (request.sender.stage or request.sender.name)
     agent = location.adapter if location.adapter in agent_names() else script
-    return _candidate(agent, location.project, request, read_prompt(request))
+    # An agent could make a run of any name in its project, but none in the state folder.
+    conversation = location.name if location.is_in_state_folder else None
+    return _candidate(agent, conversation, location.project, request, read_prompt(request))
 
 
 def candidate_for_call(
-    agent: str, project: Path, folder: Path, tool: str, tool_input: Json, sender: str
+    agent: str,
+    project: Path,
+    folder: Path,
+    tool: str,
+    tool_input: Json,
+    sender: str,
+    conversation: str | None,
 ) -> Candidate:
     """Describe a coding agent's call about which nobody has asked yet."""
     arguments = dict(tool_input)
@@ -32,7 +41,16 @@ def candidate_for_call(
     call = ToolCall(text=tool, tool=tool, command=command, arguments=arguments, folder=str(folder))
     heading = call.model_copy(update={"arguments": {}}).envelope_fields()
     request = unwritten_request(heading | {"from": sender or load_agent(agent).stage})
-    return _candidate(agent, project, request, call)
+    candidate = _candidate(agent, conversation, project, request, call)
+    if not changes_files(tool, None):
+        return candidate
+    event = HookEvent(
+        HookEventType.BEFORE_CALL, "", folder, MAIN_AGENT, "", tool, tool_input, "", {}
+    )
+    permission = load_agent(agent).permission(event)
+    permission.began_in = folder
+    edit = permission.prompt()
+    return replace(candidate, edit=edit if isinstance(edit, ToolCall) else None)
 
 
 def unwritten_request(fields: Json) -> WholeMessage:
@@ -41,11 +59,11 @@ def unwritten_request(fields: Json) -> WholeMessage:
     return request
 
 
-def _candidate(agent: str, project: Path, request: WholeMessage, prompt: PromptModel) -> Candidate:
-    real_project = os.path.realpath(project)
-    folder = os.path.join(real_project, prompt.folder if isinstance(prompt, ToolCall) else "")
-    with suppress(OSError, ValueError):  # a name that this system cannot hold
-        folder = os.path.realpath(folder)
+def _candidate(
+    agent: str, conversation: str | None, project: Path, request: WholeMessage, prompt: PromptModel
+) -> Candidate:
+    call = prompt if isinstance(prompt, ToolCall) else None
+    site = site_of(project, call.folder if call else "")
 
     @cache  # Each rule with words in it asks for them.
     def words_of(message: Message) -> str:
@@ -53,7 +71,8 @@ def _candidate(agent: str, project: Path, request: WholeMessage, prompt: PromptM
             return _words_of_call(prompt, is_scripted=agent.startswith(SCRIPT_PREFIX))
         return searchable(message, request.fields)
 
-    return Candidate(request, prompt, agent, real_project, folder, words_of)
+    edit = call if call and call.file_changes else None
+    return Candidate(request, prompt, agent, conversation, site, words_of, edit)
 
 
 def _words_of_call(call: ToolCall, is_scripted: bool) -> str:

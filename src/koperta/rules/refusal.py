@@ -24,7 +24,13 @@ class Refusal(NamedTuple):
 
 
 def refusal(
-    agent: str, project: Path, folder: Path, tool: str, tool_input: dict[str, Any], sender: str = ""
+    agent: str,
+    project: Path,
+    folder: Path,
+    tool: str,
+    tool_input: dict[str, Any],
+    sender: str = "",
+    conversation: str | None = None,
 ) -> Refusal | None:
     """The user's rule that rejects this call at once, if the first that fits is such a one.
 
@@ -35,14 +41,15 @@ def refusal(
     from koperta.rules.book import RuleBook
     from koperta.rules.candidates import candidate_for_call
 
-    candidate = candidate_for_call(agent, project, folder, tool, tool_input, sender)
-    for rule in RuleBook(rules_path()).refresh().rules:
-        # A rule such as `action:*` is about prompts. Here it would refuse even to read a file.
-        if (rule.is_about_calls or rule.filter.wants_words) and (
-            answer := rule.answer_for(candidate)
-        ):
-            is_refusal = rule.decide == "reject" and not rule.after
-            return Refusal(rule.shown_name, answer.text) if is_refusal else None
+    candidate = candidate_for_call(agent, project, folder, tool, tool_input, sender, conversation)
+    # A rule such as `action:*` is about prompts. Here it would refuse even to read a file.
+    rule, answer = (
+        RuleBook(rules_path())
+        .refresh()
+        .first_fit(candidate, counts=lambda rule: rule.is_about_calls or rule.filter.wants_words)
+    )
+    if rule and answer and rule.decide == "reject" and not rule.after:
+        return Refusal(rule.shown_name, answer.text)
     return None
 
 
@@ -75,11 +82,24 @@ def _may_refuse(table: dict[str, Any], folder: Path, tool: str, tool_input: dict
         return False
     if table.get("after") or table.get("command") not in (None, tool_input.get("command")):
         return False
+    if "prefix" in table and not _may_run(str(table["prefix"]), tool_input.get("command")):
+        return False
     if "when" not in table:
         return True
     from koperta.rules.when import When
 
     when = When(str(table["when"]))
-    if not (when.wants_words or {"tool", "command", "arguments", "folder"} & table.keys()):
+    if not (
+        when.wants_words or {"tool", "command", "prefix", "arguments", "folder"} & table.keys()
+    ):
         return False
     return when.finds_its_words(words_in(tool, str(folder), tool_input))
+
+
+def _may_run(prefix: str, command: object) -> bool:
+    """Whether a command holds each word of a prefix, however that is quoted."""
+    if not isinstance(command, str):
+        return False
+    unquoted = "".join(c for c in command.replace("\\\n", "").lower() if c not in "'\"\\/")
+    words = prefix.lower().replace("\\", "").replace("/", "").split()
+    return "$'" in command or all(word in unquoted for word in words)

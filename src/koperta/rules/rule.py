@@ -3,11 +3,11 @@
 import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePosixPath, PureWindowsPath
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -18,9 +18,12 @@ from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message
 from koperta.protocol.prompts import PromptModel, ToolCall
 from koperta.protocol.vocabulary import Decision
-from koperta.rules.calls import telling_arguments
+from koperta.rules.calls import NEVER_BY_PREFIX, SHELLS, arguments_key
+from koperta.rules.command_line import Command, simple_commands
+from koperta.rules.site import Site, is_same_path
 from koperta.rules.when import When
 from koperta.system.paths import user_path
+from koperta.system.programs import SHELL_IS_POSIX
 
 AUTHOR_PREFIX = "rule:"
 SCRIPT_PREFIX = "script:"
@@ -35,6 +38,7 @@ _DECISIONS = {
 _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\.""")
 # As in `git push *` and `npm test:*`. In `build/*` and `*.py` the star is meant for the shell.
 _WILDCARD = re.compile(r"^\*|\s\*\s|(?:(?<![/*$])\*)$")
+_PREFIX = re.compile(r"(?!\s*\w+=)[\w ./\\:=+@,%-]+")
 
 
 @dataclass(frozen=True)
@@ -45,11 +49,58 @@ class Candidate:
     prompt: PromptModel
     agent: str
     """A coding agent's name, or `script:` and the stage that asks."""
-    project: str
-    """The project's real path."""
-    folder: str
-    """The real path of the folder in which a tool call would run."""
+    conversation: str | None
+    """The name of the conversation's run, if a coding agent asks."""
+    site: Site
     words_of: Callable[[Message], str]
+    edit: ToolCall | None = None
+    """The call with what it does to files, if it is known to change any."""
+
+    @cached_property
+    def commands(self) -> tuple[Command, ...]:
+        """The simple commands of a shell's line. Empty unless all of it is understood."""
+        if not (call := self._shell_call):
+            return ()
+        return simple_commands(call.command or "", self._is_powershell(call))
+
+    @cached_property
+    def programs_run(self) -> list[tuple[str, ...]]:
+        """All the programs that can be made out in a shell's line, for a rule that rejects."""
+        from koperta.marks.commands import programs_run
+
+        call = self._shell_call
+        return list(programs_run(call.command or "", self._is_powershell(call))) if call else []
+
+    @cached_property
+    def commands_are_in_bounds(self) -> bool:
+        from koperta.rules.bounds import Bounds
+
+        if not (call := self._shell_call):
+            return False
+        if self._is_powershell(call):
+            call = call.model_copy(update={"tool": "PowerShell"})  # The marks go by this name.
+        return Bounds(self.site).hold_for_commands(call, self.commands)
+
+    @cached_property
+    def edit_is_in_bounds(self) -> bool:
+        from koperta.rules.bounds import Bounds
+
+        return self.edit is not None and Bounds(self.site).hold_for_edit(self.edit)
+
+    @property
+    def leaves_sandbox(self) -> bool:
+        return isinstance(self.prompt, ToolCall) and self.prompt.runs_unsandboxed
+
+    @property
+    def _shell_call(self) -> ToolCall | None:
+        call = self.prompt
+        return call if isinstance(call, ToolCall) and call.tool.lower() in SHELLS else None
+
+    def _is_powershell(self, call: ToolCall) -> bool:
+        """On Windows only Claude Code means bash by `Bash`. Codex runs PowerShell by that name."""
+        return call.tool.lower() == "powershell" or not (
+            SHELL_IS_POSIX or self.agent == "claude-code"
+        )
 
 
 class Rule(BaseModel):
@@ -63,15 +114,22 @@ class Rule(BaseModel):
     agent: str | None = None
     tool: str | None = None
     command: str | None = None
+    prefix: str | None = None
+    readers: bool = False
+    outside_sandbox: bool = False
+    edits: bool = False
     arguments: str | None = None
     """The call's other arguments, as JSON, since TOML cannot hold a null."""
     project: str | None = None
+    conversation: str | None = None
     folder: str | None = None
     decide: Literal["approve", "reject", "answer", "ack"]
     text: str = ""
     after: float = Field(default=0, ge=0, le=MAX_SECONDS, allow_inf_nan=False)
 
-    @field_validator("name", "when", "tool", "command", "project", "folder")
+    @field_validator(
+        "name", "when", "tool", "command", "prefix", "project", "conversation", "folder"
+    )
     @classmethod
     def _is_not_blank(cls, value: str) -> str:
         if not value.strip():
@@ -106,6 +164,15 @@ class Rule(BaseModel):
             raise ValueError(fault)
         return when
 
+    @field_validator("prefix")
+    @classmethod
+    def _is_plain_words(cls, prefix: str) -> str:
+        if not _PREFIX.fullmatch(prefix):
+            raise ValueError(
+                'must be the first words of one command, such as "git diff", with no *'
+            )
+        return prefix
+
     @field_validator("arguments")
     @classmethod
     def _is_a_json_object(cls, arguments: str) -> str:
@@ -127,13 +194,24 @@ class Rule(BaseModel):
     @model_validator(mode="after")
     def _can_decide_something(self) -> Self:
         if self.when is None and not self.is_about_calls:
-            raise ValueError("`when` is missing: a rule needs it, or a `command`")
+            raise ValueError("`when` is missing: a rule needs it, or a `command` or `prefix`")
         if self.decide == "answer" and not self.text.strip():
             raise ValueError("`text` is missing: it is the answer")
         if self.is_about_calls and self.decide in ("answer", "ack"):
             raise ValueError('`decide` must be "approve" or "reject" for a tool call')
-        if self.is_about_calls and self.decide == "approve" and not self._names_exact_call:
-            raise ValueError("`command` is missing: a tool call is approved only if it is exact")
+        if sum(map(bool, (self.command, self.prefix, self.edits))) > 1:
+            raise ValueError("only one of `command`, `prefix` and `edits` goes in a rule")
+        is_approving = self.decide == "approve"
+        if self.is_about_calls and is_approving and not self._names_what_it_allows:
+            raise ValueError("`command` is missing: to approve a call, name that or a `prefix`")
+        if self.edits and not is_approving:
+            raise ValueError('`edits` goes only with "approve"; reject by `tool` or `when`')
+        if (self.readers or self.outside_sandbox) and not (self.prefix and is_approving):
+            raise ValueError(
+                "`readers` and `outside_sandbox` go only with a `prefix` that approves"
+            )
+        if self.prefix and self.tool and self.tool.lower() not in SHELLS:
+            raise ValueError("`tool` must be a shell, such as Bash, in a rule with a `prefix`")
         return self
 
     @property
@@ -151,15 +229,31 @@ class Rule(BaseModel):
 
     @property
     def is_about_calls(self) -> bool:
-        return any((self.tool, self.command, self.arguments, self.folder))
+        return any((self.tool, self.command, self.prefix, self.edits, self.arguments, self.folder))
 
     @property
     def _names_exact_call(self) -> bool:
         return bool(self.command or (self.tool and self.arguments))
 
+    @property
+    def _names_what_it_allows(self) -> bool:
+        return bool(self._names_exact_call or self.prefix or self.edits)
+
+    @cached_property
+    def prefix_words(self) -> tuple[str, ...]:
+        return tuple((self.prefix or "").replace("\\", "/").split())
+
+    @cached_property
+    def parsed_arguments(self) -> dict[str, Any]:
+        return dict(json.loads(self.arguments or "{}"))
+
     @cached_property
     def doubt(self) -> str:
         """Why it will never fit what its author had in mind. Empty if there is no such reason."""
+        if self.prefix:
+            is_idle = self.decide == "approve" and self.prefix_words[0] in NEVER_BY_PREFIX
+            why = f"no prefix approves {self.prefix_words[0]}; use `command`"
+            return f"rule {self.shown_name}: {why}." if is_idle else ""
         # An Always has a folder, and holds a command that was really asked for, star and all.
         is_pattern = not self.folder and _WILDCARD.search(_QUOTED.sub("x", self.command or ""))
         if key := "command" if is_pattern else "tool" if "*" in (self.tool or "") else "":
@@ -171,17 +265,35 @@ class Rule(BaseModel):
     def filter(self) -> When:
         return When(self.when or "")
 
-    def answer_for(self, candidate: Candidate) -> Answer | None:
-        """What this rule replies, or None if it does not fit. It may read links on disk."""
-        if self.agent not in (None, candidate.agent):
-            return None
-        if not (self._fits_project(candidate) and self._fits_call(candidate)):
-            return None
-        if not self.filter.matches(candidate.request, candidate.words_of):
-            return None
-        answer = self._answer(candidate.prompt)
+    def applies_to(self, candidate: Candidate) -> bool:
+        """Whether all conditions hold but `command`, `prefix` and `edits`. It may read links."""
+        return (
+            self.agent in (None, candidate.agent)
+            and self.conversation in (None, candidate.conversation)
+            and (self.when is None or self.filter.matches(candidate.request, candidate.words_of))
+            and self._fits_call(candidate)
+            and self._fits_project(candidate.site)
+        )
+
+    def names_whole(self, candidate: Candidate) -> bool:
+        """Whether it is about this prompt as a whole. A prefix is about one command in it."""
+        call = candidate.prompt
+        if not isinstance(call, ToolCall):
+            return True
+        if self.edits:
+            return candidate.edit_is_in_bounds
+        if self.decide != "approve":
+            return not self.prefix and self.command in (None, call.command)
+        return self._names_exact_call and not self.prefix and self.command == call.command
+
+    def is_prefix_of(self, words: Sequence[str]) -> bool:
+        return tuple(words[: len(self.prefix_words)]) == self.prefix_words
+
+    def answer_to(self, prompt: PromptModel) -> Answer | None:
+        """What this rule replies, or None if the prompt cannot take that."""
+        answer = self._answer(prompt)
         try:
-            candidate.prompt.check(answer)
+            prompt.check(answer)
         except KopertaError:
             return None
         return answer
@@ -194,35 +306,27 @@ class Rule(BaseModel):
             return Answer(decision=self.decision, text=reason)
         return Answer(decision=self.decision, text=self.text)
 
-    def _fits_project(self, candidate: Candidate) -> bool:
+    def _fits_project(self, site: Site) -> bool:
         if self.project is None:
             return True
-        return _is_same_path(os.path.realpath(user_path(self.project)), candidate.project)
+        project = os.path.realpath(user_path(self.project))
+        return is_same_path(project, site.project) or is_same_path(project, site.main_project)
 
     def _fits_call(self, candidate: Candidate) -> bool:
-        call = candidate.prompt
+        call, site = candidate.prompt, candidate.site
         if not isinstance(call, ToolCall):
             return not self.is_about_calls
-        if self.tool not in (None, call.tool) or self.command not in (None, call.command):
+        if self.tool not in (None, call.tool):
             return False
-        # Links in the rule's folder are not followed: one that is bent later must not widen it.
-        folder = os.path.join(candidate.project, user_path(self.folder or ""))
-        if self.folder and not _is_same_path(folder, candidate.folder):
-            return False
-        if self.decide != "approve":
+        if self.folder:
+            # Links in the rule's folder are not followed: one that is bent later must not widen it.
+            meant = (os.path.join(top, user_path(self.folder)) for top in (site.project, site.root))
+            if not any(is_same_path(folder, site.folder) for folder in meant):
+                return False
+        if self.decide != "approve" or self.edits:
             return self.arguments is None or self._has_same_arguments(call)
-        is_exact = self._names_exact_call and self.command == call.command
-        return is_exact and not call.file_changes and self._has_same_arguments(call)
+        return not call.file_changes and self._has_same_arguments(call)
 
     def _has_same_arguments(self, call: ToolCall) -> bool:
-        written = json.loads(self.arguments or "{}")
-        # Compared as JSON, since to Python `true`, `1` and `1.0` are equal.
-        allowed, asked = (
-            json.dumps(telling_arguments(call.tool, call.command, arguments), sort_keys=True)
-            for arguments in (written, call.arguments)
-        )
-        return allowed == asked
-
-
-def _is_same_path(first: str, second: str) -> bool:
-    return os.path.normcase(os.path.normpath(first)) == os.path.normcase(os.path.normpath(second))
+        allowed = arguments_key(call.tool, call.command, self.parsed_arguments)
+        return allowed == arguments_key(call.tool, call.command, call.arguments)

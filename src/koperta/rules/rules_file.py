@@ -30,6 +30,7 @@ _CLOSING_COMMENTS = re.compile(r"(?:^[ \t]*+(?:#.*+)?\r?(?:\n|\Z))++\Z", re.MULT
 _WANTED = {
     "decide": '"approve", "reject", "answer" or "ack"',
     "after": f"a number of seconds from 0 to {MAX_SECONDS}, with no quotes",
+    **dict.fromkeys(("edits", "readers", "outside_sandbox"), "true or false, with no quotes"),
     "name": "text in quotes, of at most 100 characters",
 }
 
@@ -74,22 +75,24 @@ def _in_words(fault: "ErrorDetails") -> str:
     return f"`{key}` must be {_WANTED.get(key, 'text in quotes')}"
 
 
-def add_rule(path: Path, rule: Rule) -> Rule:
-    """Append a rule under a name that is free, unless the file has one that says the same."""
-    added = rule
+def add_rules(path: Path, new_rules: Sequence[Rule]) -> list[Rule]:
+    """Append each rule under a name that is free, unless the file has one that says the same."""
+    added: list[Rule] = []
 
     def append(text: str, rules: Sequence[Rule]) -> str:
-        nonlocal added
-        for existing in rules:
-            if existing.model_dump(exclude={"name"}) == rule.model_dump(exclude={"name"}):
-                added = existing
-                return text
-        taken = {existing.name for existing in rules}
-        names = (f"{rule.name}-{number}" if number > 1 else rule.name for number in count(1))
-        added = rule.model_copy(update={"name": next(n for n in names if n not in taken)})
         line_end = "\r\n" if "\r\n" in text else "\n"
-        gap = line_end * (1 if text.endswith("\n") else 2) if text else ""
-        return text + gap + as_toml(added).replace("\n", line_end)
+        taken = {existing.name for existing in rules}
+        for rule in new_rules:
+            same = (old for old in rules if old == rule.model_copy(update={"name": old.name}))
+            if existing := next(same, None):
+                added.append(existing)
+                continue
+            names = (f"{rule.name}-{number}" if number > 1 else rule.name for number in count(1))
+            added.append(rule.model_copy(update={"name": next(n for n in names if n not in taken)}))
+            taken.add(added[-1].name)
+            gap = line_end * (1 if text.endswith("\n") else 2) if text else ""
+            text += gap + as_toml(added[-1]).replace("\n", line_end)
+        return text
 
     _rewrite(path, append)
     return added
@@ -115,6 +118,14 @@ def remove_rule(path: Path, rule: Rule) -> None:
     _rewrite(path, without_it)
 
 
+def remove_rules_of(path: Path, conversation: str) -> None:
+    """Take out the rules that hold for one conversation alone. Raises KopertaError."""
+    if conversation in (text := read_text(path)):
+        for rule in parse_rules(text, path):
+            if rule.conversation == conversation:
+                remove_rule(path, rule)
+
+
 def as_toml(rule: Rule) -> str:
     """A rule as it is written in the file."""
     fields = rule.model_dump(exclude_defaults=True)
@@ -125,6 +136,8 @@ def as_toml(rule: Rule) -> str:
 
 def _toml_value(value: str | float) -> str:
     """A string in JSON is also one in TOML 1.0, which tomlkit's escapes need not be."""
+    if isinstance(value, bool):
+        return to_json(value)
     if not isinstance(value, str):
         return f"{value:.10g}"
     is_plainer_as_literal = value.isprintable() and "'" not in value and re.search(r'["\\]', value)

@@ -58,6 +58,11 @@ class When:
     def wants_words(self) -> bool:
         return bool(self._flags or self._wanted)
 
+    @property
+    def longest_word(self) -> str:
+        """Something that the words of every matching message hold. It may be empty."""
+        return max(self._wanted, key=len, default="")
+
     def finds_its_words(self, words: str) -> bool:
         """Whether all that it looks for is in `words`, which are in search form."""
         has_flags = all(flag.search(words) for flag in self._flags)

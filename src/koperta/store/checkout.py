@@ -39,6 +39,24 @@ def checkout_of(folder: Path) -> Checkout | None:
     return Checkout(top, top)
 
 
+def listed_worktree(folder: Path) -> Checkout | None:
+    """The worktree that holds the folder, if its repository lists it. Never raises.
+
+    Whoever can write in a folder can make its `.git` point to any repository, but not the reverse.
+    """
+    found = _find_git(folder.absolute())
+    if found is None:
+        return None
+    top, git_folder = found
+    if not (listed := _text(git_folder / "gitdir")) or "\0" in listed:
+        return None
+    git_folder = Path(os.path.realpath(git_folder))
+    is_in_repository = git_folder.parent.parts[-2:] == (".git", "worktrees")
+    if is_in_repository and Path(os.path.realpath(git_folder / listed)) == top / ".git":
+        return Checkout(top, git_folder.parents[2])
+    return None
+
+
 def head_of(folder: Path) -> Head:
     """Of the repository or worktree that holds the folder. Never raises."""
     found = _find_git(folder.absolute())

@@ -3,13 +3,16 @@
 import os
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from koperta.checkpoints.pruning import all_series, last_used
 from koperta.checkpoints.series import Series
 from koperta.errors import KopertaError, cause_of
+from koperta.home import rules_path
 from koperta.protocol.naming import is_message_name
 from koperta.protocol.vocabulary import UNDO_LEAD, Decision
+from koperta.rules.rules_file import remove_rules_of
 from koperta.store import conversations
 from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import Source
@@ -73,6 +76,8 @@ def remove(run: LocalRun) -> None:
         retry_if_locked(lambda: shutil.rmtree(aside))
         if run.location.is_in_state_folder:
             conversations.forget(folder.name)
+            with suppress(KopertaError):  # A rule that stays in a faulty file harms nothing.
+                remove_rules_of(rules_path(), folder.name)
     except OSError as error:
         raise KopertaError(cause_of(error)) from None
 

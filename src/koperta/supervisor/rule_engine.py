@@ -79,7 +79,9 @@ class RuleEngine:
         self._on_ruling = on_ruling
         self._open: Sequence[QueuedPrompt] = ()
         self._plans: dict[PromptKey, _Plan] = {}
-        self._left_to_user: set[PromptKey] = set()
+        self._left_to_user: dict[PromptKey, bool] = {}
+        """The prompts that the user has touched, and for each whether that stopped a countdown."""
+        self._additions = self._additions_taken_in = 0
         self._unplanned_since: dict[PromptKey, float] = {}
         self._sending: dict[FollowedRun, Future[None]] = {}
         self._lock = threading.Lock()
@@ -137,7 +139,21 @@ class RuleEngine:
 
     def stop_countdown(self, run: FollowedRun, request: WholeMessage) -> None:
         """Leave this prompt to the user, whatever the rules say."""
-        self._left_to_user.add(key_of(run, request))
+        key, was_counting = key_of(run, request), self.countdown(run, request) is not None
+        with self._lock:
+            self._left_to_user.setdefault(key, was_counting)
+
+    def take_in_new_rules(self) -> None:
+        """The user has just added rules. They also settle what was only looked at and put off."""
+        with self._lock:
+            self._left_to_user = {key: True for key, stop in self._left_to_user.items() if stop}
+            self._additions += 1
+        self._has_file = bool(self.book)
+        self._wake.set()
+
+    @property
+    def is_taking_in_new_rules(self) -> bool:
+        return bool(self.book) and self._additions_taken_in < self._additions
 
     def work(
         self, submit: Callable[[Callable[[], None]], Future[None]], on_change: Callable[[], None]
@@ -146,16 +162,19 @@ class RuleEngine:
         shown = self._what_shows()
         while self.book and not self._is_stopped:
             self._wake.clear()
-            open_prompts = self._open
+            open_prompts, additions = self._open, self._additions
+            has_additions = self._additions_taken_in < additions
             edition = self.book.refresh()
-            plans = {queued.key: self._plan(queued, edition) for queued in open_prompts}
+            plans = {
+                queued.key: self._plan(queued, edition, has_additions) for queued in open_prompts
+            }
             with self._lock:
-                self._plans = plans
+                self._plans, self._additions_taken_in = plans, additions
                 for key in plans:
                     self._unplanned_since.pop(key, None)
             self._send_those_due(open_prompts, submit)
             before, shown = shown, self._what_shows()
-            if shown != before:
+            if shown != before or has_additions:
                 on_change()
             ahead = (plan.due - time.monotonic() for plan in self._plans.values() if plan.rule)
             self._wake.wait(min([_LOOK_PAUSE, *(left for left in ahead if left > 0)]))
@@ -167,9 +186,9 @@ class RuleEngine:
     def _what_shows(self) -> tuple[list[str], dict[PromptKey, tuple[bool, "Rule | None"]]]:
         return self.faults, {key: (plan.is_hidden, plan.rule) for key, plan in self._plans.items()}
 
-    def _plan(self, queued: QueuedPrompt, edition: Edition) -> _Plan:
+    def _plan(self, queued: QueuedPrompt, edition: Edition, afresh: bool) -> _Plan:
         earlier = self._plans.get(queued.key)
-        if earlier and earlier.edition is edition:
+        if earlier and earlier.edition is edition and not afresh:
             return earlier
         rule, answer = first_fit(edition, queued)
         if rule and self._is_the_users(queued):
@@ -219,10 +238,11 @@ class RuleEngine:
             return  # The user has stepped in since this was due.
 
         def verify(_: object) -> None:
-            if self._is_the_users(queued):
+            # A link may have been bent since, or another rule that the line needs removed.
+            if self._is_the_users(queued) or first_fit(book.edition, queued)[0] != rule:
                 with self._lock:
                     plan.rule = None
-            if plan.rule is None or rule not in book.rules:
+            if plan.rule is None:
                 raise Changed("The rule no longer applies.")
 
         try:

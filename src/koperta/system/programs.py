@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from koperta.system.paths import user_path
 
+SHELL_IS_POSIX = sys.platform != "win32"
 DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else ""
 
 _STARTABLE = (".com", ".exe", ".bat", ".cmd")  # The rest of PATHEXT needs a shell to open it.

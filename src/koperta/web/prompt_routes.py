@@ -140,6 +140,8 @@ class PromptRoutes:
             require_timely(time.time() - body.clock)
             if not view.sent:
                 view.sent = await view.reported.send(body.act)
+                if view.sent.always:
+                    self._following.inbox.supervisor.rules.take_in_new_rules()
         except KopertaError as error:
             outcome, status = {"text": str(error), "is_unread": isinstance(error, Unread)}, 409
             if isinstance(error, Changed | Closed):

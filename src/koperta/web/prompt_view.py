@@ -107,7 +107,7 @@ def _about(sent: Sent, asker: str) -> str:
     text = f"Sent: {sent.decision}, to {asker}."
     if sent.rule_failure:
         return f"{text} The rule was not saved: {sent.rule_failure}"
-    return f"{text} From now on the rule {sent.rule_name} allows this." if sent.rule_name else text
+    return f"{text} Allowed from now on: {sent.always.short_label}." if sent.always else text
 
 
 class LayoutMaker:

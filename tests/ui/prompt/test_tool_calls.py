@@ -149,8 +149,8 @@ async def test_always_approves_and_saves_a_rule_but_no_edit_is_offered_unasked(r
         await app.press("A")
         await app.sees("Send approval + always")
         await app.press("ctrl+s")
-        await app.sees("From now on")
-    assert 'command = "make test"' in rules_path().read_text("utf-8")
+        await app.sees("Allowed from now on: make test …")
+    assert 'prefix = "make test"' in rules_path().read_text("utf-8")
 
 
 async def test_a_countdown_shows_and_a_key_stops_it(run):

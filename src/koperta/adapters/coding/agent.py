@@ -7,6 +7,7 @@ import os
 import re
 from abc import ABC, abstractmethod
 from enum import StrEnum
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -123,6 +124,7 @@ class CodingAgent(ABC):
         """The hook's output that stops the agent as far as it can be, and gives the reason."""
 
 
+@cache  # Each rule and each prompt asks for them.
 def agent_names() -> list[str]:
     adapters = Path(__file__).parents[1]
     folders = (name for name in os.listdir(adapters) if name != Path(__file__).parent.name)

@@ -1,7 +1,7 @@
 """The user's rules, each with what it has decided."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from koperta.inbox.troubles import RunMessage
 from koperta.masking import masked_line
@@ -9,6 +9,7 @@ from koperta.protocol.brief import in_brief
 from koperta.protocol.times import date_and_time
 from koperta.rules.book import RuleBook
 from koperta.rules.rule import AUTHOR_PREFIX, Rule
+from koperta.rules.wording import rule_in_words
 from koperta.run.prompts import Response
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
@@ -28,7 +29,9 @@ _NO_RULES = (
 Decisions = list[tuple[FollowedRun, Response]]
 
 
-def rule_rows(book: RuleBook, decided: defaultdict[str, Decisions]) -> Iterator[Row]:
+def rule_rows(
+    book: RuleBook, decided: defaultdict[str, Decisions], titles: Mapping[str, str]
+) -> Iterator[Row]:
     """Read the rules and list them. A row's value is its rule's name, or a decision's reply."""
     book.refresh()
     if book.fault:
@@ -40,7 +43,7 @@ def rule_rows(book: RuleBook, decided: defaultdict[str, Decisions]) -> Iterator[
         yield from prose(str(book.path), "info", indent=2)
         return
     for rule in book.rules:
-        yield from _rule(rule, decided[rule.author])
+        yield from _rule(rule, decided[rule.author], titles)
         yield BLANK
     yield from prose(f"The first rule that fits decides. They are in {book.path}", "muted")
 
@@ -54,7 +57,7 @@ def decisions_by_author(runs: Sequence[FollowedRun]) -> defaultdict[str, Decisio
     return decided
 
 
-def _rule(rule: Rule, decisions: Decisions) -> Iterator[Row]:
+def _rule(rule: Rule, decisions: Decisions, titles: Mapping[str, str]) -> Iterator[Row]:
     verb, style = _VERBS[rule.decide]
     delay = f" after {duration(rule.after)}" if rule.after else ""
     count = counted(len(decisions), "decision") if decisions else "no decision yet"
@@ -65,21 +68,8 @@ def _rule(rule: Rule, decisions: Decisions) -> Iterator[Row]:
         right=(count, "muted"),
         value=rule.name,
     )
-    parts = {
-        "agent": rule.agent,
-        "command": rule.command,
-        "tool": None if rule.command else rule.tool,
-        "with": rule.arguments,
-        "when": rule.when,
-        "project": rule.project,
-        "folder": None if rule.folder == rule.project else rule.folder,
-        "says": rule.text,
-    }
-    for label, text in parts.items():
-        if text:
-            yield row(
-                (f"  {label:<8} ", "muted"), masked_line(text, 1000), hang=11, value=rule.name
-            )
+    for label, text in rule_in_words(rule, titles):
+        yield row((f"  {label:<8} ", "muted"), masked_line(text, 1000), hang=11, value=rule.name)
     if rule.doubt:
         yield row(("  ! " + rule.doubt.rpartition(": ")[2], "warn"), hang=4, value=rule.name)
     newest = sorted(decisions, key=lambda found: -found[0].time_of(found[1].message))

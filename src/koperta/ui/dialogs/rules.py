@@ -27,7 +27,9 @@ class RulesView(RemovalView):
         self._book = RuleBook(rules_path())
 
     def _rows(self, width: int) -> Iterator[Row]:
-        return rule_rows(self._book, decisions_by_author(self.session.supervisor.runs))
+        runs = self.session.supervisor.runs
+        titles = {run.name: run.state.title for run in runs}
+        return rule_rows(self._book, decisions_by_author(runs), titles)
 
     def _rule_of(self, subject: Subject) -> Rule | None:
         return next((rule for rule in self._book.rules if rule.name == subject), None)

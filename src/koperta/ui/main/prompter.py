@@ -1,4 +1,4 @@
-"""Decides which prompt is on screen: one at a time, oldest first, never over a field in use."""
+"""Opens the prompt whose turn it is by the inbox's order, but never over a field in use."""
 
 import time
 from functools import partial
@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from koperta.errors import KopertaError
-from koperta.supervisor.queue import PromptKey, QueuedPrompt
+from koperta.supervisor.queue import QueuedPrompt
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.views import Views
@@ -27,30 +27,20 @@ class Prompter:
         self._app = app
         self._session = session
         self._views = views
-        self._shown: set[PromptKey] = set()
+        self._order = session.inbox.order
         self._last: OpenPrompt | None = None
         self._last_screen: BaseScreen | None = None
         self._is_opening = False
         self._is_imported = False
-        self._has_read_first_runs = False
 
     def pop_up(self) -> None:
-        """Open the oldest prompt that has not been on screen, if now is a good moment."""
-        session, supervisor = self._session, self._session.supervisor
-        is_reading = session.inbox.is_reading or not supervisor.has_looked
-        if not is_reading:
-            self._shown.intersection_update(item.key for item in session.inbox.queue)
-        elif supervisor.progress is None:
-            return  # In a moment another run may turn out to hold an older prompt.
-        # The board shows what waits, so there only a lone newcomer opens by itself.
-        if session.shows_board and (len(session.inbox.queue) > 1 or not self._has_read_first_runs):
-            self._shown.update(item.key for item in session.inbox.queue)
-        self._has_read_first_runs |= not is_reading
+        """Open the prompt that is due, if now is a good moment."""
+        session = self._session
         if self._last and self._last_screen and self._last_screen.is_ready:
-            self._shown.add(self._last.item.key)  # It may have moved on to another version.
+            self._order.note_opened(self._last.item)  # It may have moved on to another version.
+        item = self._order.due(is_reading=session.inbox.is_reading, is_on_board=session.shows_board)
         if session.read_only or not session.settings.popup or self._is_opening:
             return
-        item = next((item for item in session.inbox.queue if item.key not in self._shown), None)
         if item and self._has_room(by_itself=True):
             self._is_opening = True
             self._app.hold_frames()
@@ -58,15 +48,10 @@ class Prompter:
 
     def open_next(self) -> None:
         session = self._session
-        queue = session.inbox.queue or [
-            item for item in session.inbox.old_queue if item.run is session.run
-        ]
-        if not queue:
+        if item := self._order.after_last(session.run):
+            self.open(item)
+        else:
             session.say(STILL_READING if session.inbox.is_reading else "No prompt is open.")
-            return
-        last = self._last.item.key if self._last else None
-        after = next((index + 1 for index, item in enumerate(queue) if item.key == last), 0)
-        self.open(queue[after % len(queue)])
 
     def open(self, item: QueuedPrompt) -> None:
         if self._is_opening:
@@ -82,7 +67,7 @@ class Prompter:
         try:
             prompt, layout = await self._read(item)
         except KopertaError as error:
-            self._shown.add(item.key)
+            self._order.note_opened(item)
             session.say(f"A prompt cannot be opened: {error}", "bad", until_seen=True)
             return
         finally:
@@ -114,7 +99,7 @@ class Prompter:
         from koperta.ui.prompt.screen import PromptScreen
 
         self._last = prompt
-        self._shown.add(prompt.item.key)
+        self._order.note_opened(prompt.item)
         if is_surprise:
             self._session.gate.hold()
         else:

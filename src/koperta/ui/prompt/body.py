@@ -11,6 +11,7 @@ from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.review.model import REQUEST
 from koperta.text import StandIns
 from koperta.ui.prompt import buttons, heading
+from koperta.ui.prompt.always_list import AlwaysList
 from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box
 from koperta.ui.prompt.form import FormView
 from koperta.ui.prompt.layout import Offer, PromptLayout, form_height
@@ -45,6 +46,7 @@ class PromptBody(Box):
         self.form = self._make_form()
         self.reader = self._make_reader()
         self.modes = self._make_modes()
+        self.always = AlwaysList(prompt) if prompt.version.always_choices else None
         self.command: TextField | None = None
         self._stand_ins = StandIns()
         if prompt.version.editable == "command" and not prompt.is_read_only:
@@ -104,7 +106,7 @@ class PromptBody(Box):
         self._choose_size()
         self._show_parts()
         parts = (self.sheet, self._guide, self._alert, self.reader, self.command, self.modes)
-        yield from (part for part in parts if part is not None)
+        yield from (part for part in (*parts, self.always) if part is not None)
         yield from (self.note, self.status, self.buttons)
 
     def _choose_size(self) -> None:
@@ -167,7 +169,7 @@ class PromptBody(Box):
 
     def sync_to_layout(self) -> None:
         """Update what depends on the sizes that the last layout has given."""
-        parts = (self._alert, self.command, self.modes, self.note, self.status)
+        parts = (self._alert, self.command, self.modes, self.always, self.note, self.status)
         self.make_room(*(part for part in parts if part is not None))
         starts_in_form = self.form is not None and self._prompt.decision is None
         self.sheet.can_focus = self.is_mostly_text or self.sheet.overflows or starts_in_form
@@ -192,6 +194,8 @@ class PromptBody(Box):
         self.note.set_class(bool(is_crowded), "-slim")
         if self.modes:
             self.modes.display = decision is Decision.APPROVED
+        if self.always:
+            self.always.sync()
         if self.command:
             is_entered = self.is_mounted and self.screen.focused is self.command
             self.command.display = bool(prompt.draft.edited) or is_entered
@@ -201,6 +205,8 @@ class PromptBody(Box):
         prompt, decision = self._prompt, self._prompt.decision
         if prompt.is_read_only or prompt.draft.note:
             return not prompt.is_read_only
+        if prompt.always:
+            return False  # Its list takes the room, until a note is typed.
         if decision in YES:
             return decision is not Decision.ACKNOWLEDGED and prompt.model.takes_notes
         return decision is not None
@@ -209,7 +215,9 @@ class PromptBody(Box):
         prompt = self._prompt
         self._show_parts()
         is_plain_question = prompt.decision is Decision.ANSWERED and not self.form
-        if self.modes and self.modes.display:
+        if self.always and self.always.display:
+            self.screen.set_focus(self.always.list)
+        elif self.modes and self.modes.display:
             self.screen.set_focus(self.modes.list)
         elif self.note.display and (prompt.draft.choice or is_plain_question):
             self.screen.set_focus(self.note)

@@ -10,6 +10,7 @@ from koperta.ui.keys import Keymap
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.dialog import button
 
+_LONGEST_SUGGESTION = 46
 _SENT_AS = {
     Decision.APPROVED: "approval",
     Decision.REJECTED: "rejection",
@@ -64,7 +65,7 @@ def _choices(keymap: Keymap, prompt: OpenPrompt, is_typing: bool) -> list[BarIte
 def _send_label(prompt: OpenPrompt, decision: Decision) -> str:
     parts = [f"Send {_SENT_AS[decision]}"]
     if decision is Decision.APPROVED:
-        parts += ["edit"] * (prompt.edited is not None) + ["always"] * prompt.is_always
+        parts += ["edit"] * (prompt.edited is not None) + ["always"] * bool(prompt.always)
     if prompt.draft.comments:
         parts.append(f"✎ {len(prompt.draft.comments)}")
     return " + ".join(parts)
@@ -73,8 +74,12 @@ def _send_label(prompt: OpenPrompt, decision: Decision) -> str:
 def extras(keymap: Keymap, prompt: OpenPrompt) -> list[BarItem]:
     """Return the other ways to say yes that this prompt offers."""
     bar_items = []
-    if prompt.may_be_always:
-        bar_items.append(hint(keymap, "always"))
+    if prompt.always_choices:
+        suggested = prompt.always_choices[0].short_label
+        # While lines are unread, the other side of the bar needs the room.
+        is_crowded = prompt.seen.is_painted and prompt.seen.unread()
+        has_room = len(suggested) <= _LONGEST_SUGGESTION and not is_crowded
+        bar_items.append(hint(keymap, "always", f"Always: {suggested}" if has_room else ""))
     if prompt.version.editable and not prompt.is_read_only:
         bar_items.append(hint(keymap, "edit", f"Edit the {prompt.version.editable}"))
     return bar_items

@@ -132,7 +132,5 @@ def alert_rows(inbox: Inbox, prompt: OpenPrompt) -> Iterator[Row]:
         yield row(text, hang=0)
         if rule.text.strip():
             yield row(f"It will say: {one_line(rule.text, 200)}")
-    if prompt.is_always:
-        yield row("Always: this exact call, in this folder, will not be asked again.", hang=0)
     if inbox.player and prompt.version.review.digests:
         yield row("Documents are shown as they are now, not as they were then.", hang=0)

@@ -108,9 +108,12 @@ class Options(VerticalGroup):
         if self._is_read_only:
             return
         before, answer = set(self.picked), self._offers[index].answer
-        after = before ^ {answer} if self._is_multiple else {answer} - before
+        self.show_picked(before ^ {answer} if self._is_multiple else {answer} - before)
+        self.post_message(self.Picked(self.picked))
+
+    def show_picked(self, after: set[str]) -> None:
+        before = set(self.picked)
         self.picked = self._in_order(after)
         for position, offer in enumerate(self._offers):
             if offer.answer in before ^ after:
                 self.list.replace_option_prompt_at_index(position, self._face(position))
-        self.post_message(self.Picked(self.picked))

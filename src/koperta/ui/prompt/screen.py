@@ -18,6 +18,7 @@ from koperta.approval.seen_lines import DrawnRow, SeenLines
 from koperta.errors import KopertaError
 from koperta.protocol.vocabulary import Decision, PromptKind
 from koperta.review.model import REQUEST
+from koperta.rules.always import AlwaysChoice
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.prompt.body import PromptBody
@@ -231,7 +232,7 @@ class PromptScreen(Dialog):
             **dict.fromkeys(
                 ("acknowledge", "acknowledge_all"), prompt.decision is Decision.ACKNOWLEDGED
             ),
-            "always": self._prompt.may_be_always,
+            "always": bool(prompt.always_choices),
             "edit": prompt.version.editable is not None,
             "skip_unread": self._prompt.may_skip_unread,
         }
@@ -252,7 +253,7 @@ class PromptScreen(Dialog):
                 self._prompt.seen.start_again(QUIET)
                 self._body.refresh()
 
-    def _choose(self, decision: Decision | None, *, always: bool = False) -> bool:
+    def _choose(self, decision: Decision | None, *, always: AlwaysChoice | None = None) -> bool:
         with self._explaining():
             self._prompt.choose(decision, self.session.gate.pressed_at, always=always)
             self._body.step_back()
@@ -265,7 +266,7 @@ class PromptScreen(Dialog):
         self._choose(Decision.APPROVED)
 
     def action_always(self) -> None:
-        self._choose(Decision.APPROVED, always=True)
+        self._choose(Decision.APPROVED, always=self._prompt.always_choices[0])
 
     def action_reject(self) -> None:
         self._choose(Decision.REJECTED)

@@ -46,11 +46,14 @@ class Sending:
         text = f"Sent: {sent.decision}, to {self._prompt.record.request.sender.name}."
         if sent.rule_failure:
             say(f"{text} The rule was not saved: {sent.rule_failure}", "bad", until_seen=True)
-        elif sent.rule_name:
-            say(f"{text} From now on the rule {sent.rule_name} allows this call.", "ok")
+        elif sent.always:
+            self._session.supervisor.rules.take_in_new_rules()
+            say(f"{text} Allowed from now on: {sent.always.short_label}.", "ok")
         else:
             say(text + self._kept(), "ok" if sent.decision in YES else "warn")
         self._screen.close_after_sending()
+        if not others:
+            self._session.inbox.order.note_sent(self._prompt.item)
         if others:
             failures = await acknowledge(others)
             done = f"Acknowledged {counted(len(others) - len(failures) + 1, 'notice')}."

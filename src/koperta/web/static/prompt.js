@@ -59,6 +59,7 @@ function update() {
   write(find("#unread"), `${seen.unread} ${seen.unread === 1 ? "line" : "lines"} unread: go there`);
   reveal("#skipping", isApproval && seen.unread > 0);
   reveal("#always", isApproval && choice() === "always");
+  if (find("#always")) write(find("#always p"), find("#always :checked").dataset.remark);
   reveal("#mode", isApproval);
   updateNote();
   updateSend(isEdited);
@@ -102,7 +103,7 @@ async function send(event) {
   const act = {
     digest: facts.digest,
     decision: decision(),
-    always: choice() === "always",
+    always: choice() === "always" ? find("#always :checked").value : null,
     mode: mode ?? null,
     skips_unread: skips(),
     seen: seen.ranges,

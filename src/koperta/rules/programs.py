@@ -1,0 +1,169 @@
+"""What the words after a prefix can make a program do besides its usual job.
+
+No list of this kind is complete, so each errs towards asking. A word that the prefix itself
+names is the user's own choice, and is not judged.
+"""
+
+import re
+from collections.abc import Sequence
+
+from koperta.marks import wrappers
+from koperta.marks.programs import INTERPRETER, program_name
+from koperta.marks.script import Word as MarkedWord
+from koperta.rules.calls import NEVER_BY_PREFIX, names
+from koperta.rules.command_line import SUBSTITUTED, Command, Word
+
+RUNS_A_SCRIPT = wrappers.SHELLS | wrappers.WINDOWS_SHELLS | {"source", "."}
+# These only read and print, whatever short flags they are given.
+READERS = names("basename cat cut df diff dirname du echo grep head ls nproc pwd tail true wc")
+# To these, each further word is one more job to run.
+_TAKE_TARGETS = names("make gmake just rake task mvn mvnw gradle gradlew ninja invoke")
+
+# A long flag is asked about if a part of its name is one of these, or if it may be short for one.
+_TELLING_PARTS = names(
+    "basetemp cmd command compress config confcutdir coverprofile cpuprofile cwd debug dest "
+    "destination dir directory editor env eval exec execdir ext extcmd file filter fix fls fprint "
+    "fprint0 fprintf gcflags global hook import index-url ini inspect install junitxml ldflags "
+    "loader makefile memprofile node ok okdir open out outdir outfile output overlay override "
+    "pack pager path pdb pdbcls place plugin plugins pre prefix preload program pyargs receive "
+    "registry repo reporter require rootdir rsh runner save script setup shell strategy template "
+    "textconv tool toolexec tx upload userconfig vettool write"
+) | {"no-verify", "hostname-bin", "work-tree", "git-dir", "unsafe-paths"}
+_HARMLESS_FLAG = re.compile(
+    r"(?:no-(?!veri)|show-|exclude|ignore|include)[\w-]*|output-format|diff-filter|co|text|short"
+)
+_USUAL_TELLING_LETTERS = "CcefiOopwx"
+_TELLING_LETTERS = {
+    **dict.fromkeys(READERS | {"git", "find", "rg", "uniq", "test"}, ""),
+    **dict.fromkeys(("pytest", "py.test"), "cop"),
+    **dict.fromkeys(("sort", "tree"), "oT"),
+    **dict.fromkeys(("make", "gmake"), "CEefIt"),
+    "cargo": "CZ",
+    "fd": "xX",
+    "mkdir": "",
+    "mypy": "",
+    "unittest": "",
+    "git archive": "o",
+    "git clone": "cu",
+    "git commit": "Fnt",
+    "git difftool": "tx",
+    "git format-patch": "o",
+    "git grep": "Of",
+    "git merge": "s",
+    "git pull": "s",
+    "git rebase": "isx",
+}
+# This finds a file of flags, a name that a glob would turn into a flag, a far path and an address.
+_LEADS_ELSEWHERE = re.compile(r"^@|/-|[=:,](?:/|\.\.)|^ext::|\w@[\w.-]+:")
+_MESSAGE_FLAG = re.compile(r"-[aqs]*m|--message|--title|--body")
+# What these print is an id or the names of files, and not any text that the agent likes.
+_PRINTS_NAMES = re.compile(
+    r"pwd|nproc|git (?:merge-base|rev-parse|describe|ls-files|branch --show-current"
+    r"|diff(?: --cached| --staged)? --name-only)"
+    r"(?: (?:--(?:short|cached|staged|abbrev-ref|tags|show-toplevel)?|[\w*][\w./~^*-]*))*"
+)
+
+
+def innermost_program(texts: Sequence[str]) -> int | None:
+    """Where the program stands that does the work, as `pytest` does in `uv run pytest`.
+
+    None if a wrapper is given a script, in which no word stands for a program.
+    """
+    words = [MarkedWord(text, (place, place)) for place, text in enumerate(texts)]
+    start = 0
+    while True:
+        program = re.sub(r"^(?:python[\d.]*|py)$", "python", program_name(texts[start]))
+        calls = [call for call in wrappers.inner_calls(program, words[start + 1 :]) if call]
+        if not calls:
+            return start
+        if len(calls) > 1 or isinstance(calls[0], wrappers.InnerScript):
+            return None
+        start = calls[0][0].span[0]
+
+
+def does_only_what_it_says(command: Command, named: int) -> bool:
+    """Whether the words after the first `named` leave the command what those words say it is."""
+    texts = command.texts
+    start = innermost_program(texts)
+    if start is None or start >= named:
+        return False
+    program = program_name(texts[start])
+    wrapping = {*map(program_name, texts[1:start])} - {"exec"}  # It is a verb in `bundle exec`.
+    if not NEVER_BY_PREFIX.isdisjoint({program_name(texts[0]), *wrapping, program}):
+        return False
+    if program in RUNS_A_SCRIPT and not _is_script(texts[start + 1 : named]):
+        return False
+    if program == "echo":
+        return True
+    return _has_usual_operands(program, texts[start + 1 :], named - start - 1) and all(
+        _is_plain(word, _telling_letters(program, texts[start + 1 :]))
+        for word in operands(command, named)
+    )
+
+
+def operands(command: Command, first: int) -> list[Word]:
+    """The words from `first` on, but for a message, which is neither a flag nor a path."""
+    words, takes_messages = command.words, command.texts[0] in ("git", "gh")
+    takes_messages &= command.texts[1:2] in (("commit",), ("tag",), ("stash",), ("pr",), ("issue",))
+    kept, is_message = list(words[:1]) if first == 0 else [], False
+    for place, word in enumerate(words[1:], 1):
+        # In `--author -m --no-verify` the `-m` is a value, so what follows it may be a flag.
+        is_prose = not word.text.startswith("-") and word.is_quoted and not word.is_pattern
+        if place >= first and not (is_message and is_prose):
+            kept.append(word)
+        before = words[place - 1].text
+        is_value = before.startswith("--") and before not in ("--amend", "--all", "--allow-empty")
+        is_message = takes_messages and bool(_MESSAGE_FLAG.fullmatch(word.text)) and not is_value
+    return kept
+
+
+def _is_script(texts: Sequence[str]) -> bool:
+    return bool(texts) and not texts[0].startswith(("-", "/dev/"))
+
+
+def _has_usual_operands(program: str, arguments: Sequence[str], named: int) -> bool:
+    rest = arguments[named:]
+    plain = [text for text in rest if not text.startswith("-") and not text.isdecimal()]
+    if program in _TAKE_TARGETS:
+        return not any("=" in text for text in plain) and len(plain) <= (0 if named else 1)
+    if program == "git" and not named:
+        return not "".join(rest[:1]).startswith("-")  # Its own options can name any program.
+    if INTERPRETER.fullmatch(program) and not named:
+        return _is_script(rest)
+    if program == "uniq":
+        return len(plain) < 2  # It writes to a second file.
+    return program not in ("test", "[") or "-v" not in rest  # That evaluates an array's index.
+
+
+def _telling_letters(program: str, arguments: Sequence[str]) -> str:
+    verb = next((text for text in arguments if not text.startswith("-")), "")
+    usual = _TELLING_LETTERS.get(program, _USUAL_TELLING_LETTERS)
+    return _TELLING_LETTERS.get(f"{program} {verb}", usual)
+
+
+def _is_plain(word: Word, telling_letters: str) -> bool:
+    text = word.text
+    if word.substituted:
+        prints_names = all(_PRINTS_NAMES.fullmatch(" ".join(c.texts)) for c in word.substituted)
+        is_whole_word = re.fullmatch(rf"{re.escape(SUBSTITUTED)}(?:\.\.\.?\w+)?", text)
+        return prints_names and bool(is_whole_word) and not word.is_pattern
+    if _LEADS_ELSEWHERE.search(text):
+        return False
+    if not text.startswith("-") or text in ("-", "--"):
+        return True
+    name = re.split("[=:]", text.lstrip("-"))[0]
+    if word.is_pattern and re.search(r"[*?\[]", name):
+        return False
+    if text.startswith("--"):
+        return not _is_telling_flag(name)
+    # Go, find and PowerShell write long flags with one dash.
+    is_long = len(name) > 3 or name == "ok"
+    return set(telling_letters).isdisjoint(name) and not (is_long and _is_telling_flag(name))
+
+
+def _is_telling_flag(name: str) -> bool:
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])|[._]", "-", name).lower()
+    if _HARMLESS_FLAG.fullmatch(name):
+        return False
+    may_be_short_for_one = any(part.startswith(name) for part in _TELLING_PARTS)
+    return may_be_short_for_one or not _TELLING_PARTS.isdisjoint(name.split("-"))

@@ -1,0 +1,40 @@
+"""Where a call is made: in which project, in which of its worktrees, and in which folder."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from koperta.store.checkout import listed_worktree
+
+
+class Site(NamedTuple):
+    """All of these are real paths."""
+
+    project: str
+    """The project as its run has it, which for a script may be in a worktree."""
+    main_project: str
+    """The same place in the main checkout."""
+    root: str
+    """The same place in the checkout that holds `folder`."""
+    folder: str
+
+
+def site_of(project: Path, folder: str) -> Site:
+    """Blocks. `folder` comes from a message, so a worktree counts only if its repository agrees."""
+    real_project = os.path.realpath(project)
+    folder = os.path.join(real_project, folder)
+    with suppress(OSError, ValueError):  # a name that this system cannot hold
+        folder = os.path.realpath(folder)
+    main = Path(real_project)
+    if worktree := listed_worktree(main):
+        main = worktree.main_top / main.relative_to(worktree.top)
+    root = real_project
+    worktree = None if folder == real_project else listed_worktree(Path(folder))
+    if worktree and main.is_relative_to(worktree.main_top):
+        root = str(worktree.top / main.relative_to(worktree.main_top))
+    return Site(real_project, str(main), root, folder)
+
+
+def is_same_path(first: str, second: str) -> bool:
+    return os.path.normcase(os.path.normpath(first)) == os.path.normcase(os.path.normpath(second))
