@@ -112,4 +112,5 @@ class Opened:
             "sent_at": 4,
         }
         body = {"act": act | changes, "words": words or {}, "stamp": 1, "clock": time.time() - age}
+        body["digest"] = self.facts["digest"]
         return self.device.post(f"{self.facts['view']}/send", body, headers)

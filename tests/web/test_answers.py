@@ -125,7 +125,7 @@ def test_a_touch_stops_a_rules_countdown(phone, shop):
     shop.add(tool_call(tool="Slow"))
     link = phone.open(shop).link
     eventually(lambda: "the rule slow" in phone.get(link).text)
-    phone.post(f"{Opened(phone, link).facts['view']}/save", {"words": {}, "stamp": 1})
+    phone.post(f"{Opened(phone, link).facts['view']}/save", {"words": {}, "stamp": 1, "digest": ""})
     assert "the rule slow" not in phone.get(link).text
 
 

@@ -138,6 +138,7 @@ def test_a_double_tap_a_reload_and_the_back_button_send_once(phone, shop):
     phone.open(link_of(shop))
     expect(phone.button("Choose, then send")).to_be_disabled()
     phone.choose("Approve")
+    phone.page.keyboard.press("Enter")
     place = phone.button("Send approval").bounding_box()
     shop.add(notice(text="Meanwhile."))
     phone.page.wait_for_timeout(300)
@@ -206,15 +207,16 @@ def test_no_yes_until_every_line_has_been_in_view(phone, shop):
     assert "unread" not in result_of(shop)
 
 
-def test_a_long_diff_loads_as_it_is_read_and_can_be_skipped(phone, shop):
+def test_a_long_diff_comes_in_pieces_and_can_be_skipped(phone, shop):
     shop.document("a.py", "old = 1\n")
     edit = Replacement(old="old = 1\n", new="".join(f"new = {n}\n" for n in range(600)))
     change = FileChange(path=str(shop.project / "a.py"), replacements=[edit])
     shop.add(tool_call(command=None, tool="Edit", file_changes=[change]))
     phone.open(link_of(shop))
     expect(phone.page.locator(".line.removed")).to_contain_text("old = 1")
-    phone.page.evaluate("document.querySelector('main').scrollTop = 1e6")
+    phone.button("Show more lines").tap()
     phone.sees("new = 599")
+    phone.page.locator("[data-line]").last.scroll_into_view_if_needed()
     phone.choose("Approve")
     phone.page.get_by_role("checkbox", name="Skip the rest").tap()
     phone.send()

@@ -93,8 +93,8 @@ class ReportedPrompt:
             edited=self._stand_ins.spell(draft.edited),
         )
 
-    def take(self, words: Words) -> None:
-        """Put the words into the draft. The user has touched the prompt, so no rule decides it."""
+    def take(self, words: Words, digest: str) -> None:
+        """Put the words into the draft. The user has touched the version that has this digest."""
         prompt, draft = self.prompt, self.prompt.draft
         offered = {q.text: set(map(q.answer_for, q.options)) for q in prompt.model.questions}
         edited = self._stand_ins.restore(editable(words.edited))
@@ -107,9 +107,9 @@ class ReportedPrompt:
         }
         draft.edited = "" if edited == prompt.version.editable_text else edited
         prompt.save_draft()
-        if not prompt.seen.is_painted:
+        if digest == self.digest:
             prompt.seen.painted(0.0)
-        prompt.note_input()
+            prompt.note_input()
 
     def send(self, act: Act) -> Awaitable[Sent]:
         """As `OpenPrompt.send`. The call raises Changed too, if another version was drawn."""

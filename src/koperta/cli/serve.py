@@ -80,6 +80,8 @@ def _listening(options: Namespace, usual_port: int) -> Iterator[Listening]:
     host = (options.host or "127.0.0.1").strip("[]")
     with listen(host, usual_port if options.port is None else options.port) as listener:
         bound, port = listener.getsockname()[:2]
+        if host.lower() == "localhost" and not options.cert:
+            host = bound  # The name also means the other IP version, where anyone may listen.
         address = Address(host, port, bool(options.cert) or not is_loopback(bound), public)
         yield Listening(listener, address, _certificate(options, address))
 

@@ -34,31 +34,31 @@ def outlook(run: FollowedRun) -> str:
     return ""
 
 
-def tell(run: FollowedRun, stage: str, text: str) -> str:
+def tell(run: FollowedRun, stage: str, text: str, device: str = "") -> str:
     """Returns what to say of it. Raises KopertaError only if nothing was sent. Blocks."""
     client = Client.find(run)
     if client is None:
-        run.send(stage, Answer.message(text))
+        run.send(stage, Answer.message(text), device=device)
         return f"Sent. {hearing(run, stage)}"
     with client.taking_turn():
         if _can_reopen(client):
-            run.send(stage, Answer.message(text))
+            run.send(stage, Answer.message(text), device=device)
             return _reopen_with(client, text)
         pane = client.pane()
         if client.is_working or not (pane or client.is_served):
-            run.send(stage, Answer.message(text))
+            run.send(stage, Answer.message(text), device=device)
             return f"Sent. {hearing(run, stage)}"
         with _hooks_standing_back(client):
-            message = run.send(stage, Answer.message(text))
+            message = run.send(stage, Answer.message(text), device=device)
             try:
                 return _speak(client, pane, text, message.id)
             except KopertaError as why:
                 return f"Sent, but not as your own input: {why}. {_by_hook(client)}"
 
 
-def stop(run: FollowedRun, stage: str, reason: str) -> str:
+def stop(run: FollowedRun, stage: str, reason: str, device: str = "") -> str:
     """Returns what to say of it. Raises KopertaError only if nothing was sent. Blocks."""
-    run.send(stage, Answer.stop(reason))
+    run.send(stage, Answer.stop(reason), device=device)
     client = Client.find(run)
     if client is None or (pane := client.pane()) is None:
         return run.kind.abort_confirmation(stage)

@@ -32,6 +32,7 @@ _MOST_VIEWS = 12  # Each may hold a whole review. A page whose view has gone ope
 class _Saving(BaseModel):
     words: Words
     stamp: int
+    digest: str
 
 
 class _Sending(_Saving):
@@ -119,17 +120,19 @@ class PromptRoutes:
 
     async def save(self, request: Request) -> Response:
         view, drafts = self._view(request), self._following.drafts
-        self._take_words(view, await body_of(request, _Saving))
+        is_taken = self._take_words(view, await body_of(request, _Saving))
         await off_loop(drafts.flush)
-        return rendering.json({"is_saved": not (drafts.problem or view.prompt.is_sending)})
+        return rendering.json({"is_saved": is_taken and not drafts.problem})
 
-    def _take_words(self, view: PromptView, body: _Saving) -> None:
+    def _take_words(self, view: PromptView, body: _Saving) -> bool:
         prompt, inbox = view.prompt, self._following.inbox
         inbox.user.note_input()
         inbox.supervisor.rules.stop_countdown(prompt.run, prompt.record.request)
-        if body.stamp >= view.stamp and not (view.sent or prompt.is_sending):
-            view.stamp = body.stamp
-            view.reported.take(body.words)
+        if body.stamp < view.stamp or view.sent or prompt.is_sending:
+            return False
+        view.stamp = body.stamp
+        view.reported.take(body.words, body.digest)
+        return True
 
     async def send(self, request: Request) -> Response:
         view, body = self._view(request), await body_of(request, _Sending)

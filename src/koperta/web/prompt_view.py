@@ -93,7 +93,8 @@ class PromptView:
         """Begin a look at the request and its documents, if one is due."""
         current = self.prompt.still_open()
         is_due = current is not self.prompt.record or time.monotonic() >= self._next_look
-        if current and is_due and (self._looking is None or self._looking.done()):
+        is_free = self._looking is None or self._looking.done()
+        if current and is_due and is_free and not self.sent:
             self._looking = asyncio.create_task(self._look())
 
     async def _look(self) -> None:
@@ -154,7 +155,7 @@ class LayoutMaker:
             yield Files(found, parts, is_open, files.marks_undeclared)
 
     def _part(self, page: Page, may_open: bool = True) -> Part:
-        is_open = may_open and self._room > 0
+        is_open = may_open and self._room > 0 and not (page.change and page.change.folded)
         if is_open:
             self._room -= min(len(page.lines), CHUNK)
             if time.monotonic() < self._colour_until:

@@ -12,9 +12,9 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from koperta.approval.reported import Words, require_timely
+from koperta.control.steering import stop, tell
 from koperta.errors import KopertaError
 from koperta.inbox.one_run import waiting_in, worth_reading
-from koperta.protocol.answer import Answer
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor import steering
 from koperta.supervisor.followed import FollowedRun
@@ -142,12 +142,8 @@ class RunRoutes:
         await self._keep_note(request, run, body)
         device, text = device_of(request).name, editable(body.words.note)
         try:
-            if body.kind == "message":
-                await off_loop(run.send, body.stage, Answer.message(text), device=device)
-                outcome = f"Sent. {steering.hearing(run, body.stage)}"
-            else:
-                await off_loop(run.send, body.stage, Answer.stop(text), device=device)
-                outcome = run.kind.abort_confirmation(body.stage)
+            send = tell if body.kind == "message" else stop
+            outcome = await off_loop(send, run, body.stage, text, device)
         except KopertaError:
             forget()
             raise

@@ -15,7 +15,10 @@ export function fetchLinesOnDemand(facts, onLines) {
     },
     { root: find("main"), rootMargin: "300px" },
   );
-  const watch = () => document.querySelectorAll(".more").forEach((more) => observer.observe(more));
+  // More of a call's change would push away the call's last lines, so that takes a tap.
+  const watch = () => {
+    for (const more of document.querySelectorAll(".more:not([data-change])")) observer.observe(more);
+  };
   const loadNear = () => near.forEach((more) => more.isConnected && load(more, more.dataset));
 
   async function load(button, { part = "", start = 0, end = 0 }) {

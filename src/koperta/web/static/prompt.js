@@ -18,7 +18,7 @@ const NOTE_LABELS = { rejected: "Reason", answered: "Your answer", aborted: "Rea
 
 const facts = JSON.parse(find("#facts").textContent);
 const form = find("form");
-const words = new Words(facts.view, facts.words);
+const words = new Words(facts.view, facts.words, { digest: facts.digest });
 const seen = new Seen(facts.lineCount, update);
 const comments = new Comments(words, changed);
 let paintedAt = Infinity;
@@ -28,6 +28,7 @@ let isSending = false;
 const choice = () => form.elements.choice.value;
 const decision = () => (choice() === "always" ? "approved" : choice());
 const state = () => find("[data-state]").dataset.state;
+const areWordsSent = () => state() === "sent" && words.stamp === words.sentStamp;
 const skips = () => decision() === "approved" && Boolean(find("#skipping input")?.checked);
 
 function changed() {
@@ -63,7 +64,7 @@ function update() {
   reveal("#mode", isApproval);
   updateNote();
   updateSend(isEdited);
-  if (state() === "sent") words.forget();
+  if (areWordsSent()) words.forget();
   if (!isOpen) say("");
 }
 
@@ -71,7 +72,7 @@ function updateNote() {
   const note = find("#note");
   const isYes = ["approved", "answered"].includes(decision());
   const isWanted = isYes ? facts.takesNotes : ["rejected", "aborted"].includes(decision());
-  reveal("#note", state() !== "sent" && (words.now.note || (isWanted && state() === "open")));
+  reveal("#note", !areWordsSent() && (words.now.note || (isWanted && state() === "open")));
   let label = NOTE_LABELS[decision()] ?? "Note (optional)";
   if (isYes && facts.questions.length) label = "Anything else";
   if (label === "Reason" && "reasonIsOptional" in note.dataset) label = "Reason (optional)";
@@ -172,6 +173,10 @@ form.addEventListener("click", (event) => {
   say("");
 });
 form.addEventListener("change", update);
+// A browser would send the form at Enter on a choice, and that key is pressed too lightly.
+form.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.matches("input, select")) event.preventDefault();
+});
 find("#unread").onclick = () => seen.goToUnread(skips());
 bind(find("#note"), words.now.note, (text) => {
   words.now.note = text;
