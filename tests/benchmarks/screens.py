@@ -11,6 +11,7 @@ from probe import Probe
 from table import in_turns, p95, report, report_wait
 from workload import approval, envelope, lnav_settings, many_rules, plan, resume, tool_call
 
+from koperta.rules.rules_file import parse_rules
 from koperta.system.locks import holding
 
 SEND, HELP, ESCAPE = "\x13", "\x1bOP", "\x1b"
@@ -234,5 +235,6 @@ def rules(bench):
         return shown
 
     text = many_rules(2000, run.path.parent)
+    assert len(parse_rules(text, path)) == 2000, "a faulty file would cost nothing"
     ours, theirs = in_turns(9, partial(launch_with, text), partial(launch_with, ""))
     report("Launch to 200 waiting prompts with 2,000 rules", [ours], theirs, "no rules", 1.5)

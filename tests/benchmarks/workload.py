@@ -47,7 +47,7 @@ def many_rules(count, project):
     """Of every five, two are prefixes, two exact calls, and one rejects by a word."""
     kinds = (
         'prefix = "git task{n}"\nproject = "{project}"\ndecide = "approve"',
-        'prefix = "tool{n} check"\nfilters = true\ndecide = "approve"',
+        'prefix = "tool{n} check"\nreaders = true\ndecide = "approve"',
         'command = "make target{n}"\nproject = "{project}"\nfolder = "."\ndecide = "approve"',
         'tool = "WebFetch"\narguments = \'{{"url": "page{n}"}}\'\ndecide = "approve"',
         'when = "word{n}"\ndecide = "reject"',

@@ -11,14 +11,13 @@ from koperta.protocol.payload import Json
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
 from koperta.rules.calls import changes_files, telling_arguments
 from koperta.rules.rule import SCRIPT_PREFIX, Candidate
-from koperta.rules.site import site_of
 from koperta.run.query import searchable
 from koperta.store.location import Location
 from koperta.text import to_json, words_in
 
 
 def candidate_of(location: Location, request: WholeMessage) -> Candidate:
-    """Describe a prompt. It resolves links on disk, so it may block."""
+    """Describe a prompt that a run holds."""
     script = SCRIPT_PREFIX + (request.sender.stage or request.sender.name)
     agent = location.adapter if location.adapter in agent_names() else script
     # An agent could make a run of any name in its project, but none in the state folder.
@@ -62,17 +61,14 @@ def unwritten_request(fields: Json) -> WholeMessage:
 def _candidate(
     agent: str, conversation: str | None, project: Path, request: WholeMessage, prompt: PromptModel
 ) -> Candidate:
-    call = prompt if isinstance(prompt, ToolCall) else None
-    site = site_of(project, call.folder if call else "")
-
     @cache  # Each rule with words in it asks for them.
     def words_of(message: Message) -> str:
         if isinstance(prompt, ToolCall):
             return _words_of_call(prompt, is_scripted=agent.startswith(SCRIPT_PREFIX))
         return searchable(message, request.fields)
 
-    edit = call if call and call.file_changes else None
-    return Candidate(request, prompt, agent, conversation, site, words_of, edit)
+    edit = prompt if isinstance(prompt, ToolCall) and prompt.file_changes else None
+    return Candidate(request, prompt, agent, conversation, project, words_of, edit)
 
 
 def _words_of_call(call: ToolCall, is_scripted: bool) -> str:

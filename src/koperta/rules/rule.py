@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
@@ -20,7 +20,7 @@ from koperta.protocol.prompts import PromptModel, ToolCall
 from koperta.protocol.vocabulary import Decision
 from koperta.rules.calls import NEVER_BY_PREFIX, SHELLS, arguments_key
 from koperta.rules.command_line import Command, simple_commands
-from koperta.rules.site import Site, is_same_path
+from koperta.rules.site import Site, is_same_path, site_of
 from koperta.rules.when import When
 from koperta.system.paths import user_path
 from koperta.system.programs import SHELL_IS_POSIX
@@ -43,7 +43,7 @@ _PREFIX = re.compile(r"(?!\s*\w+=)[\w ./\\:=+@,%-]+")
 
 @dataclass(frozen=True)
 class Candidate:
-    """An open prompt, with all that a rule may ask about it."""
+    """An open prompt, with all that a rule may ask about it. Most is worked out only if asked."""
 
     request: Message
     prompt: PromptModel
@@ -51,10 +51,16 @@ class Candidate:
     """A coding agent's name, or `script:` and the stage that asks."""
     conversation: str | None
     """The name of the conversation's run, if a coding agent asks."""
-    site: Site
+    project: Path
     words_of: Callable[[Message], str]
     edit: ToolCall | None = None
     """The call with what it does to files, if it is known to change any."""
+
+    @cached_property
+    def site(self) -> Site:
+        return site_of(
+            self.project, self.prompt.folder if isinstance(self.prompt, ToolCall) else ""
+        )
 
     @cached_property
     def commands(self) -> tuple[Command, ...]:
@@ -186,8 +192,8 @@ class Rule(BaseModel):
     @field_validator("project")
     @classmethod
     def _is_a_full_path(cls, project: str) -> str:
-        is_full = PurePosixPath(project).is_absolute() or PureWindowsPath(project).is_absolute()
-        if "\0" in project or not (is_full or project.startswith("~")):
+        is_full = project.startswith(("/", "~")) or PureWindowsPath(project).is_absolute()
+        if "\0" in project or not is_full:
             raise ValueError("must be a full path")
         return project
 
@@ -272,7 +278,7 @@ class Rule(BaseModel):
             and self.conversation in (None, candidate.conversation)
             and (self.when is None or self.filter.matches(candidate.request, candidate.words_of))
             and self._fits_call(candidate)
-            and self._fits_project(candidate.site)
+            and (self.project is None or _is_project_of(self.project, candidate.site))
         )
 
     def names_whole(self, candidate: Candidate) -> bool:
@@ -306,19 +312,14 @@ class Rule(BaseModel):
             return Answer(decision=self.decision, text=reason)
         return Answer(decision=self.decision, text=self.text)
 
-    def _fits_project(self, site: Site) -> bool:
-        if self.project is None:
-            return True
-        project = os.path.realpath(user_path(self.project))
-        return is_same_path(project, site.project) or is_same_path(project, site.main_project)
-
     def _fits_call(self, candidate: Candidate) -> bool:
-        call, site = candidate.prompt, candidate.site
+        call = candidate.prompt
         if not isinstance(call, ToolCall):
             return not self.is_about_calls
         if self.tool not in (None, call.tool):
             return False
         if self.folder:
+            site = candidate.site
             # Links in the rule's folder are not followed: one that is bent later must not widen it.
             meant = (os.path.join(top, user_path(self.folder)) for top in (site.project, site.root))
             if not any(is_same_path(folder, site.folder) for folder in meant):
@@ -330,3 +331,8 @@ class Rule(BaseModel):
     def _has_same_arguments(self, call: ToolCall) -> bool:
         allowed = arguments_key(call.tool, call.command, self.parsed_arguments)
         return allowed == arguments_key(call.tool, call.command, call.arguments)
+
+
+def _is_project_of(written: str, site: Site) -> bool:
+    project = os.path.realpath(user_path(written))
+    return is_same_path(project, site.project) or is_same_path(project, site.main_project)
