@@ -53,6 +53,7 @@ def test_anything_else_is_asked_about(project, path):
         writing("a") | {"command": "id"},
         writing("a") | {"arguments": {"then": "id"}, "covered": ["then"]},
         writing("config") | {"folder": ".git"},
+        writing("a") | {"folder": "\0"},
         {"command": "make"},
     ],
 )

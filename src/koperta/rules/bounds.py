@@ -49,13 +49,13 @@ class Bounds:
 
     def hold_for_commands(self, call: ToolCall, commands: Sequence[Command]) -> bool:
         """Leaving the sandbox is not judged here, since a rule can allow that by name."""
+        if not self._is_open(self._site.folder):
+            return False
         if any(mark != OUTSIDE_SANDBOX for mark in self._marks(call)):
             return False
         folder = self._site.folder
         outer = [command for command in commands if not command.is_substituted]
         for command in commands:
-            if not self._is_open(folder):
-                return False
             if not all(self._allows(word, folder) for word in operands(command, 0)):
                 return False
             paths = () if command.texts[0] in _TAKE_PATTERNS else operands(command, 1)
@@ -64,9 +64,10 @@ class Bounds:
             if command.texts[0].lower() == "cd":
                 # Only then is it sure in which folder each of the other commands runs.
                 is_first = command is outer[0] and all(c.before in _THEN for c in outer[1:2])
-                if not (is_first and (folder := _after_cd(command, folder))):
+                folder = _after_cd(command, folder)
+                if not (is_first and self._is_open(folder)):
                     return False
-        return self._is_open(folder)
+        return True
 
     def hold_for_edit(self, call: ToolCall) -> bool:
         changes = call.file_changes
@@ -82,7 +83,7 @@ class Bounds:
         return marks_of(call.model_copy(update={"folder": self._site.folder}), self._root)
 
     def _is_ordinary_file(self, written: str) -> bool:
-        if not written.isprintable() or written.startswith("~"):
+        if not (self._site.folder + written).isprintable() or written.startswith("~"):
             return False
         if normalize("NFKC", written).casefold() != normalize("NFC", written).lower():
             return False  # macOS takes a long s for an s, and so one name for another.
@@ -134,7 +135,7 @@ class Bounds:
     def _is_open(self, real: str) -> bool:
         """Whether a real path is in the project, and neither in a setting nor in git's own data."""
         path = Path(real)
-        if not path.is_relative_to(self._root):
+        if not (real.isprintable() and path.is_relative_to(self._root)):
             return False
         inside = path.relative_to(self._root)
         is_in_repository = any(

@@ -6,6 +6,7 @@ names is the user's own choice, and is not judged.
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from koperta.marks import wrappers
 from koperta.marks.programs import INTERPRETER, program_name
@@ -22,7 +23,7 @@ _TAKE_TARGETS = names("make gmake just rake task mvn mvnw gradle gradlew ninja i
 # A long flag is asked about if a part of its name is one of these, or if it may be short for one.
 _TELLING_PARTS = names(
     "basetemp cmd command compress config confcutdir coverprofile cpuprofile cwd debug dest "
-    "destination dir directory editor env eval exec execdir ext extcmd file filter fix fls fprint "
+    "destination dir directory editor env eval exec execdir ext extcmd file fix fls fprint "
     "fprint0 fprintf gcflags global hook import index-url ini inspect install junitxml ldflags "
     "loader makefile memprofile node ok okdir open out outdir outfile output overlay override "
     "pack pager path pdb pdbcls place plugin plugins pre prefix preload program pyargs receive "
@@ -30,8 +31,9 @@ _TELLING_PARTS = names(
     "textconv tool toolexec tx upload userconfig vettool write"
 ) | {"no-verify", "hostname-bin", "work-tree", "git-dir", "unsafe-paths"}
 _HARMLESS_FLAG = re.compile(
-    r"(?:no-(?!veri)|show-|exclude|ignore|include)[\w-]*|output-format|diff-filter|co|text|short"
+    r"(?:no-(?!veri)|show-|exclude|ignore|include)[\w-]*|output-format|co|cov|run|text|short"
 )
+_HARMLESS_PAIR = re.compile(r"pytest -p no:|find -path ")
 _USUAL_TELLING_LETTERS = "CcefiOopwx"
 _TELLING_LETTERS = {
     **dict.fromkeys(READERS | {"git", "find", "rg", "uniq", "test"}, ""),
@@ -39,7 +41,9 @@ _TELLING_LETTERS = {
     **dict.fromkeys(("sort", "tree"), "oT"),
     **dict.fromkeys(("make", "gmake"), "CEefIt"),
     "cargo": "CZ",
+    "dotnet": "op",
     "fd": "xX",
+    "go": "Cco",
     "mkdir": "",
     "mypy": "",
     "unittest": "",
@@ -53,8 +57,9 @@ _TELLING_LETTERS = {
     "git pull": "s",
     "git rebase": "isx",
 }
-# This finds a file of flags, a name that a glob would turn into a flag, a far path and an address.
-_LEADS_ELSEWHERE = re.compile(r"^@|/-|[=:,](?:/|\.\.)|^ext::|\w@[\w.-]+:")
+# This finds a file of flags, a name that a glob would turn into a flag, a report's file, a far
+# path and an address.
+_LEADS_ELSEWHERE = re.compile(r"^@|/-|[=:,](?:/|\.\.)|^ext::|\b(?:html|json|lcov|xml):|\w@[\w.-]+:")
 _MESSAGE_FLAG = re.compile(r"-[aqs]*m|--message|--title|--body")
 # What these print is an id or the names of files, and not any text that the agent likes.
 _PRINTS_NAMES = re.compile(
@@ -95,9 +100,12 @@ def does_only_what_it_says(command: Command, named: int) -> bool:
         return False
     if program == "echo":
         return True
-    return _has_usual_operands(program, texts[start + 1 :], named - start - 1) and all(
-        _is_plain(word, _telling_letters(program, texts[start + 1 :]))
-        for word in operands(command, named)
+    arguments = texts[start + 1 :]
+    letters = _telling_letters(program, arguments)
+    return _has_usual_operands(program, arguments, named - start - 1) and all(
+        _is_plain(word, program, letters)
+        for word, following in pairwise([*operands(command, named), Word("")])
+        if not _HARMLESS_PAIR.match(f"{program} {word.text} {following.text}") or " " in word.text
     )
 
 
@@ -141,7 +149,7 @@ def _telling_letters(program: str, arguments: Sequence[str]) -> str:
     return _TELLING_LETTERS.get(f"{program} {verb}", usual)
 
 
-def _is_plain(word: Word, telling_letters: str) -> bool:
+def _is_plain(word: Word, program: str, telling_letters: str) -> bool:
     text = word.text
     if word.substituted:
         prints_names = all(_PRINTS_NAMES.fullmatch(" ".join(c.texts)) for c in word.substituted)
@@ -158,7 +166,8 @@ def _is_plain(word: Word, telling_letters: str) -> bool:
         return not _is_telling_flag(name)
     # Go, find and PowerShell write long flags with one dash.
     is_long = len(name) > 3 or name == "ok"
-    return set(telling_letters).isdisjoint(name) and not (is_long and _is_telling_flag(name))
+    letters = [name] if program == "go" else name  # Other programs join short flags: `-xo`.
+    return set(telling_letters).isdisjoint(letters) and not (is_long and _is_telling_flag(name))
 
 
 def _is_telling_flag(name: str) -> bool:
