@@ -89,6 +89,15 @@ def test_what_was_ignored_all_along_is_left_out_unless_it_is_tracked_or_a_settin
     assert set(names.split()) - set(agent.authors()) == {"bin/new", "src/a", "src/in/b"}
 
 
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1250", "utf-16", "utf-16-be"])
+def test_an_ignore_file_in_any_encoding_means_what_it_means_to_git(project, agent, encoding):
+    put(project, ".gitignore", "# żółć\r\nbin/\r\n*.log\r\n".encode(encoding))
+    commit(project)
+    with agent.turn():
+        agent.shell("mkdir bin src; touch bin/a src/b c.log")
+    assert list(agent.authors()) == git(project, "ls-files", "-o", "--exclude-standard").split()
+
+
 def test_a_project_in_a_larger_repository_follows_the_rules_above_it(project):
     put(project, ".gitignore", "bin/\n/app/out\n/top\n")
     put(project, "app/main.cs", STEPS)

@@ -1,6 +1,5 @@
 """Joins a checkout's ignore files into one, so that git can go on using them as they once were."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
@@ -31,8 +30,9 @@ def rules_from_above(text: bytes, prefix: str) -> str:
 
 def _patterns(text: bytes) -> Iterator[tuple[str, str, bool]]:
     """Yield each line's `!`, its pattern, and whether that is bound to the file's own folder."""
-    for line in os.fsdecode(text).removeprefix("\ufeff").split("\n"):
-        line = re.sub(r"(?<!\\) +$", "", line.removesuffix("\r"))
+    for line in text.decode("utf-8", "surrogateescape").removeprefix("\ufeff").split("\n"):
+        # Git ends a line at a NUL, which is why a file saved as UTF-16 ignores nothing.
+        line = re.sub(r"(?<!\\) +$", "", line.removesuffix("\r").partition("\0")[0])
         sign, pattern = ("!", line[1:]) if line.startswith("!") else ("", line)
         if pattern.strip("/") and not line.startswith("#"):
             yield sign, pattern.removeprefix("/"), "/" in pattern.removesuffix("/")

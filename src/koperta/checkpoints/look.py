@@ -74,7 +74,7 @@ class Look:
         texts = self._objects.read({entry.blob for entry in entries.values()})
         rules = self.checkout.outer_rules(with_exclude=".git/info/exclude" not in late)
         rules += joined_rules({name: texts[entry.blob] for name, entry in entries.items()})
-        (self._series.folder / "first-rules").write_bytes(os.fsencode(rules))
+        (self._series.folder / "first-rules").write_bytes(rules.encode("utf-8", "surrogateescape"))
         self._catalog.have_rules_changed = any(
             _is_ignore_file(name) or name == ".git/info/exclude" for name in late
         )
@@ -103,7 +103,7 @@ class Look:
         )
         catalog.outer_rules, now = outer, then
         if is_first or catalog.have_rules_changed:
-            (folder / "outer-rules").write_bytes(os.fsencode(outer))
+            (folder / "outer-rules").write_bytes(outer.encode("utf-8", "surrogateescape"))
             now = listing.new_files(folder / "outer-rules", with_ignore_files=True)
         tracked = set(listing.tracked_within())
         if (stamp := self.checkout.index_stamp) != catalog.index_stamp:

@@ -16,6 +16,7 @@ from koperta.rules.rules_file import remove_rules_of
 from koperta.store import conversations
 from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import Source
+from koperta.supervisor.supervisor import Supervisor
 from koperta.system.files import retry_if_locked
 
 _ON_ITS_WAY_OUT = ".pruned-"  # A hidden name keeps a half-removed folder from being a run.
@@ -39,7 +40,11 @@ def old_checkpoints(
 
     def is_old_here(series: Series) -> bool:
         is_here = place is None or place in (series.project, series.run, *series.run.parents)
-        return is_here and series.run not in staying and last_used(series) < before
+        if not is_here or series.run in staying or last_used(series) >= before:
+            return False
+        # A result that still waits for its answer is shown against them.
+        runs = Supervisor.read(series.run).runs if series.run.exists() else []
+        return not any(run.open_prompts for run in runs)
 
     return [series for series in all_series() if series.run in gone or is_old_here(series)]
 
