@@ -172,7 +172,7 @@ def test_commit_takes_only_the_runs_own_and_runs_the_persons_hook(claude, projec
 
 
 def test_prune_frees_old_checkpoints(project):
-    run = project / "refactor-result1"
+    run = project / "refactor-result1" / "komunikacja"
     koperta("send", run, "--from", "orkiestrator", "--to", "etap1", "--action", "stage.start")
     assert "etap1 began" in koperta("undo", run, "--list").stdout
     assert "Nothing to remove" in koperta("prune", project, "--yes").stdout

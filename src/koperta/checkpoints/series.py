@@ -98,13 +98,15 @@ class Series:
 
     def wait(self) -> None:
         """Let a checkpoint finish that was asked for just now. A slow one is not waited for."""
-        for request in self.requests()[-1:]:
-            with suppress(OSError):
-                deadline = min(request.stat().st_mtime, time.time()) + _LONGEST_WAIT_S
-                while time.time() < deadline and request.exists():
-                    if self._worker and not self._worker.is_alive():
-                        return
-                    time.sleep(0.01)
+        requests = self.requests()
+        with suppress(OSError, ValueError):
+            # An older request that is still there shows that they are slow.
+            asked = [int(path.name.partition("-")[0]) / 1e9 for path in requests]
+            deadline = min([*asked, time.time()]) + _LONGEST_WAIT_S
+            while requests and time.time() < deadline and requests[-1].exists():
+                if self._worker and not self._worker.is_alive():
+                    return
+                time.sleep(0.01)
 
     def now(self) -> float:
         """Read the clock that stamps files, which runs a little behind `time.time`."""

@@ -1,6 +1,7 @@
 """Shows what an undo, a redo or a commit would do, and does it on the send key."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -17,6 +18,7 @@ from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
+from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.reader.reader import Reader
 from koperta.ui.render.rows import prose
 from koperta.ui.session import Session
@@ -32,7 +34,7 @@ _DRAFT_KEY = ("", "commit")  # It stands in place of a request's sender and id.
 
 
 class RunActionScreen(Dialog):
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("send", "later")
+    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("send", "later", "editor")
     DEFAULT_CSS = "RunActionScreen #looking { height: 1fr; padding: 1; }"
     yields_to_prompts = True
 
@@ -122,6 +124,16 @@ class RunActionScreen(Dialog):
         if self._draft.note != self._message.text:
             self._draft.note = self._message.text
             self.save(self._draft)
+
+    def action_editor(self) -> None:
+        if (field := self._message).has_focus:
+            take = partial(put_in_field, field, field)
+            try:
+                OutsideEditor().edit(
+                    self.app, self._draft.first_path, field.text, take, is_note=True
+                )
+            except KopertaError as error:
+                self.problem = str(error)
 
     def action_later(self) -> None:
         if not (self._reader and self._reader.step_back()):
