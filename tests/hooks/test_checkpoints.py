@@ -7,7 +7,9 @@ from support.commands import koperta
 from support.conversations import bash, heard, subagent
 from support.git import commit, git, needs_git, needs_sh
 
+from koperta.adapters.coding.events import read_event
 from koperta.checkpoints import series
+from koperta.hooks import listening
 from koperta.system import locks
 
 pytestmark = needs_git
@@ -93,6 +95,14 @@ def test_a_formatter_that_runs_after_an_edit_is_part_of_the_call(claude, project
     put(project, "vat.cs", "x, formatted\n")
     claude.fire("PostToolBatch")
     assert listed(claude.run.review_material(None).comparisons[0]) == {"vat.cs": "agent"}
+
+
+def test_the_hook_that_listens_begins_no_turn(claude, project, window):
+    claude.request()
+    event = read_event(claude.event("UserPromptSubmit", prompt="Fix the VAT"))
+    listening.listen(claude.agent, event, 0.1, [], print)
+    claude.end_turn()
+    assert koperta("undo", project, "--list").stdout.count("began") == 1
 
 
 def test_an_edit_while_a_call_waits_for_leave_is_the_persons(claude, project, watched):

@@ -50,8 +50,7 @@ class History:
 
     @property
     def start(self) -> Checkpoint | None:
-        """It is None if the run's first checkpoint came only after work had begun."""
-        return next((c for c in self.checkpoints[:1] if c.kind == "start"), None)
+        return next((c for c in self.checkpoints if c.kind == "start"), None)
 
     def changes(self, old: Checkpoint, new: Checkpoint | None = None, stage: str = "") -> Changes:
         """Compare with `new`, or else with the files as they are now."""

@@ -20,6 +20,7 @@ class Checkpointing:
         self._agent, self._event, self._place, self._memory = agent, event, place, memory
         self._calls, self._folder_before = dict(memory.calls), memory.folder
         self._was_working = self._is_working
+        self.is_event_new = True  # The hook that listens comes back again and again with its own.
 
     @property
     def _is_working(self) -> bool:
@@ -37,7 +38,7 @@ class Checkpointing:
             self._note_end(call_id)
         if event.type is HookEventType.AFTER_CALLS:
             self._series(str(event.folder) if event.agent_id else memory.folder).note_batch_end()
-        is_new_request = event.type is HookEventType.REQUEST and self._agent.is_from_person(event)
+        is_new_request = self._is(HookEventType.REQUEST) and self._agent.is_from_person(event)
         if self._is_working and (not self._was_working or (is_new_request and not event.agent_id)):
             self._series(self._memory.folder).request("start", TURN)
         elif self._was_working and not self._is_working:
@@ -46,10 +47,9 @@ class Checkpointing:
     def finish(self) -> None:
         """Call it after the lock is let go. It may wait a moment for a checkpoint under way."""
         event = self._event
-        if event.type is HookEventType.TURN_END:
-            self._series(
-                self._memory.folder
-            ).wait()  # The person may edit the moment that the turn is over.
+        if self._is(HookEventType.TURN_END):
+            # The person may edit a file the moment that the turn is over.
+            self._series(self._memory.folder).wait()
         elif event.type is HookEventType.BEFORE_CALL:
             new = self._memory.calls.keys() - self._calls.keys()
             if new and (paths := self._agent.written_paths(event)) != []:
@@ -59,13 +59,16 @@ class Checkpointing:
                 series.wait()
                 series.note_call(new.pop(), paths)
 
+    def _is(self, *types: HookEventType) -> bool:
+        return self.is_event_new and self._event.type in types
+
     def _note_end(self, call_id: str) -> None:
         event, series = self._event, self._series_of(self._calls[call_id])
         if event.type is HookEventType.AFTER_CALL and call_id == event.call_id:
             took = event.fields.get("duration_ms")
             series.note_call_end(call_id, "done", took / 1000 if isinstance(took, int) else None)
         else:
-            series.note_call_end(call_id, "lost" if event.type in _LATE_NEWS else "stopped")
+            series.note_call_end(call_id, "lost" if self._is(*_LATE_NEWS) else "stopped")
 
     def _series_of(self, call: Call) -> Series:
         """A subagent may have a worktree of its own, and a call may have moved the main agent."""

@@ -45,6 +45,7 @@ def listen(
             return False  # An earlier hook still listens.
         while where.folder.is_dir() and not client_has_ended():
             with suppress(locks.LockTimeout), holding(agent, event, where, _LOCK_TIMEOUT_S) as held:
+                held.checkpointing.is_event_new = False
                 if (held.memory.ended_at or 0) > began:
                     break
                 if signals or time.time() > began + timeout:
