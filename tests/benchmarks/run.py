@@ -14,6 +14,7 @@ import commands
 import page
 import relay
 import screens
+import transcripts
 from table import HEADER
 from workload import Run
 
@@ -27,6 +28,7 @@ MEASURES = {
         screens.sending,
         screens.memory,
         screens.scale,
+        transcripts.transcript,
         commands.status,
         commands.writes,
         commands.hook,

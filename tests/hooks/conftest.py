@@ -6,6 +6,7 @@ import pytest
 from support.conversations import FakeClient
 
 from koperta.hooks import listening, permission_request
+from koperta.store import watchers
 from koperta.store.watchers import watching
 
 
@@ -28,7 +29,7 @@ def user_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def start_client(project, monkeypatch):
     monkeypatch.setattr(permission_request, "_BETWEEN_LOOKS", 0)
-    monkeypatch.setattr(permission_request, "_RESTART", 0)
+    monkeypatch.setattr(watchers, "RESTART_S", 0)
     monkeypatch.setattr(listening, "_POLL", 0.02)
     clients = []
 

@@ -25,13 +25,14 @@ def watched():
 
 def test_the_inbox_loads_nothing_of_the_terminal():
     modules = ["inbox", "alerts", "one_run", "status", "search", "summary", "visit_keeper"]
+    modules.append("transcript")
     code = "".join(f"import koperta.inbox.{name}; " for name in modules)
     code += "import sys; sys.exit(bool({'textual', 'rich'} & set(sys.modules)))"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_each_run_is_in_the_section_that_it_calls_for(converse, run):
-    converse("Tidy the cart", "Tidied.")
+    converse("Tidy the cart", "Tidied.").fire("SessionEnd")
     converse("Add login throttling").fire("PreToolUse", **bash("make test"))
     run.add(approval(text="Extract the tax class?"))
     listed = rows(open_inbox(run.project))
@@ -94,7 +95,7 @@ def test_an_old_conversation_that_is_resumed_comes_back(converse):
     assert (inbox.older_count, inbox.current) == (1, [])
     old.request("Once more")
     [working] = rows(refreshed(inbox))[Group.WORKING]
-    assert (inbox.older_count, working.headline) == (0, "Yesterday's work")
+    assert (inbox.older_count, working.headline) == (0, "Yesterday's work › Once more")
 
 
 def test_a_scripts_row_leaves_out_a_question_that_it_has_withdrawn(tmp_path):

@@ -21,6 +21,7 @@ def test_a_first_visit_has_no_news(run):
 def test_what_arrives_is_news_until_it_is_dismissed(run):
     run.add(dispatch("etap1"))
     inbox = open_inbox(run.project)
+    inbox.user.has_focus = False
     run.add(
         report("etap1", "stage.done", "done", text="Tests are in place."),
         approval("q1"),

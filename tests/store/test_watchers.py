@@ -44,7 +44,8 @@ def test_watching_everything_covers_any_project_until_it_ends(tmp_path):
     assert not is_watched(tmp_path)
 
 
-def test_a_killed_app_no_longer_counts_and_its_note_is_cleared(tmp_path, home, spawn):
+def test_a_killed_app_no_longer_counts_and_its_note_is_cleared(tmp_path, home, spawn, monkeypatch):
+    monkeypatch.setattr("koperta.store.watchers.RESTART_S", 0)
     app = spawn("-c", WATCH_UNTIL_KILLED, tmp_path, program=sys.executable)
     app.stdout.readline()
     assert is_watched(tmp_path)
@@ -52,8 +53,7 @@ def test_a_killed_app_no_longer_counts_and_its_note_is_cleared(tmp_path, home, s
     app.communicate()
     assert not is_watched(tmp_path)
     with watching([]):
-        pass
-    assert list((home / "state/watchers").iterdir()) == []
+        assert len(list((home / "state/watchers").glob("*.json"))) == 1
 
 
 def test_each_project_is_known_once(tmp_path):

@@ -5,9 +5,10 @@ import time
 
 import pytest
 
+from koperta.demo.agents.transcripts import ClaudeCodeLog
 from koperta.store import conversations
 from koperta.supervisor.sources import DAY
-from support.conversations import FakeClient
+from support.conversations import FakeClient, bash
 
 
 class Conversation(FakeClient):
@@ -17,9 +18,20 @@ class Conversation(FakeClient):
         super().__init__("claude-code", project)
         self.session = session
         self.path = conversations.folder_of(project) / f"claude-{session}"
+        self.log = ClaudeCodeLog(project.parent / "transcripts" / f"{session}.jsonl")
+        """Its transcript is there only once a test writes to this."""
 
     def event(self, name, **fields):
-        return super().event(name, session_id=self.session, **fields)
+        own = {"session_id": self.session, "transcript_path": str(self.log.path)}
+        return super().event(name, **own | fields)
+
+    def run_command(self, command, output="", code=0):
+        """Makes a call that needs no permission, in the transcript and through the hooks."""
+        call = bash(command, call_id=os.urandom(4).hex())
+        self.log.call(call["tool_use_id"], "Bash", call["tool_input"])
+        self.fire("PreToolUse", **call)
+        self.log.result(call["tool_use_id"], output, code)
+        self.fire("PostToolUseFailure" if code else "PostToolUse", **call)
 
     def grow_old(self, days=3):
         for path in (*self.path.iterdir(), self.path):

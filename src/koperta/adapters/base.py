@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from koperta.adapters.transcripts.format import TranscriptFormat
 from koperta.protocol.message import Message
 from koperta.run.findings import Finding
 from koperta.run.kinds import STAGED, RunKind
@@ -35,6 +36,7 @@ class Adapter:
     name = ""
     quirks: type[AgentQuirks] = AgentQuirks
     kind: RunKind = STAGED
+    transcript_format: TranscriptFormat | None = None
 
     def claim(self, location: Location) -> Location | None:
         """The location as this adapter sees it, if the run is one of its own."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from koperta.approval.call_sheet import call_sheet
+from koperta.approval.context import PromptContext, context_of
 from koperta.approval.sheet import Sheet
 from koperta.protocol.comments import Comment
 from koperta.protocol.message import WholeMessage
@@ -38,6 +39,7 @@ class PromptVersion:
     """Where each of the draft's comments belongs in this version."""
     always_choices: tuple[AlwaysChoice, ...]
     """The ways in which rules can allow this call from now on, with the suggested one first."""
+    context: PromptContext
 
     @property
     def editable(self) -> Editable | None:
@@ -88,5 +90,5 @@ def read_version(
     model, sheet = read_prompt(request), Sheet()
     if isinstance(model, ToolCall):
         sheet = call_sheet(model, review.material, review.payload)
-    choices = always_choices(run, request)
-    return PromptVersion(request, model, review, sheet, pages, before, comments, choices)
+    choices, context = always_choices(run, request), context_of(run, request)
+    return PromptVersion(request, model, review, sheet, pages, before, comments, choices, context)

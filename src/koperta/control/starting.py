@@ -19,7 +19,7 @@ from koperta.control.client import Client
 from koperta.errors import Closed, KopertaError, WriteFailed, cause_of
 from koperta.hooks import activity, place, steering
 from koperta.hooks.launches import STARTED_RUN
-from koperta.hooks.memory import HOOKS_FOLDER, Memory
+from koperta.hooks.memory import HOOKS_FOLDER, Memory, title_of
 from koperta.protocol.vocabulary import Action
 from koperta.store import conversations
 from koperta.store.agents import require_person
@@ -96,7 +96,7 @@ def start(
         where = f"on the new branch {worktree.branch}, in {folder}" if worktree else f"in {folder}"
         with client.held() as conversation:
             memory = conversation.memory
-            memory.title, memory.task = activity.title_of(task), task
+            memory.title, memory.task = title_of(task), task
             memory.folder = memory.start_folder = str(folder)
             memory.arguments = list(arguments)
         launch = _launch(client, task, f"Starting {agent.title} {where}.")

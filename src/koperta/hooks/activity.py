@@ -11,11 +11,9 @@ from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
 from koperta.hooks import steering
 from koperta.hooks.conversation import Conversation
-from koperta.masking import masked_start
 from koperta.protocol.vocabulary import Action, Status
 from koperta.rules.refusal import Refusal
 
-_LONGEST_TITLE = 120
 _LONGEST_REQUEST = 500  # A request may have a whole file pasted into it.
 _LONGEST_LAST_MESSAGE = 20_000
 _MOST_TASKS = 20
@@ -34,14 +32,14 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
     is_new_request = event.type is HookEventType.REQUEST and conversation.agent.is_from_person(
         event
     )
-    conversation.note_folder(event)
+    conversation.note_facts(event)
     steering.take_stops(conversation)
     if is_new_request:
         steering.take_request(conversation, event)
     if event.type in _STOPPABLE and conversation.is_stopped(event.agent_id):
         return steering.enforce_stop(conversation, event)
     if refused:
-        text = f"Refused by the rule {refused.rule}: {conversation.agent.describe_call(event)}"
+        text = f"{wording.REFUSED_BY_RULE}{refused.rule}: {conversation.agent.describe_call(event)}"
         conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
         return outputs.refused_call(refused.reason)
     words = steering.words_for(conversation, event)
@@ -53,18 +51,18 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
 
 def begin_own_turn(conversation: Conversation) -> None:
     """The agent goes on with no new request typed in its window."""
-    conversation.memory.turn_began = time.time()
+    conversation.memory.begin_turn()
     conversation.report(MAIN_AGENT, AgentAction.RESUMED)
 
 
 def end_turn(conversation: Conversation, text: str, status: Status = Status.DONE) -> None:
-    """The main agent is idle. The conversation is done unless subagents still work."""
+    """The main agent is idle. The conversation is done unless other work of it goes on."""
     memory = conversation.memory
     memory.turn_began = memory.asks_in_window = None
     conversation.forget_calls(MAIN_AGENT)
     if conversation.is_stopped(MAIN_AGENT):
         conversation.report(MAIN_AGENT, Action.STAGE_ABORTED, text, Status.FAILED)
-    elif memory.steps:
+    elif memory.steps or memory.background:
         conversation.report(MAIN_AGENT, AgentAction.SAID, text)
     else:
         conversation.report(MAIN_AGENT, Action.STAGE_DONE, text, status)
@@ -101,24 +99,20 @@ def _requested(conversation: Conversation, event: HookEvent) -> None:
         return
     request = event.text("prompt").strip()
     action = Action.STAGE_RESUME if memory.title else Action.STAGE_START
-    memory.title = memory.title or title_of(request)
-    memory.turn_began, memory.asks_in_window, memory.ended_at = time.time(), None, None
+    memory.begin_turn(request)
+    memory.asks_in_window = memory.ended_at = None
     conversation.forget_calls(MAIN_AGENT)
     # A message that was typed for the user is in the run already.
-    text = "" if conversation.is_request_known else f"You asked: {_cut(request, _LONGEST_REQUEST)}"
+    text = "" if conversation.is_request_known else wording.ASKED + _cut(request, _LONGEST_REQUEST)
     conversation.dispatch(MAIN_AGENT, action, text)
-
-
-def title_of(request: str) -> str:
-    return _cut(" ".join(masked_start(request, 1000).split()), _LONGEST_TITLE)
 
 
 def _call_began(conversation: Conversation, event: HookEvent) -> None:
     memory = conversation.memory
     call = conversation.call_of(event)
     call_id = conversation.add_call(call, event.call_id)
-    if not event.agent_id:
-        memory.turn_began = memory.turn_began or time.time()
+    if not (event.agent_id or memory.turn_began):
+        memory.begin_turn()
     if task := conversation.agent.subagent_task(event):
         memory.tasks = [*memory.tasks, list(task)][-_MOST_TASKS:]
     message_id = conversation.report(event.agent_id, AgentAction.CALL_BEGAN, call.description)
@@ -129,11 +123,11 @@ def _call_ended(conversation: Conversation, event: HookEvent) -> None:
     memory, description = conversation.memory, conversation.agent.describe_call(event)
     ended = conversation.id_of_ended_call(event)
     if ended and HookEventType.AFTER_CALLS not in conversation.agent.event_types:
-        # Such a client tells nothing of a call that fails, which would stay the activity for good.
+        # Such a client tells nothing of a refused call, which would stay the activity for good.
         memory.forget_calls_before(ended)
     memory.calls.pop(ended, None)
     memory.asks_in_window = None
-    text = f"Failed: {description}" if event.type is HookEventType.CALL_FAILED else ""
+    text = wording.FAILED + description if conversation.agent.has_failed(event) else ""
     conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
 
 
@@ -194,11 +188,15 @@ def _notified(conversation: Conversation, event: HookEvent) -> None:
 
 
 def _turn_ended(conversation: Conversation, event: HookEvent) -> None:
-    conversation.memory.tasks = []
+    memory, words = conversation.memory, _last_message(event)
+    memory.tasks, memory.background = [], conversation.agent.background_work(event)[:_MOST_TASKS]
     working = conversation.agent.working_subagents(event)
     if working is not None:
         _end_steps(conversation, but=working)
-    end_turn(conversation, _last_message(event))
+    # A server in the background never ends, so a question must not wait for that.
+    is_waiting = not (memory.steps or memory.background) or "?" in words.rpartition("\n\n")[2]
+    memory.awaits_user = is_waiting and not conversation.is_stopped(MAIN_AGENT)
+    end_turn(conversation, words)
 
 
 def _turn_failed(conversation: Conversation, event: HookEvent) -> None:
@@ -212,7 +210,7 @@ def _turn_failed(conversation: Conversation, event: HookEvent) -> None:
 def interrupted(conversation: Conversation, event: HookEvent) -> None:
     """The user has ended the turn in the client."""
     _end_steps(conversation, but=set())
-    end_turn(conversation, f"Interrupted in {conversation.agent.title}'s own window.")
+    end_turn(conversation, wording.INTERRUPTED)
 
 
 def closed(conversation: Conversation) -> None:
@@ -222,7 +220,10 @@ def closed(conversation: Conversation) -> None:
 
 
 def _end_all_work(conversation: Conversation) -> None:
-    if conversation.memory.turn_began or conversation.memory.steps:
+    memory = conversation.memory
+    has_work = memory.turn_began or memory.steps or memory.background
+    memory.awaits_user, memory.background = False, []
+    if has_work:
         _end_steps(conversation, but=set())
         end_turn(conversation, "")
     else:

@@ -53,10 +53,13 @@ class Conversation:
             memory.steps[agent_id] = step if count == 1 else f"{step}-{count}"
         return memory.steps[agent_id]
 
-    def note_folder(self, event: HookEvent) -> None:
-        """Follow the main agent. A subagent may have a worktree that is not the conversation's."""
-        if event.agent_id == MAIN_AGENT and (folder := self.agent.standing_folder(event)):
-            self.memory.folder = str(folder)
+    def note_facts(self, event: HookEvent) -> None:
+        """Follow the main agent. A subagent may have a worktree, a model and a file of its own."""
+        if event.agent_id == MAIN_AGENT:
+            memory = self.memory
+            memory.folder = str(self.agent.standing_folder(event) or memory.folder)
+            memory.transcript = event.text("transcript_path") or memory.transcript
+            memory.context_size = self.agent.context_size(event) or memory.context_size
 
     def call_of(self, event: HookEvent) -> Call:
         return Call(event.agent_id, self.agent.describe_call(event), fingerprint(event))
@@ -109,11 +112,19 @@ class Conversation:
             head = head_of(agent_folder)
             memory.commit, memory.branch = memory.commit or head.commit, head.branch
             memory.checkout = str(working_checkout(agent_folder, self.project))
-        known = {"title": memory.title, "commit": memory.commit, "pid": memory.process_id}
+        known = {
+            "title": memory.title,
+            "request": memory.request,
+            "commit": memory.commit,
+            "pid": memory.process_id,
+            "transcript": memory.transcript,
+            "context_size": memory.context_size,
+        }
         return {name: fact for name, fact in known.items() if fact} | {
             "branch": memory.branch,
             "folder": memory.checkout,
             "activity": memory.activity,
+            "awaits_user": memory.awaits_user,
             "hears": self._hears(),
             "host": memory.host,
         }

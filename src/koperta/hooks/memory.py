@@ -6,18 +6,21 @@ and `control/` read it: all that koperta shows comes from the messages.
 """
 
 import json
+import time
 import zlib
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from koperta.adapters.coding.events import HookEvent, Json
+from koperta.masking import masked_start
 from koperta.system import files
 
 # A folder of their own, since any change in the run's folder makes the next writer list it.
 HOOKS_FOLDER = ".hooks"
 _FILE = Path(HOOKS_FOLDER, "memory.json")
 _FORMAT = 1
+_LONGEST_TITLE = 120
 
 
 class Call(NamedTuple):
@@ -48,11 +51,16 @@ class PendingUserMessage(NamedTuple):
     recipient: str
     text: str
     may_start_turn: bool = True
+    is_rest: bool = False  # The start of a long text has been heard.
 
 
 class Memory:
     def __init__(self) -> None:
         self.title = ""
+        self.request = ""  # This is the latest one, cut as the title is.
+        self.context_size = 0
+        self.awaits_user = False  # The main agent has ended its turn by itself.
+        self.background: list[str] = []  # These outlasted the last turn, and are no subagents.
         self.commit = ""  # This was checked out when the conversation began.
         self.folder = ""  # The main agent last stood here.
         self.process_id = 0
@@ -109,7 +117,15 @@ class Memory:
     @property
     def activity(self) -> str:
         """The newest call that still runs."""
-        return next(reversed(self.calls.values())).description if self.calls else ""
+        if self.calls:
+            return next(reversed(self.calls.values())).description
+        return f"In the background: {', '.join(self.background)}" if self.background else ""
+
+    def begin_turn(self, request: str = "") -> None:
+        """Note that the main agent is at work, on a new `request` if it has one."""
+        self.turn_began, self.awaits_user, self.background = time.time(), False, []
+        self.request = title_of(request) or self.request
+        self.title = self.title or self.request
 
     def hold_messages(self) -> None:
         """Keep the messages sent before a stop from setting the agent going again."""
@@ -142,6 +158,11 @@ class Memory:
             if call._replace(fingerprint=wanted.fingerprint) == wanted
         )
         return next(same, None) or next(alike, None)
+
+
+def title_of(request: str) -> str:
+    words = " ".join(masked_start(request, 1000).split())
+    return f"{words[:_LONGEST_TITLE]}…" if len(words) > _LONGEST_TITLE else words
 
 
 def fingerprint(event: HookEvent) -> int:

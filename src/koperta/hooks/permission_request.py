@@ -11,7 +11,7 @@ from koperta import home, log
 from koperta.adapters.coding import wording
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, Json
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent
 from koperta.errors import Closed, KopertaError, TimedOut
 from koperta.hooks import activity, steering
 from koperta.hooks.conversation import Conversation, Respond, holding
@@ -31,7 +31,6 @@ RuledAnswer = tuple[str, "Answer"]
 
 _LOCK_TIMEOUT_S = 10
 _BETWEEN_LOOKS = 0.3
-_RESTART = 3  # No koperta may watch for this many seconds, so that a restart loses no prompt.
 
 
 class _Leave(Enum):
@@ -55,26 +54,25 @@ class PermissionRequest:
         self._signals = signals
         self._caller_has_ended = processes.watch_caller()
         self._process_id = 0
-        self._looked_at = self._watched_at = time.monotonic()
+        self._looked_at = time.monotonic()
+        self._watched_at = -float("inf")
         self._looks_since_dialog: int | None = None  # It is None until the client's dialog is seen.
         self._leave: _Leave | None = None
 
     def decide(self, timeout: float, respond: Respond) -> None:
         """With no response, the decision is left to the client."""
+        deadline = time.monotonic() + timeout
         projects.remember(self._place.project)
         with self._conversation() as conversation:
-            conversation.note_folder(self._event)
+            conversation.note_facts(self._event)
             steering.take_stops(conversation)
             if self._refuse_if_stopped(conversation, respond):
                 return
             self._find_call(conversation)
-            sender, about = conversation.name_of(self._event.agent_id), conversation.about()
         ruled = self._ask_rules()
         reply = None
-        if ruled or self._is_watched():
-            reply = self._ask(sender, about, ruled, timeout)
-        else:
-            self._leave = _Leave.GIVING_WAY
+        if ruled or not self._nobody_watches() or self._wait_for_watcher(deadline):
+            reply = self._ask(ruled, deadline - time.monotonic())
         log.debug("permission request: %s", reply.id if reply else self._leave)
         with self._conversation() as conversation:
             if reply:
@@ -116,8 +114,8 @@ class PermissionRequest:
         begun = memory.calls[self._call_id]
         self._start_id = begun.message_id
         memory.calls[self._call_id] = begun._replace(is_asked=True, fingerprint=call.fingerprint)
-        if self._event.agent_id == MAIN_AGENT:
-            memory.turn_began = memory.turn_began or time.time()
+        if self._event.agent_id == MAIN_AGENT and not memory.turn_began:
+            memory.begin_turn()
 
     def _ask_rules(self) -> RuledAnswer | None:
         """With no file of rules nothing more is imported, so that giving way stays quick."""
@@ -131,20 +129,42 @@ class PermissionRequest:
         fields = permission.prompt().envelope_fields(permission.more_payload()) | {"from": sender}
         return decide_call(locate(self._place.folder), fields)
 
-    def _ask(
-        self,
-        sender: str,
-        about: Json,
-        ruled: RuledAnswer | None,
-        timeout: float,
-    ) -> "WholeMessage | None":
+    def _asks_in_window_too(self) -> bool:
+        """Whether the client shows its own dialog meanwhile, so that waiting delays nothing."""
+        is_main = self._event.agent_id == MAIN_AGENT
+        return is_main and self._agent.can_be_woken() and self._window_doing() is not None
+
+    def _window_doing(self) -> Doing | None:
+        window = self._agent.window(self._event.session)
+        return window.doing if window else None
+
+    def _wait_for_watcher(self, deadline: float) -> bool:
+        """Leave the question to the client. Returns true if a koperta opens while it still asks."""
+        self._leave = _Leave.GIVING_WAY
+        if not self._asks_in_window_too():
+            return False
+        with self._conversation() as conversation:
+            self._note_leaving(conversation)
+        self._leave = None
+        while not self._should_leave() and time.monotonic() < deadline:
+            if self._is_watched() and self._window_doing() is Doing.ASKING:
+                with self._conversation() as conversation:
+                    conversation.memory.asks_in_window = None
+                return True
+            time.sleep(_BETWEEN_LOOKS)
+        return False
+
+    def _ask(self, ruled: RuledAnswer | None, timeout: float) -> "WholeMessage | None":
         # Imported late: giving way must be quick, and these bring in pydantic.
         from koperta.client.asking import Asking, Channel
         from koperta.journal import replying
         from koperta.journal.discovery import locate
         from koperta.journal.journal import LocalJournal
 
-        permission = self._permission
+        permission, agent_id = self._permission, self._event.agent_id
+        with self._conversation() as conversation:
+            sender = conversation.name_of(agent_id)
+            about = conversation.about() | {"call_id": self._call_id, "agent_id": agent_id}
         fields = permission.prompt().envelope_fields(permission.more_payload() | {"koperta": about})
         journal = LocalJournal(locate(self._place.folder), skip_history=True)
         asking = Asking(Channel(journal), sender, fields | {"corr_id": self._start_id})
@@ -167,7 +187,7 @@ class PermissionRequest:
             self._looked_at = time.monotonic()
             if self._client_is_gone() or self._call_has_ended() or self._dialog_has_closed():
                 self._leave = _Leave.SETTLED
-            elif self._nobody_watches():
+            elif self._nobody_watches() and not self._asks_in_window_too():
                 self._leave = _Leave.GIVING_WAY
         return self._leave is not None
 
@@ -194,10 +214,13 @@ class PermissionRequest:
         return watchers.is_watched(self._place.project, self._place.folder)
 
     def _nobody_watches(self) -> bool:
+        """A koperta that has only just gone still counts, since it may be starting again."""
         if self._is_watched():
             self._watched_at = time.monotonic()
             return False
-        return time.monotonic() >= self._watched_at + _RESTART
+        if time.monotonic() < self._watched_at + watchers.RESTART_S:
+            return False
+        return not watchers.has_just_left(self._place.project, self._place.folder)
 
     def _stop_if_aborted(self, conversation: Conversation, reply: "WholeMessage") -> None:
         assert reply.verdict is not None

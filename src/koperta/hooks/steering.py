@@ -36,7 +36,7 @@ def stop(conversation: Conversation, reason: str) -> None:
     memory.stopped = [MAIN_AGENT, *memory.steps]
     memory.stop_reason, memory.knows_stop_reason = reason, False
     memory.calls.clear()
-    memory.asks_in_window = None
+    memory.asks_in_window, memory.awaits_user, memory.background = None, False, []
     conversation.report(MAIN_AGENT, Action.STAGE_ABORTED, status=Status.FAILED)
 
 
@@ -100,8 +100,10 @@ def take_messages(
             break
         start, rest = wording.in_parts(pending.text, left)
         texts.append(wording.message(start))
+        if event_type is HookEventType.TURN_END and not pending.is_rest:
+            memory.begin_turn(pending.text)
         if rest:
-            later = pending._replace(text=rest, may_start_turn=True)
+            later = pending._replace(text=rest, may_start_turn=True, is_rest=True)
             memory.unheard[memory.unheard.index(pending)] = later
             break
         memory.unheard.remove(pending)

@@ -101,7 +101,7 @@ class Alerts:
             yield Alert(run, loss, "failure", loss, None)
         if run.is_cut_short:
             yield Alert(run, (run.state.process, "gone"), "failure", CUT_SHORT, None)
-        if ending := run.ending:
+        if ending := run.turn_end or run.ending:
             if self._ending_since.get(run, ("",))[0] != ending.where:
                 self._ending_since[run] = ending.where, time.monotonic()
             if is_history or time.monotonic() - self._ending_since[run][1] >= _END_SETTLES:

@@ -20,6 +20,7 @@ from koperta.inbox.prompt_order import PromptOrder
 from koperta.inbox.troubles import Trouble, troubles_of
 from koperta.inbox.unseen import Unseen
 from koperta.inbox.visit import UserActivity, Visit
+from koperta.protocol.message import Message
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.change_log import ChangeLog, ChangeReader
 from koperta.supervisor.followed import FollowedRun
@@ -50,6 +51,7 @@ class Entry(NamedTuple):
     run: FollowedRun
     prompt: PromptRecord | None = None
     trouble: Trouble | None = None
+    turn_end: Message | None = None  # With this message it became the user's turn.
 
 
 def _include(runs: set[FollowedRun], run: FollowedRun, is_included: bool) -> None:
@@ -68,7 +70,7 @@ class Inbox:
         self.player = player
         self.changes = ChangeLog()
         self.user = UserActivity()
-        self.unseen = Unseen(visit)
+        self.unseen = Unseen(visit, self.user)
         self.order = PromptOrder(supervisor)
         self.gists = Gists(self.changes)
         self.sizes = ChangeSizes(self.changes)
@@ -196,9 +198,10 @@ class Inbox:
 
     @property
     def news(self) -> Tally:
-        """What has happened in all runs since the user left."""
+        """What has happened in all runs while the user was away."""
         if self._news is None:
-            self._news = tally(self.news_by_run())
+            missed = filter(self.unseen.was_missed, self.unseen.recent)
+            self._news = tally({run: self.unseen.news_of(run) for run in missed})
         return self._news
 
     def news_by_run(self, shown: FollowedRun | None = None) -> dict[FollowedRun, News]:
@@ -211,11 +214,16 @@ class Inbox:
         self._sort(self.unseen.watch(run, self.user.last_input))
 
     def dismiss_news(self) -> None:
-        self._sort(self.unseen.mark_seen(self.unseen.recent))
+        """An agent that waits for the user stays unread, as its last words may be a question."""
+        self._sort(self.unseen.dismiss_news())
+
+    def mark_read(self, run: FollowedRun) -> None:
+        self._sort(self.unseen.mark_seen([run]))
 
     def measure_finished(self) -> None:
         """Have the changes of the runs that have just finished counted, now that they show."""
-        self.sizes.want(entry.run for entry in self.entries(Group.JUST_FINISHED))
+        waiting = [entry for entry in self.entries(Group.NEEDS_YOU) if entry.turn_end]
+        self.sizes.want(entry.run for entry in (*waiting, *self.entries(Group.JUST_FINISHED)))
 
     @property
     def faults(self) -> list[str]:
@@ -270,7 +278,7 @@ class Inbox:
         is_alive = not is_at_rest and run.state.process is not None and not run.absence.agent
         if 0 < run.last_change < self._dormant_before and not is_alive:
             return Group.OLDER
-        if any(trouble.needs_user for trouble in troubles):
+        if self.unseen.turn_end(run) or any(trouble.needs_user for trouble in troubles):
             return Group.NEEDS_YOU
         if not is_at_rest:
             return Group.WORKING
@@ -284,7 +292,10 @@ class Inbox:
                 entries.append(Entry(group, run))
             pressing = [trouble for trouble in self._troubles.get(run, ()) if trouble.needs_user]
             entries += [Entry(group, run, trouble=t) for t in pressing[:_TROUBLES_LISTED]]
-        return entries
+        # These come last, as nothing is held up by them. The one that has waited longest is first.
+        unread = {run: end for run in self._groups[group] if (end := self.unseen.turn_end(run))}
+        by_age = sorted(unread, key=lambda run: (unread[run].time or 0, run.key))
+        return entries + [Entry(group, run, turn_end=unread[run]) for run in by_age]
 
     def _note_project(self, run: FollowedRun) -> None:
         name = f"{run.machine}:{run.project_name}" if run.machine else run.project_name

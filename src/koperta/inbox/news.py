@@ -24,19 +24,24 @@ class News:
     by_rule: list[Message] = field(default_factory=list)
     is_cut_short: bool = False  # Its client has died, which no message tells.
 
-    def add(self, message: Message) -> None:
+    def add(self, message: Message) -> bool:
+        """Returns whether the message is news."""
         action, sender = message.action, message.sender
-        if sender.is_user:
-            if is_by_rule(message):
-                self.by_rule.append(message)
+        if is_by_rule(message):
+            self.by_rule.append(message)
+        elif sender.is_user:
+            return False
         elif action == Action.ERROR_CRITICAL or (
             action in COMPLETIONS and message.status is Status.FAILED
         ):
             self.failed[sender.name] = message
         elif action == Action.STAGE_DONE:
             self.finished[sender.stage or message.recipient.stage] = message
-        elif action in _BEGINNINGS and message.corr_id is None:
-            self.finished.pop(message.recipient.stage, None)  # It is at work again.
+        else:
+            if action in _BEGINNINGS and message.corr_id is None:
+                self.finished.pop(message.recipient.stage, None)  # It is at work again.
+            return False
+        return True
 
 
 class Subjects(NamedTuple):

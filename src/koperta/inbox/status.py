@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from koperta.masking import masked
 from koperta.protocol import payload
 from koperta.protocol.payload import Json
 from koperta.run.prompts import PromptRecord
@@ -14,6 +15,7 @@ class RunStatus(TypedDict):
 
     project: str
     title: str | None
+    request: str | None
     branch: str | None
     activity: str | None
     own_window: str | None
@@ -33,7 +35,8 @@ def status_of(run: FollowedRun) -> RunStatus:
     doubts = [{"where": m.where, "why": why} for m in state.doubtful for why in m.warnings]
     return {
         "project": run.project_text,
-        "title": state.title or None,
+        "title": state.own_name or state.title or None,
+        "request": masked(state.request) or None,
         "branch": state.branch or None,
         "activity": run.activity or None,
         "own_window": question.text if (question := run.own_window_question) else None,

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 from koperta.inbox.change_sizes import ChangeSize
 from koperta.inbox.gists import Gist
 from koperta.inbox.inbox import Entry, Group, Inbox
-from koperta.masking import masked_line
+from koperta.inbox.markdown import plain_words
+from koperta.masking import masked, masked_line
 from koperta.protocol.message import Message
 from koperta.protocol.payload import Gate
 from koperta.protocol.vocabulary import Decision, PromptKind, Status
@@ -15,7 +16,7 @@ from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import when_heard
-from koperta.text import counted, duration
+from koperta.text import counted, duration, one_line
 
 _LATE = 60  # seconds after which something that nobody has picked up is marked
 _LOOKED_BACK = 30  # messages among which a run's last words are sought
@@ -44,11 +45,14 @@ class Summary(NamedTuple):
     failure: str
     size: ChangeSize | None
     notes: list[Note]
+    last_words: str | None = None  # The row of an unread turn has these, in place of `doing`.
 
 
 def summarize(inbox: Inbox, entry: Entry) -> Summary:
     run = entry.run
-    asks_itself = entry.group is Group.NEEDS_YOU and not (entry.prompt or entry.trouble)
+    asks_itself = entry.group is Group.NEEDS_YOU and not (
+        entry.prompt or entry.trouble or entry.turn_end
+    )
     question = masked_line(_last_words(run), _LONGEST) or "It asks in its own window."
     with_questions = bool(run.open_prompts) or not run.kind.has_one_agent
     activity = run.activity if run.kind.has_one_agent else ""
@@ -66,7 +70,14 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
         failure=_failure(run),
         size=inbox.sizes.of(run),
         notes=list(_notes(inbox, entry)),
+        last_words=closing_words(entry.turn_end.text) if entry.turn_end else None,
     )
+
+
+def closing_words(text: str) -> str:
+    """Give the last paragraph of what an agent said, since that is where it asks or concludes."""
+    paragraphs = [part for part in masked(text).split("\n\n") if part.strip(" \n`-")]
+    return one_line(plain_words(paragraphs[-1]), _LONGEST) if paragraphs else ""
 
 
 def state_for_user(run: FollowedRun) -> State:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from koperta.inbox.news import News
-from koperta.inbox.visit import Bookmark, Visit
+from koperta.inbox.visit import Bookmark, UserActivity, Visit
 from koperta.inbox.wording import is_by_rule
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
@@ -21,23 +21,26 @@ class _Mark:
     is_pending: bool = False  # The user has not yet had the chance to see what follows it.
     set_at: float = 0.0
     news: News = field(default_factory=News)
+    was_missed: bool = False  # Some of the news came while the user was away.
+    turn_end: Message | None = None  # This one lies below the line.
 
     def open(self) -> None:
         """Begin to gather news afresh, unless some is still unseen."""
         if not self.is_pending:
             self.first, self.is_pending, self.set_at = None, True, time.monotonic()
-            self.news = News()
+            self.news, self.was_missed, self.turn_end = News(), False, None
 
 
 class Unseen:
-    def __init__(self, visit: Visit | None) -> None:
+    def __init__(self, visit: Visit | None, user: UserActivity) -> None:
         """Without a `visit`, all that is there at the start counts as seen."""
+        self._user = user
         self._bookmarks = visit.bookmarks if visit else {}
         self._left_at = visit.left_at if visit else None
         self._started_at = time.time()
         self._marks: dict[FollowedRun, _Mark] = {}
         self._at_start: set[FollowedRun] | None = None
-        self._recent: dict[FollowedRun, None] = {}  # These have news since the user left.
+        self._recent: dict[FollowedRun, None] = {}  # These have unseen messages that are fresh.
         self._unsaved: set[FollowedRun] = set()
         self._watched: FollowedRun | None = None
         self._watched_since = 0.0
@@ -50,7 +53,7 @@ class Unseen:
             if not run.is_loaded:
                 continue
             if run in self._marks:
-                self._count_arrivals(run, is_watched=run is self._watched)
+                self._count_arrivals(run, run is self._watched, self._user.is_away)
             else:
                 self._begin(run, was_there=run in self._at_start)
 
@@ -67,12 +70,19 @@ class Unseen:
         return self.mark_seen([watched]) if watched and is_seen else []
 
     def mark_seen(self, runs: Iterable[FollowedRun]) -> list[FollowedRun]:
-        seen = list(runs)
+        seen = [run for run in runs if run in self._marks]
         for run in seen:
             self._marks[run].is_pending = False
             self._recent.pop(run, None)
             self._unsaved.add(run)
         return seen
+
+    def dismiss_news(self) -> list[FollowedRun]:
+        runs = self.recent
+        for run in runs:
+            self._marks[run].was_missed = False
+        self.mark_seen([run for run in runs if not self.turn_end(run)])
+        return runs
 
     def first(self, run: FollowedRun) -> Message | None:
         mark, messages = self._marks.get(run), run.state.messages
@@ -82,12 +92,22 @@ class Unseen:
         return None
 
     def is_recent(self, run: FollowedRun) -> bool:
-        """Whether it has unseen messages that came after the user left."""
+        """Whether it has unseen messages that came after the last visit."""
         return run in self._recent
 
     @property
     def recent(self) -> list[FollowedRun]:
         return list(self._recent)
+
+    def was_missed(self, run: FollowedRun) -> bool:
+        """Whether it has unseen news that came while the user was away."""
+        return run in self._recent and self._marks[run].was_missed
+
+    def turn_end(self, run: FollowedRun) -> Message | None:
+        """The end of the turn at which the agent waits for the user, unless they have read it."""
+        mark = self._marks.get(run)
+        is_unread = mark and mark.is_pending and mark.turn_end and mark.turn_end is run.turn_end
+        return run.turn_end if is_unread else None
 
     def news_of(self, run: FollowedRun) -> News:
         """What happened below the run's line."""
@@ -116,31 +136,33 @@ class Unseen:
         elif has_changed and (self._left_at or not was_there):
             mark = _Mark(0)
         else:
-            mark = _Mark(len(messages), _dead_pid(run))
+            mark = _Mark(_count_before_turn_end(run), _dead_pid(run))
         self._marks[run] = mark
-        self._count_arrivals(run, is_watched=run is self._watched and not was_there)
+        was_away = self._left_at is not None if was_there else self._user.is_away
+        self._count_arrivals(run, run is self._watched and not was_there, was_away)
         if self._left_at and not (has_changed or mark.news.is_cut_short):
             self._recent.pop(run, None)  # The last visit has told of it already.
         if not bookmark:
             self._unsaved.add(run)
 
-    def _count_arrivals(self, run: FollowedRun, is_watched: bool) -> None:
+    def _count_arrivals(self, run: FollowedRun, is_watched: bool, is_away: bool) -> None:
         mark, messages = self._marks[run], run.state.messages
         dead_pid = _dead_pid(run)
         if len(messages) != mark.counted or dead_pid != mark.dead_pid:
             self._unsaved.add(run)
         if mark.is_pending or not is_watched:
             for index in range(mark.counted, len(messages)):
-                self._note_unseen(run, mark, index)
+                self._note_unseen(run, mark, index, is_away)
             if dead_pid not in (0, mark.dead_pid):
                 mark.open()
                 mark.news.is_cut_short = True
+                mark.was_missed |= is_away
                 self._recent[run] = None
         mark.counted, mark.dead_pid = len(messages), dead_pid
         if not dead_pid:
             mark.news.is_cut_short = False  # It has been resumed.
 
-    def _note_unseen(self, run: FollowedRun, mark: _Mark, index: int) -> None:
+    def _note_unseen(self, run: FollowedRun, mark: _Mark, index: int, is_away: bool) -> None:
         message = run.state.messages[index]
         is_own = message.sender.is_user and not is_by_rule(message)
         if is_own or run.kind.is_bookkeeping(message):
@@ -148,8 +170,17 @@ class Unseen:
         mark.open()
         if mark.first is None:
             mark.first = index
-        mark.news.add(message)
+        is_news = mark.news.add(message)
+        mark.was_missed |= is_news and is_away
+        if message is run.state.turn_end:
+            mark.turn_end = message
         self._recent[run] = None
+
+
+def _count_before_turn_end(run: FollowedRun) -> int:
+    """Even on a first visit, an agent that waits for the user has something unread."""
+    messages = run.state.messages
+    return messages.index(run.turn_end) if run.turn_end else len(messages)
 
 
 def _dead_pid(run: FollowedRun) -> int:

@@ -11,6 +11,7 @@ from koperta.system import locks
 
 EVERYWHERE = "*"  # This is the place of an app that shows all projects.
 _FORMAT = 1
+_AWAY_AFTER_S = 300
 _KEPT_SECONDS = 90 * 86_400
 _LOCK_TIMEOUT_S = 1.0
 
@@ -30,9 +31,16 @@ class UserActivity:
     def __init__(self) -> None:
         self.last_input = time.monotonic()
         self.has_acted = False
+        self.has_focus: bool | None = None
+        """Whether they have the front end before them. It is None where that cannot be told."""
 
     def note_input(self) -> None:
         self.last_input, self.has_acted = time.monotonic(), True
+
+    @property
+    def is_away(self) -> bool:
+        """A window can keep the focus while its user is at lunch."""
+        return self.has_focus is False or not self.acted_within(_AWAY_AFTER_S)
 
     def acted_within(self, seconds: float) -> bool:
         """The start counts too, as the user has just made it."""

@@ -31,6 +31,7 @@ _DEEDS: dict[str, str] = {
     Action.USER_NOTICE: "tells you",
     Action.USER_RECEIVED: "has your reply",
     Action.USER_WITHDRAWN: "no longer asks",
+    Action.USER_RENAMED: "renamed it",
     Action.STAGE_DONE: "finished",
     Action.STEP_DONE: "finished",
     Action.STEP_PROGRESS: "reports",

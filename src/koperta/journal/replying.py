@@ -14,7 +14,7 @@ from koperta.protocol.message import Message, WholeMessage, digest_of
 from koperta.protocol.payload import Json
 from koperta.protocol.replies import Target, user_fields
 from koperta.protocol.times import is_iso, write_time
-from koperta.protocol.vocabulary import Decision
+from koperta.protocol.vocabulary import Action, Decision, MessageType, Status
 from koperta.run.standing import ABANDONED
 from koperta.store import agents, presence, receipts
 from koperta.store.base import Busy, Scan
@@ -58,6 +58,18 @@ def send(
         receipt = receipts.Receipt(fields["payload"]["user_answer"], answer.text)
         receipts.keep(journal.store.identity, to, receipt)
     return written
+
+
+def rename(journal: Journal, name: str) -> None:
+    """Record what the user calls a run. No agent is told of it."""
+    fields = {
+        "type": MessageType.EVENT,
+        "from": USER,
+        "action": Action.USER_RENAMED,
+        "status": Status.DONE,
+        "user_message": " ".join(name.split()),
+    }
+    write(journal, lambda number: {"msg_id": f"usr-{number:03}"} | fields)
 
 
 def login_name() -> str:

@@ -79,6 +79,10 @@ class About(NamedTuple):
     folder: str | None  # The agent works in this checkout.
     pid: int | None  # This is the agent's own process, on `host`.
     host: str  # This tag stands for the sender's machine.
+    request: str | None  # The agent was last asked to do this.
+    awaits_user: bool | None  # If true, it has had its say, and waits for the user's.
+    transcript: str | None  # This is the path of the client's own file, on `host`.
+    context_size: int | None  # Its model's context holds this many tokens.
 
 
 def object_at(value: object, key: str) -> Json:
@@ -271,6 +275,10 @@ def about(payload: Json) -> About:
         folder=told("folder"),
         pid=_count(own.get("pid")),
         host=text_of(own.get("host")),
+        request=told("request"),
+        awaits_user=awaits if isinstance(awaits := own.get("awaits_user"), bool) else None,
+        transcript=told("transcript"),
+        context_size=_count(own.get("context_size")),
     )
 
 

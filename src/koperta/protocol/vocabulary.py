@@ -40,6 +40,7 @@ class Action(StrEnum):
     USER_NOTICE = "user.notice"
     USER_ACK = "user.ack"
     USER_MESSAGE = "user.message"
+    USER_RENAMED = "user.renamed"
     USER_RECEIVED = "user.received"
     USER_WITHDRAWN = "user.withdrawn"
     STAGE_DONE = "stage.done"

@@ -1,11 +1,14 @@
 """The kinds of run, and all in which they differ for the person who supervises them."""
 
+from koperta.masking import masked_line
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import COMPLETIONS, RECEIPTS, Action, Status
 from koperta.run import standing
 from koperta.run.state import RunState
 from koperta.run.units import ENDED, State
 from koperta.text import one_line
+
+_FIRST_REQUEST = 20  # characters of it that stand before a later one
 
 
 class RunKind:
@@ -76,7 +79,12 @@ class Conversation(RunKind):
         return one_line(next(iter(state.stages), name.partition("-")[0]), 40)
 
     def topic(self, state: RunState, name: str) -> str:
-        return one_line(state.title, 200) or f"A conversation with {self.agent_name(state, name)}"
+        """Give its name or its first request, and after that the present one."""
+        heading = state.own_name or state.title
+        if state.request in ("", state.title):
+            return one_line(heading, 200) or f"A conversation with {self.agent_name(state, name)}"
+        room = 200 if state.own_name else _FIRST_REQUEST
+        return f"{one_line(heading, room)} › {masked_line(state.request, 200)}"
 
     def is_routine(self, alarm: Message) -> bool:
         """Stopping a turn is an everyday thing, which the conversation's own row tells."""

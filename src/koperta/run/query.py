@@ -43,6 +43,21 @@ class Query:
     def __bool__(self) -> bool:
         return bool(self._on_fields or self._on_words)
 
+    @property
+    def names_fields(self) -> bool:
+        return bool(self._on_fields)
+
+    @property
+    def words(self) -> list[str]:
+        """The words that must be found, in their search form."""
+        return [term.pattern for term in self._on_words if not term.negated]
+
+    def finds_words_in(self, text: str) -> bool:
+        return self._fits_words(search_form(text))
+
+    def _fits_words(self, words: str) -> bool:
+        return all((term.pattern in words) != term.negated for term in self._on_words)
+
     def matches(self, message: Message, words_of: Callable[[Message], str]) -> bool:
         """`words_of` gives a message's `searchable` text, and is only called when needed."""
         for negated, field, pattern in self._on_fields:
@@ -50,8 +65,7 @@ class Query:
             found = any(fnmatchcase(v, choice) for v in values for choice in pattern.split(","))
             if found == negated:
                 return False
-        words = words_of(message) if self._on_words else ""
-        return all((term.pattern in words) != term.negated for term in self._on_words)
+        return self._fits_words(words_of(message) if self._on_words else "")
 
 
 def fault_in_query(text: str) -> str:

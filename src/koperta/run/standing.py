@@ -76,6 +76,12 @@ def overall(state: RunState, absence: Absence) -> State:
     return State.RUNNING if State.PENDING in states else State.DONE
 
 
+def awaited_since(state: RunState, absence: Absence) -> Message | None:
+    """The end of the turn at which an agent waits for the user, until they have written."""
+    has_written = any(not reply.prompt for reply in state.prompts.undelivered.values())
+    return None if absence.agent or has_written else state.turn_end
+
+
 def is_cut_short(state: RunState, absence: Absence) -> bool:
     """Whether the agent's process has gone while it had work in hand."""
     was_at_work = absence.agent and any(stage.state in ACTIVE for stage in state.stages.values())

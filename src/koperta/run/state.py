@@ -33,6 +33,11 @@ class RunState:
         self.stand_ins: dict[Message, Message] = {}  # Each value tells better what its key told.
         self.orchestrator: str | None = None  # Runs differ in how they spell this.
         self.title = ""
+        self.own_name = ""  # The user has called it this.
+        self.request = ""  # The agent was last asked to do this.
+        self.turn_end: Message | None = None  # Since this one, the agent waits for the user.
+        self.transcript = ""  # This is the path of the client's own file.
+        self.context_size: int | None = None
         self.branch = ""
         self.activity = ""  # This names the call that runs now.
         self.hears = ""  # This says when the agent will hear a message.
@@ -62,7 +67,9 @@ class RunState:
             self.orchestrator = message.recipient.name
 
     def _apply_users(self, message: Message, correlated: Message | None) -> None:
-        if message.verdict and isinstance(message, WholeMessage):
+        if message.action == Action.USER_RENAMED:
+            self.own_name = masked(message.text)
+        elif message.verdict and isinstance(message, WholeMessage):
             reply = self.prompts.add_reply(message, message.verdict, correlated)
             if reply.prompt and reply.verdict.decision is not Decision.ACKNOWLEDGED:
                 self._settle_request(reply.prompt.request)
@@ -92,6 +99,10 @@ class RunState:
                 self.stages.note_progress(unit, message.progress)
         if message.about:
             self._note_about(message.about, unit)
+            if message.about.awaits_user is False:
+                self.turn_end = None
+            elif message.about.awaits_user:
+                self.turn_end = self.turn_end or message
         if message.action == Action.ERROR_CRITICAL:
             self.critical_errors.append(message)
 
@@ -101,6 +112,9 @@ class RunState:
     def _note_about(self, about: About, unit: Unit | None) -> None:
         if about.title and not self.title:  # The first title names the run for good.
             self.title = masked(about.title)
+        self.request = about.request or self.request
+        self.transcript = about.transcript or self.transcript
+        self.context_size = about.context_size or self.context_size
         if about.branch is not None:
             self.branch = about.branch
         if about.activity is not None:

@@ -2,10 +2,12 @@
 
 A hook asks this before it waits for an answer, since with nobody watching it would only hang the
 agent. Each app keeps a note of its paths in the state folder, and holds a lock beside the note.
-The system frees the lock however the app ends, so a note that was left behind counts for nothing.
+The system frees the lock however the app ends, so a note that was left behind tells only when
+its app ended.
 """
 
 import os
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -14,6 +16,7 @@ from koperta import home
 from koperta.system import locks
 
 SHELF = "watchers"
+RESTART_S = 10  # An app that has ended may be back within this many seconds.
 _FORMAT = 1
 _OWN_FOLDER = ".koperta"
 
@@ -34,7 +37,7 @@ def watching(paths: Iterable[Path], everything: bool = False, page_url: str = ""
         "paths": [str(_run_or_project(path)) for path in paths],
     }
     with ExitStack() as stack:
-        stack.callback(_remove, note)
+        stack.callback(_note_leaving, note)
         # The lock comes first, so that no other app takes a new note for a stale one.
         stack.enter_context(locks.holding(_lock_of(note), timeout=5))
         home.save_record(note, _FORMAT, content)
@@ -43,20 +46,46 @@ def watching(paths: Iterable[Path], everything: bool = False, page_url: str = ""
 
 def is_watched(project: Path, run_path: Path | None = None) -> bool:
     """Whether a running app shows the project's runs, or at least the run at `run_path`."""
-    places = _places(project, run_path)
-    return any(_covers(note, places) for note in _notes())
+    return any(_is_live(note) for note in _notes_on(project, run_path))
+
+
+def has_just_left(project: Path, run_path: Path | None = None) -> bool:
+    """Whether such an app has ended within the last `RESTART_S` seconds."""
+    return any(_is_fresh(note) for note in _notes_on(project, run_path))
+
+
+def _notes_on(project: Path, run_path: Path | None) -> Iterator[Path]:
+    places = {project.resolve(), project.resolve() / _OWN_FOLDER}
+    if run_path is not None:
+        places.add(run_path.resolve())
+    return (note for note in _notes() if _covers(note, places))
+
+
+def _is_live(note: Path) -> bool:
+    try:
+        return locks.is_held(_lock_of(note))
+    except OSError:
+        return False
+
+
+def _is_fresh(note: Path) -> bool:
+    try:
+        return abs(time.time() - note.stat().st_mtime) < RESTART_S
+    except OSError:
+        return False
+
+
+def _note_leaving(note: Path) -> None:
+    """The note stays, with the time of leaving as its own. The next app clears it away."""
+    with suppress(OSError):
+        os.utime(note)
 
 
 def page_url(project: Path, run_path: Path) -> str:
     """Where a running `koperta serve` shows this run. Empty if none does."""
-    notes = (note for note in _notes() if _covers(note, _places(project, run_path)))
+    notes = filter(_is_live, _notes_on(project, run_path))
     urls = ((home.read_record(note, _FORMAT) or {}).get("page_url") for note in notes)
     return str(next(filter(None, urls), ""))
-
-
-def _places(project: Path, run_path: Path | None) -> set[Path]:
-    own = [run_path.resolve()] if run_path else []
-    return {project.resolve(), project.resolve() / _OWN_FOLDER, *own}
 
 
 def _run_or_project(path: Path) -> Path:
@@ -69,8 +98,7 @@ def _covers(note: Path, places: set[Path]) -> bool:
     """False wherever it cannot be known, since an agent must not wait for nobody."""
     try:
         content = home.read_record(note, _FORMAT) or {}
-        is_included = content["everything"] or any(Path(p) in places for p in content["paths"])
-        return bool(is_included) and locks.is_held(_lock_of(note))
+        return bool(content["everything"]) or any(Path(p) in places for p in content["paths"])
     except (OSError, ValueError, KeyError, TypeError):
         return False
 
@@ -91,7 +119,7 @@ def _lock_of(note: Path) -> Path:
 def _clear_stale_notes() -> None:
     for note in _notes():
         with suppress(OSError):
-            if not locks.is_held(_lock_of(note)):
+            if not (locks.is_held(_lock_of(note)) or _is_fresh(note)):
                 _remove(note)
 
 

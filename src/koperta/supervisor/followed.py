@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from koperta.errors import KopertaError
 from koperta.journal.journal import Journal
 from koperta.masking import masked
 from koperta.protocol.message import Message, WholeMessage
@@ -24,6 +25,7 @@ from koperta.store.receipts import Receipt
 from koperta.text import one_line
 
 if TYPE_CHECKING:
+    from koperta.adapters.transcripts.reader import TranscriptReader
     from koperta.journal.replying import BeforeWrite
     from koperta.protocol.answer import Answer
     from koperta.protocol.replies import Target
@@ -104,7 +106,7 @@ class FollowedRun(ABC):
 
     @property
     def topic(self) -> str:
-        """What it is about, such as a conversation's first request. Empty if its name says so."""
+        """What it is about, such as a conversation's requests. Empty if its name says so."""
         return self.kind.topic(self.state, self.name)
 
     @property
@@ -141,6 +143,11 @@ class FollowedRun(ABC):
     def is_cut_short(self) -> bool:
         """Whether it is a conversation whose client has died in the middle of a turn."""
         return self.kind.has_one_agent and standing.is_cut_short(self.state, self.absence)
+
+    @property
+    def turn_end(self) -> Message | None:
+        """The message that has made it the user's turn, while the agent waits for their word."""
+        return standing.awaited_since(self.state, self.absence)
 
     @property
     def activity(self) -> str:
@@ -182,6 +189,14 @@ class FollowedRun(ABC):
         faults = find_faults(list(self.state.messages), self.journal.adapter.quirks)
         found = [*broken, *self.warnings(), *faults]
         return sorted(found, key=lambda finding: self.journal.store.order(finding.where))
+
+    def transcript_reader(self) -> "TranscriptReader | None":
+        """Give a new reader of the client's own transcript, if there is one to read here."""
+        return None
+
+    def rename(self, name: str) -> None:
+        """Give a conversation a name, or with none take its name away. Blocks."""
+        raise KopertaError(f"It can be renamed only on its own machine, {self.machine}.")
 
     def fields(self, message: Message) -> Json:
         """The whole envelope; empty if it is no longer there. Blocks."""

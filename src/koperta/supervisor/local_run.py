@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta.errors import Changed
@@ -16,6 +17,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.system import locks
 
 if TYPE_CHECKING:
+    from koperta.adapters.transcripts.reader import TranscriptReader
     from koperta.journal.replying import BeforeWrite
     from koperta.protocol.answer import Answer
     from koperta.protocol.replies import Target
@@ -127,6 +129,23 @@ class LocalRun(FollowedRun):
             written = send(unshown)
             self.refresh()
             return written
+
+    def transcript_reader(self) -> "TranscriptReader | None":
+        """A path counts only in a run that the hooks keep, as any program may write the others."""
+        from koperta.adapters.transcripts.reader import TranscriptReader
+
+        format, path = self.journal.adapter.transcript_format, self.state.transcript
+        if not (format and path and self.location.is_in_state_folder) or "\0" in path:
+            return None
+        return TranscriptReader(
+            format, Path(path), Path(self.state.folder or self.location.project)
+        )
+
+    def rename(self, name: str) -> None:
+        from koperta.journal.replying import rename
+
+        rename(LocalJournal(self.location, skip_history=True), name)
+        self.refresh()
 
     def _signer(self) -> Callable[[Json], Json] | None:
         key = self.find_key()

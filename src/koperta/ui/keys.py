@@ -25,7 +25,8 @@ GROUPS: dict[str, dict[str, Key]] = {
         "new_agent": Key("N", "New", "Start Claude Code or Codex on a task"),
         # Were this a letter, the rest of a stray sentence would land in the agent's own dialog.
         "window": Key("ctrl+t", "Window", "Go to the agent's own window in tmux"),
-        "filter": Key("/", "Filter", "Filter the messages; on the board, search all runs"),
+        "rename": Key("T,f2", "Rename", "Give a conversation a name"),
+        "filter": Key("/", "Filter", "Search the run; on the board, search all runs"),
         "overview": Key("o", "Board", "Go to the board of all runs, and back"),
         "news": Key("n", "News", "What has finished, failed or been decided since you left"),
         "timeline": Key("t", "Timeline", "Who worked, was blocked or waited for you, and when"),
@@ -39,7 +40,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "unseen": Key("u", "Unseen", "Go to the first message that you have not seen"),
         "next_run": Key("]", "Next run", "Show the next run"),
         "previous_run": Key("[", "Previous run", "Show the previous run"),
-        "dismiss_banner": Key("b", "Dismiss", "Dismiss a failure, or else mark the news as seen"),
+        "dismiss_banner": Key("b", "Dismiss", "Dismiss a failure or a turn, or else the news"),
         "help": Key("?,f1", "Help", "Show the keys"),
         "quit": Key("q,ctrl+c", "Quit", "Quit; drafts are kept"),
     },

@@ -39,8 +39,8 @@ async def test_one_screen_tells_who_needs_what_in_every_project(converse, tmp_pa
     projects.remember(harness.project)
     async with opened() as app:
         await app.sees("Extract the tax class?", "! force push", "2 need you")
-        converse("Rewrite the install page", "It covers winget now.", project="docs")
-        await app.sees("Finished since you left", "It covers winget now.", "Runs in 3 projects")
+        converse("Rewrite the install page", "It covers winget now.", "docs").fire("SessionEnd")
+        await app.sees("Just finished", "It covers winget now.", "Runs in 3 projects")
         assert in_order(
             app.text,
             "Needs you",
@@ -48,7 +48,7 @@ async def test_one_screen_tells_who_needs_what_in_every_project(converse, tmp_pa
             "Working",
             "Add login throttling",
             "Running make test",
-            "Finished since you left",
+            "Just finished",
             "Rewrite the install page",
         )
         assert "▲ legacy  etap2" in line_with(app.text, "Extract the tax class?")
@@ -67,11 +67,12 @@ async def test_a_row_that_has_just_finished_counts_its_changes_at_each_ending(co
         await app.sees("Rewrite the page", "Fix the VAT")
         page.write_text("one\nthree\nfour\n")
         agent.end_turn("Done.")
-        await app.sees("Rewrite the page · 1 file +2 −1 · Done.")
+        await app.sees("Your turn  Done.", "1 file +2 −1 · for: Rewrite the page")
         agent.request("And an index")
         await app.no_longer_sees("1 file +2")
         page.with_name("index.md").write_text("new\n")
         agent.end_turn("Added.")
+        agent.fire("SessionEnd")
         await app.sees("2 files +3 −1 · Added.")
 
 
@@ -135,9 +136,7 @@ async def test_the_preview_has_an_agents_last_message_line_for_line(converse):
     done = converse("Fix the VAT", "Fixed.\n- in the cart\n- in the [b]invoice[/b]")
     converse("Add login throttling")
     async with opened(done.project) as app:
-        await app.sees("Finished")
-        await app.press("down")
-        await app.sees("✔ Fixed.", "│            - in the [b]invoice[/b]")
+        await app.sees("Needs you", "│ Fixed.", "│ • in the [b]invoice[/b]")
 
 
 async def test_the_feed_shows_the_command_that_waits_and_no_bookkeeping(converse):
@@ -147,7 +146,7 @@ async def test_the_feed_shows_the_command_that_waits_and_no_bookkeeping(converse
     hook.result()
     agent.fire("PostToolUse", **bash("cd src\n\nmake deploy"))
     async with opened(agent.project) as app:
-        await app.sees("▲ Run this? cd src ↵ make deploy", "You approved")
+        await app.sees("✔ $ cd src…", "you approved")
         assert "user.received" not in app.text
         assert "tool.end" not in app.text
 
@@ -225,15 +224,15 @@ async def test_a_call_is_not_running_while_it_waits_nor_after_a_no(converse):
     agent.fire("PreToolUse", **bash("make docs", "other"))
     agent.fire("PostToolUse", **bash("make docs", "other"))
     async with opened(agent.project, read_only=True) as app:
-        await app.sees("Running make docs")
+        await app.sees("✔ $ make docs")
         hook = agent.ask(**bash("make deploy"))
-        await app.sees("Run this? make deploy", "Running make docs")
+        await app.sees("▲ $ make deploy", "waits for you")
         assert "Running make deploy" not in app.text
         assert status(agent.path)["activity"] is None
         agent.reply("rejected")
         hook.result()
         await app.press("o")
-        await app.sees("Working", "You rejected")
+        await app.sees("Working", "you rejected")
         assert "Running make deploy" not in app.text
         assert "wants to" not in app.text
 

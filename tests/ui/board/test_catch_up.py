@@ -49,12 +49,13 @@ async def test_what_is_unseen_survives_restarts_until_it_is_seen(run, meanwhile)
 
 
 async def test_a_conversation_that_finished_while_the_app_was_closed_is_news(converse):
-    converse("Tidy the cart", "Tidied.")
+    converse("Tidy the cart", "Tidied.").fire("SessionEnd")
     working = converse("Fix the VAT")
     async with opened(working.project) as app:
         await app.sees("Working", "Tidied.")
         await app.press("down")
     working.end_turn("Fixed.")
+    working.fire("SessionEnd")
     async with opened(working.project) as app:
         await app.sees("left: 1 finished", "Finished since you left", " Finished  ")
         await app.no_longer_sees("Working")
@@ -76,7 +77,8 @@ async def test_a_client_that_dies_in_a_turn_rings_and_is_news(converse, kill_cli
         app.app._attention._write = written.append
         await app.sees("Working", "Tidied.")
         kill_clients()
-        await app.sees("left: 1 failed", "Finished since you left", "its process is gone")
+        await app.sees("Just finished", "its process is gone")
+        assert "you left" not in app.text
         (rung,) = (sequence for sequence in written if sequence.startswith("\a"))
         assert "Its process is gone" in rung
         await app.press("n")

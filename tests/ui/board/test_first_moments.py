@@ -81,5 +81,5 @@ async def test_the_news_says_that_it_is_not_all_while_a_run_is_read(run, let_rea
     async with opened(run.project) as app:
         await app.until(lambda: app.app.session.inbox.is_reading)
         await app.press("n")
-        await app.sees("Since you left", "still being read")
+        await app.sees("News", "still being read")
         assert "Nothing has finished" not in app.text

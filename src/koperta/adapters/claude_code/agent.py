@@ -5,7 +5,13 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL, SHELL_TOOLS
+from koperta.adapters.claude_code.tools import (
+    FILE_TOOLS,
+    KNOWN_TOOLS,
+    SHELL_TOOLS,
+    SUBAGENT_TOOLS,
+    describe,
+)
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent, Doing, Window
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_at
@@ -13,37 +19,12 @@ from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission
 
-_SUBAGENT_TOOLS = ("Agent", "Task")
 # An administrator's settings are in one of these, by the system.
 _MANAGED_FOLDERS = (
     "/etc/claude-code",
     "/Library/Application Support/ClaudeCode",
     "C:/Program Files/ClaudeCode",
 )
-
-# What a tool does, and the argument that says to what.
-_FILE_TOOLS = {
-    "Read": ("Reading", "file_path"),
-    "Edit": ("Editing", "file_path"),
-    "MultiEdit": ("Editing", "file_path"),
-    "Write": ("Writing", "file_path"),
-    "NotebookEdit": ("Editing", "notebook_path"),
-}
-_OTHER_TOOLS = {
-    "Glob": ("Looking for", "pattern"),
-    "Grep": ("Searching for", "pattern"),
-    "WebFetch": ("Fetching", "url"),
-    "WebSearch": ("Searching the web for", "query"),
-    "Skill": ("Using the skill", "skill"),
-    **dict.fromkeys(_SUBAGENT_TOOLS, ("Handing to a subagent:", "description")),
-}
-_PLAIN_TOOLS = {
-    QUESTIONS_TOOL: "Asking you",
-    PLAN_TOOL: "Presenting its plan",
-    "EnterPlanMode": "Starting to plan",
-    "EnterWorktree": "Moving to a worktree",
-    **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskUpdate"), "Updating its to-do list"),
-}
 
 
 class ClaudeCode(CodingAgent):
@@ -124,8 +105,23 @@ class ClaudeCode(CodingAgent):
             return None
         return {text_at(task, "id") for task in tasks if isinstance(task, dict)}
 
+    def background_work(self, event: HookEvent) -> list[str]:
+        tasks = event.fields.get("background_tasks")
+        return [
+            wording.first_line(text_at(task, "description") or text_at(task, "command"))
+            for task in (tasks if isinstance(tasks, list) else [])
+            if isinstance(task, dict)
+            and task.get("type") != "subagent"
+            and task.get("status", "running") in ("running", "pending")
+        ]
+
+    def context_size(self, event: HookEvent) -> int:
+        window = event.fields.get("context_window")
+        size = window.get("context_window_size") if isinstance(window, dict) else None
+        return size if isinstance(size, int) else 0
+
     def subagent_task(self, event: HookEvent) -> tuple[str, str] | None:
-        if event.tool not in _SUBAGENT_TOOLS:
+        if event.tool not in SUBAGENT_TOOLS:
             return None
         kind = text_at(event.tool_input, "subagent_type") or "general-purpose"
         return kind, wording.first_line(text_at(event.tool_input, "description"))
@@ -136,23 +132,13 @@ class ClaudeCode(CodingAgent):
         return permission_for(self, event)
 
     def written_paths(self, event: HookEvent) -> list[Path] | None:
-        if event.tool in _FILE_TOOLS and event.tool != "Read":
-            return [event.folder / text_at(event.tool_input, _FILE_TOOLS[event.tool][1])]
+        if event.tool in FILE_TOOLS and event.tool != "Read":
+            return [event.folder / text_at(event.tool_input, FILE_TOOLS[event.tool][1])]
         # A subagent's calls have events of their own.
-        return [] if event.tool in (*_FILE_TOOLS, *_OTHER_TOOLS, *_PLAIN_TOOLS) else None
+        return [] if event.tool in KNOWN_TOOLS else None
 
     def describe_call(self, event: HookEvent) -> str:
-        tool, arguments = event.tool, event.tool_input
-        if tool in SHELL_TOOLS:
-            return wording.running(text_at(arguments, "command"))
-        if tool in _FILE_TOOLS:
-            verb, argument = _FILE_TOOLS[tool]
-            path = wording.short_path(text_at(arguments, argument), self.start_folder(event))
-            return f"{verb} {path}"
-        if tool in _OTHER_TOOLS:
-            verb, argument = _OTHER_TOOLS[tool]
-            return f"{verb} {wording.first_line(text_at(arguments, argument))}"
-        return _PLAIN_TOOLS.get(tool) or wording.using(tool)
+        return describe(event.tool, event.tool_input, self.start_folder(event))
 
     def telling(self, event: HookEvent, text: str) -> Json:
         return outputs.context(event.type, text)

@@ -84,7 +84,7 @@ def _replacement(edit: object) -> Replacement | None:
 
 
 class _Plan(_ClaudePermission):
-    refusal = "Revise the plan as the user asks below, then present it again."
+    refusal = wording.PLAN_REFUSAL
 
     def prompt(self) -> Approval:
         return Approval(

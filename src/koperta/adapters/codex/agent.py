@@ -6,8 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from koperta.adapters.codex.tools import FILE_HEADINGS, PATCH_TOOL, SHELL_TOOL
-from koperta.adapters.coding import outputs, wording
+from koperta.adapters.codex.tools import FILE_HEADINGS, PATCH_TOOL, describe
+from koperta.adapters.coding import outputs
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_at
 
@@ -34,6 +34,7 @@ class Codex(CodingAgent):
         HookEventType.INTERRUPT,
         HookEventType.SESSION_END,
     )
+    waiting_message = "Waiting for you in koperta"
     advice = """\
 Start `codex` and trust the hooks when it asks. Until then `codex exec` skips them in silence.
 What Codex cannot do:
@@ -97,14 +98,13 @@ What Codex cannot do:
         return [event.folder / line.partition(": ")[2] for line in headings] or None
 
     def describe_call(self, event: HookEvent) -> str:
-        command = text_at(event.tool_input, "command")
-        if event.tool == SHELL_TOOL:
-            return wording.running(command)
-        if event.tool == PATCH_TOOL:
-            headings = (line for line in command.split("\n") if line.startswith(FILE_HEADINGS))
-            paths = (wording.short_path(line.partition(": ")[2], event.folder) for line in headings)
-            return wording.first_line(f"Editing {', '.join(paths) or 'files'}")
-        return wording.using(event.tool)
+        return describe(event.tool, text_at(event.tool_input, "command"), event.folder)
+
+    def has_failed(self, event: HookEvent) -> bool:
+        """Its events carry no exit code."""
+        from koperta.adapters.codex import recent_calls
+
+        return recent_calls.has_failed(event.call_id, event.text("transcript_path"))
 
     def telling(self, event: HookEvent, text: str) -> Json:
         if event.type is HookEventType.TURN_END:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from koperta.adapters.codex import transcript
+from koperta.adapters.codex import recent_calls
 from koperta.adapters.codex.hunks import UnclearPatch
 from koperta.adapters.codex.patch import file_changes
 from koperta.adapters.codex.tools import PATCH_TOOL, SHELL_TOOL
@@ -26,7 +26,7 @@ class CallPermission(Permission):
 
     def _leaves_sandbox(self, call: ToolCall) -> bool:
         """Codex asks mostly for that reason, so it holds unless the transcript shows otherwise."""
-        calls = transcript.calls_of(call.command or "", self.event.text("transcript_path"))
+        calls = recent_calls.calls_of(call.command or "", self.event.text("transcript_path"))
         kinds = [arguments.get("sandbox_permissions") for arguments in calls]
         stays = bool(kinds) and all(kind in (None, "use_default") for kind in kinds)
         return bool(call.purpose) or not stays

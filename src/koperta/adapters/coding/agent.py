@@ -43,6 +43,7 @@ class CodingAgent(ABC):
     wakes_after: tuple[HookEventType, ...] = ()
     """These events start the hook that wakes an idle agent."""
     merges_equal_hooks = False  # If so, a hook that stands in two files runs only once.
+    waiting_message = ""  # Its window shows this while a hook waits for the user.
     advice: str  # `init` says this once the hooks are written.
 
     can_end_turn: bool  # If it cannot, a stop can only refuse each call.
@@ -98,6 +99,18 @@ class CodingAgent(ABC):
     def working_subagents(self, event: HookEvent) -> set[str] | None:
         """The ids of the subagents that outlast a turn. None where the client does not say."""
         return None
+
+    def background_work(self, event: HookEvent) -> list[str]:
+        """What else outlasts a turn, such as commands, each in a few words."""
+        return []
+
+    def context_size(self, event: HookEvent) -> int:
+        """How many tokens the model's context holds. It is 0 if this event does not tell."""
+        return 0
+
+    def has_failed(self, event: HookEvent) -> bool:
+        """Whether the call that this event ends has failed."""
+        return event.type is HookEventType.CALL_FAILED
 
     def subagent_task(self, event: HookEvent) -> tuple[str, str] | None:
         """The type and the task of the subagent that this call starts, if it starts one."""

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.adapters.coding import outputs
+from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.events import HookEvent, Json, text_at
 from koperta.protocol.answer import Result
 from koperta.protocol.comments import Comment
@@ -13,7 +13,7 @@ from koperta.protocol.prompts import PromptModel, ToolCall
 
 
 class Permission(ABC):
-    refusal = "Do not do this. The user refused it."
+    refusal = wording.REFUSAL
 
     def __init__(self, event: HookEvent) -> None:
         self.event = event

@@ -5,6 +5,7 @@ from dataclasses import replace
 from koperta.adapters.base import Adapter
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent
+from koperta.adapters.transcripts.format import TranscriptFormat
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import RECEIPTS, MessageType
 from koperta.run.kinds import CONVERSATION
@@ -44,8 +45,11 @@ class ConversationAdapter(Adapter):
     quirks = ConversationQuirks
     kind = CONVERSATION
 
-    def __init__(self, agent: CodingAgent) -> None:
+    def __init__(
+        self, agent: CodingAgent, transcript_format: TranscriptFormat | None = None
+    ) -> None:
         self.name = agent.name
+        self.transcript_format = transcript_format
         self._prefix = f"{agent.stage}-"
 
     def claim(self, location: Location) -> Location | None:

@@ -173,6 +173,8 @@ def _group_for(event_type: HookEventType, agent: CodingAgent, program: str) -> J
         return {"type": "command", "command": command, "timeout": clients}
 
     hooks = [hook("--connected", _TIMEOUTS.get(event_type, _RECORDING))]
+    if event_type is HookEventType.PERMISSION and agent.waiting_message:
+        hooks[0]["statusMessage"] = agent.waiting_message
     if event_type in agent.wakes_after:
         hooks.append(hook("--listen", _LISTENING) | {"asyncRewake": True})
     return {"hooks": hooks}

@@ -4,6 +4,15 @@ from pathlib import Path
 
 from koperta.masking import masked_start
 
+REFUSAL = "Do not do this. The user refused it."
+PLAN_REFUSAL = "Revise the plan as the user asks below, then present it again."
+INTERRUPTED = "You interrupted it in its own window."
+COMPACTED = "The conversation was compacted."
+SUBAGENT = "Subagent:"  # It begins the title of a call that starts one.
+# These begin the texts by which the hooks record a request, and the end of a call.
+ASKED, FAILED, REFUSED_BY_RULE = "You asked: ", "Failed: ", "Refused by the rule "
+
+_STOP = "Stop working. The user has aborted this task."
 _LONGEST_LINE = 160
 _PLAIN_VERBS = {
     "Running": "run",
@@ -19,7 +28,12 @@ _PLAIN_VERBS = {
 
 def stop(reason: str) -> str:
     """`reason` is an abort's standalone text."""
-    return f"Stop working. The user has aborted this task.\n\n{reason}"
+    return f"{_STOP}\n\n{reason}"
+
+
+def is_refusal(result: str) -> bool:
+    """Whether what a model was told of a call is koperta's no, in whatever its client wraps it."""
+    return any(words in result[:300] for words in (REFUSAL, PLAN_REFUSAL, _STOP))
 
 
 def earlier_stop(reason: str) -> str:
@@ -68,6 +82,16 @@ def wanted(description: str) -> str:
     """A call's description while it waits for leave: `Running make` is `It wants to run make`."""
     verb, _, rest = description.partition(" ")
     return f"It wants to {_PLAIN_VERBS[verb]} {rest}" if verb in _PLAIN_VERBS else description
+
+
+def call_title(description: str) -> str:
+    """A call's description for any time: `Running make` is `$ make`, and `Editing a` `Edit a`."""
+    verb, _, rest = description.partition(" ")
+    if verb == "Running":
+        return f"$ {rest}"
+    if verb in _PLAIN_VERBS:
+        return f"{_PLAIN_VERBS[verb].capitalize()} {rest}"
+    return description.replace("Handing to a subagent:", SUBAGENT, 1)
 
 
 def short_path(path: str, folder: Path) -> str:

@@ -16,6 +16,7 @@ from typing import NamedTuple
 from koperta import home
 from koperta.adapters.coding import wording
 from koperta.adapters.coding.events import HookEventType, Json
+from koperta.demo.agents.transcripts import CONTEXT_SIZE, ClaudeCodeLog, CodexLog
 from koperta.demo.folders import write_files
 
 CLAUDE, CODEX = "claude-code", "codex"
@@ -40,9 +41,15 @@ class Client:
         self._program = program
         self._speed = speed
         self._session = str(uuid.uuid4())
+        log_type = ClaudeCodeLog if program == CLAUDE else CodexLog
+        self._log = log_type(home.config_folder() / "transcripts" / f"{self._session}.jsonl")
 
     async def begin(self, request: str) -> None:
+        self._log.request(request)
         await self._tell(HookEventType.REQUEST, prompt=request)
+
+    def say(self, words: str) -> None:
+        self._log.say(words)
 
     async def call(
         self,
@@ -52,10 +59,13 @@ class Client:
         seconds: float = 0,
         asks: bool = False,
         writes: Mapping[str, str] | None = None,
+        prints: str = "",
+        code: int = 0,
     ) -> Permit:
         """Make a call that takes this long and writes these files. Raises Stopped."""
         call = {"tool_name": tool, "tool_input": arguments}
         call_id = uuid.uuid4().hex
+        self._log.call(call_id, tool, arguments)
         await self._tell(HookEventType.BEFORE_CALL, **call, tool_use_id=call_id)
         if asks:
             decision = (await self._tell(HookEventType.PERMISSION, **call)).get("decision", {})
@@ -63,11 +73,17 @@ class Client:
                 return Permit(False, arguments)
             call["tool_input"] = arguments = decision.get("updatedInput", arguments)
         await asyncio.sleep(seconds / self._speed)
+        change = "", ""
+        for name, text in (writes or {}).items():
+            path = self.project / name
+            change = path.read_text("utf-8") if path.exists() else "", text
         write_files(self.project, writes or {})
+        self._log.result(call_id, prints, code, change)
         await self._tell(HookEventType.AFTER_CALL, **call, tool_use_id=call_id)
         return Permit(True, arguments)
 
     async def end_turn(self, last_words: str) -> None:
+        self.say(last_words)
         await self._tell(HookEventType.TURN_END, last_assistant_message=last_words)
 
     async def idle(self) -> bool:
@@ -99,6 +115,8 @@ class Client:
             "session_id": self._session,
             "cwd": str(self.project),
         }
+        event |= {"transcript_path": str(self._log.path)}
+        fields = fields | {"context_window": {"context_window_size": CONTEXT_SIZE}}
         # -P keeps a module in the user's current folder from being taken for one of Python's.
         koperta = (sys.executable, "-P", "-m", "koperta")
         hook = await asyncio.create_subprocess_exec(

@@ -22,6 +22,7 @@ Task = Callable[[Client], Awaitable[str]]
 """An agent's work on its request. It returns the agent's last words."""
 
 _FORCE_PUSH = "git push --force origin main"
+_REFUSED_PUSH = " ! [rejected]  main -> main (fetch first)\nerror: failed to push some refs"
 _POLL = 0.1
 _STEP_TIME = 15  # An agent gives the user this many seconds for each step before its own.
 _PROOFREADING_CALLS = 60
@@ -68,6 +69,8 @@ class Team:
 
     async def _push(self, client: Client) -> str:
         write_files(client.project, {projects.VAT: projects.NEW_VAT})
+        await client.call("Bash", {"command": "git push"}, prints=_REFUSED_PUSH, code=1)
+        client.say("The remote has commits that I do not have, so I will overwrite it.")
         push = {"command": _FORCE_PUSH, "description": "Overwrite main, which refused the push"}
         permit = await client.call("Bash", push, asks=True)
         if not permit.is_given:
@@ -87,6 +90,7 @@ class Team:
             "old_string": projects.OPEN_CHECK,
             "new_string": projects.THROTTLED_CHECK,
         }
+        client.say("Nothing limits wrong passwords, so I will count them for each account.")
         writes = {projects.LOGIN: projects.NEW_LOGIN}
         if not (await client.call("Edit", edit, asks=True, writes=writes)).is_given:
             self._tour.finish(ACCOUNTS, "accounts heard your no, and left the file alone.")
@@ -127,8 +131,11 @@ class Team:
         while not self._is_turn(3, began):
             await client.call("Bash", {"command": next(searches)}, seconds=self._filler)
         await asyncio.sleep(1 / self._speed)  # The last step's news must be read first.
+        client.say("The test sleeps for one second, and the bank can take longer.")
         tests = {"command": "make test", "description": "Run the tests"}
-        if (await client.call("Bash", tests, seconds=0.5, asks=True)).is_given:
+        failure = "FAILED test_refund - assert 'pending' == 'paid'\n1 failed, 47 passed"
+        permit = await client.call("Bash", tests, seconds=0.5, asks=True, prints=failure, code=2)
+        if permit.is_given:
             self._tour.news = "billing mends the test, and will run make test again."
             patch = {"command": f"*** Update File: {projects.REFUND_TEST}"}
             writes = {projects.REFUND_TEST: projects.NEW_REFUND_TEST}

@@ -9,8 +9,6 @@ import time
 from functools import cache
 from typing import TYPE_CHECKING
 
-from rich.cells import cell_len
-
 from koperta.review.file_text import split_lines
 from koperta.review.pages.lines import Line, Role, TableRow
 from koperta.text import visible
@@ -48,6 +46,7 @@ class TooSlow(Exception):
 
 def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
     """Render each line of the text. Raises TooSlow after that much of this thread's time."""
+    parser = _parser()  # Its import must not use up the time.
     deadline = time.thread_time() + seconds
     source = split_lines(text)
     lines = _front_matter(source)
@@ -59,7 +58,7 @@ def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
         shown = _BULLET.sub(r"\1• ", safe[index])
         lines.append(Line(shown, "text", index + 1, source[index], -index - 1))
     parsed = "".join(f"{line[:_PARSED]}\n" for line in safe)
-    for block, token in enumerate(_parser().parse(parsed, {"deadline": deadline}), 1):
+    for block, token in enumerate(parser.parse(parsed, {"deadline": deadline}), 1):
         # A paragraph stays one block with the list item or the quote around it.
         if token.type in _BLOCKS and not (token.type == "paragraph_open" and token.level):
             _check_time(deadline)
@@ -128,6 +127,8 @@ def _bars(marks: re.Match[str]) -> str:
 
 def _table_rows(lines: list[str]) -> list[TableRow]:
     """Cells past the header's count are kept, although Markdown would drop them."""
+    from rich.cells import cell_len  # The inbox reads Markdown too, and needs nothing of Rich.
+
     unquoted = (_QUOTE_MARKS.sub("", line) for line in lines)
     inner = (line.strip().removeprefix("|").removesuffix("|") for line in unquoted)
     table = [tuple(cell.strip() for cell in _CELL_EDGE.split(line)) for line in inner]

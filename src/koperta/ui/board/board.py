@@ -8,14 +8,23 @@ from textual.app import ComposeResult
 
 from koperta.inbox.inbox import Entry, Group, Inbox
 from koperta.inbox.search import Search
+from koperta.inbox.transcript import FollowedTranscript
 from koperta.inbox.troubles import RunMessage
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, one_line
 from koperta.ui.board.board_list import BoardList, Item, OlderRuns, SectionTitle
 from koperta.ui.board.preview import preview_rows
-from koperta.ui.board.rows import HEADINGS, age_text, entry_lines, layout_for, silent_for
+from koperta.ui.board.rows import (
+    HEADINGS,
+    age_text,
+    entry_lines,
+    heading_of,
+    layout_for,
+    silent_for,
+)
 from koperta.ui.render.rows import fitted, row
 from koperta.ui.run.feed_rows import plain_row
+from koperta.ui.run.transcript_loader import TranscriptLoader
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -40,6 +49,8 @@ class Board(Holder):
         self._laid_out_in = 0.0  # It counts spans of `_FRESH_FOR` seconds.
         self.list = BoardList("board-list", self._lines_of)
         self._preview = Label("preview", "panel")
+        self._transcripts = TranscriptLoader(self, inbox, self._show_preview)
+        self._transcript: FollowedTranscript | None = None  # This is the selected conversation's.
         self._layout = layout_for(inbox, [], 78, 20)
         self._shows_older: bool | None = None  # It is None until the user says.
         self._listed_for: tuple[int, int, bool | None] | None = None
@@ -78,10 +89,10 @@ class Board(Holder):
 
     def _sections(self) -> Iterator[Item]:
         inbox, is_empty = self._inbox, True
-        for group, heading in HEADINGS.items():
+        for group in HEADINGS:
             if entries := inbox.entries(group):
                 is_empty = False
-                yield SectionTitle(*heading)
+                yield SectionTitle(*heading_of(inbox, group, entries))
                 yield from entries
         if older := inbox.older_count:
             is_open = is_empty if self._shows_older is None else self._shows_older
@@ -160,16 +171,22 @@ class Board(Holder):
 
     @on(LineView.Moved, "#board-list")
     def _show_selection(self) -> None:
-        inbox, run = self._inbox, self.run
-        if run:
+        if run := self.run:
             self._on_select(run)
-        if not self._preview.display:
-            return
+        self._transcript = None
+        if self._preview.display:
+            if run and run.is_loaded and run.kind.is_transcript:
+                self._transcript = self._transcripts.follow(run)
+            self._show_preview()
+
+    def _show_preview(self) -> None:
+        inbox, run = self._inbox, self.run
+        page = self._transcript.page if self._transcript else None
         set_border_titles(self._preview, run.label if run else "")
         # In the middle of a resize the list may still be taller than the board.
         height = max(1, self.size.height - self._list_height - 2)
         now, age = inbox.now(), silent_for(inbox, run) if run else ""
-        situation = (run, inbox.changes.version, height, age, now // _FRESH_FOR)
+        situation = (run, page, inbox.changes.version, height, age, now // _FRESH_FOR)
         if situation != self._previewed_for:
             self._previewed_for = situation
-            self._preview.show_built(lambda width: preview_rows(inbox, run, width, height))
+            self._preview.show_built(lambda width: preview_rows(inbox, run, page, width, height))

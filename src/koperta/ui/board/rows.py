@@ -6,6 +6,7 @@ from typing import NamedTuple
 from rich.cells import cell_len
 from rich.text import Text
 
+from koperta.inbox.change_sizes import ChangeSize
 from koperta.inbox.inbox import Entry, Group, Inbox
 from koperta.inbox.summary import Summary, age_of, last_heard, place_of, summarize
 from koperta.run.units import ACTIVE
@@ -18,10 +19,11 @@ from koperta.ui.run.waiting import gist_lines
 HEADINGS = {
     Group.NEEDS_YOU: ("Needs you", "warn.strong"),
     Group.WORKING: ("Working", "info.strong"),
-    Group.JUST_FINISHED: ("Finished since you left", "ok.strong"),
+    Group.JUST_FINISHED: ("Just finished", "ok.strong"),
     Group.FINISHED: ("Finished", "muted.strong"),
     Group.LEFT_OPEN: ("Older runs that still ask", "muted.strong"),
 }
+_MISSED = ("Finished since you left", "ok.strong")
 _AGE = 6  # columns
 _TEN_MINUTES = 600  # No longer duration shows seconds.
 _NARROWEST = 60  # columns below which a row's words go under its names
@@ -45,6 +47,13 @@ class Layout(NamedTuple):
     @property
     def words(self) -> int:
         return max(10, self.width - self.indent - _AGE)
+
+
+def heading_of(inbox: Inbox, group: Group, entries: Sequence[Entry]) -> tuple[str, str]:
+    """Give a section's heading, and its style."""
+    is_fresh = group is Group.JUST_FINISHED
+    was_missed = is_fresh and all(inbox.unseen.was_missed(entry.run) for entry in entries)
+    return _MISSED if was_missed else HEADINGS[group]
 
 
 def layout_for(inbox: Inbox, entries: Sequence[Entry], width: int, height: int) -> Layout:
@@ -109,6 +118,12 @@ def _words(entry: Entry, summary: Summary, layout: Layout) -> list[Text]:
     elif entry.trouble:
         title, detail = one_line(entry.trouble.title), one_line(entry.trouble.detail, 2 * width)
         lines = wrapped(Text.assemble((title, "bad.strong"), detail and ": ", detail), width)[:3]
+    elif summary.last_words is not None:
+        room = width * (2 if layout.is_roomy else 1) + width // 2
+        said = Text.assemble(("Your turn  ", "warn"), (_end_of(summary.last_words, room), "bold"))
+        lines = wrapped(said, width)
+        if summary.size and layout.is_roomy:
+            return [*lines, _size_text(summary.size) + Text(f" · for: {topic}", "muted")]
     elif summary.question:
         lines = wrapped(Text(one_line(summary.question, 2 * width), "bold"), width)[:3]
     else:
@@ -120,6 +135,17 @@ def _words(entry: Entry, summary: Summary, layout: Layout) -> list[Text]:
     return lines
 
 
+def _end_of(words: str, room: int) -> str:
+    """A question comes last, so it is the start that gives way."""
+    return words if len(words) <= room else "… " + words[-room:].split(" ", 1)[-1]
+
+
+def _size_text(size: ChangeSize) -> Text:
+    text = Text(f"{counted(size.files, 'file')} ") + counts_text(size.added, size.removed)
+    text.rstrip()
+    return text
+
+
 def _headline_and_doings(entry: Entry, summary: Summary, layout: Layout) -> list[Text]:
     """Say what the run is about, and what it does now or said last, on one line if they fit."""
     run, failure = entry.run, summary.failure
@@ -129,9 +155,8 @@ def _headline_and_doings(entry: Entry, summary: Summary, layout: Layout) -> list
     doings = Text(
         failure or summary.doing, "bad" if failure else "info" if run.activity else "muted"
     )
-    if size := summary.size:
-        changes = Text(f"{counted(size.files, 'file')} ") + counts_text(size.added, size.removed)
-        changes.rstrip()
+    if summary.size:
+        changes = _size_text(summary.size)
         parts = (doings, changes) if failure else (changes, doings)
         doings = Text(" · ", "muted").join(part for part in parts if part)
     if not doings:

@@ -10,6 +10,7 @@ from textual.widgets import TextArea
 
 from koperta.control import steering
 from koperta.errors import KopertaError
+from koperta.inbox.summary import closing_words
 from koperta.protocol.address import address
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import ACTIVE, Unit
@@ -29,6 +30,7 @@ from koperta.ui.widgets.fields import set_text, text_field
 from koperta.ui.widgets.pane import Choices, Label, set_border_titles
 
 _MOST_RECIPIENTS = 200
+_MOST_QUOTED = 240  # characters
 
 
 class SteerDialog(Dialog):
@@ -115,12 +117,18 @@ class SteerDialog(Dialog):
 
     def sync(self, is_tick: bool) -> None:
         session, (_, sentence, label) = self.session, self.wording(self._stage)
-        self._intro.show(prose(sentence))
+        self._intro.show([*self._last_words(), *prose(sentence)])
         self._status.show(self.status_rows())
         send = button(
             session.keymap, "send", "Sending…" if self._is_sending else label, self.BUTTON_STYLE
         )
         self._buttons.show([], [*button(session.keymap, "later", "Close"), *send])
+
+    def _last_words(self) -> list[Row]:
+        """Show what an agent that waits for the user has said, as this is the reply to it."""
+        said = closing_words(self.run.turn_end.text) if self.run.turn_end else ""
+        quoted = said if len(said) <= _MOST_QUOTED else f"… {said[-_MOST_QUOTED:]}"
+        return [row(("It said  ", "muted"), (quoted, "bold"), hang=9)] if said else []
 
     def on_text_area_changed(self, event: TextArea.Changed) -> None:
         self._draft.note = event.text_area.text

@@ -41,7 +41,8 @@ class Views:
     def catch_up(self) -> None:
         inbox = self._session.inbox
         news, is_all = inbox.news_by_run(self._session.run), not inbox.is_reading
-        self._list("Since you left", lambda _: catch_up_rows(news, inbox.queue, is_all))
+        title = "Since you left" if any(map(inbox.unseen.was_missed, news)) else "News"
+        self._list(title, lambda _: catch_up_rows(news, inbox.queue, is_all))
 
     def timeline(self, run: FollowedRun) -> None:
         def rows(width: int) -> Iterator[Row]:

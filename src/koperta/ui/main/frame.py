@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
-from koperta.inbox.inbox import Inbox
+from koperta.inbox.inbox import Entry, Inbox
 from koperta.inbox.news import Subjects, Tally
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import AllProjectsSource
@@ -48,8 +48,13 @@ def news_rows(inbox: Inbox, keymap: Keymap, shows_board: bool) -> Iterator[Row]:
         yield row(("Since you left: ", "bold"), told, "  ", key, hang=2)
 
 
-def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[BarItem], list[BarItem]]:
-    """The keys in order of use, since a narrow terminal drops the last."""
+def key_bar(
+    session: Session, entry: Entry | None, shows_transcript: bool
+) -> tuple[list[BarItem], list[BarItem]]:
+    """The keys in order of use, since a narrow terminal drops the last.
+
+    `entry` is the board's selected row.
+    """
     run, has_others = session.run, len(session.supervisor.runs) > 1
     steering = [] if session.read_only else ["message", "review", "abort_stage", "new_agent"]
     if steering and run and run.kind.has_one_agent and not (run.machine or run.absence.agent):
@@ -59,12 +64,23 @@ def key_bar(session: Session, has_trouble_in_hand: bool) -> tuple[list[BarItem],
         actions = ["pause", "step", "step_back", "faster", "slower", "filter"]
     elif session.shows_board:
         hints.append(plain_hint("Enter", "Open"))
-        actions = [*(["dismiss_banner"] if has_trouble_in_hand else []), *steering, "filter"]
+        may_dismiss = entry is not None and bool(entry.trouble or entry.turn_end)
+        actions = [*steering[:1], *(["dismiss_banner"] if may_dismiss else []), *steering[1:]]
+        actions.append("filter")
+    elif shows_transcript:
+        hints.append(plain_hint("Enter", "Open"))
+        actions = ["prompt"] if session.inbox.queue else []
+        actions += [*(["overview"] if has_others else []), *steering[:1], "filter", *steering[1:]]
     else:
         actions = ["prompt"] if session.inbox.queue or not has_others else []
         actions += [*(["overview"] if has_others else []), *steering, "filter"]
-    actions += ["timeline", "raw", "decisions", "thread", "problems", "drafts", "rules", "copy"]
+    if shows_transcript:
+        actions += [*([] if session.read_only else ["rename"]), "copy", "decisions", "rules"]
+    else:
+        actions += ["timeline", "raw", "decisions", "thread", "problems", "drafts", "rules", "copy"]
     labels = {"abort_stage": "Stop" if session.shows_board else run.kind.abort_verb if run else ""}
+    labels["message"] = "Reply" if entry and entry.turn_end else ""
+    labels["filter"] = "Search" if shows_transcript else ""
     hints += [hint(session.keymap, action, labels.get(action, "")) for action in actions]
     return hints, [hint(session.keymap, "help"), hint(session.keymap, "quit")]
 

@@ -46,6 +46,20 @@ class RunKeys(BaseScreen):
         dialog = MessageDialog.open(self.app, self.session, self.run_in_hand, self.stage_in_hand)
         before_next_key(self.app, dialog)
 
+    def action_rename(self) -> None:
+        from koperta.ui.dialogs.rename import RenameDialog
+
+        run = self.run_in_hand
+        if self.session.read_only:
+            self.session.say("This screen is read-only.", "warn")
+        elif not (run and run.kind.has_one_agent):
+            self.session.say("Only a conversation can be renamed.")
+        else:
+            self._open_once_read(lambda run: self._push(RenameDialog(self.session, run)))
+
+    def _push(self, screen: BaseScreen) -> None:
+        self.app.push_screen(screen)
+
     def action_review(self) -> None:
         if self.run_in_hand:
             self._open_once_read(self._review)

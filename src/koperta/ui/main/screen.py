@@ -10,6 +10,7 @@ from koperta.inbox.inbox import Entry
 from koperta.inbox.search import Search
 from koperta.inbox.troubles import RunMessage, Trouble
 from koperta.protocol.message import Message
+from koperta.run.query import Query
 from koperta.run.units import Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
@@ -21,6 +22,7 @@ from koperta.ui.main import frame
 from koperta.ui.main.filter_field import FilterField
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.run_keys import RunKeys
+from koperta.ui.run.conversation import ConversationPanel, text_to_copy
 from koperta.ui.run.panels import NARROW, WIDE, RunPanels
 from koperta.ui.session import Session
 from koperta.ui.widgets import chrome
@@ -33,6 +35,7 @@ if TYPE_CHECKING:
     from textual.widgets import Input
 
 _PRESENT = 30  # seconds after a key in which a terminal that reports no focus counts as watched
+_Body = Board | RunPanels | ConversationPanel | Label
 
 
 class MainScreen(RunKeys):
@@ -51,7 +54,8 @@ class MainScreen(RunKeys):
         self._notice, self._empty = Label("notice"), Label("empty")
         self._board = Board(session.inbox, self._search, self._select)
         self._panels = RunPanels(session.inbox, self._search, session.keymap)
-        self._body: Board | RunPanels | Label = self._empty
+        self._conversation = ConversationPanel(session.inbox, session.keymap, prompter.open)
+        self._body: _Body = self._empty
         self._filter = FilterField(self, above=self._notice)
         self._has_chosen_body = False  # The app leaves the user's own choice alone.
 
@@ -59,7 +63,7 @@ class MainScreen(RunKeys):
         if self._guide:
             yield self._guide
         yield from (self._header, self._banner, self._news)
-        yield from (self._empty, self._board, self._panels)
+        yield from (self._empty, self._board, self._panels, self._conversation)
         yield from (self._notice, self._keys)
 
     def on_mount(self) -> None:
@@ -69,7 +73,16 @@ class MainScreen(RunKeys):
         self.sync(is_tick=True)
 
     def take_focus(self) -> None:
-        self.set_focus(self._board.list if self._body is self._board else self._panels.feed)
+        self.set_focus(self._board.list if self._body is self._board else self._run_list)
+
+    @property
+    def _run_list(self) -> LineView:
+        """The list of what has happened in the run that shows."""
+        return self._conversation.entries if self._body is self._conversation else self._panels.feed
+
+    def _go_to_message(self, message: Message | None) -> bool:
+        is_conversation = self._body is self._conversation
+        return (self._conversation if is_conversation else self._panels.feed).select(message)
 
     @property
     def is_typing(self) -> bool:
@@ -83,11 +96,13 @@ class MainScreen(RunKeys):
     def stage_in_hand(self) -> str:
         selected = self._board.list.selected
         if self._body is not self._board:
-            return self._panels.picked_stage
+            return self._panels.picked_stage if self._body is self._panels else ""
         return selected.prompt.stage if isinstance(selected, Entry) and selected.prompt else ""
 
     @property
     def message_in_hand(self) -> Message | None:
+        if self._body is self._conversation and (run := self._conversation.run):
+            return next(reversed(run.state.messages), None)
         if self._body is not self._board:
             return self._panels.feed.selected
         match self._board.list.selected:
@@ -101,20 +116,24 @@ class MainScreen(RunKeys):
     def _trouble_in_hand(self) -> Trouble | None:
         if self._body is not self._board:
             return next(iter(self.session.inbox.troubles(self.session.run)), None)
+        return self._entry_in_hand and self._entry_in_hand.trouble
+
+    @property
+    def _entry_in_hand(self) -> Entry | None:
         selected = self._board.list.selected
-        return selected.trouble if isinstance(selected, Entry) else None
+        return selected if self._body is self._board and isinstance(selected, Entry) else None
 
     def track_view(self) -> None:
         """Choose between the board and a run, and note what the user has before them."""
         session = self.session
         if self._wants_board() and not (session.shows_board or self._is_user_settled()):
             session.shows_board = True
-            if self._body is self._panels and self.app.screen is self:
+            if self._body in (self._panels, self._conversation) and self.app.screen is self:
                 session.gate.hold()
-        is_present = session.gate.has_focus
+        is_present = session.inbox.user.has_focus = session.gate.has_focus
         if is_present is None:
             is_present = session.inbox.user.acted_within(_PRESENT)
-        shows_end = not (session.shows_board or self._search.is_on) and self._panels.feed.is_at_end
+        shows_end = not (session.shows_board or self._search.is_on) and self._run_list.is_at_end
         is_watching = is_present and shows_end and self.app.screen is self
         session.inbox.watch(session.run if is_watching else None)
 
@@ -128,8 +147,9 @@ class MainScreen(RunKeys):
 
     def _is_user_settled(self) -> bool:
         """Whether the user is at work in a run's panels, which a new run must not take away."""
-        run, session = self._panels.run, self.session
-        is_reading = self._search.is_on or self._filter.is_open or not self._panels.feed.is_at_end
+        session = self.session
+        run = None if self._body is self._conversation else self._panels.run
+        is_reading = self._search.is_on or self._filter.is_open or not self._run_list.is_at_end
         follows_stages = (
             run is not None and not run.kind.has_one_agent and session.inbox.user.has_acted
         )
@@ -144,27 +164,39 @@ class MainScreen(RunKeys):
             self._board.sync()
         elif run and self._body is self._panels:
             self._panels.sync(run)
+        elif run and self._body is self._conversation:
+            self._conversation.sync(run, self._search.text)
         else:
             self._empty.show(frame.empty_rows(inbox.supervisor, session.run))
         if self._guide:
             self._guide.show(self._guide.guide.on_main_screen(inbox.queue, run))
         self._header.show(*chrome.header(inbox, run, session.label, session.read_only))
-        self._keys.show(*frame.key_bar(session, self._trouble_in_hand is not None))
+        self._keys.show(
+            *frame.key_bar(session, self._entry_in_hand, self._body is self._conversation)
+        )
         self._notice.show(self.notice_rows())
         troubles = [] if session.shows_board else inbox.troubles(run)  # The board lists them.
         self._banner.show(chrome.banner_rows(inbox, troubles, session.keymap.key("dismiss_banner")))
         self._news.show(frame.news_rows(inbox, session.keymap, session.shows_board))
 
-    def _body_for(self, run: FollowedRun | None) -> Board | RunPanels | Label:
+    def _body_for(self, run: FollowedRun | None) -> _Body:
         if self.session.shows_board and self.session.supervisor.runs:
             return self._board
+        if run and self._shows_transcript(run):
+            return self._conversation
         if run and run.is_loaded:
             has_content = run.state.messages or run.unreadable or self.session.inbox.queue
             return self._panels if has_content else self._empty
         is_read_again = run is self._panels.run and self._body is self._panels
         return self._panels if run and (run.preview or is_read_again) else self._empty
 
-    def _show_body(self, body: Board | RunPanels | Label) -> None:
+    def _shows_transcript(self, run: FollowedRun) -> bool:
+        """The protocol's own view is asked for by its key, or by a filter on its fields."""
+        is_raw = self._panels.shows_raw or Query(self._search.text).names_fields
+        is_known = run.state.messages if run.is_loaded else run is self._conversation.run
+        return run.kind.is_transcript and bool(is_known) and not is_raw
+
+    def _show_body(self, body: _Body) -> None:
         if body is not self._body:
             self._body.display, body.display = False, True
             self._body = body
@@ -182,7 +214,7 @@ class MainScreen(RunKeys):
         session = self.session
         session.chosen, session.shows_board, self._has_chosen_body = run, False, True
         self.sync(is_tick=False)
-        self._panels.feed.select(message)
+        self._go_to_message(None if self._body is self._conversation else message)
 
     @on(LineView.Chosen, "#board-list")
     def _open_row(self) -> None:
@@ -198,7 +230,7 @@ class MainScreen(RunKeys):
                     self._search.set_text("")  # It was found by its name.
                 self._open_run(run)
 
-    @on(LineView.Chosen, "#body *")
+    @on(LineView.Chosen, "#body *, #calling")
     def _open_chosen(self, event: LineView.Chosen) -> None:
         run, message = self.run_in_hand, self.message_in_hand
         if not isinstance(event.view, Choices):
@@ -262,6 +294,12 @@ class MainScreen(RunKeys):
         elif run and message:
             self.views.message(run, message, starts_raw=True)
 
+    def action_copy(self) -> None:
+        if self._body is not self._conversation:
+            super().action_copy()
+        elif entry := self._conversation.entries.selected:
+            self.views.copy(text_to_copy(entry))
+
     def action_unseen(self) -> None:
         """Go to the first unseen message: of the run in hand, or else of any that has one."""
         unseen, run = self.session.inbox.unseen, self.run_in_hand
@@ -269,13 +307,15 @@ class MainScreen(RunKeys):
             run = run if run in unseen.recent else next(iter(unseen.recent), None)
         if run and (self._body is self._board or run is not self.session.run):
             self._open_run(run)
-        if not (run and self._panels.feed.select(unseen.first(run))):
+        if not (run and self._go_to_message(unseen.first(run))):
             self.session.say("No unseen message is in this list.")
 
     def action_dismiss_banner(self) -> None:
-        """Dismiss the trouble in hand, or else the news."""
+        """Dismiss the trouble or the turn in hand, or else the news."""
         session = self.session
         if trouble := self._trouble_in_hand:
             session.inbox.dismiss(trouble)
+        elif (entry := self._entry_in_hand) and entry.turn_end:
+            session.inbox.mark_read(entry.run)
         else:
             session.inbox.dismiss_news()

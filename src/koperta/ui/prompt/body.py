@@ -12,7 +12,8 @@ from koperta.review.model import REQUEST
 from koperta.text import StandIns
 from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.always_list import AlwaysList
-from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box
+from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box, rows_of
+from koperta.ui.prompt.context import LEAST_ROWS, ContextView
 from koperta.ui.prompt.form import FormView
 from koperta.ui.prompt.layout import Offer, PromptLayout, form_height
 from koperta.ui.prompt.options import Options
@@ -30,6 +31,8 @@ from koperta.ui.widgets.pane import Label, set_border_titles
 _MOST_MODES = 9
 _ROWS_AROUND_FORM = 14  # The header, the frame, the text, the note and the buttons take these.
 _SHORT_SCREEN_ROWS = 30
+_ROWS_AROUND_CALL = 6  # The header, the frame and the buttons take these.
+_ROWS_FOR_CONTEXT = 20
 
 
 class PromptBody(Box):
@@ -40,6 +43,7 @@ class PromptBody(Box):
         self._session = session
         self._prompt = prompt
         self.sheet = SheetView(layout.sheet)
+        self._lead_up = ContextView(layout.version.context, isinstance(prompt.model, ToolCall))
         self.status, self.buttons = Label("status"), Bar("buttons")
         self._guide, self._alert = Bar("guide"), Label("alert")
         self.note = text_field(prompt.draft.note, id="note")
@@ -104,9 +108,10 @@ class PromptBody(Box):
 
     def compose(self) -> ComposeResult:
         self._choose_size()
+        self._fit_context()
         self._show_parts()
         parts = (self.sheet, self._guide, self._alert, self.reader, self.command, self.modes)
-        yield from (part for part in (*parts, self.always) if part is not None)
+        yield from (part for part in (self._lead_up, *parts, self.always) if part is not None)
         yield from (self.note, self.status, self.buttons)
 
     def _choose_size(self) -> None:
@@ -137,6 +142,17 @@ class PromptBody(Box):
     def on_resize(self) -> None:
         if self.is_small:
             self._choose_size()  # The text wraps anew.
+
+    def _fit_context(self, *others: Widget) -> None:
+        """It gives way to the call, unless that is too long to show whole in any case."""
+        size = self.app.size
+        widest = SMALL_WIDTH if self.is_small and not self.has_class("-wide") else WIDE_WIDTH
+        spare = size.height - (self.content_rows or size.height) - _ROWS_AROUND_CALL
+        if spare < 0:
+            room = LEAST_ROWS if size.height >= _ROWS_FOR_CONTEXT else 0
+        else:
+            room = spare - rows_of(*others)
+        self._lead_up.fit(min(size.width, widest) - 4, room)
 
     @property
     def is_commenting(self) -> bool:
@@ -170,7 +186,9 @@ class PromptBody(Box):
     def sync_to_layout(self) -> None:
         """Update what depends on the sizes that the last layout has given."""
         parts = (self._alert, self.command, self.modes, self.always, self.note, self.status)
-        self.make_room(*(part for part in parts if part is not None))
+        others = [part for part in parts if part is not None]
+        self._fit_context(*others)
+        self.make_room(self._lead_up, *others)
         starts_in_form = self.form is not None and self._prompt.decision is None
         self.sheet.can_focus = self.is_mostly_text or self.sheet.overflows or starts_in_form
         unopened = self.reader.unopened if self.reader else []

@@ -34,6 +34,7 @@ STATES = {
     State.FAILED: Look("✖", "failed", "bad"),
     State.ABORTED: Look("✖", "aborted", "bad"),
 }
+YOUR_TURN = STATES[State.NEEDS_USER]._replace(word="your turn")
 STATUSES = {
     None: Look("·", "no status", "muted"),
     Status.IN_PROGRESS: Look("▶", "in progress", "info"),

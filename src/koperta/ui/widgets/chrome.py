@@ -12,7 +12,7 @@ from koperta.run.units import State
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
 from koperta.ui.render.rows import Row, row
-from koperta.ui.render.words import STATES, progress_bar
+from koperta.ui.render.words import STATES, YOUR_TURN, progress_bar
 from koperta.ui.widgets.bar import BarItem
 
 
@@ -33,8 +33,13 @@ def header(
     if count := len(inbox.queue if run else inbox.entries(Group.NEEDS_YOU)):
         text = f" ▲ {count} need{'s' if count == 1 else ''} you{_longest_wait(inbox)} "
         right.append(BarItem(Text.assemble((text, "warn.filled")), "app.prompt"))
+    elif run and (count := sum(bool(e.turn_end) for e in inbox.entries(Group.NEEDS_YOU))):
+        is_only_this = count == 1 and inbox.unseen.turn_end(run)
+        text = f" {YOUR_TURN.label[0]}{'' if is_only_this else f' in {count}'} "
+        right.append(BarItem(Text.assemble((text, "warn.filled")), "screen.overview"))
     elif run and run.is_loaded and run.overall is not State.PENDING:
-        right.append(BarItem(Text.assemble(" ", STATES[state_for_user(run)].label, " ")))
+        look = YOUR_TURN if run.turn_end else STATES[state_for_user(run)]
+        right.append(BarItem(Text.assemble(" ", look.label, " ")))
     return left, right
 
 

@@ -1,0 +1,31 @@
+"""An agent's words as rows of rendered Markdown."""
+
+from collections.abc import Iterator
+
+from koperta.inbox.markdown import without_links_and_slants
+from koperta.review.pages.markdown import TooSlow, markdown_lines
+from koperta.ui.render.document import styled
+from koperta.ui.render.rows import Row, prose, row
+
+_LONGEST = 20_000  # A longer text is shown as it is written.
+_SECONDS = 0.1
+_PROSE = ("text", "quote", "heading", "table")
+
+
+def markdown_rows(text: str, style: str = "") -> Iterator[Row]:
+    try:
+        lines = markdown_lines(text, _SECONDS) if len(text) <= _LONGEST else []
+    except TooSlow:
+        lines = []
+    if not lines:
+        yield from prose(text, style)
+    for line in lines:
+        if line.role == "fence" or (line.row and not line.row.cells):
+            continue
+        if line.role == "rule":
+            line = line._replace(text="─" * 12)
+        elif line.role in _PROSE:
+            line = line._replace(text=without_links_and_slants(line.text))
+        shown, hang = styled(line)
+        shown.stylize_before(style)
+        yield row("  ", shown, hang=hang + 4) if line.role == "code" else row(shown, hang=hang)
