@@ -37,7 +37,8 @@ def test_a_removed_file_and_a_moved_folder_are_the_agents(project, agent):
     put(project, "src/a.cs", "1")
     with agent.turn():
         agent.shell("rm vat.cs; mv src lib")
-    assert agent.authors() == dict.fromkeys(["vat.cs", "src/a.cs", "lib/a.cs"], "agent")
+        agent.write("later.cs", "1")
+    assert agent.authors() == dict.fromkeys(["vat.cs", "src/a.cs", "lib/a.cs", "later.cs"], "agent")
 
 
 def test_a_call_that_never_ended_does_not_own_what_came_later(project, agent):

@@ -214,6 +214,16 @@ def test_other_kinds_of_checkout(project, tmp_path, layout):
     assert agent.authors() == {"vat.cs": "agent"}
 
 
+def test_a_bare_repository_beside_its_worktrees_is_not_recorded(project, tmp_path):
+    git(tmp_path, "clone", "--bare", project, "all/.bare")
+    put(tmp_path / "all", ".git", "gitdir: ./.bare")
+    git(tmp_path / "all", "worktree", "add", "main")
+    agent = Worker(tmp_path / "all")
+    with agent.turn():
+        agent.shell("cd main; echo x >> vat.cs; git commit -qam x")
+    assert list(agent.authors()) == ["main/vat.cs"]
+
+
 def test_pruning_frees_one_run_and_keeps_the_other_whole(project, agent):
     with agent.turn():
         agent.write("big.bin", os.urandom(200_000))

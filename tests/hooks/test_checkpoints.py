@@ -115,8 +115,14 @@ def test_an_edit_while_a_call_waits_for_leave_is_the_persons(claude, project, wa
     assert listed(claude.run.review_material(None).comparisons[0]) == {"login.cs": "outside"}
 
 
-@pytest.mark.parametrize("place", [".claude/worktrees/one", "../beside"])
-def test_a_subagents_worktree_is_part_of_the_review(claude, project, place):
+@pytest.mark.parametrize(
+    ("place", "is_bare"), [(".claude/worktrees/one", False), ("../beside", True)]
+)
+def test_a_subagents_worktree_is_part_of_the_review(claude, project, place, is_bare):
+    if is_bare:
+        git(project.parent, "clone", "--bare", project, "bare.git")
+        project.rename(project.with_name("first"))
+        git(project.parent / "bare.git", "worktree", "add", project)
     claude.request()
     git(project, "worktree", "add", place)
     root = (project / place).resolve()

@@ -39,6 +39,7 @@ class _Calls:
         self._starts = [call.began for call in commands]
         self._ends = list(accumulate((call.ended for call in commands), max))
         self._sure_ends = list(accumulate((c.ended if c.is_certain else 0 for c in commands), max))
+        self.was_editing = cache(self._was_editing)
         self.naming: defaultdict[str, list[Call]] = defaultdict(list)
         for call in calls:
             for name in call.names or ():
@@ -54,8 +55,10 @@ class _Calls:
         return count > 0 and (self._sure_ends if for_certain else self._ends)[count - 1] >= start
 
     def was_calling(self, time: float) -> bool:
-        is_writing = any(self.wrote(name, time, time) for name in self.naming)
-        return is_writing or self.ran(time, time, for_certain=False)
+        return self.was_editing(time) or self.ran(time, time, for_certain=False)
+
+    def _was_editing(self, time: float) -> bool:
+        return any(self.wrote(name, time, time) for name in self.naming)
 
     def may_have_written(self, name: str, start: float, end: float) -> bool:
         is_named = any(c.began <= end and start <= c.ended for c in self.naming.get(name, ()))
@@ -124,7 +127,9 @@ class Authors:
         if not self._is_conversation:
             return self._stage_author(time, stage, is_shared=bool(suspects))
         if self._own.may_have_written(name, start, end):
-            return Author.AGENT if self._own.ran(time, end) and not suspects else Author.UNKNOWN
+            # The time of a removal is that of its folder, which any later call may have moved on.
+            is_sure = self._own.ran(time, end) or (start < time and self._own.was_editing(time))
+            return Author.AGENT if is_sure and not suspects else Author.UNKNOWN
         if suspects:
             return Author.OTHER if any(c.ran(time, end) for c in suspects) else Author.UNKNOWN
         return Author.OUTSIDE

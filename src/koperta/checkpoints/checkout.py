@@ -37,6 +37,9 @@ class Checkout:
         self.top = root.parents[self.prefix.count("/") - 1] if self.prefix else root
         # A repository of the user's own settings often ignores all else, and is no project's.
         self.has_git = answers[0] == "true" and not Path.home().is_relative_to(self.top)
+        # A bare repository may lie in the folder, beside its worktrees, and is no work of anyone's.
+        inside = path_within(root / answers[2], root) if answers[0] == "false" else None
+        self.bare_prefix = inside and f"{inside.as_posix()}/"
         self._git_folder = root / answers[1] if self.has_git else None
         self.shared_folder = root / answers[2] if self.has_git else None
 

@@ -36,8 +36,9 @@ class Look:
 
     def __init__(self, series: Series, catalog: Catalog, objects: Objects, index: Path) -> None:
         self._series, self._catalog, self._objects, self._index = series, catalog, objects, index
-        self._is_run_file = run_file_test(series.root, series.run)
         self.checkout = Checkout(series.root)
+        is_run_file, bare = run_file_test(series.root, series.run), self.checkout.bare_prefix or ()
+        self._is_run_file = lambda name: name.startswith(bare) or is_run_file(name)
         self._listing = Listing(objects, self.checkout, index, self._is_run_file)
         self.seen: dict[str, os.stat_result] = {}  # These were read, and had this status before.
         self.tracked: list[str] = []  # It stays empty if the project's index has not changed.

@@ -11,7 +11,7 @@ from koperta.errors import KopertaError
 from koperta.hooks.launches import started_run
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.store import conversations, files
-from koperta.store.checkout import checkout_of
+from koperta.store.checkout import are_of_one_repository, checkout_of
 from koperta.store.conversations import Place
 
 _OWN_FOLDER = ".koperta"
@@ -60,6 +60,9 @@ def working_checkout(agent_folder: Path, project: Path) -> Path:
     checkout = checkout_of(agent_folder)
     if checkout and project.is_relative_to(checkout.main_top):
         return checkout.top / project.relative_to(checkout.main_top)
+    # The worktrees of a bare repository have no main checkout to be measured from.
+    if checkout and (own := checkout_of(project)) and are_of_one_repository(own.top, checkout.top):
+        return checkout.top / project.relative_to(own.top)
     return project
 
 

@@ -57,6 +57,13 @@ def listed_worktree(folder: Path) -> Checkout | None:
     return None
 
 
+def are_of_one_repository(one: Path, other: Path) -> bool:
+    """Whether two folders lie in worktrees that share their commits. Never raises."""
+    found = (_find_git(folder.absolute()) for folder in (one, other))
+    shared = [os.path.realpath(git[1] / _text(git[1] / "commondir")) for git in found if git]
+    return len(shared) == 2 and shared[0] == shared[1]
+
+
 def head_of(folder: Path) -> Head:
     """Of the repository or worktree that holds the folder. Never raises."""
     found = _find_git(folder.absolute())
