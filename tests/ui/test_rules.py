@@ -66,7 +66,7 @@ async def test_an_always_settles_those_that_it_fits_and_the_next_opens(run, home
     async with opened(run.path) as app:
         await app.sees("A Always: pytest …")
         await app.press("A")
-        await app.sees("(●) Commands that start with pytest", "( ) This exact call")
+        await app.sees('(●) Commands that start with "pytest"', "( ) This exact call")
         await app.press("down")
         await app.sees("(●) This exact call")
         await app.press("1", "ctrl+s")

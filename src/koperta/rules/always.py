@@ -170,7 +170,7 @@ def _choice(
         return None
     if what == "prefix":
         prefixes = [rule.prefix or "" for rule in rules]
-        allows = f"Commands that start with {' or '.join(prefixes)}"
+        allows = "Commands that start with " + " or ".join(f'"{prefix}"' for prefix in prefixes)
         in_short = ", ".join(f"{prefix} …" for prefix in prefixes)
     else:
         allows = "This exact call" if what == "call" else "Edits inside the project"
