@@ -29,6 +29,7 @@ MEASURES = {
         screens.memory,
         screens.scale,
         transcripts.transcript,
+        screens.rules,
         commands.status,
         commands.writes,
         commands.hook,

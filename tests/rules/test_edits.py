@@ -7,6 +7,8 @@ from support.git import commit, git, needs_git
 from support.platforms import link
 from support.rules import fit, offers, rule
 
+from koperta.rules.rules_file import as_toml
+
 EDITS = rule("edits", edits=True, decide="approve")
 
 
@@ -129,3 +131,15 @@ def test_a_folder_cannot_declare_itself_a_worktree(project, tmp_path):
     rules = rule(prefix="pytest", project=str(project), decide="approve")
     assert fit(rules, other, "pytest") is None
     assert fit(rules, project, "pytest", folder=str(other)) is None
+
+
+@needs_git
+def test_an_always_holds_in_every_worktree_of_a_bare_repository(project, tmp_path):
+    commit(project)
+    git(tmp_path, "clone", "--bare", "shop", "bare.git")
+    for name in ("one", "two"):
+        git(tmp_path / "bare.git", "worktree", "add", f"../{name}")
+    for choice in offers(tmp_path / "one", "pytest"):
+        assert fit(as_toml(choice.rules[0]), tmp_path / "two", "pytest")
+        assert fit(as_toml(choice.rules[0]), project, "pytest") is None
+    assert choice.what == "call"

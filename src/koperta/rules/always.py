@@ -176,7 +176,7 @@ def _choice(
         allows = "This exact call" if what == "call" else "Edits inside the project"
         in_short = allows.lower()
     sandbox = ", outside the sandbox" if any(rule.outside_sandbox for rule in rules) else ""
-    name = one_line(Path(project).name or project, 30)
+    name = one_line(Path(project.removesuffix(".bare")).name or project, 30)
     reach, place = (
         ("this conversation",) * 2 if scope == "conversation" else (f"the project {name}", name)
     )

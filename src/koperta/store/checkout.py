@@ -43,6 +43,7 @@ def listed_worktree(folder: Path) -> Checkout | None:
     """The worktree that holds the folder, if its repository lists it. Never raises.
 
     Whoever can write in a folder can make its `.git` point to any repository, but not the reverse.
+    A bare repository stands in for the main checkout that it lacks.
     """
     found = _find_git(folder.absolute())
     if found is None:
@@ -51,10 +52,11 @@ def listed_worktree(folder: Path) -> Checkout | None:
     if not (listed := _text(git_folder / "gitdir")) or "\0" in listed:
         return None
     git_folder = Path(os.path.realpath(git_folder))
-    is_in_repository = git_folder.parent.parts[-2:] == (".git", "worktrees")
-    if is_in_repository and Path(os.path.realpath(git_folder / listed)) == top / ".git":
-        return Checkout(top, git_folder.parents[2])
-    return None
+    is_listed = Path(os.path.realpath(git_folder / listed)) == top / ".git"
+    if not is_listed or git_folder.parent.name != "worktrees":
+        return None
+    shared = git_folder.parents[1]
+    return Checkout(top, shared.parent if shared.name == ".git" else shared)
 
 
 def are_of_one_repository(one: Path, other: Path) -> bool:

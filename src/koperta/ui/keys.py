@@ -47,7 +47,7 @@ GROUPS: dict[str, dict[str, Key]] = {
     PROMPT: {
         "approve": Key("a", "Approve", "Choose to approve, with a note if you like"),
         "reject": Key("r", "Reject", "Choose to reject, with a reason or comments"),
-        "always": Key("A", "Always", "Choose to approve this exact tool call from now on"),
+        "always": Key("A", "Always", "Choose to approve such calls from now on"),
         "edit": Key("e", "Edit", "Edit the command or the plan, to approve your version"),
         "unread": Key("u", "Unread", "Go to the first line of a tool call that was never shown"),
         "skip_unread": Key("ctrl+o", "Skip", "Confirm that a long change may be approved unread"),
