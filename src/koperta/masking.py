@@ -10,7 +10,7 @@ from koperta.text import one_line
 
 MASK = "•••"
 
-_LOOK_AHEAD = 2000  # characters past a cut in which a secret that it splits can still be told
+_LOOK_AHEAD = 2000  # A secret that a cut splits can still be told within this many characters.
 _NAME_HINTS = ("secret", "token", "pass", "pwd", "credential", "key", "auth")
 _NAME = (
     r"(?i:(?:secret|token|password|passwd|passphrase|credential(?:s(?!-))?|[_-]pass|[_-]pwd"

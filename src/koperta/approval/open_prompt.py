@@ -25,6 +25,7 @@ from koperta.review.saved.drafts import Draft
 from koperta.rules.always import AlwaysChoice, save_always
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.queue import QueuedPrompt
+from koperta.supervisor.rule_engine import RuleEngine
 from koperta.threads import off_loop
 
 LONG_CHANGE = 40  # A call whose diffs have more lines may be approved with some of them unread.
@@ -165,6 +166,14 @@ class OpenPrompt:
         if self.seen.is_painted and not (self._is_reviewed or self.is_read_only):
             self._is_reviewed = True
             off_loop(snapshots.remember, self.run.key, self.version.review)
+
+    def take_from_rules(self, rules: RuleEngine) -> bool:
+        """Keep a rule from deciding what the user has begun to deal with. True if one was to."""
+        if self.is_read_only:
+            return False
+        countdown = rules.countdown(self.run, self.record.request)
+        rules.stop_countdown(self.run, self.record.request)
+        return countdown is not None
 
     def save_draft(self) -> None:
         """Call it after each change to the draft."""

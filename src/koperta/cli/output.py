@@ -68,6 +68,18 @@ def complain(text: str) -> None:
             )
 
 
+def has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def is_confirmed(question: str) -> bool:
+    """Ask, but only where a person is there to answer."""
+    if not has_terminal():
+        return False
+    say(f"{question} [y/N]")
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def without_passwords(text: str) -> str:
     """Cut each URL that may hold a login, since an error may quote a misplaced argument."""
     return re.sub(r"(://|(?i:rediss?|unix):[/\\])(?:\S*@|\S*password=)\S*", r"\1…", text)

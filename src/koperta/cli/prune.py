@@ -1,13 +1,12 @@
 """`koperta prune`: list old conversations and checkpoints, and remove them if the user says so."""
 
-import sys
 import time
 from argparse import Namespace
 from pathlib import Path
 
 from koperta.checkpoints import pruning as checkpoint_pruning
 from koperta.checkpoints.series import Series
-from koperta.cli.output import Exit, complain, say
+from koperta.cli.output import Exit, complain, is_confirmed, say
 from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
 from koperta.supervisor import pruning
@@ -38,7 +37,7 @@ def prune(options: Namespace) -> int:
         say(f"  {_described(run)}")
     if series:
         say(f"{verb} the checkpoints of {counted(len({s.run for s in series}), 'run')}.")
-    if not (options.yes or (not options.dry_run and _is_confirmed())):
+    if not (options.yes or (not options.dry_run and is_confirmed("Remove them for good?"))):
         say("Nothing was removed. To remove them, add --yes.")
         return Exit.OK
     stayed = {run.location.path for run in removable if not _remove(run)}
@@ -71,14 +70,6 @@ def _described(run: LocalRun) -> str:
     age = duration(time.time() - run.last_change)
     facts = f"{age} old, {counted(len(run.state.messages), 'message')}"
     return one_line(f"{run.path_text} ({facts}) {one_line(run.state.title, 80)}", 2000)
-
-
-def _is_confirmed() -> bool:
-    """Ask, but only where a person is there to answer."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
-        return False
-    say("Remove them for good? [y/N]")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def _remove(run: LocalRun) -> bool:

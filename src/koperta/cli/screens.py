@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from koperta import home
-from koperta.cli.output import Exit, complain, if_printable, say
+from koperta.cli.output import Exit, complain, has_terminal, if_printable, say
 from koperta.cli.sources import signing_key, split_places, with_conversations
 from koperta.errors import KopertaError, cause_of
 from koperta.inbox.visit import EVERYWHERE, Visit
@@ -109,7 +109,7 @@ def demo(options: Namespace) -> int:
 
 def _require_terminal() -> None:
     """Refuse to start on a pipe, whose bytes Textual would take for keys."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+    if not has_terminal():
         raise KopertaError(
             "The app needs a terminal for its input and output. "
             "For pipes and CI, use `koperta log PATH [--follow]` or `koperta status PATH`."

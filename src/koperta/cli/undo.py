@@ -1,6 +1,5 @@
 """`koperta undo` and `koperta commit`, which act on a run's changes for the user."""
 
-import sys
 import time
 from argparse import Namespace
 from pathlib import Path
@@ -10,7 +9,7 @@ from koperta.checkpoints import pruning
 from koperta.checkpoints.series import Series, store_of
 from koperta.checkpoints.undo import Refused
 from koperta.cli.control import confirm
-from koperta.cli.output import Exit, complain, if_printable, say
+from koperta.cli.output import Exit, complain, if_printable, is_confirmed, say
 from koperta.cli.sources import read_path
 from koperta.control.landing import propose_restoring
 from koperta.errors import KopertaError
@@ -41,7 +40,7 @@ def undo(options: Namespace) -> int:
                 preview, "To go further back, see --list and --to." * (not options.redo)
             )
         _show(run, preview)
-        if not (options.yes or _is_confirmed(preview)):
+        if not (options.yes or is_confirmed(f"{one_line(preview.title)}?")):
             say("Nothing was changed. To go ahead, add --yes.")
             return Exit.NO
         done = actions.do_undo()
@@ -130,11 +129,3 @@ def _say_nothing(preview: Preview, advice: str) -> int:
     say(f"{one_line(preview.nothing)} {advice}".strip())
     _say_left(preview)
     return Exit.NO if preview.left else Exit.OK
-
-
-def _is_confirmed(preview: Preview) -> bool:
-    """Ask, but only where a person is there to answer."""
-    if not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
-        return False
-    say(f"{one_line(preview.title)}? [y/N]")
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -5,6 +5,7 @@ with no marks is not thereby safe, and nothing may call it so.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
@@ -12,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta.marks import secrets
-from koperta.marks.alphabets import mixed_script_marks
 from koperta.marks.commands import CommandReader
 from koperta.marks.mark import Mark, Risk
 from koperta.marks.places import Places
@@ -31,6 +31,13 @@ MAX_MARKS_OF_A_LABEL = 20
 _PATH_ARGUMENT = re.compile(r"path|file|dir|folder|cwd|root|source|dest|target", re.IGNORECASE)
 _LOOKS_LIKE_PATH = re.compile(r"[/~]|\.\.[/\\]|[A-Za-z]:[/\\]|\\\\|file://|\.\w[^ ]*$")
 _DELETING_TOOL = re.compile(r"(?<![a-z])(delete|remove|drop|destroy|purge|unlink|rm)(?![a-z])")
+# These have letters that pass for each other's. Others, such as Han, often touch Latin words.
+_LOOK_ALIKE = frozenset(
+    {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE", "COPTIC", "LISU", "MATHEMATICAL"}
+)
+# A host counts as one word, since one of its labels may be wholly of look-alikes. The letter of an
+# escape such as `\n` belongs to no word.
+_WORD = re.compile(r"\\[nrt]|%[sd]|((?<=://)[\w.@-]+|[^\W_]+)")
 
 
 def marks_of(call: "ToolCall", project: Path | None) -> list[Mark]:
@@ -113,3 +120,16 @@ def _most_pressing_first(marks: Iterable[Mark]) -> list[Mark]:
         if len(distinct) > MAX_MARKS_OF_A_LABEL:
             kept.append(Mark(label, f"and {len(distinct) - MAX_MARKS_OF_A_LABEL:,} more"))
     return kept
+
+
+def mixed_script_marks(text: str) -> Iterator[Mark]:
+    if text.isascii():
+        return
+    for found in _WORD.finditer(text):
+        word = found[1] or ""
+        if word.isascii():
+            continue
+        scripts = {unicodedata.name(c, "").partition(" ")[0] for c in set(word) if c.isalpha()}
+        if len(mixed := scripts & _LOOK_ALIKE) > 1:
+            names = " and ".join(sorted(script.title() for script in mixed))
+            yield Mark(Risk.MIXED_SCRIPTS, f"{word[:100]} has {names} letters", found.span())

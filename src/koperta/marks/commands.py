@@ -87,7 +87,7 @@ class CommandReader:
         for mark in self._script_marks(text, inner.is_powershell, folder, depth + 1):
             if offset >= 0 and mark.span:
                 yield replace(mark, span=(mark.span[0] + offset, mark.span[1] + offset))
-            else:  # escapes have moved its characters, so the whole word is marked
+            else:  # Escapes have moved its characters, so the whole word is marked.
                 yield replace(mark, span=span)
 
     def _invocation_marks(

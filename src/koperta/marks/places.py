@@ -95,7 +95,7 @@ class Places:
             return True
         if word.startswith("/"):  # `/api/users` and `/^x/d` are not paths, but `/etc/new` is
             top = word.lstrip("/").partition("/")[0]
-            is_drive = native_path(word).drive != ""  # as Git Bash writes one
+            is_drive = native_path(word).drive != ""  # Git Bash writes a drive as a folder.
             return (
                 is_drive
                 or "*" in top
@@ -135,7 +135,7 @@ class Places:
         can_look = self._is_local and "\0" not in path and not _is_elsewhere(path)
         try:
             return os.path.realpath(path) if can_look else os.path.normpath(path)
-        except (OSError, ValueError):  # a name that this system cannot hold
+        except (OSError, ValueError):  # This system cannot hold the name.
             return os.path.normpath(path)
 
     def _is_inside(self, real: str) -> bool:

@@ -40,7 +40,9 @@ _GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--
 def program_name(word: str) -> str:
     """The name by which a program is known: `rm` for `/bin/rm` and for `RM.EXE`."""
     name = re.split(r"[/\\]", word)[-1].lower()
-    return re.sub(r"\.(exe|cmd|bat|com)$|(?<=\w)@[\w.^~-]+$", "", name)  # or a package's version
+    return re.sub(
+        r"\.(exe|cmd|bat|com)$|(?<=\w)@[\w.^~-]+$", "", name
+    )  # A package's version goes too.
 
 
 def findings(

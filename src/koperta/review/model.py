@@ -108,11 +108,11 @@ class Passage:
 class ProposedFile:
     """One file of a tool call, before and after it."""
 
-    name: str  # relative to the project where it lies inside, else as the call has it
+    name: str  # It is relative to the project where it lies inside, else as the call has it.
     passages: tuple[Passage, ...] = ()
-    is_whole: bool = True  # one passage, which is the file; else only what the call quotes
-    remarks: tuple[str, ...] = ()  # sentences about what the lines do not show
-    digest: str = ""  # of the bytes that are there now
+    is_whole: bool = True  # If so, its one passage is the file, and not what the call quotes.
+    remarks: tuple[str, ...] = ()  # These sentences say what the lines do not show.
+    digest: str = ""  # It covers the bytes that are there now.
 
 
 @dataclass(frozen=True)

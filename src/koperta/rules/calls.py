@@ -28,7 +28,7 @@ _OFF_BY_DEFAULT = frozenset({"run_in_background", "dangerouslyDisableSandbox"})
 def telling_arguments(tool: str, command: object, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments that make a call what it is. One that koperta does not know always counts."""
     if not command or tool.lower() not in SHELLS:
-        return arguments  # another tool's `description` may be the very thing that it publishes
+        return arguments  # Another tool's `description` may be the very thing that it publishes.
     return {
         name: value
         for name, value in arguments.items()

@@ -62,7 +62,7 @@ def _rejecting_tables() -> list[dict[str, Any]]:
 
     try:
         text = read_text(path)
-        if not any(sign in text.lower() for sign in ("reject", "\\u00")):  # it may be escaped
+        if not any(sign in text.lower() for sign in ("reject", "\\u00")):  # It may be escaped.
             return []
         from koperta.settings_file import parse_toml
 

@@ -153,5 +153,5 @@ def _rewrite(path: Path, change: Callable[[str, Sequence[Rule]], str]) -> None:
             changed = change(text, parse_rules(text, path))
             if len(changed) > MAX_CHARACTERS:
                 raise KopertaError(f"{path} would be longer than {MAX_CHARACTERS:,} characters.")
-            parse_rules(changed, path)  # a fault of ours must not put all rules out of use
+            parse_rules(changed, path)  # A fault of ours must not put all rules out of use.
             home.replace_file(path, changed, mode=0o600)

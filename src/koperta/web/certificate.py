@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from koperta import home
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, cause_of, explaining
 
 _LIFETIME = timedelta(days=800)  # Apple's systems refuse one that lasts over 825 days.
 _RENEWAL = timedelta(days=14)
@@ -55,10 +55,8 @@ def load_own(names: Iterable[str]) -> Certificate:
         ends = x509.load_pem_x509_certificate(path.read_bytes()).not_valid_after_utc
         if ends - datetime.now(UTC) > _RENEWAL:
             return load(path, path)
-    try:
+    with explaining(f"Cannot keep a certificate in {path}"):
         home.save_private(path, _self_signed(names))
-    except OSError as error:
-        raise KopertaError(f"Cannot keep a certificate in {path}: {cause_of(error)}.") from None
     return load(path, path)
 
 

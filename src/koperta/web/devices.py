@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from koperta import home
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, explaining
 from koperta.system import files
 from koperta.text import visible
 
@@ -61,10 +61,8 @@ def add(wanted_name: str) -> tuple[Device, Secrets]:
     made, now = Secrets(secrets.token_urlsafe(32), secrets.token_urlsafe(32)), time.time()
     device = Device(name, now, now, _hash(made.key), _path_of(made.token))
     record = {"name": name, "paired_at": now, "key_sha256": device.key_sha256}
-    try:
+    with explaining("The device cannot be stored"):
         home.save_record(device.path, _FORMAT, record, durable=True)
-    except OSError as error:
-        raise KopertaError(f"The device cannot be stored: {cause_of(error)}.") from None
     return device, made
 
 
@@ -85,10 +83,8 @@ def paired() -> list[Device]:
 
 def revoke(device: Device) -> None:
     """Blocks, and raises KopertaError."""
-    try:
+    with explaining(f"{device.name} is not revoked"):
         files.remove(device.path)
-    except OSError as error:
-        raise KopertaError(f"{device.name} is not revoked: {cause_of(error)}.") from None
 
 
 def _read(path: Path) -> Device | None:

@@ -127,7 +127,7 @@ class PromptRoutes:
     def _take_words(self, view: PromptView, body: _Saving) -> bool:
         prompt, inbox = view.prompt, self._following.inbox
         inbox.user.note_input()
-        inbox.supervisor.rules.stop_countdown(prompt.run, prompt.record.request)
+        prompt.take_from_rules(inbox.supervisor.rules)
         if body.stamp < view.stamp or view.sent or prompt.is_sending:
             return False
         view.stamp = body.stamp

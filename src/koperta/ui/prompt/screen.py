@@ -196,12 +196,8 @@ class PromptScreen(Dialog):
         self._prompt.note_input()
 
     def _stop_countdown(self) -> None:
-        """Keep a rule from deciding what the user has begun to deal with."""
-        prompt, rules = self._prompt, self.session.supervisor.rules
-        if not prompt.is_read_only:
-            if rules.countdown(prompt.run, prompt.record.request):
-                self.session.say("The countdown has stopped: this one is yours to decide.")
-            rules.stop_countdown(prompt.run, prompt.record.request)
+        if self._prompt.take_from_rules(self.session.supervisor.rules):
+            self.session.say("The countdown has stopped: this one is yours to decide.")
 
     def decides_on(self, key: str) -> bool:
         actions = ["send", "acknowledge", "acknowledge_all"]
