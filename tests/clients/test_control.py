@@ -212,3 +212,19 @@ def test_an_agent_is_refused_what_acts_for_the_person(desk):
     run = start(desk, "claude-code", *turns, "Tried.", flags=(*MANUAL, "Bash(koperta:*)"))
     idle(desk, run, "Tried.")
     assert ["acts for the user" in result for result in desk.claude.results()] == [True] * 6
+
+
+def test_a_worktree_that_claude_code_made_is_merged_discarded_and_brought_back(desk):
+    flags = ["--worktree", "rates", "--allowedTools", "Bash"]
+    desk.start_claude(bash("touch made"), "Made.", flags=flags, tmux=True)
+    run = desk.run(state="done")["path"]
+    worktree = desk.project / ".claude" / "worktrees" / "rates"
+    desk.koperta("merge", run, "--yes")
+    assert desk.has("made")
+    (worktree / "later").touch()
+    desk.koperta("discard", run, "--yes")
+    assert not worktree.exists()
+    desk.koperta("undo", run, "--yes")
+    assert (worktree / "later").exists()
+    desk.koperta("tell", run, "Go on")
+    desk.until(lambda: said_by_user(desk, "claude-code", "Go on"))

@@ -6,6 +6,8 @@ from support.commands import eventually
 from support.git import commit, git
 from support.terminal import Terminal
 
+from koperta.control import worktrees
+
 
 @pytest.fixture
 def work(agents):
@@ -45,11 +47,12 @@ def test_a_discard_can_be_undone(agents, work):
     (work / "notes.md").unlink()
     (work / ".env").write_bytes(b"KEY=1\n")
     before = git(work, "status", "--porcelain")
-    assert "what git ignores: .env" in agents.koperta("discard", "fix-the-vat", "--yes")
+    assert "keeps apart: .env" in agents.koperta("discard", "fix-the-vat", "--yes")
     assert not work.parent.exists() and git(agents.project, "branch") == "* main"
     assert agents.server.run("list-sessions") == ""
     assert "was discarded" in agents.koperta("merge", "fix-the-vat", "--yes", code=2)
 
+    assert worktrees.create(agents.project, "fix-the-vat").branch == "fix-the-vat-2"
     git(agents.project, "gc", "--prune=now")
     agents.koperta("undo", "fix-the-vat", "--yes")
     assert git(work, "rev-parse", "HEAD") == last and git(work, "status", "--porcelain") == before

@@ -147,3 +147,17 @@ def test_a_worktree_that_koperta_did_not_make_merges_into_the_main_checkout(shop
     worktree = worktrees.containing(shop / ".claude" / "worktrees" / "theirs")
     assert (worktree.branch, worktree.base) == ("theirs", "main")
     assert worktrees.containing(shop) is None
+
+
+def test_the_agents_attributes_hide_no_line_and_settle_no_conflict(shop, work):
+    (work.top / ".gitattributes").write_bytes(b"*.py -diff merge=union\n")
+    assert "+RATE = 23" in merging.plan(work).diff()
+    (shop / "vat.py").write_bytes(b"RATE = 8\n")
+    commit(shop)
+    assert merging.plan(work).conflicts == ("vat.py",)
+
+
+def test_a_repository_inside_a_worktree_is_known_to_be_left_out(work):
+    (work.top / "vendor").mkdir()
+    commit(work.top / "vendor")
+    assert work.left_out() == ["vendor/"]

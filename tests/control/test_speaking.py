@@ -22,7 +22,7 @@ def test_a_message_is_typed_and_counts_once_the_client_has_reported_it(agents):
     ("command", "shown", "text", "why"),
     [
         ("send-keys half", "half", "Go on", "half typed"),
-        ("send-keys ?", "1. Yes", "Go on", "something other than its input"),
+        ("send-keys ?", "1. Yes", "Go on", "a dialog"),
         ("copy-mode", "", "Go on", "being scrolled"),
         ("has-session", "", "Go on\x1b[201~\r", "control characters"),
     ],

@@ -34,6 +34,7 @@ def doctor(options: Namespace) -> int:
     checks = [
         _program("koperta", "Hooks look for it there: run `pipx ensurepath`, or add its folder."),
         _program("git", "Install it, or reviews cannot show what changed."),
+        _program("tmux", "With it, `koperta start` runs agents in the background.", "note"),
         _state_folder(),
         *_agents(options.dir.resolve()),
         _last_fault(),
@@ -45,10 +46,10 @@ def doctor(options: Namespace) -> int:
     return Exit.NO if any(check.result == "FIX" for check in checks) else Exit.OK
 
 
-def _program(name: str, next_step: str) -> Check:
+def _program(name: str, next_step: str, lack: Literal["note", "FIX"] = "FIX") -> Check:
     if path := find_program(name):
         return Check("ok", name, path)
-    return Check("FIX", name, f"It is not on PATH. {next_step}")
+    return Check(lack, name, f"It is not on PATH. {next_step}")
 
 
 def _state_folder() -> Check:

@@ -25,7 +25,6 @@ from koperta.store.conversations import Place
 from koperta.system import files
 
 _FORMAT = 1
-_REFERENCES = "refs/koperta/discarded"
 
 
 class Discarded(NamedTuple):
@@ -39,7 +38,7 @@ def discard(place: Place, worktree: Worktree) -> None:
     """Nothing is removed unless all that it takes to bring it back has been saved."""
     repository = worktree.repository
     commit = unnamed_commit(repository, worktree.snapshot(), (commit_of(worktree.top, "HEAD"),))
-    git(repository, "update-ref", _reference(place), commit)
+    git(repository, "update-ref", _reference(place, worktree), commit)
     record = {
         "top": str(worktree.top),
         "branch": worktree.branch,
@@ -78,7 +77,7 @@ def restore(place: Place, discarded: Discarded) -> None:
         for checkpoint in (one for one in history.checkpoints if one.number == number):
             undo.carry_out(history, undo.plan_return(history, checkpoint, "the discard"))
     files.remove(_record_of(place))
-    git(worktree.repository, "update-ref", "-d", _reference(place))
+    git(worktree.repository, "update-ref", "-d", _reference(place, worktree))
 
 
 def _take_checkpoint(place: Place, worktree: Worktree) -> int | None:
@@ -94,15 +93,15 @@ def _series_of(place: Place, worktree: Worktree) -> Series:
 
 def _drop_old(repository: Path) -> None:
     listed = git(
-        repository, "for-each-ref", "--format=%(committerdate:unix) %(refname)", _REFERENCES
+        repository, "for-each-ref", "--format=%(committerdate:unix) %(refname)", worktrees.DISCARDED
     )
     for made_at, reference in map(str.split, listed.splitlines()):
         if int(made_at) < time.time() - KEPT_DAYS * 86_400:
             git(repository, "update-ref", "-d", reference)
 
 
-def _reference(place: Place) -> str:
-    return f"{_REFERENCES}/{place.folder.name}"
+def _reference(place: Place, worktree: Worktree) -> str:
+    return f"{worktrees.DISCARDED}/{worktree.branch or 'detached'}/{place.folder.name}"
 
 
 def _record_of(place: Place) -> Path:

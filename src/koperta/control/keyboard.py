@@ -12,18 +12,23 @@ class NotTyped(KopertaError):
     """Nothing was sent. The text is a clause that says why."""
 
 
+def obstacle(client: Client, pane: Pane) -> str:
+    """Why nothing can be typed now, as a clause. Empty if the box is there, and empty."""
+    screen = pane.screen()
+    typed = client.program.typed_text(screen)
+    if not screen.takes_keys:
+        return "its pane is being scrolled, or shares its keys with others"
+    if typed is None:
+        return "its window shows a dialog or another view"
+    return "something is half typed in its window" if typed else ""
+
+
 def submit(client: Client, pane: Pane, text: str) -> None:
     """Paste the text into the empty box, and press Enter once it is seen there alone."""
     if any(letter < " " or "\x7f" <= letter <= "\x9f" for letter in "".join(text.split())):
         raise NotTyped("it holds control characters, which a terminal takes for keys")
-    screen = pane.screen()
-    typed = client.program.typed_text(screen)
-    if not screen.takes_keys:
-        raise NotTyped("its pane is being scrolled, or shares its keys with others")
-    if typed is None:
-        raise NotTyped("its window shows something other than its input")
-    if typed:
-        raise NotTyped("something is half typed in its window")
+    if why := obstacle(client, pane):
+        raise NotTyped(why)
     pane.paste(text)
     if not wait_until(lambda: _holds(client, pane, text), _DRAWING_S):
         raise NotTyped("its window did not show the text as it was pasted")

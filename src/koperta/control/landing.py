@@ -98,21 +98,22 @@ def propose_discard(run: FollowedRun) -> Proposal:
     for other in open_ones:
         if other.pane() is None and (other.is_working or not other.is_served):
             raise KopertaError(f"{other.agent.title} is open there, out of tmux's reach. Quit it.")
+    name = worktree.branch or worktree.top.name
+    undoing = f"`koperta undo {worktree.branch}`" if worktree.branch else "`koperta undo`"
     details = ["This removes:", f"  the worktree {worktree.top}"]
     details += [f"  the branch {worktree.branch}"] if worktree.branch else []
     details += [f"  the window of {other.agent.title}" for other in open_ones if other.pane()]
-    details += ["", f"`koperta undo` brings the work back for {KEPT_DAYS} days."]
-    if ignored := worktree.ignored():
-        details += [f"It may not bring back what git ignores: {listed(ignored)}."]
+    details += ["", f"{undoing} brings the work back for {KEPT_DAYS} days."]
+    if left_out := worktree.left_out():
+        details += [f"It may not bring back what git ignores or keeps apart: {listed(left_out)}"]
 
     def discard() -> str:
         for other in _working_in(worktree, client):
             _close(other)
         discarding.discard(client.place, worktree)
         _record(client, f"You discarded {name}.")
-        return f"Discarded {name}. `koperta undo` brings it back."
+        return f"Discarded {name}. {undoing} brings it back."
 
-    name = worktree.branch or worktree.top.name
     return Proposal(f"Discard {name}?", details, "Discard", discard)
 
 

@@ -5,6 +5,7 @@ is known to be clean, and then the branch only moves forward to it. So a conflic
 nothing half done.
 """
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -43,7 +44,8 @@ class MergePlan:
 
     def diff(self) -> str:
         plain = ("--no-ext-diff", "--no-textconv", "--no-color")
-        return git(self.worktree.top, "diff-tree", "-p", "-M", *plain, self.fork, self.tree)
+        text = git(self.worktree.repository, "diff-tree", "-p", "-M", *plain, self.fork, self.tree)
+        return re.sub(r"(?m)^index .*\n(--- .*\n\+\+\+ .*\n)?", "", text)
 
     def covers(self, other: "MergePlan") -> bool:
         """The base may move on meanwhile, as it does when several agents are merged in a row."""
@@ -64,7 +66,7 @@ def plan(worktree: Worktree) -> MergePlan:
     if not worktree.branch:
         raise KopertaError(f"{top} is on no branch. A rebase may be under way there.")
     if not (base and (base_commit := commit_of(top, f"refs/heads/{base}"))):
-        where = f"{base}, where it began, is gone" if base else "The main checkout is on no branch"
+        where = f"{base}, where it began, is gone" if base else "It began on no branch"
         raise KopertaError(f"{where}, so there is nothing to merge {worktree.branch} into.")
     unresolved = names(git(top, "diff-files", "-z", "--name-only", "--diff-filter=U"))
     if unresolved := sorted(set(unresolved)):
@@ -73,10 +75,12 @@ def plan(worktree: Worktree) -> MergePlan:
     tree = worktree.snapshot()
     trial = unnamed_commit(top, tree, commits)
     fork = git(top, "merge-base", base_commit, trial)
-    counts = names(git(top, "diff-tree", "-r", "-z", "--numstat", fork, tree))
+    # In the worktree, the agent's own attributes could hide a diff, or settle a conflict.
+    repository = worktree.repository
+    counts = names(git(repository, "diff-tree", "-r", "-z", "--numstat", fork, tree))
     if not counts:
         raise KopertaError(f"{worktree.branch} has nothing that {base} lacks.")
-    conflicts = () if fork == base_commit else _merged_tree(top, base_commit, trial)[1]
+    conflicts = () if fork == base_commit else _merged_tree(repository, base_commit, trial)[1]
     return MergePlan(worktree, base, commits, tree, fork, tuple(map(_count, counts)), conflicts)
 
 
@@ -97,7 +101,7 @@ def merge(shown: MergePlan, subject: str) -> None:
     if base_commit == now.fork:
         result = tip
     else:
-        tree, conflicts = _merged_tree(top, base_commit, tip)
+        tree, conflicts = _merged_tree(now.worktree.repository, base_commit, tip)
         if conflicts:
             raise Changed(f"{now.base} has changed since you looked, so nothing was merged.")
         result = _commit(top, tree, (base_commit, tip), f"Merge branch '{branch}'")

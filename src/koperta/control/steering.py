@@ -29,9 +29,13 @@ def outlook(run: FollowedRun) -> str:
     client = Client.find(run)
     if client and _can_reopen(client):
         return "This reopens the conversation, and it will hear you at once."
-    if client and not client.is_working and (client.pane() or client.is_served):
-        return "It is idle, and gets this as your own input."
-    return ""
+    if not client or client.is_working or not ((pane := client.pane()) or client.is_served):
+        return ""
+    has_queue = client.program.queue_arguments("", "") is not None
+    with suppress(KopertaError):
+        if pane and not has_queue and (why := keyboard.obstacle(client, pane)):
+            return f"It will hear this at once, but not as your own input: {why}."
+    return "It is idle, and gets this as your own input."
 
 
 def tell(run: FollowedRun, stage: str, text: str, device: str = "") -> str:

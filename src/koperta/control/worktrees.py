@@ -9,11 +9,12 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.control.git import commit_of, git, names, setting
+from koperta.control.git import commit_of, git, names
 from koperta.errors import KopertaError
 from koperta.masking import masked_start
 from koperta.store.checkout import checkout_of
 
+DISCARDED = "refs/koperta-discarded"
 _LONGEST_NAME = 40
 # These letters have no accent that could be taken off.
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ß": "ss", "æ": "ae"})
@@ -27,8 +28,10 @@ class Worktree(NamedTuple):
     @property
     def base(self) -> str:
         """The branch from which it began. If koperta did not make it, the main checkout's."""
-        noted = setting(self.repository, _base_key(self.branch)) if self.branch else ""
-        return noted or _branch_in(self.repository)
+        try:
+            return os.fsdecode(_base_file(self.top).read_bytes())
+        except OSError:
+            return _branch_in(self.repository)
 
     def snapshot(self) -> str:
         """The id of a git tree with all its work, committed or not. Its index stays as it is."""
@@ -39,13 +42,17 @@ class Worktree(NamedTuple):
             git(self.top, "add", "--all", variables=own_index)
             return git(self.top, "write-tree", variables=own_index)
 
-    def ignored(self) -> list[str]:
-        """The files and whole folders that git ignores."""
+    def left_out(self) -> list[str]:
+        """What a snapshot lacks: ignored files and folders, and repositories inside this one."""
         asked = ("--others", "--ignored", "--exclude-standard", "--directory")
-        return names(git(self.top, "ls-files", "-z", *asked))
+        entries = names(git(self.top, "ls-tree", "-r", "-z", self.snapshot()))
+        linked = (entry.partition("\t")[2] for entry in entries if entry.startswith("160000"))
+        inner = [f"{name}/" for name in linked if (self.top / name / ".git").exists()]
+        return inner + names(git(self.top, "ls-files", "-z", *asked))
 
     def remove(self) -> None:
-        git(self.repository, "worktree", "remove", "--force", str(self.top))
+        # The second flag overrides a lock, which `claude --worktree` leaves behind.
+        git(self.repository, "worktree", "remove", "--force", "--force", str(self.top))
         if self.branch:
             git(self.repository, "branch", "-D", "--", self.branch)
         if self.top.parent.name.endswith("-worktrees") and not os.listdir(self.top.parent):
@@ -72,8 +79,9 @@ def create(folder: Path, name: str) -> Worktree:
         lack = "is not in a git repository" if checkout is None else "has no commit yet"
         raise KopertaError(f"{folder} {lack}, so it can have no worktree. Start without one.")
     parent = checkout.main_top.with_name(f"{checkout.main_top.name}-worktrees")
-    listed = git(folder, "for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads", "refs/tags")
-    # A branch `fix/vat` leaves no room for a branch `fix`.
+    places = ("refs/heads", "refs/tags", DISCARDED)
+    listed = git(folder, "for-each-ref", "--format=%(refname:lstrip=2)", *places)
+    # A branch `fix/vat` leaves no room for a branch `fix`, and a discarded one may come back.
     taken = {reference.split("/")[0].lower() for reference in listed.split("\n")} | {"head"}
     choices = (name if number == 1 else f"{name}-{number}" for number in count(1))
     branch = next(one for one in choices if one not in taken and not (parent / one).exists())
@@ -90,8 +98,7 @@ def check_out(worktree: Worktree, commit: str, base: str) -> None:
         raise KopertaError(f"{worktree.top.parent} cannot be made: {error.strerror}.") from None
     branching = ("-b", worktree.branch) if worktree.branch else ("--detach",)
     git(worktree.repository, "worktree", "add", *branching, str(worktree.top), commit)
-    if base and worktree.branch:
-        git(worktree.repository, "config", _base_key(worktree.branch), base)
+    _base_file(worktree.top).write_bytes(os.fsencode(base))
 
 
 def containing(folder: Path) -> Worktree | None:
@@ -118,6 +125,6 @@ def _branch_in(folder: Path) -> str:
     return git(folder, "branch", "--show-current")
 
 
-def _base_key(branch: str) -> str:
-    """git moves and deletes this setting with the branch."""
-    return f"branch.{branch}.kopertaBase"
+def _base_file(top: Path) -> Path:
+    """git deletes it with the worktree. A git setting would be marked in every other review."""
+    return top / git(top, "rev-parse", "--git-path", "koperta-base")

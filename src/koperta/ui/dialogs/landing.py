@@ -27,6 +27,8 @@ class LandingDialog(Dialog):
     DEFAULT_CSS = """
     LandingDialog #proposal { height: auto; max-height: 70vh; margin-bottom: 1; }
     LandingDialog #box.-message { max-width: 100; padding: 0 1; }
+    LandingDialog #box.-message.-diff { height: 100%; }
+    LandingDialog .-diff #proposal { height: 1fr; max-height: 100%; }
     """
 
     def __init__(
@@ -41,6 +43,7 @@ class LandingDialog(Dialog):
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box", classes="-message") as box:
+            box.set_class(bool(self._proposal.diff), "-diff")
             set_border_titles(box, one_line(self._proposal.question, 90))
             yield from (self._body, self._status, self._buttons)
 
