@@ -105,8 +105,11 @@ def _conversation_on_branch(branch: str) -> Path | None:
     if checkout is None:
         return None
     projects = dict.fromkeys((Path.cwd().resolve(), checkout.main_top))
-    runs = [run for project in projects for run in Supervisor.read(project / OWN_FOLDER).runs]
-    apart = (run for run in runs if run.state.folder not in ("", str(Path(run.project_text))))
+    supervisor = Supervisor([PathSource([project / OWN_FOLDER for project in projects])])
+    supervisor.refresh()
+    apart = (
+        run for run in supervisor.runs if run.state.folder not in ("", str(Path(run.project_text)))
+    )
     on_branch = [run for run in apart if run.state.branch == branch]
     newest = max(on_branch, key=lambda run: run.last_change, default=None)
     return Path(newest.path_text) if newest else None
