@@ -6,9 +6,12 @@ import sys
 from pathlib import Path
 
 import pytest
-from support.commands import eventually, koperta, status
+from support.commands import eventually, koperta
 from support.git import commit, git
 from support.tmux import tmux_server  # noqa: F401
+
+from koperta.inbox.status import status_of
+from koperta.supervisor.supervisor import Supervisor
 
 
 @pytest.fixture
@@ -46,7 +49,13 @@ class Agents:
         return path
 
     def until(self, path, state):
-        return eventually(lambda: (run := status(path))["state"] == state and run)
+        """It reads in this process, since asking the program again and again is costly."""
+
+        def report():
+            runs = Supervisor.read(Path(path)).runs
+            return runs and runs[0].overall == state and status_of(runs[0])
+
+        return eventually(report)
 
     def noted(self, field):
         lines = self._log.read_text().splitlines() if self._log.exists() else []

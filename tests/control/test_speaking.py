@@ -2,10 +2,13 @@
 
 import os
 import signal
+from pathlib import Path
 
 import pytest
 from support.commands import KOPERTA, eventually, status
 
+from koperta.control import steering
+from koperta.supervisor.supervisor import Supervisor
 from koperta.system import processes, terminals, tmux
 
 
@@ -18,32 +21,30 @@ def test_a_message_is_typed_and_counts_once_the_client_has_reported_it(agents):
     assert agents.koperta("log", path).count("rm -r") == 1
 
 
-@pytest.mark.parametrize(
-    ("command", "shown", "text", "why"),
-    [
-        ("send-keys half", "half", "Go on", "half typed"),
-        ("send-keys ?", "1. Yes", "Go on", "a dialog"),
-        ("copy-mode", "", "Go on", "being scrolled"),
-        ("has-session", "", "Go on\x1b[201~\r", "control characters"),
-    ],
-)
-def test_nothing_is_typed_where_that_is_not_safe(agents, command, shown, text, why):
-    path = agents.start()
+def test_nothing_is_typed_where_that_is_not_safe(agents):
+    (run,) = Supervisor.read(Path(agents.start())).runs
     (pane,) = tmux.panes("")
-    agents.server.run(*command.split())
-    agents.server.sees(pane, shown)
-    said = agents.koperta("tell", path, text)
-    assert "not as your own input" in said and why in said
-    assert "Go on" not in agents.server.run("capture-pane", "-p")
+    agents.server.sees(pane, "❯")
+    assert "control characters" in steering.tell(run, "", "Go on\x1b[201~\r")
+    for command, shown, why in (
+        ("send-keys half", "half", "half typed"),
+        ("send-keys ?", "1. Yes", "a dialog"),
+        ("copy-mode", "", "being scrolled"),
+    ):
+        agents.server.run(*command.split())
+        agents.server.sees(pane, shown)
+        for said in (steering.outlook(run), steering.tell(run, "", "Go on")):
+            assert "not as your own input" in said and why in said
+        assert "Go on" not in agents.server.run("capture-pane", "-p")
     assert len(agents.noted("request")) == 1 and not agents.noted("answer")
-    assert len(status(path)["undelivered"]) == 1
+    assert len(status(run.path_text)["undelivered"]) == 4
 
 
 def test_a_pane_that_has_gone_back_to_its_shell_gets_no_key(agents, monkeypatch):
     monkeypatch.setenv("PATH", os.path.dirname(KOPERTA), prepend=os.pathsep)
     pane = agents.server.start("sh", "-i")
     pane.paste(f"cd {agents.project}; claude -- Fix\n")
-    path = eventually(lambda: status(agents.project).get("state") == "done" and agents.project)
+    agents.until(path := agents.project, "done")
     assert "It has heard you" in agents.koperta("tell", path, "Whoever started it")
     agents.until(path, "done")
     (client,) = terminals.children(pane.pid)
