@@ -2,8 +2,7 @@
 
 import pytest
 
-from koperta.adapters.codex.hunks import UnclearPatch
-from koperta.adapters.codex.patch import file_changes
+from koperta.adapters.codex.patch import UnclearPatch, file_changes
 
 
 def patch(body):

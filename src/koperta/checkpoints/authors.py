@@ -9,9 +9,8 @@ from functools import cache
 from itertools import accumulate
 
 from koperta.checkpoints.calls import Call, calls_of
-from koperta.checkpoints.model import Catalog, Touch
+from koperta.checkpoints.model import Catalog, Span, Touch
 from koperta.checkpoints.series import Series
-from koperta.checkpoints.spans import Span
 
 
 class Author(StrEnum):

@@ -5,10 +5,9 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from koperta.checkpoints.authors import Author, Authors
-from koperta.checkpoints.model import Catalog, Checkpoint, Entry, Versions
+from koperta.checkpoints.model import Catalog, Checkpoint, Entry, Versions, spans_of
 from koperta.checkpoints.recorder import Recorder
 from koperta.checkpoints.series import Series
-from koperta.checkpoints.spans import spans_of
 from koperta.checkpoints.upstream import upstream_between
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from koperta.adapters.coding.program import load_program
-from koperta.errors import KopertaError, WriteFailed, cause_of
+from koperta.errors import KopertaError, WriteFailed, explaining
 from koperta.hooks.conversation import Conversation, holding
 from koperta.hooks.memory import HOOKS_FOLDER, Memory
 from koperta.store.agents import require_person
@@ -52,20 +52,20 @@ class Client:
     @contextmanager
     def held(self) -> Iterator[Conversation]:
         """Hold the conversation as a hook does, to change its memory or to add to its run."""
-        try:
-            with holding(self.agent, None, self.place, _LOCK_TIMEOUT_S) as conversation:
-                yield conversation
-        except OSError as error:
-            raise WriteFailed(f"Cannot write to {self.place.folder}: {cause_of(error)}.") from None
+        with (
+            explaining(f"Cannot write to {self.place.folder}", WriteFailed),
+            holding(self.agent, None, self.place, _LOCK_TIMEOUT_S) as conversation,
+        ):
+            yield conversation
 
     @contextmanager
     def taking_turn(self) -> Iterator[None]:
         """Keep other kopertas from typing at this client, or starting it, at the same time."""
-        try:
-            with locks.holding(self.place.folder / HOOKS_FOLDER / "control.lock", _TURN_TIMEOUT_S):
-                yield
-        except OSError as error:
-            raise WriteFailed(f"Cannot write to {self.place.folder}: {cause_of(error)}.") from None
+        with (
+            explaining(f"Cannot write to {self.place.folder}", WriteFailed),
+            locks.holding(self.place.folder / HOOKS_FOLDER / "control.lock", _TURN_TIMEOUT_S),
+        ):
+            yield
 
     @property
     def is_open(self) -> bool:

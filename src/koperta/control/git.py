@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Container, Mapping
 from pathlib import Path
 
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, explaining
 from koperta.system.git import own_environment
 from koperta.system.programs import find_program
 
@@ -26,15 +26,13 @@ def git(
     program = find_program("git")
     if program is None:
         raise KopertaError(MISSING)
-    try:
+    with explaining("git cannot be run"):
         done = subprocess.run(
             [program, "-C", folder, *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             env=own_environment() | dict(variables or {}),
         )
-    except OSError as error:
-        raise KopertaError(f"git cannot be run: {cause_of(error)}.") from None
     if done.returncode not in accepted:
         complaint = os.fsdecode(done.stderr or done.stdout).strip()
         raise GitRefused(f"git {arguments[0]} failed: {complaint[:1000]}")

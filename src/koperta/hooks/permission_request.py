@@ -122,7 +122,7 @@ class PermissionRequest:
         if not home.rules_path().exists():
             return None
         from koperta.journal.discovery import locate
-        from koperta.rules.in_hook import decide_call
+        from koperta.rules.candidates import decide_call
 
         agent, agent_type, permission = self._agent, self._event.agent_type, self._permission
         sender = agent.step_name(agent_type) if agent_type else agent.stage

@@ -1,4 +1,4 @@
-"""Describes a prompt to the rules: what it asks, who asks, and where."""
+"""Describes a prompt to the rules: what it asks, who asks, and where. A hook then applies them."""
 
 from dataclasses import replace
 from functools import cache
@@ -6,9 +6,12 @@ from pathlib import Path
 
 from koperta.adapters.coding.agent import agent_names, load_agent
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType
+from koperta.home import rules_path
+from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
+from koperta.rules.book import RuleBook
 from koperta.rules.calls import changes_files, telling_arguments
 from koperta.rules.rule import SCRIPT_PREFIX, Candidate
 from koperta.run.query import searchable
@@ -78,3 +81,16 @@ def _words_of_call(call: ToolCall, is_scripted: bool) -> str:
     # A script words its own question. A coding agent's is koperta's wording of the call.
     question = call.text.removeprefix(call.purpose) if is_scripted else ""
     return words_in(call.tool, call.command, call.folder, arguments, changes, question)
+
+
+def decide_call(location: Location, fields: Json) -> tuple[str, Answer] | None:
+    """The author and answer of the rule that decides a tool call at once, if one does.
+
+    `fields` are those of the request, which is not yet written. So rules hold with no app running.
+    A countdown is left to the app, where the user can see it and stop it.
+    """
+    candidate = candidate_of(location, unwritten_request(fields))
+    rule, answer = RuleBook(rules_path()).refresh().first_fit(candidate)
+    if rule and answer and not rule.after and isinstance(candidate.prompt, ToolCall):
+        return rule.author, answer
+    return None

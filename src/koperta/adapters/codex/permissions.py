@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from koperta.adapters.codex import recent_calls
-from koperta.adapters.codex.hunks import UnclearPatch
-from koperta.adapters.codex.patch import file_changes
+from koperta.adapters.codex.patch import UnclearPatch, file_changes
 from koperta.adapters.codex.tools import PATCH_TOOL, SHELL_TOOL
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.permission import Allowed, Permission, words_in

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from koperta.adapters.claude_code import edits
-from koperta.adapters.codex.hunks import END_OF_FILE, UnclearPatch, patched, read_hunks
+from koperta.adapters.codex.patch import END_OF_FILE, UnclearPatch, patched, read_hunks
 from koperta.errors import cause_of
 from koperta.protocol.file_changes import FileChange, Replacement
 from koperta.protocol.prompts import ToolCall

@@ -191,7 +191,7 @@ class PromptBody(Box):
         self.make_room(self._lead_up, *others)
         starts_in_form = self.form is not None and self._prompt.decision is None
         self.sheet.can_focus = self.is_mostly_text or self.sheet.overflows or starts_in_form
-        unopened = self.reader.unopened if self.reader else []
+        unopened = self.reader.contents.unopened if self.reader else []
         is_typing = self._takes_words(self.screen.focused)
         self._guide.show(
             heading.guide(self._session.keymap, self._prompt, self.sheet, unopened, is_typing),

@@ -59,10 +59,6 @@ class Reader(Browser):
     def is_typing(self) -> bool:
         return self.is_editing or (self._search is not None and self._search.has_focus)
 
-    @property
-    def unopened(self) -> list[str]:
-        return self.contents.unopened
-
     def sync(self) -> None:
         if not self.is_attached:
             return  # A new version has replaced this reader since the call was put off.
