@@ -134,6 +134,20 @@ def test_a_message_that_was_not_printed_is_heard_at_the_next_event(client):
     assert not client.run.state.prompts.undelivered
 
 
+def test_a_message_is_heard_again_if_its_hook_was_killed_at_its_very_end(client, spawn):
+    def run_hook(last_step):
+        script = f"from koperta.hooks import in_flight; {last_step}; import koperta.__main__"
+        words = ("hook", client.agent.name, "--connected", "--timeout", 30)
+        hook = spawn("-c", script, *words, program=sys.executable)
+        return hook.communicate(json.dumps(client.event("PreToolUse", **bash("ls"))))[0]
+
+    client.request()
+    client.tell("Use tabs")
+    assert "Use tabs" in run_hook("import os; in_flight.release = lambda: os._exit(9)")
+    assert "Use tabs" in run_hook("pass")
+    assert run_hook("pass") == ""
+
+
 def test_a_long_message_is_heard_whole_in_parts_that_no_client_cuts(client):
     words = [f"żółw{number}" for number in range(3000)]
     client.request()

@@ -25,7 +25,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         drop_unprintable()
     if arguments is None and sys.argv[1:2] == ["hook"]:
-        # A client drops the output of a hook that is killed, even after its receipt is written.
+        from koperta.hooks import in_flight
+
+        # Python's own way out takes milliseconds, in which a kill would lose the hook's output.
+        in_flight.release()
         os._exit(code)
     return code
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
-from koperta.hooks import launches, user_messages
+from koperta.hooks import in_flight, launches, user_messages
 from koperta.hooks.checkpointing import Checkpointing
 from koperta.hooks.memory import HOOKS_FOLDER, Call, Memory, PendingUserMessage, fingerprint
 from koperta.hooks.place import working_checkout
@@ -181,14 +181,16 @@ def holding(
 ) -> Iterator[Conversation]:
     """The conversation, with the user's newest messages read. Other hooks wait meanwhile.
 
-    Print the hook's output inside the block. The memory is saved last, and not after a fault, so
-    a hook that fails or is killed leaves the user's words for the next one. There is no `event`
-    when it is koperta itself that acts on the conversation.
+    Print the hook's output inside the block. The memory is not saved after a fault, so a hook
+    that fails leaves the user's words for the next one. There is no `event` when it is koperta
+    itself that acts on the conversation.
     """
     with locks.holding(place.folder / _LOCK, timeout):
         memory = Memory.load(place.folder)
         stored = memory and memory.as_text()
         memory = user_messages.current_memory(place.folder, memory)
+        recovered = in_flight.recover(place.folder, memory)
+        unheard, notes, is_hook = list(memory.unheard), list(memory.notes), event is not None
         if event:
             _note_process(agent, event, place, memory)
         else:
@@ -198,8 +200,20 @@ def holding(
         conversation.checkpointing.note()
         for pending in conversation.handed_over:
             conversation.confirm(pending)
+        if is_hook:
+            in_flight.keep(
+                place.folder,
+                [
+                    pending
+                    for pending in unheard
+                    if not (pending.is_stop or pending in memory.unheard)
+                ],
+                [note for note in notes if not (note.edited_command or note in memory.notes)],
+            )
         if memory.as_text() != stored:
             memory.save(place.folder)
+        for path in recovered:
+            path.unlink(missing_ok=True)
     conversation.checkpointing.finish()
 
 
