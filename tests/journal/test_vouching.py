@@ -84,7 +84,7 @@ def test_a_request_that_is_swapped_for_an_answered_one_does_not_release_wait(run
     assert koperta("wait", file).returncode == 5
 
 
-@pytest.mark.parametrize("action", ["user.message", "stage.aborted"])
+@pytest.mark.parametrize("action", ["user.message", "stage.aborted", "user.approval"])
 def test_dropped_words_reach_no_stage(either, action):
     stage = Run(either.path).stage("etap2")
     stage.start()

@@ -13,7 +13,7 @@ from koperta.protocol import naming
 from koperta.protocol.decoding import MAX_BYTES, NotAnEnvelope
 from koperta.protocol.file_names import name_part
 from koperta.protocol.message import read_message
-from koperta.store import agents, conversations, files
+from koperta.store import agents, conversations, files, folder_append
 from koperta.store.line_reading import BLANK, encoding_of, next_line
 from koperta.store.location import LINES_SUFFIXES, OWN_FOLDER, Location, plain_location
 from koperta.system.paths import path_within
@@ -48,7 +48,7 @@ def find_runs(path: Path, known: Known | None = None) -> list[Location]:
         return [locate(path, is_lines=True)]
     if path.name == OWN_FOLDER:
         return _newest_first(_own_runs(path.parent, known))
-    if _is_named_as_run(path):
+    if _is_known_as_run(path):
         return [locate(path)]
     names = _names_in(path)
     kinds = adapters().values()
@@ -133,7 +133,7 @@ def _require_run(location: Location) -> None:
     if path.is_relative_to(conversations.shelf()):
         raise KopertaError(f"{location.path} is an agent's own conversation, or leads to one.")
     if not location.is_lines:
-        if not (_is_named_as_run(path) or _holds_envelopes(path, _names_in(path))):
+        if not (_is_known_as_run(path) or _holds_envelopes(path, _names_in(path))):
             raise KopertaError(f"{path} is not a run's folder, so nothing was written.")
     elif not _holds_envelope_lines(path):
         if path.suffix.lower() not in LINES_SUFFIXES or any(_first_lines(path)):
@@ -148,11 +148,14 @@ def _require_run(location: Location) -> None:
             raise KopertaError(f"{agent.title} may start such a run only inside {agent.project}.")
 
 
-def _is_named_as_run(path: Path) -> bool:
+def _is_known_as_run(path: Path) -> bool:
+    """Whether a folder is a run, if that shows with no listing, which a long run makes slow."""
     return (
         path.parent.name == OWN_FOLDER
         or conversations.project_of(path) is not None
         or any(adapter.is_message_folder(path) for adapter in adapters().values())
+        # Its last change was koperta's own message, so no run can have been made inside it since.
+        or (folder_append.noted_head(path) is not None and not conversations.exist_for(path))
     )
 
 

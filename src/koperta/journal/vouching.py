@@ -1,12 +1,12 @@
 """Decides whether a message that says `from: user` really is the user's.
 
 It is if the run's ledger says that koperta wrote it, or if an allowed key has signed it. Any other
-counts only as history: a reply to a request that this machine never saw open, or a message or an
-abort that was there when this machine first read the run. The store lists the rest as unreadable,
+counts only as history: a reply to a request that this machine never saw open, or anything else
+that was there when this machine first read the run. The store lists the rest as unreadable,
 so no fold, screen or relay ever takes them for the user's word.
 """
 
-from collections.abc import Callable
+from collections.abc import Iterable
 from contextlib import suppress
 
 from koperta import home
@@ -37,11 +37,8 @@ class Vouching:
         """Say why a message from `user` does not count. It is empty if the message does."""
         ledger = self._ledger
         ledger.refresh()
-        if message.action in _UNPROMPTED:
-            needs_record = ledger.has(Fact.READ) or ledger.has(Fact.OPEN, message.corr_id or "")
-        else:
-            needs_record = ledger.has(Fact.OPEN, message.corr_id or "")
-        if not needs_record:
+        was_open = ledger.has(Fact.OPEN, message.corr_id or "")
+        if not (was_open or (ledger.has(Fact.READ) and self._is_unprompted(message))):
             return ""
         is_history = ledger.has(Fact.HISTORY, message.digest)
         if not is_history and (why := self._why_unproven(message)):
@@ -69,7 +66,9 @@ class Vouching:
         facts = self._facts_on_opening({request.id for request in new_requests}, state)
         facts += [(Fact.OPEN_AT, request.where) for request in new_requests]
         if not ledger.has(Fact.READ):
-            facts += _history(state, lambda message: message.action in _UNPROMPTED)
+            facts += _history(
+                m for m in state.messages if m.sender.is_user and not _is_reply(m, state)
+            )
             facts.append((Fact.READ, ""))
         # A reader in a sandbox cannot write to the state folder, and must work all the same.
         with suppress(OSError):
@@ -89,8 +88,14 @@ class Vouching:
     def _facts_on_opening(self, ids: set[str], state: RunState) -> list[tuple[Fact, str]]:
         """A retry may use an id again, and then the earlier replies to it remain history."""
         new_ids = {id_ for id_ in ids if not self._ledger.has(Fact.OPEN, id_)}
-        earlier = _history(state, lambda message: message.corr_id in new_ids) if new_ids else []
+        replies = (reply.message for reply in state.prompts.replies.values())
+        earlier = _history(m for m in replies if m.corr_id in new_ids) if new_ids else []
         return earlier + [(Fact.OPEN, id_) for id_ in new_ids]
+
+    def _is_unprompted(self, message: WholeMessage) -> bool:
+        if message.action in _UNPROMPTED or message.corr_id is None:
+            return True
+        return not any(m.asks and m.id == message.corr_id for m in reversed(self._store.messages))
 
     def _why_unproven(self, message: WholeMessage) -> str:
         if self._ledger.has(Fact.SENT, message.digest):
@@ -134,9 +139,13 @@ def advice_on(entry: Unreadable) -> str:
     )
 
 
-def _history(state: RunState, is_meant: Callable[[Message], bool]) -> list[tuple[Fact, str]]:
-    messages = (reply.message for reply in state.prompts.replies.values())
-    return [(Fact.HISTORY, message.digest) for message in messages if is_meant(message)]
+def _history(messages: Iterable[Message]) -> list[tuple[Fact, str]]:
+    return [(Fact.HISTORY, m.digest) for m in messages if isinstance(m, WholeMessage)]
+
+
+def _is_reply(message: Message, state: RunState) -> bool:
+    reply = state.prompts.replies.get(message)
+    return message.action not in _UNPROMPTED and reply is not None and reply.prompt is not None
 
 
 def _identity_of(message: Message) -> str:
