@@ -37,8 +37,7 @@ class Look:
     def __init__(self, series: Series, catalog: Catalog, objects: Objects, index: Path) -> None:
         self._series, self._catalog, self._objects, self._index = series, catalog, objects, index
         self.checkout = Checkout(series.root)
-        is_run_file, bare = run_file_test(series.root, series.run), self.checkout.bare_prefix or ()
-        self._is_run_file = lambda name: name.startswith(bare) or is_run_file(name)
+        self._is_of_a_run = run_file_test(series.root, series.run)
         self._listing = Listing(objects, self.checkout, index, self._is_run_file)
         self.seen: dict[str, os.stat_result] = {}  # These were read, and had this status before.
         self.tracked: list[str] = []  # It stays empty if the project's index has not changed.
@@ -138,6 +137,9 @@ class Look:
         return self._is_reachable(name) and not (
             is_in_worktree or is_gits or self._is_run_file(name)
         )
+
+    def _is_run_file(self, name: str) -> bool:
+        return name.startswith(self.checkout.bare_prefix or ()) or self._is_of_a_run(name)
 
     def _is_reachable(self, name: str) -> bool:
         """A file behind a link is not the checkout's."""
