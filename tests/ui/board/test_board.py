@@ -56,7 +56,15 @@ async def test_one_screen_tells_who_needs_what_in_every_project(converse, tmp_pa
 
 
 @needs_git
-async def test_a_row_that_has_just_finished_counts_its_changes_at_each_ending(converse, tmp_path):
+async def test_a_row_that_has_just_finished_counts_its_changes_at_each_ending(
+    converse, tmp_path, monkeypatch
+):
+    def write(path, text):
+        agent.fire("PreToolUse", **bash("make"))
+        path.write_text(text)
+        agent.fire("PostToolUse", **bash("make"))
+
+    monkeypatch.setattr("koperta.checkpoints.series._LONGEST_WAIT_S", 30)
     page = tmp_path / "docs" / "install.md"
     page.parent.mkdir()
     page.write_text("one\ntwo\n")
@@ -65,12 +73,12 @@ async def test_a_row_that_has_just_finished_counts_its_changes_at_each_ending(co
     agent = converse("Rewrite the page", project="docs")
     async with opened() as app:
         await app.sees("Rewrite the page", "Fix the VAT")
-        page.write_text("one\nthree\nfour\n")
+        write(page, "one\nthree\nfour\n")
         agent.end_turn("Done.")
         await app.sees("Your turn  Done.", "1 file +2 −1 · for: Rewrite the page")
         agent.request("And an index")
         await app.no_longer_sees("1 file +2")
-        page.with_name("index.md").write_text("new\n")
+        write(page.with_name("index.md"), "new\n")
         agent.end_turn("Added.")
         agent.fire("SessionEnd")
         await app.sees("2 files +3 −1 · Added.")
