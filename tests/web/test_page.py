@@ -94,6 +94,7 @@ def phone(paired):
 def claude(shop):
     conversation = Conversation(shop.project, shop.project.name)
     shutil.rmtree(shop.path.parent)
+    conversation.log.request("Ship the fix")
     conversation.request("Ship the fix")
     yield conversation
     conversation.close()
@@ -156,8 +157,12 @@ def test_a_double_tap_a_reload_and_the_back_button_send_once(phone, shop):
 
 
 def test_a_command_shows_its_marks_and_can_be_edited(phone, claude):
+    claude.run_command("git push", "rejected: fetch first", code=1)
+    claude.log.words("I will **overwrite** it.")
     hook = claude.ask(**bash("git push --force origin main"))
     phone.open(asked(claude))
+    for text in ("I will overwrite it.", "exit 1", "rejected: fetch first"):
+        phone.sees(text)
     expect(phone.page.locator(".mark")).to_have_text("force push")
     phone.page.get_by_text("Edit the command").tap()
     phone.field("Your version").fill("git push origin fix")
@@ -176,8 +181,18 @@ def test_always_adds_a_rule(phone, claude):
 
 
 def test_a_conversation_has_its_transcript_and_takes_a_message_and_a_stop(phone, claude):
+    claude.run_command("make test", "12 passed")
+    claude.log.words("Shall I <b>ship</b> it?")
+    claude.end_turn("Shall I ship it?")
+    phone.open("/")
+    phone.sees("Your turn Shall I ship it?")
     phone.open(run_link(claude.run))
-    phone.sees("Ship the fix")
+    phone.sees("Shall I <b>ship</b> it?")
+    phone.page.get_by_text("$ make test").tap()
+    claude.request("Yes")
+    claude.run_command("make ship")
+    phone.sees("$ make ship")
+    phone.sees("12 passed")  # What was unfolded stays so.
     phone.field("Your message").fill("Leave the tests alone.")
     phone.page.reload()
     phone.settle()

@@ -93,7 +93,7 @@ class PromptRoutes:
     async def live(self, request: Request) -> Response:
         view, drawn = self._view(request), request.query_params.get("digest", "")
 
-        def regions() -> dict[str, str]:
+        async def regions() -> dict[str, str]:
             self._keep(view)
             view.look_for_changes()
             return rendering.regions("prompt.html", self._context(view, drawn))

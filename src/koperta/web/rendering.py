@@ -8,6 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from koperta.inbox import links, summary, wording
+from koperta.inbox.markdown import plain_words
 from koperta.masking import masked_line, masked_start
 from koperta.protocol.times import clock_time
 from koperta.text import counted, duration, one_line, to_json, visible
@@ -34,7 +35,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    filters = (age, clock_time, counted, duration, masked_line, masked_start, one_line)
+    filters = (age, clock_time, counted, duration, masked_line, masked_start, one_line, plain_words)
     environment.filters |= {function.__name__: function for function in filters}
     environment.globals |= {"links": links, "spans": spans, "summary": summary, "wording": wording}
     return environment

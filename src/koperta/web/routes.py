@@ -85,13 +85,16 @@ def _board_routes(following: Following, streams: Streams) -> list[Route]:
         return rendering.html(rendering.render("board.html", context(request)))
 
     async def live(request: Request) -> Response:
-        return streams.response(
-            device_of(request), lambda: rendering.regions("board.html", context(request))
-        )
+        async def regions() -> dict[str, str]:
+            return rendering.regions("board.html", context(request))
+
+        return streams.response(device_of(request), regions)
 
     async def count(request: Request) -> Response:
-        shown = {"following": following}
-        return streams.response(device_of(request), lambda: rendering.regions("frame.html", shown))
+        async def regions() -> dict[str, str]:
+            return rendering.regions("frame.html", {"following": following})
+
+        return streams.response(device_of(request), regions)
 
     return [Route("/", page), Route("/live", live), Route("/live/count", count)]
 

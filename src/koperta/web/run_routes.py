@@ -25,6 +25,7 @@ from koperta.web.following import Following
 from koperta.web.parameters import body_of, device_of, number_in, run_of
 from koperta.web.rendering import Context
 from koperta.web.stream import Streams
+from koperta.web.transcript_view import TranscriptView
 
 _MESSAGES_AT_FIRST = 60
 _MOST_MESSAGES = 2000
@@ -78,12 +79,17 @@ class RunRoutes:
         self._drafts.pop((device_of(request).name, run.key, kind), None)
         draft, _ = await self._draft(request, run, kind)
         facts = {"kind": kind, "words": {"note": draft.note}}
-        context = self._context(request, run) | {"facts": facts}
+        transcript = _transcript_of(request, run) if kind == "message" else None
+        context = await self._context(request, run, transcript) | {"facts": facts}
         return rendering.html(rendering.render(template, context))
 
-    def _context(self, request: Request, run: FollowedRun) -> Context:
-        count = min(number_in(request, "last", _MESSAGES_AT_FIRST) or 1, _MOST_MESSAGES)
-        messages = run.state.messages
+    async def _context(
+        self, request: Request, run: FollowedRun, transcript: TranscriptView | None
+    ) -> Context:
+        if transcript:
+            await transcript.update()
+        count, messages = _count_in(request), run.state.messages
+        has_earlier = transcript.has_earlier if transcript else len(messages) > count
         return {
             "following": self._following,
             "run": run,
@@ -91,14 +97,19 @@ class RunRoutes:
             "waiting": waiting_in(self._following.inbox, run),
             "messages": worth_reading(run, messages[-count:]),
             "count": count,
-            "has_earlier": len(messages) > count < _MOST_MESSAGES,
+            "has_earlier": has_earlier and count < _MOST_MESSAGES,
+            "transcript": transcript,
+            "query": request.url.query,
         }
 
     async def live(self, request: Request) -> Response:
         run = await run_of(request, self._following)
-        return self._streams.response(
-            device_of(request), lambda: rendering.regions("run.html", self._context(request, run))
-        )
+        transcript = _transcript_of(request, run)
+
+        async def regions() -> dict[str, str]:
+            return rendering.regions("run.html", await self._context(request, run, transcript))
+
+        return self._streams.response(device_of(request), regions)
 
     async def _draft(self, request: Request, run: FollowedRun, kind: Kind) -> tuple[Draft, int]:
         """Return the draft, which the terminal shares, and the stamp of its words."""
@@ -156,6 +167,13 @@ class RunRoutes:
         for trouble in inbox.troubles(run):
             if trouble.run is run and trouble.identity == body.identity:
                 inbox.dismiss(trouble)
-        return rendering.json(
-            {"regions": rendering.regions("run.html", self._context(request, run))}
-        )
+        return rendering.json({})
+
+
+def _count_in(request: Request) -> int:
+    return min(number_in(request, "last", _MESSAGES_AT_FIRST) or 1, _MOST_MESSAGES)
+
+
+def _transcript_of(request: Request, run: FollowedRun) -> TranscriptView | None:
+    unfolded = request.query_params.get("open", "")
+    return TranscriptView(run, _count_in(request), unfolded) if run.kind.is_transcript else None

@@ -1,16 +1,20 @@
 """Cuts a line into pieces of text, each with the names of its styles. No piece is ever markup."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from itertools import groupby
 from textwrap import dedent
 
 from koperta.approval.sheet import Span
+from koperta.inbox.markdown import without_links_and_slants
 from koperta.review.pages.lines import Line
-from koperta.review.pages.markdown import EMPHASIS
+from koperta.review.pages.markdown import EMPHASIS, TooSlow, markdown_lines
 from koperta.review.pages.matching import changed_words
 from koperta.text import SPELT_OUT, visible
 
 _PROSE = ("text", "quote", "table", "heading")
+_LONGEST_RENDERED = 20_000
+_RENDERING_S = 0.1
 
 
 def of_line(line: Line) -> list[Span]:
@@ -34,6 +38,19 @@ def of_prose(text: str) -> list[Span]:
         found.append((match[1], "code") if match[1] else (match[2], "main"))
         position = match.end()
     return marked([*found, (text[position:], "")])
+
+
+def markdown(text: str) -> list[Line]:
+    """An agent's words as lines. A text that would take long to render stays as it is written."""
+    lines: list[Line] = []
+    if len(text) <= _LONGEST_RENDERED:
+        with suppress(TooSlow):
+            lines = markdown_lines(text, _RENDERING_S)
+    shown = (line for line in lines or map(Line, text.split("\n")) if line.role != "fence")
+    return [
+        line._replace(text=without_links_and_slants(line.text)) if line.role in _PROSE else line
+        for line in shown
+    ]
 
 
 def dedented(lines: Iterable[str]) -> list[str]:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
 from starlette.responses import Response, StreamingResponse
@@ -17,7 +17,7 @@ MOST_FOR_A_DEVICE = 8
 _BEAT_S = 2.0  # A page that hears nothing for several beats knows that it is offline.
 _LEAST_PAUSE_S = 0.02
 
-Regions = Callable[[], dict[str, str]]
+Regions = Callable[[], Awaitable[dict[str, str]]]
 
 
 class Streams:
@@ -43,7 +43,8 @@ class Streams:
                 if await off_loop(device.is_revoked):
                     yield _event({"is_revoked": True})
                     return
-                news = {name: html for name, html in regions().items() if shown.get(name) != html}
+                now = await regions()
+                news = {name: html for name, html in now.items() if shown.get(name) != html}
                 spent = time.monotonic() - began
                 if news or began - sent_at >= _BEAT_S:
                     shown, sent_at = shown | news, began

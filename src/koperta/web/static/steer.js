@@ -1,6 +1,6 @@
 // A message to a run, or a stop.
 
-import { QUIET_MS, live, show } from "./live.js";
+import { QUIET_MS, live } from "./live.js";
 import { find, post, say } from "./server.js";
 import { Words, bind } from "./words.js";
 
@@ -52,9 +52,7 @@ find("form").addEventListener("submit", async (event) => {
 find("main").addEventListener("click", async ({ target }) => {
   if (!target.dataset.dismiss) return;
   const identity = JSON.parse(target.dataset.dismiss);
-  const answer = await post(`${path}/dismiss${location.search}`, { identity });
-  say(answer.text);
-  show(answer.regions);
+  say((await post(`${path}/dismiss`, { identity })).text);
 });
 
 words.onSent = finish;
