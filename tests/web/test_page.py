@@ -66,6 +66,8 @@ class Phone:
     def send(self, choice=None):
         if choice:
             self.choose(choice)
+        if self.button("Send").bounding_box()["height"] > 50:
+            self.settle()  # It may just have grown.
         self.button("Send").tap()
         self.sees("Sent")
 
@@ -158,7 +160,7 @@ def test_a_double_tap_a_reload_and_the_back_button_send_once(phone, shop):
 
 def test_a_command_shows_its_marks_and_can_be_edited(phone, claude):
     claude.run_command("git push", "rejected: fetch first", code=1)
-    claude.log.words("I will **overwrite** it.")
+    claude.log.say("I will **overwrite** it.")
     hook = claude.ask(**bash("git push --force origin main"))
     phone.open(asked(claude))
     for text in ("I will overwrite it.", "exit 1", "rejected: fetch first"):
@@ -182,7 +184,7 @@ def test_always_adds_a_rule(phone, claude):
 
 def test_a_conversation_has_its_transcript_and_takes_a_message_and_a_stop(phone, claude):
     claude.run_command("make test", "12 passed")
-    claude.log.words("Shall I <b>ship</b> it?")
+    claude.log.say("Shall I <b>ship</b> it?")
     claude.end_turn("Shall I ship it?")
     phone.open("/")
     phone.sees("Your turn Shall I ship it?")

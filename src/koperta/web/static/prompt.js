@@ -23,8 +23,10 @@ const seen = new Seen(facts.lineCount, update);
 const comments = new Comments(words, changed);
 let paintedAt = Infinity;
 let chosenAt = 0;
+let grownAt = 0;
 let isSending = false;
 
+const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const choice = () => form.elements.choice.value;
 const decision = () => (choice() === "always" ? "approved" : choice());
 const state = () => find("[data-state]").dataset.state;
@@ -56,8 +58,8 @@ function update() {
     radio.disabled = !isOpen || isSending || isBarred;
     if (isBarred || state() === "changed") radio.checked = false;
   }
-  reveal("#unread", isOpen && seen.unread > 0 && seen.lines.size + seen.bands.size > 0);
-  write(find("#unread"), `${seen.unread} ${seen.unread === 1 ? "line" : "lines"} unread: go there`);
+  reveal("#unread", isOpen && seen.unread > 0 && seen.hasLooked);
+  write(find("#unread"), `▼ ${counted(seen.unread, "line")} unread`);
   reveal("#skipping", isApproval && seen.unread > 0);
   reveal("#always", isApproval && choice() === "always");
   if (find("#always")) write(find("#always p"), find("#always :checked").dataset.remark);
@@ -85,21 +87,24 @@ function updateSend(isEdited) {
     SEND_LABELS[decision()] ?? "Choose, then send",
     decision() === "approved" && isEdited && "edit",
     choice() === "always" && "always",
-    decision() && count && `${count} ${count === 1 ? "comment" : "comments"}`,
+    decision() && count && counted(count, "comment"),
   ];
   const isAnswered = ([question]) =>
     words.now.picked[question]?.length || words.now.typed[question]?.trim?.();
   const empty = facts.questions.length - facts.questions.filter(isAnswered).length;
   if (empty && facts.questions.length > 1 && decision() === "answered") parts[0] += `, ${empty} left empty`;
   const send = find("#send");
+  const height = send.offsetHeight;
   write(send, state() === "sent" ? "Sent" : isSending ? "Sending…" : parts.filter(Boolean).join(" + "));
+  // A longer label may make it grow to where a choice was, and a double tap would land on it.
+  if (send.offsetHeight > height) grownAt = performance.now();
   send.className = `send ${["rejected", "aborted"].includes(decision()) ? "no" : "yes"}`;
   send.disabled = !(decision() && state() === "open" && live.isOnline) || isSending;
 }
 
 async function send(event) {
   event.preventDefault();
-  if (find("#send").disabled || event.timeStamp < paintedAt + QUIET_MS) return;
+  if (find("#send").disabled || event.timeStamp < Math.max(paintedAt, grownAt) + QUIET_MS) return;
   const mode = decision() === "approved" ? facts.modes[find("#mode")?.value] : null;
   const act = {
     digest: facts.digest,

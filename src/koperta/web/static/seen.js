@@ -61,6 +61,7 @@ export class Seen {
         this.observer.unobserve(line);
       }
     }
+    this.hasLooked = true;
     this.onChange();
   }
 
