@@ -198,6 +198,20 @@ def test_line_ends_and_a_byte_order_mark_change_nothing(client, tmp_path):
     assert told(saved_on_windows) == told(read_all(reader_of(client)))
 
 
+@pytest.mark.parametrize("is_followed", [False, True])
+def test_a_whole_last_line_needs_no_line_end_and_counts_once(log, is_followed):
+    reader = reader_of("claude-code", log.path)
+    log.say("First")
+    if is_followed:
+        reader.read_newer()
+    log.say("Second")
+    log.path.write_bytes(log.path.read_bytes().rstrip())
+    assert [entry.text for entry in read_all(reader)] == ["First", "Second"]
+    log.path.write_bytes(log.path.read_bytes() + b"\n")
+    log.say("Third")
+    assert [entry.text for entry in read_all(reader)] == ["First", "Second", "Third"]
+
+
 def test_a_file_that_is_replaced_is_read_afresh(log):
     log.say("A long first version of the file")
     reader = reader_of("claude-code", log.path)

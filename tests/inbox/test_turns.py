@@ -1,7 +1,9 @@
 """Whose turn it is, what a conversation is called, and when the user counts as having left."""
 
+import shutil
+
 import pytest
-from support.commands import status
+from support.commands import ROOT, status
 from support.conversations import bash
 from support.inbox import open_inbox, refreshed, rows
 from support.runs import dispatch, report
@@ -9,6 +11,7 @@ from support.runs import dispatch, report
 from koperta.inbox.inbox import Group
 from koperta.inbox.visit import Visit
 from koperta.inbox.visit_keeper import VisitKeeper
+from koperta.supervisor.supervisor import Supervisor
 
 BUILD = [{"id": "b1", "type": "shell", "status": "running", "description": "Build"}]
 
@@ -86,6 +89,13 @@ def test_a_row_has_the_present_request_after_the_first_or_a_name(converse):
     assert agent.run.topic.startswith("Fix the VAT")
     assert agent.fire("PreToolUse", **bash("ls")) is None
     assert agent.run.findings() == []
+
+
+def test_a_stored_conversation_keeps_its_name_and_its_turn(tmp_path):
+    shutil.copytree(ROOT / "tests/stored/conversation-1", tmp_path / ".koperta")
+    [run] = Supervisor.read(tmp_path).runs
+    assert (run.topic, run.turn_end.text) == ("Taxes › Now the refunds", "Shall I push?")
+    assert (run.state.transcript, run.state.context_size) == ("/home/user/s1.jsonl", 200_000)
 
 
 @pytest.mark.parametrize("how", ["stays", "looks away", "is idle"])

@@ -1,5 +1,6 @@
-"""The whole lines of a file that may be huge and still grows, from either end."""
+"""The whole lines of a JSON Lines file that may be huge and still grows, from either end."""
 
+import json
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
@@ -15,8 +16,15 @@ class FileLine(NamedTuple):
 
 def lines_before(file: BinaryIO, end: int) -> Iterator[FileLine]:
     """Give the lines that end at or before `end`, the last first. An unfinished one is left out."""
+    lines = _split_backwards(file, end)
+    if _is_finished(last := next(lines)):
+        yield last
+    yield from lines
+
+
+def _split_backwards(file: BinaryIO, end: int) -> Iterator[FileLine]:
+    """The first is what follows the last line end, which is mostly nothing."""
     pieces: list[bytes] = []  # They are those of the line in hand, the last first.
-    line_end: int | None = None
     position = end
     while position > 0:
         size = min(_BLOCK, position)
@@ -25,13 +33,11 @@ def lines_before(file: BinaryIO, end: int) -> Iterator[FileLine]:
         block = file.read(size)
         while (found := block.rfind(b"\n")) >= 0:
             start = position + found + 1
-            if line_end is not None:
-                yield _joined(start, line_end, [*pieces, block[found + 1 :]])
-            pieces, line_end, block = [], start, block[:found]
-        if line_end is not None and line_end - position <= LONGEST_LINE:
+            yield _joined(start, end, [*pieces, block[found + 1 :]])
+            pieces, end, block = [], start, block[:found]
+        if end - position <= LONGEST_LINE:
             pieces.append(block)
-    if line_end is not None:
-        yield _joined(0, line_end, pieces)
+    yield _joined(0, end, pieces)
 
 
 def _joined(start: int, end: int, pieces: list[bytes]) -> FileLine:
@@ -44,8 +50,17 @@ def lines_after(file: BinaryIO, start: int) -> Iterator[FileLine]:
     end = start
     while piece := file.readline(LONGEST_LINE):
         end += len(piece)
-        if piece.endswith(b"\n"):
-            yield FileLine(start, end, piece if len(piece) == end - start else None)
+        line = FileLine(start, end, piece if len(piece) == end - start else None)
+        if piece.endswith(b"\n") or _is_finished(line):
+            yield line
             start = end
         elif len(piece) < LONGEST_LINE:
             return
+
+
+def _is_finished(line: FileLine) -> bool:
+    """Tell whether a line with no line end is a whole object all the same."""
+    try:
+        return isinstance(json.loads(line.data or b""), dict)
+    except (ValueError, RecursionError):
+        return False
