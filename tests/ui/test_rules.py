@@ -75,3 +75,14 @@ async def test_an_always_settles_those_that_it_fits_and_the_next_opens(run, home
         await app.press("escape")
         await app.press("L")
         await app.sees("prefix   pytest …", "and its worktrees", "any inside the project")
+
+
+async def test_a_rule_that_the_hint_had_no_room_for_is_shown_before_it_is_sent(run, home):
+    run.add(tool_call(command="git add . && git commit && npm run build && git push"))
+    async with opened(run.path) as app:
+        await app.sees("A Always")
+        await app.press("A", "ctrl+s")
+        await app.sees('"npm run', "before you could see")
+        assert run.replies() == [] and not (home / "rules.toml").exists()
+        await app.press("ctrl+s")
+        await app.until(run.replies)

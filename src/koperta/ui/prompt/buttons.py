@@ -71,15 +71,20 @@ def _send_label(prompt: OpenPrompt, decision: Decision) -> str:
     return " + ".join(parts)
 
 
+def suggestion(prompt: OpenPrompt) -> str:
+    """Return what the hint for Always says that it would allow, if there is room for that."""
+    suggested = prompt.always_choices[0].short_label
+    # While lines are unread, the other side of the bar needs the room.
+    is_crowded = prompt.seen.is_painted and prompt.seen.unread()
+    return suggested if len(suggested) <= _LONGEST_SUGGESTION and not is_crowded else ""
+
+
 def extras(keymap: Keymap, prompt: OpenPrompt) -> list[BarItem]:
     """Return the other ways to say yes that this prompt offers."""
     bar_items = []
     if prompt.always_choices:
-        suggested = prompt.always_choices[0].short_label
-        # While lines are unread, the other side of the bar needs the room.
-        is_crowded = prompt.seen.is_painted and prompt.seen.unread()
-        has_room = len(suggested) <= _LONGEST_SUGGESTION and not is_crowded
-        bar_items.append(hint(keymap, "always", f"Always: {suggested}" if has_room else ""))
+        suggested = suggestion(prompt)
+        bar_items.append(hint(keymap, "always", suggested and f"Always: {suggested}"))
     if prompt.version.editable and not prompt.is_read_only:
         bar_items.append(hint(keymap, "edit", f"Edit the {prompt.version.editable}"))
     return bar_items

@@ -22,6 +22,7 @@ from koperta.rules.always import AlwaysChoice
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.prompt.body import PromptBody
+from koperta.ui.prompt.buttons import suggestion
 from koperta.ui.prompt.editing import Editing
 from koperta.ui.prompt.layout import PromptLayout, lay_out
 from koperta.ui.prompt.sending import Sending
@@ -262,7 +263,11 @@ class PromptScreen(Dialog):
         self._choose(Decision.APPROVED)
 
     def action_always(self) -> None:
-        self._choose(Decision.APPROVED, always=self._prompt.always_choices[0])
+        prompt = self._prompt
+        was_told = bool(suggestion(prompt))
+        if self._choose(Decision.APPROVED, always=prompt.always_choices[0]) and not was_told:
+            prompt.seen.start_again(settling=0)  # No rule is sent before its list has been drawn.
+            self._body.refresh()
 
     def action_reject(self) -> None:
         self._choose(Decision.REJECTED)
