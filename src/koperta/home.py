@@ -2,40 +2,24 @@
 
 import json
 import os
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from koperta.system import files
+from koperta.system.folders import user_config_folder, user_state_folder
 from koperta.system.paths import user_path
 from koperta.text import to_json
 
 
 def state_folder() -> Path:
-    if home := os.environ.get("KOPERTA_HOME"):
-        return user_path(home) / "state"
-    if sys.platform == "linux":
-        return _xdg_folder("XDG_STATE_HOME", "~/.local/state")
-    import platformdirs
-
-    return platformdirs.user_state_path("koperta", appauthor=False)
+    home = os.environ.get("KOPERTA_HOME")
+    return user_path(home) / "state" if home else user_state_folder("koperta")
 
 
 def config_folder() -> Path:
-    if home := os.environ.get("KOPERTA_HOME"):
-        return user_path(home)
-    if sys.platform == "linux":
-        return _xdg_folder("XDG_CONFIG_HOME", "~/.config")
-    import platformdirs
-
-    return platformdirs.user_config_path("koperta", appauthor=False, roaming=True)
-
-
-def _xdg_folder(variable: str, default: str) -> Path:
-    """Importing platformdirs would add a third to the benchmark's row for an activity hook."""
-    named = os.environ.get(variable, "").strip()
-    return Path(named if os.path.isabs(named) else os.path.expanduser(default), "koperta")
+    home = os.environ.get("KOPERTA_HOME")
+    return user_path(home) if home else user_config_folder("koperta")
 
 
 def signers_path() -> Path:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 
 from koperta import home
 from koperta.errors import cause_of
+from koperta.system.files import open_for_append
 
 if TYPE_CHECKING:
     import logging
@@ -65,8 +66,7 @@ def _logger(file: Path) -> "logging.Logger":
     class PrivateFileHandler(RotatingFileHandler):
         def _open(self) -> io.TextIOWrapper:
             home.make_private_folder(file.parent)
-            flags = os.O_WRONLY | os.O_APPEND | os.O_CREAT
-            return open(os.open(file, flags, 0o600), "a", -1, "utf-8", "backslashreplace")
+            return open(open_for_append(file, 0o600), "a", -1, "utf-8", "backslashreplace")
 
         def emit(self, record: logging.LogRecord) -> None:
             super().emit(record)
