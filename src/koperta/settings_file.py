@@ -50,6 +50,15 @@ def notification_setting(key: str) -> object:
     return None
 
 
+def code_page() -> str:
+    """`encoding`, or nothing if it is not set. The app reports a faulty file by itself."""
+    try:
+        name = read_toml(settings_path()).get("encoding")
+    except (OSError, ValueError):
+        return ""
+    return name if isinstance(name, str) else ""
+
+
 def signing_key() -> Path | None:
     """`key` under `[signing]`. A relative path starts at the settings' own folder.
 

@@ -91,6 +91,15 @@ def editable(text: str) -> str:
     return _CONTROL.sub(lambda match: _spelt_out(match[0]), _LINE_END.sub("\n", text))
 
 
+def is_code_page(name: str) -> bool:
+    """Tell whether this names an encoding in which plain ASCII reads as it is."""
+    plain = bytes(range(32, 127)) + rb" \u0041 +AEE-"
+    try:
+        return "escape" not in name.lower() and plain.decode(name) == plain.decode("ascii")
+    except (LookupError, ValueError):
+        return False
+
+
 def search_form(text: str) -> str:
     """Drop case and accents, so that `zazolc` finds `Zażółć`."""
     if text.isascii():

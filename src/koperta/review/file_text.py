@@ -4,7 +4,11 @@ import codecs
 import json
 from collections.abc import Iterator
 
-NOT_UTF8 = "This file is not UTF-8. Bytes of an unknown code page show as \\xNN."
+NOT_UTF8 = (
+    "This file is not UTF-8, and no code page that fits it is declared. To read it, put "
+    'encoding = "cp1250", or whichever it is, in your settings.toml. Until then, its other bytes '
+    "show as \\xNN."
+)
 _DECODED = 32_768  # Each bad byte is slow to decode, and one call holds the interpreter.
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _PLAIN = ("", "txt", "text", "log", "csv")

@@ -10,6 +10,7 @@ from koperta import home
 from koperta.inbox.ntfy import URL_FORM, is_topic_url
 from koperta.settings_file import read_text, read_toml, settings_path
 from koperta.store.files import signature_of
+from koperta.text import is_code_page
 from koperta.ui.keys import binding_fault
 from koperta.ui.themes import load_themes, user_theme_files
 
@@ -75,6 +76,9 @@ def _apply(settings: Settings, table: str, key: str, value: Any, siblings: Any) 
         case "notifications", "ntfy", _:
             if not (value == "" or is_topic_url(value)):
                 return f"it is {URL_FORM}"
+        case "encoding", "", _:  # It is read whenever a file needs it.
+            if not (isinstance(value, str) and is_code_page(value)):
+                return 'it is the name of a code page, such as "cp1250"'
         case "signing", "key", str():
             pass  # It is read whenever something is sent, by commands too.
         case "keys", _, str():

@@ -13,7 +13,7 @@ from koperta.review.collect.declared import (
 )
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
-from koperta.review.collect.versions import Pair, Version, change_of
+from koperta.review.collect.versions import Pair, Version, change_of, with_code_pages
 from koperta.review.git.bases import Start, commit_at, predates_history, start_commit
 from koperta.review.git.repository import Repository
 from koperta.review.git.working_tree import Differing, WorkingTree
@@ -85,6 +85,7 @@ class _Finder:
         remarks, self._unlisted = [doubt] if doubt else [], 0
         self._room = MOST_CHANGES - len(self._declared.outside) - len(self._declared.changed)
         pairs = with_renames(list(self._pairs(repository, "", empty.commit, empty.base)))
+        pairs = with_code_pages(pairs, self._project.root)
         # That a declared file has not changed is news only against the base that it is about.
         kept = self._declared.changed if is_first else {}
         changes = [self._change(p) for p in pairs if not p.is_unchanged or p.name in kept]
@@ -105,7 +106,8 @@ class _Finder:
     def without_git(self, failure: GitFailed) -> Comparison:
         why = f"It is shown in full: {failure}."
         names = self._declared.changed
-        changes = [self._change(without_old_version(self._project, name, why)) for name in names]
+        pairs = [without_old_version(self._project, name, why) for name in names]
+        changes = list(map(self._change, with_code_pages(pairs, self._project.root)))
         is_plain = isinstance(failure, NoRepository)
         remark = f"{'Other changes' if names else 'Changes'} cannot be found: {failure}"
         remarks = () if is_plain and names else (f"{remark}." if is_plain else remark,)

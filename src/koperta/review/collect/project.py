@@ -9,6 +9,7 @@ from pathlib import Path
 
 from koperta.checkpoints.run_files import run_file_test
 from koperta.errors import cause_of
+from koperta.review.collect.encodings import code_pages
 from koperta.review.file_text import as_text, language_of
 from koperta.review.model import BUDGET, MAX_BYTES, MISSING, Document
 from koperta.store import files
@@ -141,6 +142,8 @@ class Project:
         if text is None:
             return Document(name, digest=digest, problem="is a binary file, so it is not shown.")
         is_garbled = text != as_text(data, errors="ignore")
+        if is_garbled and (code_page := code_pages(self.root, {name: [data]}).get(name)):
+            text, is_garbled = data.decode(code_page), False
         return Document(name, text, digest, is_garbled=is_garbled, language=language_of(name))
 
 

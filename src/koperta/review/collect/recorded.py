@@ -13,7 +13,7 @@ from koperta.marks import Risk
 from koperta.review.collect.declared import IGNORED, Declared, without_old_version
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
-from koperta.review.collect.versions import Pair, Version, change_of
+from koperta.review.collect.versions import Pair, Version, change_of, with_code_pages
 from koperta.review.git.repository import EXECUTABLE, FILE, LINK
 from koperta.review.model import MAX_BYTES, MOST_CHANGES, Change
 
@@ -45,6 +45,7 @@ class RecordedFiles:
         names = sorted(files, key=rank)[:MOST_CHANGES]
         self._read([entry for name in names for entry in files[name][:2] if entry])
         pairs = with_renames([self._pair(name, files[name]) for name in names])
+        pairs = with_code_pages(pairs, self._project.root)
         return [declared.marked(self._change(pair, files)) for pair in pairs]
 
     def plain(self, versions: Mapping[str, Versions]) -> list[Change]:
@@ -60,8 +61,9 @@ class RecordedFiles:
         for name in names:
             same = self._version(name, entries.get(name))
             pair = Pair(same, same, is_unchanged=True) if same else None
-            change = change_of(pair or without_old_version(self._project, name, IGNORED))
-            yield replace(change, is_declared=True)
+            pair = pair or without_old_version(self._project, name, IGNORED)
+            (pair,) = with_code_pages([pair], self._project.root)
+            yield replace(change_of(pair), is_declared=True)
 
     def _read(self, entries: list[Entry]) -> None:
         objects, blobs = self._history.objects, [entry.blob for entry in entries if entry.blob]

@@ -6,7 +6,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
+from koperta.review.collect.encodings import code_pages
 from koperta.review.file_text import NOT_UTF8, about_line_ends, as_text
 from koperta.review.git.repository import EXECUTABLE, FILE, LINK
 from koperta.review.model import Change, Status
@@ -30,17 +32,21 @@ class Version:
     data: bytes | None = None
     problem: str = ""  # Where there is no data, it completes "The file ...".
     object_id: str = field(default="", compare=False)  # A new file has its staged id.
+    code_page: str = ""  # It is declared, and the data are not Unicode.
 
     @cached_property
     def text(self) -> str | None:
         """It is None if the file is binary, or could not be read."""
-        return None if self.data is None else as_text(self.data)
+        if self.data is None:
+            return None
+        return self.data.decode(self.code_page) if self.code_page else as_text(self.data)
 
     @cached_property
     def is_garbled(self) -> bool:
         """Tell whether some bytes of its text are not Unicode."""
         text = self.text or ""
-        return "\\x" in text and text != as_text(self.data or b"", errors="ignore")
+        is_suspect = not self.code_page and "\\x" in text
+        return is_suspect and text != as_text(self.data or b"", errors="ignore")
 
     def sample(self) -> bytes:
         """Give its beginning, as UTF-8 if it is text, to judge whether it is like another file."""
@@ -70,6 +76,27 @@ class Pair:
         version = self.new or self.old
         assert version is not None
         return version.name
+
+
+def with_code_pages(pairs: list[Pair], root: Path) -> list[Pair]:
+    """Have each version that is not Unicode read in the code page that is declared for it."""
+    garbled = {
+        pair.name: versions
+        for pair in pairs
+        if (versions := [v.data for v in (pair.old, pair.new) if v and v.data and v.is_garbled])
+    }
+    declared = code_pages(root, garbled)
+
+    def decoded(version: Version | None, name: str) -> Version | None:
+        is_due = version and version.is_garbled
+        return replace(version, code_page=declared[name]) if version and is_due else version
+
+    return [
+        replace(pair, old=decoded(pair.old, pair.name), new=decoded(pair.new, pair.name))
+        if pair.name in declared
+        else pair
+        for pair in pairs
+    ]
 
 
 def change_of(pair: Pair) -> Change:
@@ -183,8 +210,8 @@ def _about_kind(old: Version | None, new: Version | None) -> Iterator[str]:
 
 def _encoding(version: Version) -> str:
     data = version.data or b""
-    if version.is_garbled:
-        return "a legacy code page"
+    if version.code_page or version.is_garbled:
+        return version.code_page or "a legacy code page"
     if data.startswith(b"\xfe\xff"):
         return "UTF-16, big-endian"
     detected = json.detect_encoding(data)

@@ -23,7 +23,15 @@ from koperta.system.git import (
 )
 
 LINK, SUBMODULE, FILE, EXECUTABLE = 0o120000, 0o160000, 0o100644, 0o100755
-_ATTRIBUTES = ("text", "eol", "filter", "ident", "working-tree-encoding", "linguist-generated")
+_ATTRIBUTES = (
+    "text",
+    "eol",
+    "filter",
+    "ident",
+    "working-tree-encoding",
+    "encoding",
+    "linguist-generated",
+)
 _MAIN_BRANCHES = ("main", "master", "develop", "trunk")
 _INDEX_ENTRY = re.compile(
     rb"(\w) (\d+) (\w+) (\d)\t([^\0]*)\0"
@@ -120,7 +128,7 @@ class Repository:
         return {object_id: data for object_id, data in found if data is not None}
 
     def attributes(self, names: Collection[str]) -> dict[str, dict[str, str]]:
-        """Give each file's attributes that bear on how git stores it."""
+        """Give each file's attributes that bear on how it is stored and read."""
         if unknown := [name for name in names if name not in self._attributes]:
             command = ("check-attr", "-z", "--stdin", *_ATTRIBUTES)
             words = split_records(self._ask(*command, given=join_records(unknown)))
