@@ -56,11 +56,9 @@ def test_an_empty_file_with_a_second_name_does_not_become_a_run(tmp_path):
     assert (send(tmp_path / "run.jsonl"), (tmp_path / ".profile").read_bytes()) == (2, b"")
 
 
-def test_no_run_is_started_where_the_project_would_not_show_it(tmp_path, capfd):
-    home = tmp_path / "refactor-result1"
-    assert (send(home), home.exists()) == (2, False)
-    assert "no folder of messages" in capfd.readouterr().err
-    assert send(home / "komunikacja") == send(home) == 0
+def test_a_harness_run_is_started_where_the_project_shows_it(tmp_path):
+    assert send(tmp_path / "refactor-result1") == 0
+    assert len(list(tmp_path.glob("refactor-result1/komunikacja/*.json"))) == 1
 
 
 @posix_only

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from koperta.adapters.transcripts.format import TranscriptFormat
+from koperta.protocol.address import Address
 from koperta.protocol.message import Message
 from koperta.run.findings import Finding
 from koperta.run.kinds import STAGED, RunKind
@@ -49,6 +50,18 @@ class Adapter:
     def runs_in_home(self, folder: Path) -> list[Path] | None:
         """The folder of messages inside a run's own folder. None if it is no such folder."""
         return None
+
+    def run_to_start(self, folder: Path) -> Path | None:
+        """The folder of messages to make inside a run's own folder, if it is named as one."""
+        return None
+
+    def is_member(self, location: Location, sender: Address) -> bool:
+        """Whether this sender has a part in the run, and is not some script beside it."""
+        return True
+
+    def can_be_hosted(self, location: Location) -> bool:
+        """Whether a conversation that writes the run is taken to be its orchestrator."""
+        return False
 
     def is_message_folder(self, path: Path) -> bool:
         """Whether the path is a run by its name alone, even while it is empty."""

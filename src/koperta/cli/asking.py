@@ -3,6 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
+from koperta.cli.given_files import STANDARD_INPUT, name_in_project, payload_in, text_in
 from koperta.cli.output import complain
 from koperta.cli.standard_input import as_text, read_input
 from koperta.cli.wait import print_reply
@@ -10,38 +11,45 @@ from koperta.client.api import open_channel, stage_name
 from koperta.client.keys import start_asking
 from koperta.client.questions import approval_of, tool_call_of
 from koperta.errors import Closed, KopertaError, cause_of
+from koperta.journal.discovery import run_to_write
 from koperta.protocol import payload
+from koperta.protocol.address import address
 from koperta.protocol.decoding import MAX_BYTES
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import Form, Notice, PromptModel
 from koperta.protocol.vocabulary import PromptKind
 from koperta.store.files import TooLarge, read_regular
-from koperta.system.paths import path_within
 from koperta.system.processes import note_stop_signals
-
-_STANDARD_INPUT = Path("-")
 
 
 def ask(options: Namespace) -> int:
     _check_flags(options)
     sender = stage_name(options.sender)
-    files = [file for file in options.file if file != _STANDARD_INPUT]
-    body: Json = {"options": options.option} if options.option else {}
-    if _STANDARD_INPUT in options.file:
+    location = run_to_write(options.path, sender=address(sender))
+    project = location.project
+    if options.text_file:
+        options.text = text_in(options.text_file, project)
+    files = [file for file in options.file if file != STANDARD_INPUT]
+    body = payload_in(options.payload_file, project) if options.payload_file else {}
+    if options.option:
+        body["options"] = options.option
+    if STANDARD_INPUT in options.file:
         body["plan"] = as_text(read_input("--file -"), "--file -")
     elif options.editable and options.command is None:
         body["plan"] = _text_of(files.pop())
+    if shown := [name_in_project("--file", file, project) for file in files]:
+        body["pliki"] = payload.list_at(body, "pliki") + payload.file_fields(shown, [])["pliki"]
     fields = _prompt(options, sender, body).envelope_fields(body)
     signals = note_stop_signals()
     if not options.path.exists():
         complain(f"{options.path} does not exist, so it is made. Watch it with koperta.")
-    channel = open_channel(options.path)
+    channel = open_channel(location)
     channel.warn = complain
-    shown = [_in_project(file, channel.journal.location.project) for file in files]
-    fields["payload"] |= payload.file_fields(shown, [])
     try:
         asking = start_asking(channel, sender, fields, options.key)
         reply = asking.wait(options.timeout, give_up=lambda: bool(signals))
+    except TypeError as error:  # a number such as NaN, which Python reads and JSON lacks
+        raise KopertaError(str(error)) from None
     except Closed as error:
         if not signals:
             raise
@@ -51,6 +59,8 @@ def ask(options: Namespace) -> int:
 
 
 def _check_flags(options: Namespace) -> None:
+    if (options.text is None) == (options.text_file is None):
+        raise KopertaError("ask takes either a TEXT or --text-file.")
     if options.option and options.kind != PromptKind.INPUT:
         raise KopertaError("--option goes with --input.")
     if (options.command is not None or options.editable) and options.kind != PromptKind.APPROVAL:
@@ -79,13 +89,3 @@ def _text_of(file: Path) -> str:
         raise KopertaError(f"--file {file} cannot be read: {cause_of(error)}.") from None
     except TooLarge:
         raise KopertaError(f"--file {file} is too large to be edited.") from None
-
-
-def _in_project(file: Path, project: Path) -> str:
-    found = [path.absolute() for path in (file, project / file) if path.is_file()]
-    if not found:
-        raise KopertaError(f"--file {file} is not a file.")
-    for path in found:
-        if inside := path_within(path, project):
-            return inside.as_posix()
-    raise KopertaError(f"--file {file} is outside {project}, so the app would not open it.")

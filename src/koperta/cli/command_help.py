@@ -95,7 +95,7 @@ GROUPS = {
     "for whoever sets it up": {
         "init": CommandHelp(
             "connect the harness or a coding agent",
-            ("harness --lang pl", "claude-code --write", "codex --write --user"),
+            ("harness --write --lang pl", "claude-code --write", "codex --write --user"),
         ),
         "doctor": CommandHelp(
             "check the set-up, and name the next step",

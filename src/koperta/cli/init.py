@@ -7,6 +7,7 @@ from pathlib import Path
 from koperta.adapters.coding import settings
 from koperta.adapters.coding.agent import CodingAgent, load_agent
 from koperta.adapters.coding.obstacles import obstacles
+from koperta.adapters.harness import setup
 from koperta.adapters.harness.instructions import INSTRUCTIONS
 from koperta.cli.output import Exit, complain, say, say_json
 from koperta.errors import KopertaError, cause_of
@@ -16,36 +17,63 @@ from koperta.system.streams import legacy_code_page, may_garble
 from koperta.text import to_json
 
 _HARNESS = "harness"
-_HARNESS_RUNS_IN = "claude-code"
+_OVERVIEW = """\
+Run one of these in your project, and then `koperta` in a second terminal:
+
+  koperta init harness --write      the refactor-legacy harness (--lang pl for Polish)
+  koperta init claude-code --write  Claude Code alone
+  koperta init codex --write        Codex
+
+Without --write, each prints what it would add. --remove takes that out again."""
 
 
 def init(options: Namespace) -> int:
-    """With a target, print that part alone, so that it can be sent to a file."""
     _check(options)
-    instructions = INSTRUCTIONS[options.lang]
-    if options.target == _HARNESS and options.output:
-        _add_instructions(options.output, instructions)
-    elif options.target == _HARNESS:
-        _print_instructions(instructions)
+    agent = load_agent(setup.RUNS_IN if options.target in (None, _HARNESS) else options.target)
+    if options.target is None and not (options.write or options.remove):
+        say(_OVERVIEW)
+    elif options.target != _HARNESS:
+        _set_up(agent, options)
+    elif options.write:
+        _set_up_harness(agent, options)
+    elif options.remove:
+        _take_down_harness(agent, options)
+    elif options.output:
+        _add_instructions(options.output, INSTRUCTIONS[options.lang or "en"])
     else:
-        if options.target is None and not options.remove:
-            _print_instructions(f"# Add this to the orchestrator's instructions:\n\n{instructions}")
-        _set_up(load_agent(options.target or _HARNESS_RUNS_IN), options)
+        _print_instructions(INSTRUCTIONS[options.lang or "en"])
     if not (options.remove or find_program("koperta")):
         complain("koperta is not on PATH, where the orchestrator and the hooks will look for it.")
     return Exit.OK
 
 
 def _check(options: Namespace) -> None:
-    if options.target == _HARNESS and (options.write or options.remove or options.user):
-        raise KopertaError(
-            "--write, --remove and --user are for a coding agent's settings. "
-            "Paste the instructions in, or add them to a file with --output."
-        )
+    if options.target == _HARNESS and options.user:
+        raise KopertaError("The harness is set up in one project at a time, so it takes no --user.")
     if options.output and options.target is None:
         raise KopertaError("--output needs to know which part: name harness or a coding agent.")
     if not options.dir.is_dir():
         raise KopertaError(f"{options.dir} is not a folder.")
+
+
+def _set_up_harness(agent: CodingAgent, options: Namespace) -> None:
+    verb = "now has" if setup.set_up(options.dir, agent, options.lang) else "already has"
+    path = options.dir / agent.settings_file
+    say(
+        f"{options.dir / setup.INSTRUCTIONS_FILE} {verb} the orchestrator's instructions.\n"
+        f"{path} {verb} koperta's hooks. {agent.title} may run `koperta send`, `wait` and\n"
+        "`status`, and write in refactor-result folders, without asking.\n"
+        "Start `koperta` here in a second terminal, and the harness in a new conversation."
+    )
+    for obstacle in obstacles(agent, options.dir, path):
+        complain(obstacle)
+
+
+def _take_down_harness(agent: CodingAgent, options: Namespace) -> None:
+    changed = setup.take_down(options.dir, agent)
+    say(f"This project is {'no longer' if changed else 'not'} set up for the harness.")
+    if settings.hook_commands(options.dir / agent.settings_file, agent):
+        say(f"{agent.title} stays connected. `koperta init {agent.name} --remove` ends that.")
 
 
 def _set_up(agent: CodingAgent, options: Namespace) -> None:
@@ -61,8 +89,6 @@ def _set_up(agent: CodingAgent, options: Namespace) -> None:
     elif options.output:
         _write_new(options.output, to_json(settings.with_koperta({}, agent), indent=2) + "\n")
     else:
-        if options.target is None:
-            say(f"# Add this to {path}, or run `koperta init --write`:\n")
         say_json(settings.with_koperta({}, agent), indent=2)
 
 

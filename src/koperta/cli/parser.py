@@ -274,17 +274,16 @@ def build_parser() -> Parser:
         "target",
         nargs="?",
         choices=targets,
-        help="what to connect (default: harness and claude-code)",
+        help="what to connect (default: say what to run)",
     )
     sub.add_argument(
         "--lang",
         choices=["en", "pl"],
-        default="en",
-        help="the language of the harness's instructions",
+        help="the language of the harness's instructions (default: as before, or en)",
     )
     choice = sub.add_mutually_exclusive_group()
     choice.add_argument(
-        "--write", action="store_true", help="add the hooks to the coding agent's settings"
+        "--write", action="store_true", help="add the hooks, and for the harness its instructions"
     )
     choice.add_argument("--remove", action="store_true", help="take them out again")
     choice.add_argument(

@@ -2,29 +2,35 @@
 
 from argparse import Namespace
 
+from koperta.cli import given_files
 from koperta.cli.output import Exit, complain, if_printable, say
 from koperta.cli.standard_input import read_input
 from koperta.client.api import open_channel
 from koperta.client.sending import Outgoing, send
 from koperta.errors import KopertaError
-from koperta.protocol.decoding import NotAnEnvelope, decode
+from koperta.journal.discovery import run_to_write
+from koperta.protocol.address import address
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Action, MessageType, Status
+from koperta.store.location import Location
 
 
 def send_envelope(options: Namespace) -> int:
+    location = run_to_write(options.path, sender=address(options.sender))
+    text_file, project = options.text_file, location.project
     outgoing = Outgoing(
         sender=options.sender,
         recipient=options.recipient,
         action=options.action,
-        text=options.text,
+        text=given_files.text_in(text_file, project) if text_file else options.text,
         status=options.status and Status(options.status),
         type=options.type and MessageType(options.type),
+        message_id=options.id,
         corr_id=options.corr,
         must_be_seen=options.ack,
-        payload=_payload(options.payload),
+        payload=_payload(options, location),
     )
-    channel = open_channel(options.path, skip_history=False)
+    channel = open_channel(location, skip_history=False)
     try:
         message, warnings = send(channel, outgoing)
     except TypeError as error:  # Python reads numbers such as NaN, which JSON lacks.
@@ -36,15 +42,14 @@ def send_envelope(options: Namespace) -> int:
             f"written, but {message.action} is no known action. "
             "To ask the user, send user.approval, user.input or user.notice."
         )
-    location = channel.journal.location
     with if_printable():
         say(str(location.path if location.is_lines else location.path / message.where))
     return Exit.OK
 
 
-def _payload(given: str) -> Json:
+def _payload(options: Namespace, location: Location) -> Json:
+    if options.payload_file:
+        return given_files.payload_in(options.payload_file, location.project)
+    given = options.payload
     raw = read_input("--payload -") if given == "-" else given.encode("utf-8", "backslashreplace")
-    try:
-        return decode(raw)
-    except NotAnEnvelope as error:
-        raise KopertaError(f"--payload must be a JSON object: {error}.") from None
+    return given_files.as_payload(raw, "--payload")

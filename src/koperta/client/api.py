@@ -10,7 +10,7 @@ from koperta.client.asking import Channel, Prompt
 from koperta.client.keys import start_asking
 from koperta.client.questions import approval_of, tool_call_of
 from koperta.errors import Aborted, KopertaError, WriteFailed, explaining
-from koperta.journal.discovery import path_to_watch, start_run
+from koperta.journal.discovery import path_to_watch, run_to_write, start_run
 from koperta.journal.journal import LocalJournal
 from koperta.journal.writing import orchestrator_of
 from koperta.protocol import payload as payloads
@@ -22,19 +22,21 @@ from koperta.run.units import State
 from koperta.store import projects
 from koperta.store.base import Scan
 from koperta.store.checkout import head_of
+from koperta.store.location import Location
 from koperta.system.paths import user_path
 
 Files = Sequence[str | os.PathLike[str]]
 Payload = Mapping[str, Any] | None
 
 
-def open_channel(path: Path, name: str | None = None, *, skip_history: bool = True) -> Channel:
+def open_channel(location: Location, *, skip_history: bool = True) -> Channel:
     """Join or start a run, and have `--all` cover it.
 
     An asker that looks for an earlier answer needs the history.
     """
-    with explaining(f"Cannot start a run in {path}", WriteFailed):
-        journal = LocalJournal(start_run(path, name), skip_history=skip_history)
+    with explaining(f"Cannot start a run in {location.path}", WriteFailed):
+        start_run(location)
+        journal = LocalJournal(location, skip_history=skip_history)
     projects.remember(path_to_watch(journal.location))
     journal.refresh()
     return Channel(journal)
@@ -54,7 +56,7 @@ class Run:
     """
 
     def __init__(self, path: str | os.PathLike[str] = ".", *, name: str | None = None) -> None:
-        self._channel = open_channel(user_path(path), name)
+        self._channel = open_channel(run_to_write(user_path(path), name))
 
     @property
     def path(self) -> Path:

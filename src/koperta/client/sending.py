@@ -1,5 +1,6 @@
 """Writes one envelope for an orchestrator that would otherwise number and stamp it by hand."""
 
+import re
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -28,6 +29,7 @@ from koperta.text import to_json
 # These are faults of the work, not of the message. The run should record them as they happened.
 _ONLY_WARNED_OF = frozenset({"open-request", "after-rejection", "before-approval"})
 _NEW = "the new message"
+_NUMBERED_STEP = re.compile(r"([a-z])[a-z]*([0-9]+)")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,7 @@ class Outgoing:
     text: str = ""
     status: Status | None = None
     type: MessageType | None = None
+    message_id: str | None = None
     corr_id: str | None = None
     must_be_seen: bool | None = None
     payload: Json = field(default_factory=dict)
@@ -49,6 +52,8 @@ class Outgoing:
             raise KopertaError("Only the user writes as user, in the app or with `koperta reply`.")
         if not (address(self.sender).name and self.action.strip()):
             raise KopertaError("A message needs a sender and an action.")
+        if self.message_id is not None and not self.message_id.strip():
+            raise KopertaError("A message's id cannot be empty.")
 
 
 def send(channel: Channel, outgoing: Outgoing) -> tuple[Message, list[Finding]]:
@@ -81,11 +86,15 @@ def _fields(outgoing: Outgoing, sender: Address, journal: LocalJournal) -> Json:
     must_be_seen = outgoing.must_be_seen
     if must_be_seen is None:
         is_for_user = action == Action.USER_NOTICE or status is Status.NEEDS_USER
-        must_be_seen = is_for_user or (is_test_request(action) and bool(outgoing.text.strip()))
+        # The harness waits after a critical error, while a script that reports one has ended.
+        is_harness = bool(sender.series) or (sender.is_orchestrator and not recipient.stage)
+        is_error = action == Action.ERROR_CRITICAL and is_harness and bool(outgoing.text.strip())
+        must_be_seen = is_for_user or is_error
     # An orchestrator that also writes files by hand may have used this number in an id.
-    ids = (f"{sender.name}-{number:03}" for number in count(journal.store.next_number()))
+    ids = (f"{_id_prefix(sender)}-{number:03}" for number in count(journal.store.next_number()))
     return {
-        "msg_id": next(free for free in ids if free not in journal.state.ids.latest),
+        "msg_id": outgoing.message_id
+        or next(free for free in ids if free not in journal.state.ids.latest),
         "corr_id": _named_id(outgoing.corr_id, journal),
         "type": outgoing.type or kind,
         "from": sender.name,
@@ -96,6 +105,20 @@ def _fields(outgoing: Outgoing, sender: Address, journal: LocalJournal) -> Json:
         "user_message": outgoing.text,
         "payload": outgoing.payload,
     }
+
+
+def _id_prefix(sender: Address) -> str:
+    """The harness writes `orc`, `e2` for a stage, `e1s2` for a step and `e2-k1` for a krok."""
+    if sender.is_orchestrator:
+        return "orc"
+    if not sender.series:
+        return sender.name
+    stage = sender.series[0] + sender.stage.removeprefix(sender.series)
+    step = sender.name.removeprefix(sender.stage).lstrip(".-")
+    if numbered := _NUMBERED_STEP.fullmatch(step):
+        letter, number = numbered.groups()
+        return f"{stage}-k{number}" if letter == "k" else f"{stage}{letter}{number}"
+    return f"{stage}-{step}" if step else stage
 
 
 def _usual_heading(action: str, recipient: Address) -> tuple[MessageType, Status]:

@@ -8,8 +8,10 @@ from heapq import nsmallest
 from pathlib import Path
 
 from koperta.adapters.registry import adapter_named, adapters
-from koperta.errors import KopertaError
+from koperta.errors import KopertaError, WriteFailed, explaining
+from koperta.journal.journal import LocalJournal
 from koperta.protocol import naming
+from koperta.protocol.address import Address
 from koperta.protocol.decoding import MAX_BYTES, NotAnEnvelope
 from koperta.protocol.file_names import name_part
 from koperta.protocol.message import read_message
@@ -73,6 +75,16 @@ def refuse_pipe(path: Path) -> None:
         raise KopertaError(f"{path} is a pipe or a device. Save it as a file, and name that.")
 
 
+def is_unmade_run(path: Path) -> bool:
+    """Whether the path is named as a run that its project may yet get."""
+    path = path.resolve()
+    home = (
+        path.parent if any(kind.is_message_folder(path) for kind in adapters().values()) else path
+    )
+    is_named = any(adapter.run_to_start(home) for adapter in adapters().values())
+    return is_named and home.parent.is_dir() and not path.exists()
+
+
 def require_path(path: Path) -> None:
     """Raise KopertaError unless the path is a folder or a file that is there."""
     if not path.exists():
@@ -93,27 +105,46 @@ def superseded(locations: Iterable[Location]) -> set[Location]:
     return {run for run, serial in numbered if serial < newest[series(run)]}
 
 
-def start_run(path: Path, name: str | None = None) -> Location:
-    """The run that `path` means, made if need be. A named one is under the project's own folder.
+def run_to_write(path: Path, name: str | None = None, sender: Address | None = None) -> Location:
+    """The run that `path` means, which need not exist. A named one is in the project's own folder.
 
-    It is never an agent's conversation, in which a script's words would pass for the agent's.
+    It is never an agent's conversation, in which a script's words would pass for the agent's. Of a
+    project's runs, it is one in which `sender` has a part.
     """
     found = [] if name else find_runs(path)
-    if found and _is_conversation(found[0]):
-        if path.resolve().is_relative_to(found[0].path):
-            raise KopertaError(f"{path} is an agent's own conversation. Name its project instead.")
-        path, found = found[0].project, []
-    if not (found or name) and _runs_in_home(path.resolve()) is not None:
-        # No search of the project would find a run of koperta's own in there.
-        raise KopertaError(f"{path} has no folder of messages yet. Name that, and it is made.")
-    _require_leave_to_make(path)
-    location = found[0] if found else locate(path.resolve() / OWN_FOLDER / _folder_name(name))
-    _require_run(location)
+    if found and _is_conversation(found[0]) and path.resolve().is_relative_to(found[0].path):
+        raise KopertaError(f"{path} is an agent's own conversation. Name its project instead.")
+    if not (found or name):
+        to_start = (adapter.run_to_start(path.resolve()) for adapter in adapters().values())
+        found = [locate(folder) for folder in to_start if folder]
+    project = found[0].project if found else path.resolve()
+    fitting = [run for run in found if not _is_conversation(run)]
+    if sender and project == path.resolve():
+        fitting = [run for run in fitting if _has_part(sender, run)]
+        if sender.series or sender.is_orchestrator:
+            fitting.sort(key=lambda run: run.serial is None)  # A script's run may be the newer one.
+    location = fitting[0] if fitting else locate(project / OWN_FOLDER / _folder_name(name))
+    with explaining(f"Cannot start a run in {path}", WriteFailed):
+        _require_leave_to_make(path)
+        _require_run(location)
+    return location
+
+
+def _has_part(sender: Address | None, run: Location) -> bool:
+    """A stage that the run's adapter does not know has a part once it has been started there."""
+    if sender is None or adapter_named(run.adapter).is_member(run, sender):
+        return True
+    journal = LocalJournal(run)
+    journal.refresh()
+    return sender.stage in journal.state.stages
+
+
+def start_run(location: Location) -> None:
+    """Make the run's folder if need be. Raises OSError."""
     (location.home if location.is_lines else location.path).mkdir(parents=True, exist_ok=True)
     ignore = location.path.parent / ".gitignore"
     if ignore.parent.name == OWN_FOLDER and not ignore.exists():
         ignore.write_bytes(b"*\n")
-    return location
 
 
 def _require_leave_to_make(path: Path) -> None:

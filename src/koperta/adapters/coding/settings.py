@@ -4,7 +4,7 @@ import codecs
 import copy
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -49,19 +49,30 @@ def with_koperta(settings: Json, agent: CodingAgent) -> Json:
     for event, group in wanted.items():
         if group not in _child(hooks, event, list):
             hooks[event].append(group)
-    if agent.allowed_commands:
-        allowed = _child(_child(settings, "permissions", dict), "allow", list)
-        allowed += [rule for rule in agent.allowed_commands if rule not in allowed]
-    return settings
+    return allowing(settings, agent.allowed_commands)
 
 
 def without_koperta(settings: Json, agent: CodingAgent) -> Json:
     """`settings` with none of koperta's entries, nor the containers that held only those."""
     settings = copy.deepcopy(settings)
     _remove_hooks(settings, agent, but={})
+    return no_longer_allowing(settings, agent.allowed_commands)
+
+
+def allowing(settings: Json, rules: Sequence[str]) -> Json:
+    """`settings` with these permission rules. Raises on an odd shape."""
+    settings = copy.deepcopy(settings)
+    if rules:
+        allowed = _child(_child(settings, "permissions", dict), "allow", list)
+        allowed += [rule for rule in rules if rule not in allowed]
+    return settings
+
+
+def no_longer_allowing(settings: Json, rules: Sequence[str]) -> Json:
+    settings = copy.deepcopy(settings)
     permissions = settings.get("permissions")
     if isinstance(permissions, dict) and isinstance(allowed := permissions.get("allow"), list):
-        kept = [rule for rule in allowed if rule not in agent.allowed_commands]
+        kept = [rule for rule in allowed if rule not in rules]
         _shrink(permissions, "allow", kept)
         if not permissions:
             del settings["permissions"]

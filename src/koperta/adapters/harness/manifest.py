@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 
 from koperta.adapters.base import RunManifest
+from koperta.adapters.harness.layout import MESSAGE_FOLDERS
 from koperta.protocol.decoding import MAX_BYTES
 from koperta.protocol.message import Message
 from koperta.protocol.payload import list_at, object_at, text_of
@@ -12,7 +13,6 @@ from koperta.run.units import State
 from koperta.store import files
 from koperta.store.location import Location
 
-MESSAGE_FOLDERS = ("komunikacja", "communication")
 _CONFIG = "refactor-config.json"
 _STAGE_NUMBERS = "0123"
 
