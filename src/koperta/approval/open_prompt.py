@@ -253,7 +253,7 @@ class OpenPrompt:
 
     def _answer(self, decision: Decision, unread: Mapping[str, int]) -> Answer:
         draft, is_approval = self.draft, decision is Decision.APPROVED
-        values = {question.text: draft.value(question.text) for question in self.model.questions}
+        values = {question.text: draft.answer_to(question) for question in self.model.questions}
         return Answer(
             decision=decision,
             text=draft.note,

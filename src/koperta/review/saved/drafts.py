@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from koperta import home
 from koperta.errors import KopertaError, explaining
 from koperta.protocol.comments import Comment
+from koperta.protocol.payload import Question
 from koperta.review.saved.editor_files import EditorFile
 from koperta.system import files
 
@@ -65,6 +66,11 @@ class Draft:
     def value(self, question: str) -> str:
         parts = [*self.picked.get(question, ()), self.typed.get(question, "")]
         return ", ".join(part for part in parts if part.strip())
+
+    def answer_to(self, question: Question) -> str:
+        """What would be sent. Where one choice is allowed, a pick outranks words typed before."""
+        picks = self.picked.get(question.text)
+        return picks[0] if picks and not question.multiple else self.value(question.text)
 
     @property
     def text(self) -> str:

@@ -201,7 +201,7 @@ class PromptBody(Box):
     def _takes_words(self, widget: Widget | None) -> bool:
         """Tell whether a letter would be typed there, rather than taken for a command."""
         return isinstance(widget, TextArea) or (
-            widget is not None and isinstance(widget.parent, Options)
+            widget is not None and isinstance(widget.parent, Options | FormView)
         )
 
     def _show_parts(self) -> None:

@@ -82,8 +82,9 @@ def form_height(fields: Sequence[FieldLayout], width: int) -> int:
     def rows(length: int) -> int:
         return 1 + length * 5 // (4 * width)  # Wrapping at words wastes some of each row.
 
-    height = 0
+    height = 1  # The last step has a heading, and a row for each answer.
     for _, heading, offers in fields:
+        height += 1
         options = [offer.option for offer in offers]
         height += sum(rows(line.text.cell_len) for line in heading)
         height += sum(rows(len(option.label) + len(option.description)) for option in options)

@@ -21,6 +21,12 @@ _LONGEST = 2000  # A label or a description is cut to this many characters.
 _LONGEST_IN_A_CROWD = 200  # This holds instead where there are more options than digits.
 
 
+def choice_marks(index: int, is_picked: bool, is_multiple: bool) -> tuple[str, str]:
+    """The digit of a choice, and its box."""
+    boxes = ("[ ]", "[✔]") if is_multiple else ("( )", "(●)")
+    return f"{_DIGITS[index] if index < len(_DIGITS) else ' '} ", boxes[is_picked]
+
+
 class _List(OptionList):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("space", "select", show=False)]
 
@@ -32,7 +38,10 @@ class Options(VerticalGroup):
             self.answers = answers
 
     class Typed(Message):
-        """Words were typed or pasted at the list. They are no string of commands."""
+        """Words were typed or pasted at the list. They are no string of commands.
+
+        With no text, the digit after the last option has asked for the user's own words.
+        """
 
         def __init__(self, text: str) -> None:
             super().__init__()
@@ -47,6 +56,10 @@ class Options(VerticalGroup):
         self._is_read_only = is_read_only
         self.picked = self._in_order(set(picked))
         self.list = _List(*map(self._face, range(len(offers))), compact=True)
+        picks = (index for index, offer in enumerate(offers) if offer.answer in self.picked)
+        self.list.highlighted = next(picks, 0)
+        self.has_own_words = False  # A field under the list is one more choice.
+        self._digits = ""  # These were typed just now, and may turn out to begin a number.
         self._preview: Pane | None = None
         if any(offer.option.preview for offer in offers):
             self._preview = Pane(classes="preview")
@@ -63,11 +76,11 @@ class Options(VerticalGroup):
 
     def _face(self, index: int) -> Content:
         option, is_picked = self._offers[index].option, self._offers[index].answer in self.picked
-        marks = ("[ ]", "[✔]") if self._is_multiple else ("( )", "(●)")
+        digit, box = choice_marks(index, is_picked, self._is_multiple)
         limit = _LONGEST if len(self._offers) <= len(_DIGITS) else _LONGEST_IN_A_CROWD
         return Content.assemble(
-            (f"{_DIGITS[index] if index < len(_DIGITS) else ' '} ", "bold $primary"),
-            (f"{marks[is_picked]} {one_line(option.label, limit)}", "bold $success" * is_picked),
+            (digit, "bold $primary"),
+            (f"{box} {one_line(option.label, limit)}", "bold $success" * is_picked),
             (f"  {one_line(option.description, limit)}".rstrip(), "$text-muted"),
         )
 
@@ -89,24 +102,49 @@ class Options(VerticalGroup):
         self._toggle(event.option_index)
 
     def on_key(self, event: events.Key) -> None:
-        character = event.character or ""
-        if self._is_read_only or not event.is_printable or event.key == "space":
+        character, digits, self._digits = event.character or "", self._digits, ""
+        if self._is_read_only:
+            return
+        if event.key == "enter":
+            event.stop()
+            self.confirm()
+        if not event.is_printable or (event.key == "space" and not digits):
             return
         event.stop()
-        if character in _DIGITS[: len(self._offers)]:
-            self.list.highlighted = index = _DIGITS.index(character)
-            self._toggle(index)
+        index = _DIGITS.find(character)
+        if 0 <= index < len(self._offers):
+            self.list.highlighted = index
+            if self._is_multiple:
+                self._toggle(index)
+            else:
+                self._digits = digits + character
+                self.confirm()
+        elif index == len(self._offers) and self.has_own_words:
+            self.post_message(self.Typed(""))
         else:
-            self.post_message(self.Typed(character))
+            self.post_message(self.Typed(character if character.isalpha() else digits + character))
+
+    def on_descendant_blur(self) -> None:
+        self._digits = ""
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
         if not self._is_read_only:
             self.post_message(self.Typed(event.text))
 
+    def confirm(self) -> None:
+        """Pick the option under the cursor, unless it would add to several that are picked."""
+        index = self.list.highlighted or 0
+        is_picked = self._offers[index].answer in self.picked
+        if not (is_picked or (self._is_multiple and self.picked)):
+            self._toggle(index)
+
+    def clear(self) -> None:
+        if self.picked:
+            self.show_picked(set())
+            self.post_message(self.Picked([]))
+
     def _toggle(self, index: int) -> None:
-        if self._is_read_only:
-            return
         before, answer = set(self.picked), self._offers[index].answer
         self.show_picked(before ^ {answer} if self._is_multiple else {answer} - before)
         self.post_message(self.Picked(self.picked))

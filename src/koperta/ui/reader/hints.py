@@ -1,5 +1,8 @@
 """The keys that the row under a page offers, the likeliest first."""
 
+from textual.widget import Widget
+from textual.widgets import TextArea
+
 from koperta.review.pages.page import DiffPage
 from koperta.text import one_line
 from koperta.ui.keys import Keymap
@@ -15,6 +18,16 @@ _NEXT_BASE = {
     "branch": "Diff whole branch",
     "reviewed": "Diff vs last review",
 }
+
+
+def form_hints(keymap: Keymap, focused: Widget | None) -> list[BarItem]:
+    if isinstance(focused, TextArea):
+        first = [plain_hint("Enter", "Go on"), plain_hint("^J", "New line")]
+    elif focused and focused.id == "last-step":
+        return [hint(keymap, "send", "Send this"), plain_hint("↑", "Change an answer")]
+    else:
+        first = [plain_hint("1-9 Space", "Pick, or just type"), plain_hint("Enter", "Go on")]
+    return [*first, plain_hint("Tab", "Next question")]
 
 
 def page_hints(

@@ -19,7 +19,7 @@ from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.reader.browser import Browser
 from koperta.ui.reader.contents import DETAILS, FORM, Tab
-from koperta.ui.reader.hints import page_hints
+from koperta.ui.reader.hints import form_hints, page_hints
 from koperta.ui.reader.search import Hit, SearchField
 from koperta.ui.session import Session
 from koperta.ui.terminal.editor import open_at_line
@@ -74,11 +74,14 @@ class Reader(Browser):
     def _hint_bar_items(self) -> list[BarItem]:
         keymap, back = self._session.keymap, self._session.keymap.key("later")
         if self.is_editing:
-            return [plain_hint(back, "Keep the comment", "screen.later")]
+            has_words = self._panel.edited and self._panel.edited.text.strip()
+            return [
+                plain_hint(back, "Keep the comment" if has_words else "No comment", "screen.later")
+            ]
         if self._search and self._search.display:
             return [plain_hint("Enter", "Stay here"), plain_hint(back, "Close")]
         if self.contents.shown == FORM:
-            return [plain_hint("Tab", "Next field"), plain_hint("1-9 Space", "Pick, or just type")]
+            return form_hints(keymap, self.screen.focused)
         if isinstance(self.screen.focused, TextArea):
             return [plain_hint("Tab", "Leave the field"), hint(keymap, "editor")]
         if self._list.has_focus:

@@ -152,6 +152,11 @@ function bindQuestion(fieldset, index) {
   }
   bind(fieldset.querySelector("textarea"), own(words.now.typed) ?? "", (text) => {
     words.now.typed = { ...words.now.typed, [question]: text };
+    if (text.trim() && inputs[0]?.type === "radio") {
+      // Free text is one of the choices, so it takes the place of a pick.
+      for (const input of inputs) input.checked = false;
+      words.now.picked = { ...words.now.picked, [question]: [] };
+    }
     changed();
   });
 }
