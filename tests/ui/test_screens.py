@@ -158,7 +158,7 @@ async def test_replay_steps_through_the_past_and_writes_nothing(run, home):
         await app.press("p", "a", "ctrl+s", "escape", "left")
         await app.sees("1/3", "Nothing needs you")
         await app.press(*"+" * 12, " ")
-        await app.sees("3/3", "etap2 was aborted")
+        await app.sees("3/3", "etap2 was stopped")
     assert (len(list(run.path.iterdir())), list(home.iterdir())) == (3, [])
 
 
@@ -233,7 +233,7 @@ async def test_the_palette_runs_commands_and_the_chosen_theme_is_remembered():
         await app.sees("Stages")
         await app.press("ctrl+p", "pagedown", *"high")
         await app.until(
-            lambda: "Theme: high-contrast" in app.text and "Abort" not in app.text[:1500]
+            lambda: "Theme: high-contrast" in app.text and "Stop" not in app.text[:1500]
         )
         await app.press("enter")
         await app.until(lambda: load_settings().theme == "high-contrast")

@@ -9,6 +9,7 @@ from koperta.cli.steer import only_run
 from koperta.control import interrupting, landing, launcher, starting
 from koperta.control.client import visit
 from koperta.errors import Changed, KopertaError
+from koperta.supervisor.followed import FollowedRun
 from koperta.system import tmux
 from koperta.text import visible
 
@@ -24,8 +25,14 @@ def start(options: Namespace) -> int:
     return _announce(started)
 
 
+def _conversation(options: Namespace) -> FollowedRun:
+    """The run that PATH means, or for a job its host."""
+    run = only_run(options)
+    return run.host or run
+
+
 def resume(options: Namespace) -> int:
-    return _announce(starting.resume(only_run(options)))
+    return _announce(starting.resume(_conversation(options)))
 
 
 def _announce(started: starting.Started) -> int:
@@ -38,7 +45,7 @@ def _announce(started: starting.Started) -> int:
 
 
 def attach(options: Namespace) -> int:
-    going = visit(only_run(options))
+    going = visit(_conversation(options))
     say(f"{going.way_back} brings you back.")
     if going.command:
         going.stay()
@@ -46,19 +53,19 @@ def attach(options: Namespace) -> int:
 
 
 def interrupt(options: Namespace) -> int:
-    outcome = interrupting.interrupt(only_run(options))
+    outcome = interrupting.interrupt(_conversation(options))
     with if_printable():
         say(outcome)
     return Exit.OK
 
 
 def merge(options: Namespace) -> int:
-    run = only_run(options)
+    run = _conversation(options)
     return confirm(lambda: landing.propose_merge(run), options.yes)
 
 
 def discard(options: Namespace) -> int:
-    run = only_run(options)
+    run = _conversation(options)
     return confirm(lambda: landing.propose_discard(run), options.yes)
 
 

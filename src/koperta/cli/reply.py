@@ -9,12 +9,15 @@ from koperta.cli.standard_input import as_text, read_input
 from koperta.errors import Closed, KopertaError
 from koperta.journal.discovery import is_message_file
 from koperta.protocol.answer import Answer
+from koperta.protocol.message import Message
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
 from koperta.protocol.vocabulary import Decision
 from koperta.rules.always import Scope, What, find_choice, save_always
 from koperta.rules.rule import Rule
 from koperta.store.agents import require_person
-from koperta.supervisor.waiting import find_prompt
+from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.steering import reply_outlook
+from koperta.supervisor.waiting import find_prompt, find_silent_error
 from koperta.system.paths import true_name
 from koperta.text import one_line
 
@@ -35,6 +38,8 @@ def reply(options: Namespace) -> int:
         (request.where, request.id) == (file, options.msg_id)
         for request in runs[0].state.prompts.all
     )
+    if error := find_silent_error(runs, options.msg_id):
+        return _answer_error(*error, options)
     run, prompt = find_prompt(runs, file if in_file else options.msg_id)
     if why := run.why_closed(prompt):
         raise Closed(f"{prompt.request.id} is closed: {why}.")
@@ -54,6 +59,21 @@ def reply(options: Namespace) -> int:
         if always:
             names = " and ".join(rule.name for rule in rules)
             say(f"Allowed from now on, by {names}: {always.short_label}.")
+        if answer.decision is not Decision.ABORTED and (outlook := reply_outlook(run)):
+            say(outlook)
+    return Exit.OK
+
+
+def _answer_error(run: FollowedRun, error: Message, options: Namespace) -> int:
+    """A critical error that is no prompt takes a message for its stage, or a stop."""
+    text = "\n\n".join(filter(None, [options.answer, options.message]))
+    is_stop = options.decision == Decision.ABORTED
+    if not is_stop and options.answer is None:
+        raise KopertaError(f"{error.id} is a critical error, which takes --answer or --abort.")
+    stage = error.sender.stage or error.recipient.stage
+    written = run.send(stage, Answer.stop(text) if is_stop else Answer.message(text))
+    with if_printable():
+        say(one_line(f"{'Aborted' if is_stop else 'Answered'} {error.id} in {written.where}"))
     return Exit.OK
 
 

@@ -8,6 +8,7 @@ from koperta.cli.output import Exit, if_printable, say, say_json
 from koperta.cli.sources import read_path, read_runs
 from koperta.errors import KopertaError
 from koperta.inbox.status import prompt_status, status_of
+from koperta.journal.discovery import is_unmade_run
 from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.payload import Json
@@ -50,6 +51,8 @@ def _runs_for_status(options: Namespace) -> list[FollowedRun]:
         supervisor = Supervisor([AllProjectsSource(dormant_before=dormancy_cutoff())])
         supervisor.refresh()
         return supervisor.runs
+    if isinstance(options.path, Path) and is_unmade_run(options.path):
+        return []  # The orchestrator asks before its first dispatch too.
     if options.json or not isinstance(options.path, Path):
         return read_runs(options.path).runs
     runs = read_path(options.path, dormancy_cutoff()).runs
@@ -106,22 +109,30 @@ def _shown_path(run: FollowedRun, asked: Path | None) -> str:
 
 def _report(run: FollowedRun, asked: Path | None) -> Json:
     far = {"machine": run.machine, "out_of_reach_since": run.out_of_reach_since}
-    return {"path": _shown_path(run, asked), **(far if run.machine else {}), **status_of(run)}
+    host = run.hosted_by and _shown_path(run.hosted_by, asked)
+    return {
+        "path": _shown_path(run, asked),
+        "hosted_by": host,
+        **(far if run.machine else {}),
+        **status_of(run),
+    }
 
 
 def _lines(run: FollowedRun, asked: Path | None) -> Iterator[str]:
     report = _report(run, asked)
     place = ":".join(filter(None, [report.get("machine"), report["path"]]))
     yield one_line(f"{place}: {report['state']}, {counted(report['messages'], 'message')}")
-    for fact in ("title", "branch", "activity"):
+    for fact in ("title", "branch", "activity", "hosted_by"):
         if report[fact]:
-            yield f"  {fact + ':':<9} {one_line(report[fact])}"
+            yield f"  {fact.replace('_', ' ') + ':':<9} {one_line(report[fact])}"
     if report["own_window"]:
         yield f"  {masked_line(report['own_window'], 2000)}"
     for stage in report["stages"]:
         loop = f"iteration {stage['iteration']}" if stage["iteration"] is not None else ""
         loop += f" of {stage['iterations']}" if loop and stage["iterations"] else ""
         yield f"  {one_line(stage['name']):<24} {stage['state']:<11} {loop}".rstrip()
+        if run.host and (remark := run.remark_of(run.state.stages[stage["name"]])):
+            yield f"    {one_line(remark)}"
         for step in stage["steps"]:
             yield f"    {one_line(step['name']):<22} {step['state']}"
     for title, records in (("Waiting for you", run.open_prompts), ("Abandoned", run.abandoned)):

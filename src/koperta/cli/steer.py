@@ -51,7 +51,7 @@ def abort(options: Namespace) -> int:
 def only_run(options: Namespace) -> FollowedRun:
     """The run that PATH means. It never guesses, as the wrong agent would act on the words."""
     runs = read_runs_to_answer(options).runs
-    current = [run for run in runs if not run.is_superseded] or runs
+    current = [run for run in runs if run.job is run and not run.is_superseded] or runs
     place = options.path.resolve() if isinstance(options.path, Path) else options.path
     if not current:
         raise KopertaError(f"There is no run in {place}.")

@@ -6,7 +6,7 @@ import time
 import warnings
 import weakref
 from collections.abc import Callable, Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from koperta.checkpoints.triggers import request_for
 from koperta.client.reply import Reply, reply_in
@@ -18,7 +18,7 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, Json, object_at
 from koperta.protocol.vocabulary import Action, Decision, MessageType, Status
 from koperta.run.prompts import Response
-from koperta.store import presence
+from koperta.store import agents, hosting, presence
 from koperta.store.base import Scan
 
 
@@ -30,6 +30,7 @@ class Channel:
         self.lock = threading.RLock()
         self.warn: Callable[[str], None] = warnings.warn
         self._has_history = False
+        self._may_have_host = journal.adapter.can_be_hosted(journal.location)
         self._takers: set[str] = set()
         self._in_hand: dict[str, ExitStack] = {}
         """By taker, the marks on the messages that it has been given since its last call."""
@@ -46,7 +47,9 @@ class Channel:
 
         def compose(number: int) -> Json:
             heading = {"msg_id": f"{sender}-{number:03}", "from": sender}
-            return heading | fields | (check() if check else {})
+            composed = heading | fields | (check() if check else {})
+            self._note_host()
+            return composed
 
         with self.lock:
             if marks := self._in_hand.pop(sender, None):
@@ -56,6 +59,13 @@ class Channel:
         if series:
             series.wait()  # The sender's next step may be to edit a file.
         return message
+
+    def _note_host(self) -> None:
+        """Record the conversation that has started this process, if one has, as the run's host."""
+        if self._may_have_host and (agent := agents.calling_agent()):
+            with suppress(OSError):  # In a sandbox, the agent's hooks see to it.
+                hosting.record(self.journal.location.path, agent.conversation)
+        self._may_have_host = False
 
     def read_history(self) -> None:
         """Read the old messages too, which a channel for new questions leaves out."""

@@ -17,7 +17,7 @@ from koperta.errors import KopertaError
 from koperta.hooks import steering as hook_steering
 from koperta.protocol.answer import Answer
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import hearing
+from koperta.supervisor.steering import hearing, stop_confirmation
 from koperta.system import tmux
 
 _RECEIPT_S = 5
@@ -63,15 +63,16 @@ def tell(run: FollowedRun, stage: str, text: str, device: str = "") -> str:
 def stop(run: FollowedRun, stage: str, reason: str, device: str = "") -> str:
     """Returns what to say of it. Raises KopertaError only if nothing was sent. Blocks."""
     run.send(stage, Answer.stop(reason), device=device)
-    client = Client.find(run)
+    # A job's host that only waits for a reply is left to record the stop in its run.
+    client = Client.find(run.host if run.host and run.host.activity else run)
     if client is None or (pane := client.pane()) is None:
-        return run.kind.abort_confirmation(stage)
+        return stop_confirmation(run, stage)
     try:
         with client.held() as conversation:
             hook_steering.take_stops(conversation)
         interrupting.end_work(client, pane)
     except KopertaError as error:
-        return f"{run.kind.abort_confirmation(stage)} {error}"
+        return f"{stop_confirmation(run, stage)} {error}"
     return f"Stopped {client.agent.title}, and ended what it was running."
 
 

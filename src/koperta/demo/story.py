@@ -38,9 +38,12 @@ class Story:
         stage.start(
             "Simulated orchestrator: refactor the shop's invoices.", payload={"config": _CONFIG}
         )
-        await self._pause(0.5)
+        # The app takes a moment to start, and the stages are to be seen before the first prompt.
+        await self._pause(2.5)
         stage.progress("Read 2 files. One method does three jobs.")
-        await self._pause(0.8)
+        await self._pause(2)
+        stage.progress("Writing the plan.")
+        await self._pause(2)
         remarks: list[str] = []
         while True:
             self._plan.write_text(shop.plan(remarks), "utf-8")

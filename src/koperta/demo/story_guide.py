@@ -19,7 +19,7 @@ class StoryGuide:
 
     def in_prompt(self, item: QueuedPrompt) -> Hint:
         if item.prompt.kind is PromptKind.INPUT:
-            advice = "Space picks, Tab goes to the next field, {send} sends."
+            advice = "A digit picks, or just type. Enter goes on, {send} sends."
         elif item.prompt.kind is not PromptKind.APPROVAL:
             advice = "A notice needs only {acknowledge}."
         elif item.prompt.stage == _FIRST_STAGE:

@@ -6,10 +6,10 @@ This runs before and after every call, so it only ever looks at the end of the r
 import time
 from collections.abc import Callable
 
-from koperta.adapters.coding import outputs, wording
+from koperta.adapters.coding import outputs, plumbing, wording
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
-from koperta.hooks import steering
+from koperta.hooks import claiming, hosted_run, steering
 from koperta.hooks.conversation import Conversation
 from koperta.protocol.vocabulary import Action, Status
 from koperta.rules.refusal import Refusal
@@ -37,6 +37,8 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
     if is_new_request:
         steering.take_request(conversation, event)
     if event.type in _STOPPABLE and conversation.is_stopped(event.agent_id):
+        if not refused and hosted_run.is_closing_run(conversation, event):
+            return hosted_run.closing_words(conversation, event)
         return steering.enforce_stop(conversation, event)
     if refused:
         text = f"{wording.REFUSED_BY_RULE}{refused.rule}: {conversation.agent.describe_call(event)}"
@@ -59,6 +61,7 @@ def end_turn(conversation: Conversation, text: str, status: Status = Status.DONE
     """The main agent is idle. The conversation is done unless other work of it goes on."""
     memory = conversation.memory
     memory.turn_began = memory.asks_in_window = None
+    memory.closing_calls = 0
     conversation.forget_calls(MAIN_AGENT)
     if conversation.is_stopped(MAIN_AGENT):
         conversation.report(MAIN_AGENT, Action.STAGE_ABORTED, text, Status.FAILED)
@@ -115,8 +118,10 @@ def _call_began(conversation: Conversation, event: HookEvent) -> None:
         memory.begin_turn()
     if task := conversation.agent.subagent_task(event):
         memory.tasks = [*memory.tasks, list(task)][-_MOST_TASKS:]
-    message_id = conversation.report(event.agent_id, AgentAction.CALL_BEGAN, call.description)
-    memory.calls[call_id] = call._replace(message_id=message_id, folder=str(event.folder))
+    text = "" if call.is_plumbing else call.description
+    message_id = conversation.report(event.agent_id, AgentAction.CALL_BEGAN, text)
+    began = call._replace(message_id=message_id, folder=str(event.folder), began_at=time.time())
+    memory.calls[call_id] = began
 
 
 def _call_ended(conversation: Conversation, event: HookEvent) -> None:
@@ -125,9 +130,12 @@ def _call_ended(conversation: Conversation, event: HookEvent) -> None:
     if ended and HookEventType.AFTER_CALLS not in conversation.agent.event_types:
         # Such a client tells nothing of a refused call, which would stay the activity for good.
         memory.forget_calls_before(ended)
-    memory.calls.pop(ended, None)
+    if (call := memory.calls.pop(ended, None)) and call.began_at:
+        claiming.claim_written_run(conversation, event, call.began_at)
     memory.asks_in_window = None
-    text = wording.FAILED + description if conversation.agent.has_failed(event) else ""
+    # The exit code of `koperta wait` is the user's decision, which is no failure.
+    has_failed = conversation.agent.has_failed(event) and not plumbing.verb_in(event)
+    text = wording.FAILED + description if has_failed else ""
     conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
 
 

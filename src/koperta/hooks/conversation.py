@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from koperta.adapters.coding import plumbing
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
 from koperta.hooks import in_flight, launches, user_messages
@@ -62,7 +63,8 @@ class Conversation:
             memory.context_size = self.agent.context_size(event) or memory.context_size
 
     def call_of(self, event: HookEvent) -> Call:
-        return Call(event.agent_id, self.agent.describe_call(event), fingerprint(event))
+        description, is_plumbing = self.agent.describe_call(event), bool(plumbing.verb_in(event))
+        return Call(event.agent_id, description, fingerprint(event), is_plumbing=is_plumbing)
 
     def add_call(self, call: Call, call_id: str = "") -> str:
         call_id = call_id or os.urandom(8).hex()

@@ -12,7 +12,7 @@ from pathlib import Path
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType
-from koperta.hooks import activity, launches, place, steering
+from koperta.hooks import activity, hosted_run, launches, place, steering
 from koperta.hooks.conversation import Conversation, holding
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.system import locks, processes
@@ -80,6 +80,7 @@ def _words_to_wake_with(conversation: Conversation) -> str:
     if launches.is_input_on_its_way(conversation.memory):
         return ""
     steering.take_stops(conversation)
+    hosted_run.collect_replies(conversation, None)
     texts = steering.take_messages(conversation, MAIN_AGENT, HookEventType.TURN_END)
     if texts:
         activity.begin_own_turn(conversation)

@@ -32,6 +32,8 @@ class Call(NamedTuple):
     is_asked: bool = False  # A hook has put it to the user.
     message_id: str | None = None  # This message recorded its start.
     folder: str = ""  # The event of its start named this one.
+    began_at: float = 0.0
+    is_plumbing: bool = False  # It only talks to koperta, so the user is not told of it.
 
 
 class Note(NamedTuple):
@@ -77,6 +79,11 @@ class Memory:
         self.tasks: list[list[str]] = []  # Each is the type and task of a subagent about to start.
         self.stopped: list[str] = []  # The agents with these ids may make no more calls.
         self.stop_reason = ""
+        self.stopped_at = 0.0
+        self.closing_calls = 0  # A stopped orchestrator may make this many, to close its run.
+        self.hosted = ""  # The next two say how far this harness run has been looked at.
+        self.hosted_signature: int | None = None
+        self.hosted_number = 0
         self.knows_stop_reason = True  # This speaks of the main agent.
         self.branch = self.checkout = ""  # These outlast a worktree that is removed.
         self.session = ""  # This is the client's own id for the conversation.
@@ -117,8 +124,8 @@ class Memory:
     @property
     def activity(self) -> str:
         """The newest call that still runs."""
-        if self.calls:
-            return next(reversed(self.calls.values())).description
+        if work := [call for call in self.calls.values() if not call.is_plumbing]:
+            return work[-1].description
         return f"In the background: {', '.join(self.background)}" if self.background else ""
 
     def begin_turn(self, request: str = "") -> None:
@@ -150,7 +157,10 @@ class Memory:
         Another hook may have changed the input since the call began, so the description serves
         where no fingerprint fits.
         """
-        calls = {key: call._replace(message_id=None, folder="") for key, call in self.calls.items()}
+        calls = {
+            key: call._replace(message_id=None, folder="", began_at=0.0)
+            for key, call in self.calls.items()
+        }
         same = (key for key, call in calls.items() if call == wanted)
         alike = (
             key

@@ -3,6 +3,7 @@
 from koperta.adapters.coding import wording
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
 from koperta.adapters.coding.typed_input import carries
+from koperta.hooks import hosted_run
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import Note
 from koperta.protocol.vocabulary import Action, Status
@@ -36,6 +37,7 @@ def stop(conversation: Conversation, reason: str) -> None:
     memory.stopped = [MAIN_AGENT, *memory.steps]
     memory.stop_reason, memory.knows_stop_reason = reason, False
     memory.calls.clear()
+    hosted_run.note_stop(conversation)
     memory.asks_in_window, memory.awaits_user, memory.background = None, False, []
     conversation.report(MAIN_AGENT, Action.STAGE_ABORTED, status=Status.FAILED)
 
@@ -73,6 +75,7 @@ def words_for(conversation: Conversation, event: HookEvent) -> str:
     """As much as fits of what this event's agent has yet to hear."""
     if event.type not in _HEARD:
         return ""
+    hosted_run.collect_replies(conversation, event)
     notes = _take_notes(conversation, event)
     messages = take_messages(conversation, event.agent_id, event.type, _room_after(notes))
     return "\n\n".join([*notes, *messages])
@@ -107,7 +110,8 @@ def take_messages(
             memory.unheard[memory.unheard.index(pending)] = later
             break
         memory.unheard.remove(pending)
-        conversation.handed_over.append(pending)
+        if pending.message_id:  # A reminder of a hosted run is no message of this one.
+            conversation.handed_over.append(pending)
     return texts
 
 

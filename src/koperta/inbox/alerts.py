@@ -86,7 +86,7 @@ class Alerts:
                 continue
             text = f"{request.sender.name} needs you: {in_brief(request)}"
             yield Alert(run, (request.where, request.digest), "prompt", text, request)
-        if question := run.own_window_question:
+        if run.job is run and (question := run.own_window_question):
             yield Alert(run, question.where, "prompt", question.text, question)
         for entry in run.unreadable:
             if entry.was_question and (is_history or entry.is_settled):

@@ -41,6 +41,7 @@ class Group(Enum):
     FINISHED = auto()
     LEFT_OPEN = auto()  # These prompts are of a run that a later one has replaced.
     OLDER = auto()
+    HOSTING = auto()  # Such a conversation is shown in the row of the run that it hosts.
     REMOVED = auto()  # A run that was pruned or deleted is never shown.
 
 
@@ -125,11 +126,14 @@ class Inbox:
 
     def _sort(self, changed: Iterable[FollowedRun]) -> None:
         has_membership_changed = False
-        for run in changed:
+        # A job's place depends on its host's troubles, so the hosts go first.
+        halves = {half for run in changed for half in (run, run.job)}
+        for run in sorted(halves, key=lambda run: run.job is run):
             self._note_project(run)
             self._place(run)
             is_put_away = run.kind.goes_dormant and self._group_of[run] is Group.OLDER
-            is_current = not (run.is_superseded or is_put_away or self._is_removed(run))
+            is_gone = run.is_superseded or is_put_away or self._is_removed(run)
+            is_current = run.job is run and not is_gone
             has_membership_changed |= self._is_current.get(run) != is_current
             self._is_current[run] = is_current
             self._has_remote_runs |= bool(run.machine)
@@ -174,9 +178,10 @@ class Inbox:
 
     def entry_of(self, run: FollowedRun) -> Entry:
         """The run's first row."""
+        run = run.job
         group = self._group_of.get(run, Group.WORKING)
         needs = self.entries(group) if group is Group.NEEDS_YOU else []
-        return next((entry for entry in needs if entry.run is run), Entry(group, run))
+        return next((entry for entry in needs if entry.run.job is run), Entry(group, run))
 
     def troubles(self, first: FollowedRun | None) -> list[Trouble]:
         """What has gone wrong and is not dismissed, that of `first` ahead of the rest.
@@ -185,7 +190,11 @@ class Inbox:
         """
         others = self._groups[Group.NEEDS_YOU]
         runs = dict.fromkeys([first, *others] if first else others)
-        return [trouble for run in runs for trouble in self._troubles.get(run, ())]
+        return [trouble for run in runs for trouble in self._troubles_of_job(run)]
+
+    def _troubles_of_job(self, run: FollowedRun) -> list[Trouble]:
+        of_host = self._troubles.get(run.host, []) if run.host else []
+        return self._troubles.get(run, []) + of_host
 
     @property
     def outages(self) -> list[str]:
@@ -259,11 +268,21 @@ class Inbox:
         elif run.is_dormant or run.is_superseded:
             group = Group.OLDER
         else:
-            group = before or Group.WORKING
+            group = Group.WORKING if before in (None, Group.HOSTING) else before
+        group = self._group_in_job(run, group)
         if before:
             del self._groups[before][run]
         self._group_of[run] = group
         self._groups[group][run] = None
+
+    def _group_in_job(self, run: FollowedRun, own: Group) -> Group:
+        """A job stands where its more pressing half would, so no agent can hide behind a run."""
+        if run.job is not run:
+            return Group.HOSTING
+        if run.host is None or run.host not in self._group_of or not run.host.is_loaded:
+            return own
+        of_host = self._group_for(run.host, self._troubles.get(run.host, []))
+        return min(own, of_host, key=lambda group: group.value)
 
     def _group_for(self, run: FollowedRun, troubles: list[Trouble]) -> Group:
         if run in self._were_there and not (run.last_change or run.state.messages or troubles):
@@ -290,7 +309,7 @@ class Inbox:
         for run in sorted(self._groups[group], key=lambda run: run.key):
             if run.own_window_question:
                 entries.append(Entry(group, run))
-            pressing = [trouble for trouble in self._troubles.get(run, ()) if trouble.needs_user]
+            pressing = [trouble for trouble in self._troubles_of_job(run) if trouble.needs_user]
             entries += [Entry(group, run, trouble=t) for t in pressing[:_TROUBLES_LISTED]]
         # These come last, as nothing is held up by them. The one that has waited longest is first.
         unread = {run: end for run in self._groups[group] if (end := self.unseen.turn_end(run))}

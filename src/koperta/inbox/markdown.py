@@ -4,7 +4,7 @@ import re
 
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import object_at
-from koperta.review.pages.markdown import EMPHASIS
+from koperta.review.pages.emphasis import EMPHASIS
 
 _LOOKED_AT = 4000  # No row shows as many characters.
 _FENCE = re.compile(r"\s*(?:```|~~~)[^`]*")

@@ -62,7 +62,7 @@ class Tally(NamedTuple):
 def tally(news: Mapping[FollowedRun, News]) -> Tally:
     def subjects(names: Mapping[FollowedRun, Mapping[str, Message]]) -> Subjects:
         return Subjects(
-            agents=sum(bool(names[run]) for run in names if run.kind.has_one_agent),
+            agents=sum(bool(names[r]) for r in names if r.kind.has_one_agent and r.job is r),
             stages=[name for run in names if not run.kind.has_one_agent for name in names[run]],
         )
 

@@ -5,11 +5,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from koperta.inbox.inbox import Inbox
+from koperta.inbox.story import stand_ins_of
 from koperta.inbox.troubles import Broken, Trouble, settled_unreadable
 from koperta.protocol.message import Message
 from koperta.run.prompts import PromptRecord, Response
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
+from koperta.supervisor.steering import is_stopping
 
 _MOST_LISTED = 50
 _MOST_ABANDONED = 3
@@ -33,9 +35,13 @@ def waiting_in(inbox: Inbox, run: FollowedRun) -> Waiting:
         for trouble in inbox.troubles(run)[:_MOST_LISTED]
         if trouble.needs_user and not (trouble.run is run and isinstance(trouble.subject, Broken))
     ]
-    undelivered = islice(run.state.prompts.undelivered.values(), _MOST_LISTED)
+    prompts = run.state.prompts
+    waiting = (
+        r for m, r in prompts.undelivered.items() if m not in prompts.aborts or is_stopping(run)
+    )
+    undelivered = islice(waiting, _MOST_LISTED)
     return Waiting(
-        prompts=sorted(inbox.queue, key=lambda item: item.run is not run)[:_MOST_LISTED],
+        prompts=sorted(inbox.queue, key=lambda item: item.run.job is not run.job)[:_MOST_LISTED],
         troubles=troubles,
         broken=[Broken(run, entry) for entry in settled_unreadable(run)],
         undelivered=[] if run.is_superseded else list(undelivered),
@@ -46,5 +52,5 @@ def waiting_in(inbox: Inbox, run: FollowedRun) -> Waiting:
 
 def worth_reading(run: FollowedRun, messages: Iterable[Message]) -> list[Message]:
     """Leave out bookkeeping, and whatever a later message tells better."""
-    kind, retold = run.kind, run.state.stand_ins
+    kind, retold = run.kind, stand_ins_of(run)
     return [m for m in messages if not (kind.is_bookkeeping(m) or m in retold)]

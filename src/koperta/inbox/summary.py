@@ -7,6 +7,7 @@ from koperta.inbox.change_sizes import ChangeSize
 from koperta.inbox.gists import Gist
 from koperta.inbox.inbox import Entry, Group, Inbox
 from koperta.inbox.markdown import plain_words
+from koperta.inbox.wording import plain_words_of, word_for
 from koperta.masking import masked, masked_line
 from koperta.protocol.message import Message
 from koperta.protocol.payload import Gate
@@ -15,7 +16,7 @@ from koperta.run.prompts import Response
 from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import when_heard
+from koperta.supervisor.steering import is_stopping, reply_outlook, when_heard
 from koperta.text import counted, duration, one_line
 
 _LATE = 60  # seconds after which something that nobody has picked up is marked
@@ -53,9 +54,9 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
     asks_itself = entry.group is Group.NEEDS_YOU and not (
         entry.prompt or entry.trouble or entry.turn_end
     )
-    question = masked_line(_last_words(run), _LONGEST) or "It asks in its own window."
+    question = masked_line(_last_words(run.host or run), _LONGEST) or "It asks in its own window."
     with_questions = bool(run.open_prompts) or not run.kind.has_one_agent
-    activity = run.activity if run.kind.has_one_agent else ""
+    activity = run.activity if run.kind.has_one_agent or run.host else ""
     loop, gate = _progress(run)
     return Summary(
         project=masked_line(inbox.project_label(run), 100),
@@ -82,7 +83,16 @@ def closing_words(text: str) -> str:
 
 def state_for_user(run: FollowedRun) -> State:
     """A run that asks in its own window needs the user too, although no prompt is open."""
-    return State.NEEDS_USER if run.own_window_question else run.overall
+    if run.own_window_question:
+        return State.NEEDS_USER
+    is_only_host_at_work = run.host and run.host.overall in ACTIVE and run.overall not in ACTIVE
+    return run.host.overall if run.host and is_only_host_at_work else run.overall
+
+
+def unit_at_work(run: FollowedRun) -> Unit | None:
+    """The stage or step for which a job's host is working now."""
+    running = (unit for unit in run.state.stages.units() if run.state_of(unit) is State.RUNNING)
+    return max(running, key=lambda unit: (unit.last_heard or 0, bool(unit.parent)), default=None)
 
 
 def _state_of(entry: Entry) -> State:
@@ -90,13 +100,14 @@ def _state_of(entry: Entry) -> State:
         return State.FAILED
     if entry.group is Group.NEEDS_YOU:
         return State.NEEDS_USER
-    return entry.run.overall if entry.run.is_loaded else State.PENDING
+    return state_for_user(entry.run) if entry.run.is_loaded else State.PENDING
 
 
 def _failure(run: FollowedRun) -> str:
-    if run.overall not in (State.ABORTED, State.FAILED):
+    if state_for_user(run) not in (State.ABORTED, State.FAILED):
         return ""
-    return "its process is gone" if is_cut_short(run.state, run.absence) else run.overall.value
+    is_gone = run.absence.agent and is_cut_short(run.state, run.absence)
+    return "its process is gone" if is_gone else word_for(run.overall)
 
 
 def _progress(run: FollowedRun) -> tuple[Unit | None, Gate | None]:
@@ -137,7 +148,8 @@ def last_heard(run: FollowedRun) -> float:
     """When the run itself last wrote. The user's own messages do not count."""
     recent = run.state.messages[: -_LOOKED_BACK - 1 : -1]
     last = next((message for message in recent if not message.sender.is_user), None)
-    return run.time_of(last) if last else run.last_change
+    own = run.time_of(last) if last else run.last_change
+    return max(own, last_heard(run.host)) if run.host else own
 
 
 def _last_words(run: FollowedRun, with_questions: bool = True) -> str:
@@ -148,7 +160,8 @@ def _last_words(run: FollowedRun, with_questions: bool = True) -> str:
             is_told = not (run.topic and message.is_dispatch) and (
                 with_questions or not is_question
             )
-            return message.text if is_told and not _is_closed_question(run, message) else ""
+            is_told = is_told and not _is_closed_question(run, message)
+            return plain_words_of(message) if is_told else ""
     return ""
 
 
@@ -175,6 +188,8 @@ def silence_of(inbox: Inbox, run: FollowedRun, stage: Unit) -> str:
     """A remark on a running stage that has been silent for unusually long, else empty."""
     if run.state_of(stage) is not State.RUNNING:
         return ""
+    if run.host:  # Its calls show that it works, also while it sends nothing.
+        return "".join(silence_of(inbox, run.host, own) for own in run.host.state.stages.values())
     least = inbox.silence_minutes * 60
     silence = run.state.unusual_silence(stage, inbox.now(), least)
     return f"silent for {duration(silence)}" if silence else ""
@@ -191,9 +206,14 @@ def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
     if unheard := [r for r in undelivered if r.verdict.decision is Decision.MESSAGE]:
         what = "your message" if len(unheard) == 1 else f"your {len(unheard):,} messages"
         yield Note("message", f"It will hear {what} {when_heard(run, unheard[-1].stage)}")
-    if run.state.prompts.aborts:
+    if is_stopping(run):
         yield Note("abort", "Asked to stop")
-    if any(reply.prompt and is_late(inbox, run, reply) for reply in undelivered):
+    replies = [r for r in undelivered if r.prompt and r.verdict.decision is not Decision.ABORTED]
+    if run.host and run.absence.resting_host and run.overall is State.BLOCKED:
+        yield Note("warning", f"{run.host.agent_name} has ended its turn")
+    if replies and reply_outlook(run):
+        yield Note("message", f"It will hear your reply {when_heard(run)}")
+    elif any(is_late(inbox, run, reply) for reply in replies):
         yield Note("warning", "your reply is not picked up")
     if run.unreadable and not entry.trouble:
         yield Note("warning", f"{counted(len(run.unreadable), 'message')} cannot be read")

@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from koperta.inbox.wording import plain_words_of
+from koperta.masking import masked_start
 from koperta.protocol.message import Message
-from koperta.protocol.vocabulary import Action
+from koperta.protocol.vocabulary import Action, Decision
 from koperta.run.alarms import alarms_of
 from koperta.store.base import Unreadable
 from koperta.supervisor.followed import FollowedRun
 
 _MOST_LISTED = 200
 _UNVOUCHED = "Written in your name, and ignored"
+_LONGEST_DETAIL = 2000
 
 
 class RunMessage(NamedTuple):
@@ -41,6 +44,14 @@ def settled_unreadable(run: FollowedRun) -> list[Unreadable]:
     return [entry for entry in run.unreadable if entry.is_settled][:_MOST_LISTED]
 
 
+def _is_stop(run: FollowedRun, message: Message) -> bool:
+    """Tell whether it is the user's stop, or its record. A job's own row tells of that."""
+    if message.sender.is_user:
+        return True
+    replies = run.state.prompts.replies.values()
+    return any(r.taken_by is message and r.verdict.decision is Decision.ABORTED for r in replies)
+
+
 def troubles_of(run: FollowedRun) -> Iterator[Trouble]:
     for loss in run.losses[-_MOST_LISTED:]:
         yield Trouble(run, loss, "Lost from the run", loss, loss)
@@ -51,8 +62,9 @@ def troubles_of(run: FollowedRun) -> Iterator[Trouble]:
             yield Trouble(run, entry.where, title, detail, Broken(run, entry))
     for alarm in reversed(alarms_of(run.state)[-_MOST_LISTED:]):
         message = alarm.message
-        if run.kind.is_routine(message):
+        if run.kind.is_routine(message) or (run.host and _is_stop(run, message)):
             continue
         is_abort = message.sender.is_user or message.action == Action.STAGE_ABORT
         identity, subject = f"{message.where}: {alarm.title}", RunMessage(run, message)
-        yield Trouble(run, identity, alarm.title, alarm.detail, subject, needs_user=not is_abort)
+        detail = masked_start(plain_words_of(message), _LONGEST_DETAIL)
+        yield Trouble(run, identity, alarm.title, detail, subject, needs_user=not is_abort)

@@ -53,7 +53,7 @@ class Unseen:
             if not run.is_loaded:
                 continue
             if run in self._marks:
-                self._count_arrivals(run, run is self._watched, self._user.is_away)
+                self._count_arrivals(run, self._is_watched(run), self._user.is_away)
             else:
                 self._begin(run, was_there=run in self._at_start)
 
@@ -63,14 +63,22 @@ class Unseen:
         A run counts as seen once a key is pressed while it shows, as a screen may have no reader.
         """
         watched = self._watched
-        mark = self._marks.get(watched) if watched else None
-        is_seen = mark and mark.is_pending and last_input > max(mark.set_at, self._watched_since)
+        halves = [half for half in (watched, watched and watched.host) if half in self._marks]
+        seen = [half for half in halves if half and self._has_been_seen(half, last_input)]
         if run is not watched:
             self._watched, self._watched_since = run, time.monotonic()
-        return self.mark_seen([watched]) if watched and is_seen else []
+        return self.mark_seen(seen)
+
+    def _is_watched(self, run: FollowedRun) -> bool:
+        return self._watched is not None and self._watched.job is run.job
+
+    def _has_been_seen(self, run: FollowedRun, last_input: float) -> bool:
+        mark = self._marks[run]
+        return mark.is_pending and last_input > max(mark.set_at, self._watched_since)
 
     def mark_seen(self, runs: Iterable[FollowedRun]) -> list[FollowedRun]:
-        seen = [run for run in runs if run in self._marks]
+        halves = (half for run in runs for half in (run, run.host))
+        seen = [half for half in halves if half and half in self._marks]
         for run in seen:
             self._marks[run].is_pending = False
             self._recent.pop(run, None)
@@ -105,6 +113,8 @@ class Unseen:
 
     def turn_end(self, run: FollowedRun) -> Message | None:
         """The end of the turn at which the agent waits for the user, unless they have read it."""
+        if run.host:  # A job's open prompt is what its host waits for, and has a row already.
+            return None if run.open_prompts else self.turn_end(run.host)
         mark = self._marks.get(run)
         is_unread = mark and mark.is_pending and mark.turn_end and mark.turn_end is run.turn_end
         return run.turn_end if is_unread else None
@@ -139,7 +149,7 @@ class Unseen:
             mark = _Mark(_count_before_turn_end(run), _dead_pid(run))
         self._marks[run] = mark
         was_away = self._left_at is not None if was_there else self._user.is_away
-        self._count_arrivals(run, run is self._watched and not was_there, was_away)
+        self._count_arrivals(run, self._is_watched(run) and not was_there, was_away)
         if self._left_at and not (has_changed or mark.news.is_cut_short):
             self._recent.pop(run, None)  # The last visit has told of it already.
         if not bookmark:

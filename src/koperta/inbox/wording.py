@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from koperta.inbox.markdown import is_markdown, plain_words
 from koperta.masking import masked_line, masked_start
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
@@ -17,12 +18,14 @@ from koperta.protocol.vocabulary import (
 )
 from koperta.run.kinds import STAGED, RunKind
 from koperta.run.prompts import Closure, PromptRecord, Response
+from koperta.run.units import State
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import when_heard
 from koperta.text import one_line
 
 _VERBS_BY_SUBJECT = {"plan": "Plan", "split": "Plan", "result": "Result"}
 _PLAN_TITLE = re.compile(r"[\s#]*([^\s#].*)")
+_ABORTED = re.compile(r"^Aborted\.")
 _LOOKED_AT = 1000  # characters of a plan
 _MOST_IN_A_ROW = 300  # characters
 _DEEDS: dict[str, str] = {
@@ -42,7 +45,7 @@ _DEEDS: dict[str, str] = {
     Action.IMPL_START: "starts",
     Action.STEP_STOP: "is told to stop",
     Action.STAGE_RESUME: "goes on",
-    Action.STAGE_ABORT: "is aborted",
+    Action.STAGE_ABORT: "is stopped",
 }
 
 Tone = Literal["ok", "warn", "muted"]
@@ -54,10 +57,18 @@ class Asked(NamedTuple):
 
 
 def asked_in(request: WholeMessage, kind: RunKind) -> Asked:
+    asked = _asked_as_written(request, kind)
+    is_prose = asked.verb != "Run" and is_markdown(request)
+    return asked._replace(words=plain_words(asked.words)) if is_prose else asked
+
+
+def _asked_as_written(request: WholeMessage, kind: RunKind) -> Asked:
     """In a transcript a request's text is only koperta's own lead-in, so it gives way."""
     body, text = request.payload, request.text
     if request.asks is PromptKind.ACK:
         return Asked("Note", text)
+    if request.action == Action.ERROR_CRITICAL:
+        return Asked("Error", text)
     if request.asks is PromptKind.INPUT:
         questions = [question.text for question in payload.questions(body, text)]
         lines = questions if kind.is_transcript and questions else [text, *questions]
@@ -71,18 +82,40 @@ def asked_in(request: WholeMessage, kind: RunKind) -> Asked:
     return Asked(_VERBS_BY_SUBJECT.get(payload.subject(body), "Asks"), text)
 
 
+def word_for(outcome: Decision | State) -> str:
+    """What the protocol calls an abort is a stop to the person."""
+    return "stopped" if outcome in (Decision.ABORTED, State.ABORTED) else outcome.value
+
+
 def is_by_rule(message: Message) -> bool:
     return message.verdict is not None and message.verdict.by.startswith("rule:")
 
 
 def words_of(message: Message) -> str:
+    if message.verdict and message.verdict.decision is Decision.ABORTED:
+        return _ABORTED.sub("Stopped.", message.verdict.answer)
     return message.verdict.answer if message.verdict else message.text
+
+
+def plain_words_of(message: Message) -> str:
+    """Its words with no Markdown in them. They are not yet safe to show."""
+    return plain_words(words_of(message)) if is_markdown(message) else words_of(message)
+
+
+def said_in(reply: Message) -> str:
+    """The user's words, less the decision with which those of a yes or a no begin."""
+    words = plain_words_of(reply)
+    if reply.verdict is None or reply.verdict.decision in (Decision.ANSWERED, Decision.MESSAGE):
+        return words
+    return words.removeprefix(f"{word_for(reply.verdict.decision).capitalize()}.").strip()
 
 
 def in_one_row(message: Message, kind: RunKind = STAGED) -> str:
     """Its words. A request's line ends are marked, as they may separate commands."""
     if not (message.asks and isinstance(message, WholeMessage)):
-        return masked_line(words_of(message), _MOST_IN_A_ROW)
+        is_form = message.verdict and message.verdict.decision is Decision.ANSWERED
+        said = masked_start(said_in(message).strip(), _MOST_IN_A_ROW)
+        return one_line(said.replace("\n", " ↵ ") if is_form else said, _MOST_IN_A_ROW + 1)
     verb, words = asked_in(message, kind)
     lead = {"Run": "Run this? ", "Plan": "Plan: " if kind.is_transcript else ""}.get(verb, "")
     lines = masked_start(words.strip(), _MOST_IN_A_ROW).split("\n")
@@ -101,7 +134,7 @@ def deed_of(message: Message) -> str:
     """What its actor did, in a word or three. An action that koperta does not know stays."""
     if message.verdict:
         decision = message.verdict.decision
-        return "wrote" if decision is Decision.MESSAGE else decision.value
+        return "wrote" if decision is Decision.MESSAGE else word_for(decision)
     if message.action in COMPLETIONS and message.status is Status.FAILED:
         return "failed"
     if message.action == Action.TASK_EXECUTE:
@@ -140,7 +173,7 @@ def delivery(run: FollowedRun, response: Response) -> tuple[str, Tone]:
 def fate_of(run: FollowedRun, prompt: PromptRecord) -> tuple[str, Tone]:
     closer = prompt.closed_by.sender.name if prompt.closed_by else ""
     if reply := prompt.reply:
-        return f"{reply.verdict.decision.capitalize()} by {author_of(reply)}.", "muted"
+        return f"{word_for(reply.verdict.decision).capitalize()} by {author_of(reply)}.", "muted"
     if prompt.closure is Closure.ELSEWHERE:
         return f"Closed: {closer} dealt with it.", "muted"
     if prompt.closure is Closure.REPLACED:

@@ -15,10 +15,18 @@ from koperta.protocol.decoding import decode, decode_as
 from koperta.protocol.payload import OWN_KEY, About, Json, Progress
 from koperta.protocol.times import read_time
 from koperta.protocol.verdict import Verdict, read_verdict
-from koperta.protocol.vocabulary import FIELDS, REPLY_ACTION, MessageType, PromptKind, Status
+from koperta.protocol.vocabulary import (
+    FIELDS,
+    REPLY_ACTION,
+    Action,
+    MessageType,
+    PromptKind,
+    Status,
+)
 
 _FIELD_SET = frozenset(FIELDS)
 _KIND_BY_ACTION: dict[str, PromptKind] = {action: kind for kind, action in REPLY_ACTION.items()}
+_KIND_BY_ACTION[Action.ERROR_CRITICAL] = PromptKind.INPUT  # The user says what to do about it.
 
 
 class Message(msgspec.Struct, eq=False, gc=False):

@@ -134,6 +134,16 @@ class Form(PromptModel):
             raise KopertaError("The answer is empty.")
 
 
+class CriticalError(Form):
+    """A stage cannot go on. The user says what to do, stops it, or only takes note."""
+
+    noun = "a critical error"
+
+    def check(self, answer: Answer) -> None:
+        if answer.decision is not Decision.ACKNOWLEDGED:
+            super().check(answer)
+
+
 class Approval(PromptModel):
     """A request for a yes or a no."""
 
@@ -226,7 +236,7 @@ def read_prompt(request: WholeMessage) -> PromptModel:
     if request.asks is PromptKind.ACK:
         return Notice(**fields)
     if request.asks is PromptKind.INPUT:
-        return Form(**fields)
+        return (CriticalError if request.action == Action.ERROR_CRITICAL else Form)(**fields)
     fields["edits"] = own["edits"] if own.get("edits") in ("command", "plan") else None
     fields["modes"] = payload.options_at(own, "modes")
     if payload.holds_tool_call(body):

@@ -15,8 +15,7 @@ class RunKind:
     """A run of stages, such as a harness or a script makes. Its words are safe to show."""
 
     units_title = "Stages"
-    abort_verb = "Abort"
-    abort_question = "Abort a stage?"
+    abort_question = "Stop a stage?"
     abort_effect = "koperta cannot stop a stage itself. It asks the orchestrator to stop:"
     abort_pending = ""  # This is said in place of "not picked up" while an abort waits.
     resting_states = ENDED
@@ -56,14 +55,13 @@ class RunKind:
         return "when it next looks for messages"
 
     def abort_confirmation(self, stage: str) -> str:
-        return f"Asked the orchestrator to abort {one_line(stage, 60)}."
+        return f"Asked the orchestrator to stop {one_line(stage, 60)}."
 
 
 class Conversation(RunKind):
     """A coding agent's own run. Its one stage is the agent, and its steps are subagents."""
 
     units_title = "Agent"
-    abort_verb = "Stop"
     abort_question = "Stop this agent?"
     abort_effect = (
         "It makes no further call, and is told your reason. "

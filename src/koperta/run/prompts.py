@@ -17,7 +17,7 @@ class Closure(StrEnum):
     ELSEWHERE = "{sender} dealt with it ({id})"
     WITHDRAWN = "{sender} withdrew it"
     REPLACED = "{sender} replaced it with a newer one ({id})"
-    STAGE_ABORTED = "its stage was aborted"
+    STAGE_ABORTED = "its stage was stopped"
     STAGE_DONE = "its stage finished"
 
 
@@ -41,10 +41,11 @@ class PromptRecord:
     def why_closed(self) -> str:
         by = self.closed_by or self.request
         verdict = by.verdict
+        decision = verdict and verdict.decision
         return (self.closure.value if self.closure else "").format(
             sender=by.sender.name,
             id=by.id,
-            decision=verdict and verdict.decision,
+            decision="stopped" if decision is Decision.ABORTED else decision,
             by=f"{(verdict and verdict.by) or 'the user'} ({by.id})",
         )
 
@@ -206,8 +207,10 @@ class Prompts:
 
 
 def _may_take(prompt: PromptRecord, decision: Decision) -> bool:
+    # A critical error was a notice in release 0.2, and may still be merely acknowledged.
+    is_noted = decision is Decision.ACKNOWLEDGED and prompt.request.action == Action.ERROR_CRITICAL
     return (
         prompt.reply is None
         and prompt.closure in (None, Closure.ELSEWHERE)
-        and decision in DECISIONS_FOR[prompt.kind]
+        and (is_noted or decision in DECISIONS_FOR[prompt.kind])
     )

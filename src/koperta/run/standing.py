@@ -14,6 +14,7 @@ from koperta.run.units import ACTIVE, State, Unit, shown_state
 
 ABANDONED = "it is abandoned: the process that asked is gone"
 _MOST_PRESSING_FIRST = (State.NEEDS_USER, State.FAILED, State.RUNNING, State.BLOCKED, State.ABORTED)
+_RESTS = {State.ABORTED: "its agent was stopped", State.FAILED: "its agent's turn has failed"}
 _LAST_WORDS = (Action.STAGE_DONE, Action.STAGE_ABORT, Action.STAGE_ABORTED)
 
 
@@ -22,6 +23,7 @@ class Absence(NamedTuple):
 
     askers: frozenset[Message] = frozenset()  # Nobody waits for these requests any more.
     agent: bool = False
+    resting_host: State | None = None  # The run's host is done with its turn, or was stopped.
 
 
 NOBODY_GONE = Absence()
@@ -50,14 +52,23 @@ def state_of(unit: Unit, absence: Absence) -> State:
         return unit.state
     steps = Counter(state_of(step, absence) for step in unit.steps.values())
     state = shown_state(unit.reported_state, bool(unit.asking - absence.askers), steps)
-    was_cut_short = absence.agent and state in ACTIVE and state is not State.NEEDS_USER
-    return State.ABORTED if was_cut_short else state
+    return _with_nobody_at_work(state, absence)
+
+
+def _with_nobody_at_work(state: State, absence: Absence) -> State:
+    if state not in (State.RUNNING, State.BLOCKED):
+        return state
+    if absence.agent or absence.resting_host is State.ABORTED:
+        return State.ABORTED
+    return State.BLOCKED if absence.resting_host else state
 
 
 def remark_of(unit: Unit, absence: Absence) -> str:
     """What a unit waits for, or why it has stopped without a word."""
     if absence.agent and unit.state in ACTIVE:
         return "its process is gone"
+    if absence.resting_host and unit.state in ACTIVE:
+        return _RESTS.get(absence.resting_host, "its agent has ended its turn")
     if unit.asking and unit.asking <= absence.askers:
         return "its question is abandoned"
     return unit.remark if unit.state in (State.BLOCKED, State.RUNNING) else ""
@@ -73,7 +84,7 @@ def overall(state: RunState, absence: Absence) -> State:
             return pressing
     if State.DONE not in states:
         return State.PENDING
-    return State.RUNNING if State.PENDING in states else State.DONE
+    return _with_nobody_at_work(State.RUNNING, absence) if State.PENDING in states else State.DONE
 
 
 def awaited_since(state: RunState, absence: Absence) -> Message | None:

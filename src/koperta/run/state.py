@@ -71,6 +71,8 @@ class RunState:
             self.own_name = masked(message.text)
         elif message.verdict and isinstance(message, WholeMessage):
             reply = self.prompts.add_reply(message, message.verdict, correlated)
+            if reply.prompt:
+                self.stand_ins[message] = reply.prompt.request  # The two are told as one.
             if reply.prompt and reply.verdict.decision is not Decision.ACKNOWLEDGED:
                 self._settle_request(reply.prompt.request)
 

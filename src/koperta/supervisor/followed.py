@@ -60,6 +60,15 @@ class FollowedRun(ABC):
         self.title = self.title_with(1)
         """The project and the name. The supervisor lengthens it if another run has the same."""
         self.absence = NOBODY_GONE
+        """Who is not there, its host included."""
+        self.hosted_by: FollowedRun | None = None
+        """The conversation that wrote to this run last, which may have gone on to other work."""
+        self.host: FollowedRun | None = None
+        """That conversation, for as long as the two are one job."""
+        self.job: FollowedRun = self
+        """The run that stands for this one before the user: the run that it hosts, or itself."""
+        self.written_at = 0.0
+        """When the last message that is not the user's was saved, if the run can have a host."""
         self.is_superseded = False
         """A later run has begun in the same project, so its prompts do not open by themselves."""
         self.is_dormant = False
@@ -73,6 +82,7 @@ class FollowedRun(ABC):
         self.find_key: FindKey = lambda: None
         """Gives the key that signs whatever the user sends to this run, if there is one."""
         self._checked_state: RunState | None = None
+        self._own_absence = NOBODY_GONE
 
     @property
     def key(self) -> str:
@@ -152,11 +162,28 @@ class FollowedRun(ABC):
     @property
     def activity(self) -> str:
         """The call that runs now. One that waits for the user's leave does not run yet."""
+        if self.host:
+            return self.host.activity
         return masked(self.state.activity) if self.overall is State.RUNNING else ""
+
+    def owner_of(self, message: Message) -> "FollowedRun":
+        """The run that holds a message of this one's story, in which its host has a part."""
+        host = self.hosted_by
+        return host if host and host.state.ids.latest.get(message.id) is message else self
+
+    def set_host(self, host: "FollowedRun | None") -> None:
+        """Lay a host's presence over this run's own. Call it again whenever either changes."""
+        self.host, self.absence = host, self._own_absence
+        if host and host.is_loaded:
+            resting = host.overall if host.overall in host.kind.resting_states else None
+            is_gone = self.absence.agent or host.absence.agent
+            self.absence = self.absence._replace(agent=is_gone, resting_host=resting)
 
     @property
     def own_window_question(self) -> Message | None:
         """What says that an agent waits for the user in its own client, with no prompt here."""
+        if self.host:
+            return self.host.own_window_question
         if not self.kind.has_one_agent or self.overall is not State.BLOCKED:
             return None
         last = next((m for m in self.state.messages[:-20:-1] if not m.sender.is_user), None)
@@ -230,14 +257,16 @@ class FollowedRun(ABC):
             is_in_the_past = journal.position.length < len(journal.store.messages)
             absence = NOBODY_GONE if is_in_the_past else self._find_absence()
             state, lost = journal.state, self._find_lost_replies()
-            last_change = self._find_last_change()
+            last_change, written_at = self._find_last_change(), self._find_written_at()
 
             def change() -> None:
-                self.absence, self.lost_replies, self.last_change = absence, lost, last_change
+                self._own_absence, self.lost_replies = absence, lost
+                self.last_change, self.written_at = last_change, written_at
+                self.set_host(self.host)
                 self._checked_state, self.preview, self.is_dormant = state, [], False
 
-            shown = (self._checked_state, self.absence, self.lost_replies)
-            if (state, absence, lost) != shown:
+            shown = (self._checked_state, self._own_absence, self.lost_replies, self.written_at)
+            if (state, absence, lost, written_at) != shown:
                 journal.publish(change)
             else:
                 self.last_change = last_change  # This alone is not worth a repaint.
@@ -259,6 +288,9 @@ class FollowedRun(ABC):
 
     def _find_lost_replies(self) -> dict[Message, Receipt]:
         return {}
+
+    def _find_written_at(self) -> float:
+        return 0.0
 
     def _find_last_change(self) -> float:
         return self.time_of(self.state.messages[-1]) if self.state.messages else 0.0

@@ -1,16 +1,20 @@
 """A run on this machine."""
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from koperta.errors import Changed
+from koperta.errors import Changed, Closed, KopertaError
+from koperta.journal.discovery import locate
 from koperta.journal.journal import LocalJournal
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json
+from koperta.protocol.vocabulary import Decision
 from koperta.run.standing import NOBODY_GONE, Absence
-from koperta.store import history, presence, receipts
+from koperta.run.units import ACTIVE, State
+from koperta.store import history, hosting, presence, receipts
 from koperta.store.base import Scan
 from koperta.store.location import Location
 from koperta.supervisor.followed import FollowedRun
@@ -53,6 +57,16 @@ class LocalRun(FollowedRun):
 
     def _find_last_change(self) -> float:
         return self.journal.store.changed_at()
+
+    def _find_written_at(self) -> float:
+        """It goes by the file, since a model that stamps its own messages makes times up."""
+        if not self.journal.adapter.can_be_hosted(self.location):
+            return 0.0
+        last = next((m for m in reversed(self.state.messages) if not m.sender.is_user), None)
+        try:
+            return (self.location.path / last.where).stat().st_mtime if last else 0.0
+        except OSError:
+            return 0.0
 
     def _find_absence(self) -> Absence:
         absence = self._probe()
@@ -110,12 +124,54 @@ class LocalRun(FollowedRun):
         shown: "Material | None" = None,
         before_write: "BeforeWrite | None" = None,
     ) -> Message:
-        from koperta.journal import replying, writing
-
         def check(fields: Json) -> Json | None:
             if shown is not None and not isinstance(to, str):
                 self.require_unchanged(to, shown)
             return before_write(fields) if before_write else None
+
+        if answer.decision is not Decision.ABORTED:
+            return self._write(to, answer, by, device, check)
+        stop_other = partial(self._stop_other_half, answer.text, by, device)
+        try:
+            written = self._write(to, answer, by, device, check)
+        except KopertaError:
+            # An agent that spoils its run must not escape by that. A caller's own check stands.
+            if not (before_write or self.kind.has_one_agent) and (written_to_host := stop_other()):
+                return written_to_host
+            raise
+        # The stages of a host that is stopped show as stopped in any case.
+        with suppress(KopertaError) if self.kind.has_one_agent else nullcontext():
+            stop_other()
+        return written
+
+    def _other_half(self) -> Path | None:
+        """This run's host, or the run that it hosts, by the record and not by what is shown."""
+        path = self.location.path
+        if self.location.is_in_state_folder:
+            run = hosting.run_of(path)
+            return run if run and run.is_dir() and hosting.host_of(run) == path else None
+        has_moved_on = self.hosted_by is not None and self.host is None
+        return None if has_moved_on else hosting.host_of(path)
+
+    def _stop_other_half(self, reason: str, by: str, device: str) -> Message | None:
+        """Returns the last stop that it has written, if any was needed."""
+        from koperta.protocol.answer import Answer
+
+        if (path := self._other_half()) is None:
+            return None
+        other, written = LocalRun(locate(path)), None
+        other.find_key = self.find_key
+        other.refresh()
+        for stage in list(other.state.stages.values()):
+            if other.kind.has_one_agent or stage.state in (*ACTIVE, State.FAILED):
+                with suppress(Closed):  # It has been asked already.
+                    written = other._write(stage.name, Answer.stop(reason), by, device, None)
+        return written
+
+    def _write(
+        self, to: "Target", answer: "Answer", by: str, device: str, check: "BeforeWrite | None"
+    ) -> Message:
+        from koperta.journal import replying, writing
 
         sign = None if by else self._signer()  # What a rule decides is not the person's word.
         by = f"{replying.login_name()} on {device}" if device else by

@@ -2,6 +2,7 @@
 
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
+from koperta.text import one_line
 
 _MOST_LISTENERS = 200
 
@@ -10,6 +11,9 @@ def abortable_stages(run: FollowedRun) -> list[Unit]:
     """The stages that are at work or may be retried, the last heard first."""
     stages = run.state.stages.values()
     unfinished = [stage for stage in stages if run.state_of(stage) in (*ACTIVE, State.FAILED)]
+    if not unfinished and run.host and run.host.overall in ACTIVE:
+        # Between two stages, and after the last, its host can still be stopped.
+        return [stage for stage in stages if stage.state is State.PENDING][:1] or list(stages)[-1:]
     return sorted(unfinished, key=lambda stage: -(stage.last_heard or 0))
 
 
@@ -20,9 +24,35 @@ def listening_units(run: FollowedRun) -> list[Unit]:
     return [unit for unit in at_work if unit.parent or not run.agent_name][:_MOST_LISTENERS]
 
 
+def is_stopping(run: FollowedRun) -> bool:
+    """Whether a stop has yet to take effect. A job's has, once its host is no longer at work."""
+    return bool(run.state.prompts.aborts) and not (run.host and run.host.overall not in ACTIVE)
+
+
 def when_heard(run: FollowedRun, stage: str = "") -> str:
     """When a message will be picked up, as the end of "It will hear this …". Safe to show."""
+    if run.host:
+        return when_heard(run.host)
     return run.kind.when_heard(run.state, run.absence, stage)
+
+
+def reply_outlook(run: FollowedRun) -> str:
+    """Say when a reply will be heard, if the orchestrator has stopped waiting. Else it is empty."""
+    if not (run.host and (run.absence.agent or run.absence.resting_host)):
+        return ""
+    return f"{run.host.agent_name} is not waiting. {hearing(run)}"
+
+
+def stop_effect(run: FollowedRun) -> str:
+    if run.host:
+        return f"{run.host.agent_name} stops too. All that it may still do is record the stop."
+    return run.kind.abort_effect
+
+
+def stop_confirmation(run: FollowedRun, stage: str) -> str:
+    if run.host:
+        return f"Asked {one_line(stage, 60)} to stop, and {run.host.agent_name} with it."
+    return run.kind.abort_confirmation(stage)
 
 
 def hearing(run: FollowedRun, stage: str = "") -> str:

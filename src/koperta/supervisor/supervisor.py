@@ -16,6 +16,7 @@ from koperta.supervisor.change_log import ChangeLog
 from koperta.supervisor.dispatcher import LoopDispatcher, Schedule
 from koperta.supervisor.followed import FindKey, FollowedRun
 from koperta.supervisor.follower import Follower
+from koperta.supervisor.jobs import Jobs
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.sources import PathSource, Source
@@ -49,10 +50,13 @@ class Supervisor:
         """Decides nothing, unless it is replaced before `start` with one that has rules."""
         self.find_key: FindKey = lambda: None
         """Gives the key that signs what the user sends. It is asked each time."""
-        self._follower = Follower(sources, self.discover, self._report_progress, is_live)
+        self._follower = Follower(sources, self._runs_to_read, self._report_progress, is_live)
         self._publish: Callable[[StateUpdate], None] = at_once
         self._dispatcher: LoopDispatcher | None = None
         self._announce: Callable[[], object] = lambda: None
+        self._is_live = is_live
+        self._jobs = Jobs()
+        self._hosts_to_read: list[FollowedRun] = []
         self._keys: set[str] = set()
         self._asking: dict[FollowedRun, None] = {}  # These have open prompts.
         self._queues: dict[bool, list[QueuedPrompt]] = {}
@@ -70,8 +74,9 @@ class Supervisor:
     def refresh(self, depth: Scan = Scan.THOROUGH) -> None:
         """Find and read all runs but the dormant ones. Blocks."""
         self.discover()
-        for run in self.runs:
-            if not run.is_dormant or run.has_woken():
+        hosts = {run.host for run in self.runs if run.host}
+        for run in [*self.runs, *self._jobs.unlisted]:
+            if not run.is_dormant or run in hosts or run.has_woken():
                 run.refresh(depth)
 
     @property
@@ -170,24 +175,39 @@ class Supervisor:
                 run.journal.publish = partial(self._change_run, run)
                 run.find_key = lambda: self.find_key()
                 new.append(run)
+        hosts = self._jobs.find_hosts(new) if self._is_live else {}
+        for run, host in hosts.items():
+            if host in self._jobs.unlisted:
+                host.journal.publish = partial(self._change_run, host)
+            if not run.is_superseded:
+                self._hosts_to_read.append(host)
 
         def change() -> None:
             self.runs, self.has_looked = [*new, *self.runs], True
             _tell_apart(self.runs)
+            self._jobs.link(hosts)
             self.changes.note(self.runs)  # A new run can lengthen a title or supersede a run.
             self._queues.clear()
             self._announce()
 
-        if new or not self.has_looked:
+        if new or hosts or not self.has_looked:
             self._publish(change)
         return new
+
+    def _runs_to_read(self) -> list[FollowedRun]:
+        """The new runs. A run's state depends on its host, so that is read even if dormant."""
+        new = self.discover()
+        hosts, self._hosts_to_read = self._hosts_to_read, []
+        for host in hosts:
+            self.wake(host)
+        return [*new, *self._jobs.unlisted.intersection(hosts)]
 
     def _change_run(self, run: FollowedRun, change: StateUpdate) -> None:
         def change_and_note() -> None:
             change()
-            self.changes.note([run])
+            self.changes.note(self._jobs.update(run))
             self._queues.clear()
-            if run.state.prompts.open:
+            if run.state.prompts.open and run not in self._jobs.unlisted:
                 self._asking[run] = None
             else:
                 self._asking.pop(run, None)

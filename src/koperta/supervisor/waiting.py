@@ -55,6 +55,33 @@ def find_prompt(runs: list[FollowedRun], message_id: str) -> tuple[FollowedRun, 
     raise _NotYet(f"No prompt is called {message_id}.")
 
 
+def find_silent_error(runs: list[FollowedRun], name: str) -> tuple[FollowedRun, Message] | None:
+    """The latest critical error with this id or file, if it did not ask for the user."""
+    for run in runs:
+        for error in reversed(run.state.critical_errors):
+            is_latest = run.state.ids.latest.get(error.id) is error
+            if not error.asks and (name == error.where or (name == error.id and is_latest)):
+                return run, error
+        if name in run.state.ids.latest:
+            break
+    return None
+
+
+def _answer_to(run: FollowedRun, error: Message) -> Response | None:
+    """A stop, or else the first thing that the user has since told its stage or the whole run."""
+    prompts, order = run.state.prompts, run.journal.store.order
+    later = [
+        reply
+        for message, reply in prompts.replies.items()
+        if reply.prompt is None
+        and not reply.is_void
+        and reply.stage in ("", error.sender.stage, error.recipient.stage)
+        and order(message.where) > order(error.where)
+        and run.journal.is_proven(reply.message)
+    ]
+    return prompts.pending_abort() or next(iter(later), None)
+
+
 def wait_for_reply(
     path: Path, message_id: str | None, timeout: float | None, warn: Callable[[str], None]
 ) -> WholeMessage:
@@ -102,6 +129,8 @@ class _Waiter:
         return self._outcome()
 
     def _outcome(self) -> Response | None:
+        if error := find_silent_error(self._runs, self._file or self._id or ""):
+            return _answer_to(*error)
         run, prompt = self._target()
         prompts = run.state.prompts
         # An abort of this stage outranks a yes that nobody has acted on.

@@ -21,7 +21,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "prompt": Key("p", "Prompt", "Open the next prompt"),
         "message": Key("m", "Message", "Send the run a message"),
         "review": Key("R", "Review", "Review what the run has changed, and send comments"),
-        "abort_stage": Key("x", "Abort", "Ask for a stage or an agent to stop"),
+        "abort_stage": Key("x", "Stop", "Ask for a stage or an agent to stop"),
         "new_agent": Key("N", "New", "Start Claude Code or Codex on a task"),
         # Were this a letter, the rest of a stray sentence would land in the agent's own dialog.
         "window": Key("ctrl+t", "Window", "Go to the agent's own window in tmux"),
@@ -51,7 +51,9 @@ GROUPS: dict[str, dict[str, Key]] = {
         "edit": Key("e", "Edit", "Edit the command or the plan, to approve your version"),
         "unread": Key("u", "Unread", "Go to the first line of a tool call that was never shown"),
         "skip_unread": Key("ctrl+o", "Skip", "Confirm that a long change may be approved unread"),
-        "abort": Key("x,f8", "Abort", "Choose to abort the stage; again to take that back"),
+        "abort": Key(
+            "x,f8", "Stop", "Choose to stop the stage or the agent; again to take that back"
+        ),
         "send": Key("ctrl+s", "Send", "Send. No other key sends a decision or an answer"),
         "acknowledge": Key("enter", "Acknowledge", "Acknowledge a notice"),
         "acknowledge_all": Key("ctrl+a", "All notices", "Acknowledge every open notice"),
@@ -63,7 +65,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "previous_page": Key("[,left", "Previous tab", "Show the previous tab or file"),
         "comment": Key("c", "Comment", "Comment on the line or selection, or edit a comment"),
         "select": Key("v", "Select", "Start or drop a selection; shift+arrows and dragging too"),
-        "block": Key("b", "Block", "Select the paragraph, list item, table or hunk"),
+        "block": Key("b", "Paragraph", "Select the paragraph, list item, table or hunk"),
         "delete_comment": Key("delete", "Delete", "Delete the comment under the cursor"),
         "outline": Key("o", "Outline", "Jump by headings"),
         "search": Key("/", "Search", "Search the document"),

@@ -55,6 +55,7 @@ class Session:
         self.keymap = Keymap()
         self.chosen: FollowedRun | None = None
         self.shows_board = False
+        self.shows_host = False  # The user has asked for a job's conversation, not its stages.
         self.visit = visit
         self.inbox = Inbox(supervisor, visit, player)
         self.gate = InputGate()
@@ -65,7 +66,9 @@ class Session:
     @property
     def run(self) -> FollowedRun | None:
         """The run that the user has picked, or else the newest."""
-        return self.chosen or next(iter(self.inbox.current or self.inbox.all), None)
+        if self.chosen:
+            return self.chosen if self.shows_host else self.chosen.job
+        return next(iter(self.inbox.current or self.inbox.all), None)
 
     @property
     def shown_run(self) -> FollowedRun | None:

@@ -15,6 +15,7 @@ from koperta.approval.reported import Words, require_timely
 from koperta.control.steering import stop, tell
 from koperta.errors import KopertaError
 from koperta.inbox.one_run import waiting_in, worth_reading
+from koperta.inbox.story import latest_in_story
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor import steering
 from koperta.supervisor.followed import FollowedRun
@@ -30,7 +31,7 @@ from koperta.web.transcript_view import TranscriptView
 _MESSAGES_AT_FIRST = 60
 _MOST_MESSAGES = 2000
 _MOST_REMEMBERED = 1000
-_PURPOSES = {"message": "A message", "abort": "The reason for an abort"}
+_PURPOSES = {"message": "A message", "abort": "The reason for a stop"}
 
 Kind = Literal["message", "abort"]
 
@@ -95,7 +96,7 @@ class RunRoutes:
             "run": run,
             "steering": steering,
             "waiting": waiting_in(self._following.inbox, run),
-            "messages": worth_reading(run, messages[-count:]),
+            "messages": worth_reading(run, latest_in_story(run, count)),
             "count": count,
             "has_earlier": has_earlier and count < _MOST_MESSAGES,
             "transcript": transcript,

@@ -7,8 +7,9 @@ from textwrap import dedent
 
 from koperta.approval.sheet import Span
 from koperta.inbox.markdown import without_links_and_slants
+from koperta.review.pages.emphasis import EMPHASIS
 from koperta.review.pages.lines import Line
-from koperta.review.pages.markdown import EMPHASIS, TooSlow, markdown_lines
+from koperta.review.pages.markdown import TooSlow, markdown_lines
 from koperta.review.pages.matching import changed_words
 from koperta.text import SPELT_OUT, visible
 

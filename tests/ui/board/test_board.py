@@ -210,7 +210,7 @@ async def test_a_stop_from_the_board_refuses_the_next_call(converse):
         refusal = agent.fire("PreToolUse", **bash("ls"))["hookSpecificOutput"]
         assert refusal["permissionDecision"] == "deny"
         assert "Wrong branch" in refusal["permissionDecisionReason"]
-        await app.sees("Fix the VAT · aborted")
+        await app.sees("Fix the VAT · stopped")
 
 
 async def test_the_filter_searches_all_runs_folded_ones_too(converse):

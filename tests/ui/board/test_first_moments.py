@@ -53,7 +53,13 @@ async def test_runs_that_are_read_before_the_first_frame_give_a_board_that_takes
 
 @pytest.mark.parametrize(
     ("key", "opens"),
-    [("x", "Abort"), ("m", "Message"), ("R", "Changes"), ("e", "Problems"), ("c", "Thread of")],
+    [
+        ("x", "Stop a stage"),
+        ("m", "Message"),
+        ("R", "Changes"),
+        ("e", "Problems"),
+        ("c", "Thread of"),
+    ],
 )
 async def test_a_key_waits_for_a_run_that_is_nearly_read(run, let_reading_end, key, opens):
     run.add(dispatch("etap2"))

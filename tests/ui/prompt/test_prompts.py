@@ -212,9 +212,9 @@ async def test_a_stage_is_aborted_only_after_a_confirmation(run):
         await app.press("x", "y", "enter", "backspace", "backspace", "escape")
         assert run.replies() == []
         await app.press("x", *"Wrong branch", "ctrl+s")
-        await app.sees("Abort of etap2 requested", "running")
+        await app.sees("Stop of etap2 requested", "running")
         run.add(dispatch("etap2", "stage.abort"))
-        await app.sees("etap2 was aborted")
+        await app.sees("etap2 was stopped")
     (event,) = run.replies()
     assert (event["type"], event["action"], event["payload"]["stage"]) == (
         "event",
@@ -228,9 +228,7 @@ async def test_a_form_by_keyboard_survives_a_restart(run):
     run.add(question(payload=FORM))
     async with opened(run.path) as app:
         await app.sees("Postgres  solid")
-        await app.press(
-            " ", "down", " ", "tab", "tab", " ", "down", "enter", "tab", *"docs", "tab", *"days"
-        )
+        await app.press(" ", "down", " ", "tab", " ", "down", " ", *"docs", "enter", *"days")
         await app.sees("2 AddDays(14)", "before")
     async with opened(run.path) as app:
         await app.sees("(●) SQLite", "[✔] lint")

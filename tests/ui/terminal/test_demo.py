@@ -44,7 +44,7 @@ def test_the_demo_obeys_an_abort(tmp_path):
     with Terminal("demo", "--dir", tmp_path, "--speed", 20) as terminal:
         terminal.sees_prompt("May I start?")
         terminal.send("x" + SEND)
-        terminal.sees("etap0 was aborted", "Press F2 for scene two")
+        terminal.sees("etap0 was stopped", "Press F2 for scene two")
 
 
 def test_the_demo_will_not_write_into_a_real_project(tmp_path):

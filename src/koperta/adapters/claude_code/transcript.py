@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from koperta.adapters.claude_code import tools
-from koperta.adapters.coding import wording
+from koperta.adapters.coding import plumbing, wording
 from koperta.adapters.coding.calls import call_entry, listed
 from koperta.adapters.coding.events import Json, text_at
 from koperta.adapters.transcripts.entries import (
@@ -97,7 +97,8 @@ def _subagents_of(transcript: Path) -> Path:
 def _response(blocks: list[Json], key: str, time: float, folder: Path) -> Iterator[Entry]:
     for index, block in enumerate(blocks):
         if block["type"] == "tool_use":
-            yield _call(block, time, folder)
+            if not plumbing.verb_of(block["name"], block["input"]):
+                yield _call(block, time, folder)
         elif block["type"] == "text" and (text := safe(block["text"])):
             yield Words(f"{key}-{index}", time, text)
 

@@ -44,6 +44,29 @@ def message(text: str) -> str:
     return f"The user sent you this message from koperta, where they follow your work:\n\n{text}"
 
 
+def closing_stop(reason: str, run: str) -> str:
+    return (
+        f"{stop(reason)}\n\nRecord that in the harness run at {Path(run).as_posix()}: send "
+        "stage.abort to the stage at work with a bare `koperta send`. Any other work is refused."
+    )
+
+
+def reply_in_run(request: str) -> str:
+    import shlex
+
+    return (
+        "I have replied to a question of the harness run. Collect the reply with "
+        f"`koperta wait {shlex.quote(request)} --timeout 100`, and go on by its exit code."
+    )
+
+
+def message_in_run(text: str, stage: str, message_id: str) -> str:
+    return (
+        f"{text}\n\n(This is the message {message_id} of the harness run, for "
+        f"{stage or 'its orchestrator'}. Deal with it as an entry of `undelivered`.)"
+    )
+
+
 def in_parts(text: str, room: int) -> tuple[str, str]:
     """Split a text into a start of about `room` bytes, and the rest if there is any."""
     start = text.encode("utf-8", "replace")[:room].decode("utf-8", "ignore")

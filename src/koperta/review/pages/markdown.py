@@ -10,6 +10,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from koperta.review.file_text import split_lines
+from koperta.review.pages.emphasis import EMPHASIS
 from koperta.review.pages.lines import Line, Role, TableRow
 from koperta.text import visible
 
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
     from markdown_it.token import Token
 
-# It is stricter than CommonMark, so that `2*3*4` and `__init__` keep their characters.
-EMPHASIS = re.compile(r"`([^`]+)`|(?<![\w*])\*\*(?=\S)([^*]+?)(?<=\S)\*\*(?![\w*])")
 _ROLES: dict[str, Role] = {
     "heading_open": "heading",
     "blockquote_open": "quote",

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from koperta import home
+from koperta.protocol import payload
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Decision
 from koperta.review.model import Review
@@ -62,8 +63,18 @@ def rejection_before(state: RunState, prompt: PromptRecord) -> str:
         (p for p in earlier if (p.kind, p.request.sender) == (prompt.kind, sender)), None
     )
     if previous and previous.reply and previous.reply.verdict.decision is Decision.REJECTED:
-        return previous.reply.verdict.answer
+        is_revision = _are_about_the_same(previous.request.payload, prompt.request.payload)
+        return previous.reply.verdict.answer if is_revision else ""
     return ""
+
+
+def _are_about_the_same(earlier: Json, later: Json) -> bool:
+    """A model may leave the subject out of a revised plan. A result always shows as one."""
+    subjects = {
+        "result" if payload.changed_files(body) else payload.subject(body)
+        for body in (earlier, later)
+    }
+    return len(subjects) == 1 or ("" in subjects and "result" not in subjects)
 
 
 def _occasion(review: Review) -> str:

@@ -7,6 +7,7 @@ from rich.text import Text
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.one_run import worth_reading
+from koperta.inbox.story import latest_in_story
 from koperta.inbox.summary import state_for_user
 from koperta.inbox.transcript import Page
 from koperta.run.units import ACTIVE
@@ -17,7 +18,7 @@ from koperta.ui.board.rows import silent_for
 from koperta.ui.render.entries import entry_lines
 from koperta.ui.render.rows import BLANK, Row, fitted, row
 from koperta.ui.render.words import STATES, YOUR_TURN
-from koperta.ui.run.feed_rows import plain_row
+from koperta.ui.run.feed_rows import entry_rows
 from koperta.ui.run.stages import stage_rows
 
 _STAGES_WIDTH = 60
@@ -45,8 +46,8 @@ def preview_rows(
     room = max(1, height - len(rows))
     if page:
         return rows + _transcript_rows(page, width, room)
-    told = worth_reading(run, run.state.messages[-_LOOKED_BACK:])
-    return rows + [plain_row(message, run.kind, width) for message in told[-room:]]
+    told = worth_reading(run, latest_in_story(run, _LOOKED_BACK))[-room:]
+    return rows + [line for m in told for line in entry_rows(run.owner_of(m), m, width)][-room:]
 
 
 def _transcript_rows(page: Page, width: int, room: int) -> list[Row]:

@@ -83,7 +83,7 @@ def decision_rows(run: FollowedRun) -> Iterator[Row]:
         if reply.prompt:
             asked = one_line(in_brief(reply.prompt.request))
             yield row(("  asked    ", "muted"), asked, value=value)
-        for index, line in enumerate(filter(None, verdict.answer[:20_000].splitlines()[:12])):
+        for index, line in enumerate(filter(None, words_of(message)[:20_000].splitlines()[:12])):
             label = " " * 11 if index else "  said     "
             yield row((label, "muted"), masked_line(line, 1000), hang=11, value=value)
         documents = object_at(object_at(message.payload, "result"), "documents")

@@ -15,7 +15,7 @@ from koperta.protocol.address import address
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import ACTIVE, Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abortable_stages, outlook
+from koperta.supervisor.steering import abortable_stages, outlook, stop_effect
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
@@ -126,7 +126,8 @@ class SteerDialog(Dialog):
 
     def _last_words(self) -> list[Row]:
         """Show what an agent that waits for the user has said, as this is the reply to it."""
-        said = closing_words(self.run.turn_end.text) if self.run.turn_end else ""
+        turn_end = (self.run.host or self.run).turn_end
+        said = closing_words(turn_end.text) if turn_end else ""
         quoted = said if len(said) <= _MOST_QUOTED else f"… {said[-_MOST_QUOTED:]}"
         return [row(("It said  ", "muted"), (quoted, "bold"), hang=9)] if said else []
 
@@ -215,11 +216,11 @@ class MessageDialog(SteerDialog):
 
 class AbortDialog(SteerDialog):
     DRAFT_ID = "abort"
-    DRAFT_PURPOSE = "The reason for an abort"
+    DRAFT_PURPOSE = "The reason for a stop"
     FIELD_TITLE = "Reason (optional)"
     BOX_CLASS = "-abort"
     BUTTON_STYLE = "bad.filled"
-    NOBODY = "No stage is at work, so there is none to abort."
+    NOBODY = "No stage is at work, so there is none to stop."
     MAY_REPEAT = False
 
     @classmethod
@@ -230,7 +231,7 @@ class AbortDialog(SteerDialog):
 
     def wording(self, stage: str) -> tuple[str, str, str]:
         kind = self.run.kind
-        return kind.abort_question, kind.abort_effect, f"{kind.abort_verb} {one_line(stage, 30)}"
+        return kind.abort_question, stop_effect(self.run), f"Stop {one_line(stage, 30)}"
 
     def send(self, stage: str, text: str) -> str:
         return steering.stop(self.run, stage, text)

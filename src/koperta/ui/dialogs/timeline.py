@@ -18,7 +18,7 @@ _CELLS = {
     State.BLOCKED: ("░", "accent"),
     State.NEEDS_USER: ("▒", "warn"),
     State.FAILED: ("✖", "bad"),
-    State.ABORTED: ("✖", "bad"),
+    State.ABORTED: ("■", "bad"),
 }
 _RANKED = list(_CELLS)
 _TOTAL = 8
@@ -53,9 +53,8 @@ def timeline_rows(units: Sequence[Unit], now: float, width: int) -> Iterator[Row
         padded((f"Total over {duration(end - start)}", "bold"), column + lane), _figures(sums)
     )
     yield BLANK
-    legend = zip(
-        _RANKED[1:], ("working", "blocked", "waiting for you", "failed or aborted"), strict=False
-    )
+    words = ("working", "blocked", "waiting for you", "failed", "stopped")
+    legend = zip(_RANKED[1:], words, strict=True)
     yield row(*(part for kind, word in legend for part in (_CELLS[kind], f" {word}   ")), hang=0)
 
 

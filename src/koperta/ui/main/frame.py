@@ -55,7 +55,8 @@ def key_bar(
 
     `entry` is the board's selected row.
     """
-    run, has_others = session.run, len(session.supervisor.runs) > 1
+    run = session.run and (session.run.host or session.run)
+    has_others = sum(other.job is other for other in session.supervisor.runs[:4]) > 1
     steering = [] if session.read_only else ["message", "review", "abort_stage", "new_agent"]
     if steering and run and run.kind.has_one_agent and not (run.machine or run.absence.agent):
         steering.insert(0 if run.own_window_question else 3, "window")
@@ -78,8 +79,7 @@ def key_bar(
         actions += [*([] if session.read_only else ["rename"]), "copy", "decisions", "rules"]
     else:
         actions += ["timeline", "raw", "decisions", "thread", "problems", "drafts", "rules", "copy"]
-    labels = {"abort_stage": "Stop" if session.shows_board else run.kind.abort_verb if run else ""}
-    labels["message"] = "Reply" if entry and entry.turn_end else ""
+    labels = {"message": "Reply" if entry and entry.turn_end else ""}
     labels["filter"] = "Search" if shows_transcript else ""
     hints += [hint(session.keymap, action, labels.get(action, "")) for action in actions]
     return hints, [hint(session.keymap, "help"), hint(session.keymap, "quit")]

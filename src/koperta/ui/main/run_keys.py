@@ -96,7 +96,7 @@ class RunKeys(BaseScreen):
         if self.session.read_only:
             self.session.say("This screen is read-only.", "warn")
         elif run := self.run_in_hand:
-            before_next_key(self.app, self._visit(run))
+            before_next_key(self.app, self._visit(run.host or run))
 
     async def _visit(self, run: FollowedRun) -> None:
         from koperta.control.client import visit
@@ -124,7 +124,7 @@ class RunKeys(BaseScreen):
 
     def _thread(self, run: FollowedRun) -> None:
         if run is self.run_in_hand and (message := self.message_in_hand):
-            self.views.thread(run, message)
+            self.views.thread(run.owner_of(message), message)
 
     def action_decisions(self) -> None:
         self._open_once_read(self.views.decisions)
@@ -134,7 +134,7 @@ class RunKeys(BaseScreen):
 
     def action_copy(self) -> None:
         if (run := self.run_in_hand) and (message := self.message_in_hand):
-            self.views.copy(RunMessage(run, message))
+            self.views.copy(RunMessage(run.owner_of(message), message))
 
     def action_news(self) -> None:
         self.views.catch_up()

@@ -130,6 +130,9 @@ class MainScreen(RunKeys):
             session.shows_board = True
             if self._body in (self._panels, self._conversation) and self.app.screen is self:
                 session.gate.hold()
+        elif session.shows_board and self._has_become_one_job():
+            session.shows_board, session.chosen = False, None
+            session.gate.hold()
         is_present = session.inbox.user.has_focus = session.gate.has_focus
         if is_present is None:
             is_present = session.inbox.user.acted_within(_PRESENT)
@@ -139,7 +142,14 @@ class MainScreen(RunKeys):
 
     def _select(self, run: FollowedRun) -> None:
         if self.session.shows_board:
-            self.session.chosen = run
+            self.session.chosen = run.job
+
+    def _has_become_one_job(self) -> bool:
+        """A conversation and the run that it has begun are two rows for a moment."""
+        current = self.session.inbox.current
+        is_one_job = len(current) == 1 and current[0].host is not None
+        is_unasked = not (self._has_chosen_body or self._search.is_on or self._filter.is_open)
+        return is_one_job and is_unasked and self.app.screen is self
 
     def _wants_board(self) -> bool:
         inbox = self.session.inbox
@@ -213,6 +223,7 @@ class MainScreen(RunKeys):
     def _open_run(self, run: FollowedRun, message: Message | None = None) -> None:
         session = self.session
         session.chosen, session.shows_board, self._has_chosen_body = run, False, True
+        session.shows_host = run.job is not run
         self.sync(is_tick=False)
         self._go_to_message(None if self._body is self._conversation else message)
 
@@ -234,7 +245,7 @@ class MainScreen(RunKeys):
     def _open_chosen(self, event: LineView.Chosen) -> None:
         run, message = self.run_in_hand, self.message_in_hand
         if not isinstance(event.view, Choices):
-            self.views.open(RunMessage(run, message) if run and message else None)
+            self.views.open(RunMessage(run.owner_of(message), message) if run and message else None)
         elif isinstance(unit := event.view.value, Unit):
             term = f'stage:"{unit.name}"' if " " in unit.name else f"stage:{unit.name}"
             self._set_filter("" if self._search.text == term else term)
@@ -248,7 +259,7 @@ class MainScreen(RunKeys):
         elif run:
             session.shows_board = self._has_chosen_body = True
             self.sync(is_tick=False)
-            self._board.list.select_run(run)
+            self._board.list.select_run(run.job)
 
     def action_back(self) -> None:
         """Clear the filter, or else go to the screen that the app would begin with."""
@@ -261,7 +272,9 @@ class MainScreen(RunKeys):
     def action_next_run(self, step: int = 1) -> None:
         session, run = self.session, self.session.run
         current = set(session.inbox.current)
-        runs = [r for r in session.supervisor.runs if r in current or r is run or r.is_superseded]
+        runs = [
+            r for r in session.supervisor.runs if r.job in current or r is run or r.is_superseded
+        ]
         if run and len(runs) > 1:
             self._open_run(runs[(runs.index(run) + step) % len(runs)])
 

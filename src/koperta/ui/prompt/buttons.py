@@ -15,7 +15,7 @@ _SENT_AS = {
     Decision.APPROVED: "approval",
     Decision.REJECTED: "rejection",
     Decision.ANSWERED: "answer",
-    Decision.ABORTED: "abort",
+    Decision.ABORTED: "stop",
 }
 
 

@@ -10,7 +10,7 @@ from koperta.approval.open_prompt import OpenPrompt
 from koperta.inbox.inbox import Inbox
 from koperta.protocol import payload
 from koperta.protocol.prompts import ToolCall
-from koperta.protocol.vocabulary import YES, Decision
+from koperta.protocol.vocabulary import YES, Action, Decision
 from koperta.review.pages.documents import in_words
 from koperta.review.pages.page import short_names
 from koperta.text import counted, duration, one_line
@@ -33,11 +33,13 @@ _NOTE_TITLES = {
     Decision.REJECTED: "Reason",
     Decision.ANSWERED: "Your answer",
     Decision.ACKNOWLEDGED: "Note",
-    Decision.ABORTED: "Reason for aborting (optional)",
+    Decision.ABORTED: "Reason for stopping (optional)",
 }
 
 
 def kind_of(prompt: OpenPrompt) -> str:
+    if prompt.record.request.action == Action.ERROR_CRITICAL:
+        return "Critical error"
     return "Tool call" if isinstance(prompt.model, ToolCall) else KINDS[prompt.record.kind]
 
 
@@ -67,6 +69,8 @@ def note_titles(keymap: Keymap, prompt: OpenPrompt) -> tuple[str, str]:
     title = _NOTE_TITLES[decision]
     if model.questions and decision in YES:
         title = "Anything else"
+    elif decision is Decision.ANSWERED and prompt.record.request.action == Action.ERROR_CRITICAL:
+        title = "What should it do?"
     elif decision is Decision.REJECTED and isinstance(model, ToolCall):
         title = "Reason (optional)"
     comments = prompt.draft.comments

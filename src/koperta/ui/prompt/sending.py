@@ -6,8 +6,10 @@ from functools import partial
 from koperta.approval.notices import CountedNotices, acknowledge, notices_in
 from koperta.approval.open_prompt import OpenPrompt, Sent
 from koperta.errors import Changed, Closed, KopertaError
+from koperta.inbox.wording import word_for
 from koperta.protocol.vocabulary import YES, Decision
 from koperta.supervisor.queue import QueuedPrompt
+from koperta.supervisor.steering import reply_outlook
 from koperta.text import counted
 from koperta.ui.prompt.heading import kind_of
 from koperta.ui.terminal.textual_internals import Frame
@@ -43,7 +45,9 @@ class Sending:
         except KopertaError as error:
             await self._explain(error)
             return
-        text = f"Sent: {sent.decision}, to {self._prompt.record.request.sender.name}."
+        text = f"Sent: {word_for(sent.decision)}, to {self._prompt.record.request.sender.name}."
+        if sent.decision is not Decision.ABORTED:
+            text = f"{text} {reply_outlook(self._prompt.run)}".strip()
         if sent.rule_failure:
             say(f"{text} The rule was not saved: {sent.rule_failure}", "bad", until_seen=True)
         elif sent.always:

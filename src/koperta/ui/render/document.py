@@ -6,8 +6,8 @@ from itertools import zip_longest
 
 from rich.text import Text
 
+from koperta.review.pages.emphasis import EMPHASIS
 from koperta.review.pages.lines import Line, TableRow
-from koperta.review.pages.markdown import EMPHASIS
 from koperta.review.pages.matching import changed_words
 from koperta.text import SPELT_OUT
 from koperta.ui.render.rows import wrapped

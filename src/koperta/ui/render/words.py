@@ -28,11 +28,11 @@ STATES = {
     State.PENDING: Look("○", "pending", "muted"),
     State.SKIPPED: Look("–", "skipped", "muted"),
     State.RUNNING: Look("▶", "running", "info"),
-    State.BLOCKED: Look("■", "blocked", "accent"),
+    State.BLOCKED: Look("◆", "blocked", "accent"),
     State.NEEDS_USER: Look("▲", "needs you", "warn"),
     State.DONE: Look("✔", "done", "ok"),
     State.FAILED: Look("✖", "failed", "bad"),
-    State.ABORTED: Look("✖", "aborted", "bad"),
+    State.ABORTED: Look("■", "stopped", "bad"),
 }
 YOUR_TURN = STATES[State.NEEDS_USER]._replace(word="your turn")
 STATUSES = {
@@ -48,7 +48,7 @@ DECISIONS = {
     Decision.ANSWERED: Look("✔", "answered", "ok"),
     Decision.ACKNOWLEDGED: Look("✔", "acknowledged", "muted"),
     Decision.REJECTED: Look("✖", "rejected", "bad"),
-    Decision.ABORTED: Look("✖", "aborted", "bad"),
+    Decision.ABORTED: STATES[State.ABORTED],
     Decision.MESSAGE: Look("✉", "message", "accent"),
 }
 KINDS = {PromptKind.APPROVAL: "Approval", PromptKind.INPUT: "Question", PromptKind.ACK: "Notice"}

@@ -6,10 +6,11 @@ from typing import NamedTuple
 from rich.text import Text
 from textual import events
 
+from koperta.inbox.story import stand_ins_of
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui.render.rows import fitted
-from koperta.ui.run.feed_rows import plain_row, protocol_row
+from koperta.ui.run.feed_rows import entry_rows, plain_row, protocol_row
 from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
 _RETOLD_WITHIN = 200  # rows; a question follows its call at once
@@ -51,7 +52,10 @@ class Feed(LineView):
 
     def item_rows(self, index: int, width: int) -> list[Text]:
         listing, message = self._listing, self._shown[index]
-        if listing and not listing.is_raw:
+        if listing and not listing.shows_bookkeeping:
+            entry = entry_rows(listing.run.owner_of(message), message, width)
+            rows = [line for item in entry for line in fitted(item, width)]
+        elif listing and not listing.is_raw:
             rows = fitted(plain_row(message, listing.run.kind, width), width)
         else:
             rows = fitted(protocol_row(message, width), width)
@@ -75,6 +79,8 @@ class Feed(LineView):
 
     def select(self, message: Message | None) -> bool:
         """Put the cursor on a message. False if it is not listed."""
+        if message and self._listing and not self._listing.shows_bookkeeping:
+            message = stand_ins_of(self._listing.run).get(message, message)
         if message is None or message not in self._shown:
             return False
         self.go_to(self._shown.index(message), rows_above=2)
@@ -94,12 +100,12 @@ class Feed(LineView):
             new = [message for message in new if not listing.run.kind.is_bookkeeping(message)]
         self._shown += new
         if not listing.shows_bookkeeping and any(message.corr_id for message in new):
-            self._drop_retold(listing.run.state.stand_ins, len(new) + _RETOLD_WITHIN)
+            self._drop_retold(stand_ins_of(listing.run), len(new) + _RETOLD_WITHIN)
         if self._wanted and self.select(next((m for m in new if m.where == self._wanted), None)):
             self._wanted = ""
         if self.is_at_end:
             self.cursor = len(self._shown)
-        self.repaint()
+        self.repaint(items_changed=True)  # A new message may have settled an earlier question.
 
     def _drop_retold(self, stand_ins: Collection[Message], among_last: int) -> None:
         """Take out what a later message tells better, and keep the cursor where it is."""
@@ -109,7 +115,6 @@ class Feed(LineView):
         if len(kept) < len(last):
             self.cursor -= sum(m in stand_ins for m in last[: max(0, self.cursor - start)])
             self._shown[start:] = kept
-            self.repaint(items_changed=True)
 
     def go_to(self, index: int, *, rows_above: int | None = None) -> None:
         super().go_to(index, rows_above=rows_above)

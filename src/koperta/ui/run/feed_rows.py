@@ -6,32 +6,50 @@ from koperta.inbox.wording import actor_of, deed_of, in_one_row
 from koperta.protocol.address import Address
 from koperta.protocol.message import Message
 from koperta.protocol.times import clock_time
-from koperta.protocol.vocabulary import Action, Decision
+from koperta.protocol.vocabulary import Action
 from koperta.run.kinds import RunKind
+from koperta.run.units import State
+from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.ui.render.rows import Row, padded, row
-from koperta.ui.render.words import DECISIONS, STATUSES, Look
+from koperta.ui.render.words import DECISIONS, STATES, STATUSES, Look
 
+_CLOSED = Look("○", "closed", "muted")
 _ROOMY = 100  # columns from which the names get more of them
-_IN_OWN_WORDS = (Decision.ANSWERED, Decision.MESSAGE)
+_CLOCK = 9  # columns of a row's time, with the space after it
 
 
 def look_of(message: Message) -> Look:
     if message.verdict:
         return DECISIONS[message.verdict.decision]
     if message.action == Action.USER_WITHDRAWN:
-        return Look("○", "withdrawn", "muted")
+        return _CLOSED
+    if message.action in (Action.STAGE_ABORT, Action.STAGE_ABORTED):
+        return STATES[State.ABORTED]
     look = STATUSES[message.status]
     return look._replace(glyph="▲", style="warn") if message.asks and look.style != "bad" else look
 
 
-def plain_row(message: Message, kind: RunKind, width: int) -> Row:
+def entry_rows(run: FollowedRun, message: Message, width: int) -> list[Row]:
+    """One entry of the feed: a message, and if it was a question, the reply under it."""
+    prompt = run.state.prompts.all.get(message)
+    if prompt is None or not run.why_closed(prompt):
+        return [plain_row(message, run.kind, width)]
+    outcome = look_of(prompt.reply.message) if prompt.reply else _CLOSED
+    rows = [plain_row(message, run.kind, width, outcome)]
+    if prompt.reply:
+        reply = plain_row(prompt.reply.message, run.kind, width).text[_CLOCK + 1 :]
+        rows.append(row(" " * _CLOCK, ("╰", "muted"), reply))
+    return rows
+
+
+def plain_row(message: Message, kind: RunKind, width: int, outcome: Look | None = None) -> Row:
+    """A question that is settled has the mark of its `outcome`, and no longer calls."""
     look, said = look_of(message), in_one_row(message, kind)
-    start = Text.assemble((clock_time(message.time), "muted"), " ", look.mark, " ")
+    start = Text.assemble((clock_time(message.time), "muted"), " ", (outcome or look).mark, " ")
+    if outcome and look.style == "warn":
+        look = look._replace(style="")
     actor = actor_of(message)
-    if message.verdict and message.verdict.decision not in _IN_OWN_WORDS:
-        # The words of a yes or a no begin by repeating the decision.
-        said = said.removeprefix(f"{look.word.capitalize()}.").strip()
     if not kind.is_transcript:
         name_width, deed_width = (20, 16) if width >= _ROOMY else (14, 9)
         name = padded((actor, "accent.strong" if message.sender.is_user else ""), name_width)

@@ -3,14 +3,24 @@
 import re
 from collections.abc import Iterator
 
-from koperta.inbox.wording import author_of, delivery, fate_of, is_by_rule, words_of
+from koperta.inbox.markdown import is_markdown
+from koperta.inbox.wording import (
+    author_of,
+    delivery,
+    fate_of,
+    is_by_rule,
+    said_in,
+    words_of,
+)
 from koperta.masking import masked, masked_json
 from koperta.protocol.message import Message
 from koperta.protocol.times import date_and_time
 from koperta.protocol.vocabulary import FIELDS
+from koperta.run.prompts import Response
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line, to_json
 from koperta.ui.render.data import data_rows
+from koperta.ui.render.markdown import markdown_rows
 from koperta.ui.render.rows import BLANK, MOST_ROWS, Row, prose, row
 
 _JSON_KEY = re.compile(r'^\s*"(?:[^"\\]|\\.)*"(?=\s*:)')
@@ -25,15 +35,15 @@ def reference_of(message: Message) -> str:
 def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row]:
     prompts, fields = run.state.prompts, run.fields(message)
     if text := words_of(message):
-        yield from prose(masked(text), "" if run.kind.is_transcript else "bold")
+        yield from (markdown_rows if is_markdown(message) else prose)(masked(text))
     if prompt := prompts.all.get(message):
         yield from prose(*fate_of(run, prompt))
+        if prompt.reply:
+            if said := said_in(prompt.reply.message):
+                yield from prose(masked(said), "accent", indent=2)
+            yield _delivery_row(run, prompt.reply)
     if response := prompts.replies.get(message):
-        fate, style = delivery(run, response)
-        noun = "reply" if response.prompt or response.is_void else "message"
-        if is_by_rule(message):
-            noun += f" from {author_of(response)}"
-        yield row((f"This {noun} {fate}.", style), hang=0)
+        yield _delivery_row(run, response)
     for warning in message.warnings:
         yield from prose(f"! {warning}", "warn")
     route = "" if run.kind.is_transcript else f"{message.sender.name} → {message.recipient.name} · "
@@ -47,6 +57,14 @@ def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row
         if rows := data_rows(masked_json(part), width):
             yield BLANK
             yield from rows
+
+
+def _delivery_row(run: FollowedRun, response: Response) -> Row:
+    fate, style = delivery(run, response)
+    noun = "reply" if response.prompt or response.is_void else "message"
+    if is_by_rule(response.message):
+        noun += f" from {author_of(response)}"
+    return row((f"This {noun} {fate}.", style), hang=0)
 
 
 def raw_text(run: FollowedRun, message: Message) -> str:

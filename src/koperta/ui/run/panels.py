@@ -7,6 +7,7 @@ from textual.app import ComposeResult
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.search import Search
+from koperta.inbox.story import Story
 from koperta.inbox.wording import title_of
 from koperta.protocol.message import Message, WholeMessage
 from koperta.run.units import ACTIVE, State, Unit
@@ -36,6 +37,7 @@ class RunPanels(Holder):
         self._inbox = inbox
         self._search = search
         self._keymap = keymap
+        self._story = Story()
         self._stages, self._waiting = Choices("stages", "panel"), Choices("waiting", "panel")
         self._side, self._detail = Holder(id="side"), Pane("detail", "panel")
         self._detail_loader = RowLoader(self._detail)
@@ -72,7 +74,8 @@ class RunPanels(Holder):
         if not run.is_loaded:
             return Listing(run, run.preview, self.shows_raw, is_complete=False)
         if not self._search.is_on:
-            return Listing(run, run.state.messages, self.shows_raw)
+            told = run.state.messages if self.shows_raw else self._story.of(run)
+            return Listing(run, told, self.shows_raw)
         matches = self._search.matches_in(run)
         return Listing(run, matches.messages, self.shows_raw, True, matches.is_complete)
 
@@ -117,7 +120,7 @@ class RunPanels(Holder):
                 title += f" · {self._keymap.key('overview')} in all runs"
         newer = feed.item_count() - 1 - feed.cursor
         set_border_titles(feed, title, "" if feed.is_at_end else f"{newer:,} newer · End follows")
-        self._show_detail(run, feed.selected)
+        self._show_detail(run.owner_of(feed.selected) if feed.selected else run, feed.selected)
 
     def _show_detail(self, run: FollowedRun, message: Message | None) -> None:
         # What became of a prompt or a reply changes with later messages.

@@ -6,10 +6,11 @@ from itertools import islice
 from rich.text import Text
 
 from koperta.inbox.inbox import Inbox
-from koperta.inbox.summary import silence_of
+from koperta.inbox.summary import silence_of, unit_at_work
 from koperta.masking import masked_line
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.steering import is_stopping
 from koperta.text import duration, one_line
 from koperta.ui.render.rows import Row, padded, row
 from koperta.ui.render.words import STATES, gate_parts, iterations
@@ -25,6 +26,8 @@ def unit_name(unit: Unit) -> str:
 def stage_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
     units = list(islice(run.state.stages.units(), MOST_UNITS))
     column = min(max((len(unit_name(unit)) for unit in units), default=0), max(6, width - 24))
+    doing = masked_line(run.activity, 100) if run.host else ""
+    at_work = unit_at_work(run) if doing else None
     for unit in units:
         state = run.state_of(unit)
         look = STATES[state]
@@ -43,6 +46,10 @@ def stage_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
         )
         for parts in _remarks(inbox, run, unit):
             yield row(indent, "  ", *parts, hang=len(indent) + 2, value=unit)
+        if unit is at_work:
+            yield row(indent, "  ", (doing, "info"), value=unit)
+    if run.host and doing and not at_work:
+        yield row((f"{run.host.agent_name}: ", "muted"), (doing, "info"))
 
 
 def _remarks(inbox: Inbox, run: FollowedRun, unit: Unit) -> Iterator[list[tuple[str, str]]]:
@@ -50,8 +57,8 @@ def _remarks(inbox: Inbox, run: FollowedRun, unit: Unit) -> Iterator[list[tuple[
         yield gate_parts(unit.gate)
     if remark := run.remark_of(unit):
         yield [(one_line(remark, 100), "accent")]
-    if run.state.prompts.pending_abort(unit.name):
-        yield [("abort requested", "bad")]
+    if run.state.prompts.pending_abort(unit.name) and is_stopping(run):
+        yield [("■ asked to stop", "bad")]
     if unit.parent:
         return
     if run.kind.has_one_agent and run.state.activity and run.state_of(unit) is State.RUNNING:

@@ -14,7 +14,7 @@ from koperta.protocol.vocabulary import Decision
 from koperta.run.prompts import PromptRecord, Response
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.supervisor.steering import hearing
+from koperta.supervisor.steering import hearing, reply_outlook
 from koperta.text import duration, one_line
 from koperta.ui.render.rows import Row, row, wrapped
 from koperta.ui.render.words import KINDS
@@ -28,7 +28,9 @@ def waiting_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
     ) -> Iterator[Row]:
         request = prompt.request
         value = QueuedPrompt(asker, prompt) if is_open else RunMessage(asker, request)
-        origin = one_line(request.sender.name, 60) + ("" if asker is run else f" · {asker.label}")
+        origin = one_line(request.sender.name, 60) + (
+            "" if asker.job is run.job else f" · {asker.label}"
+        )
         age = duration(inbox.now() - asker.time_of(request))
         yield row((f"{label} ", style), origin, right=(age, style), value=value)
         gist = inbox.gists.of(asker, prompt)
@@ -72,9 +74,11 @@ def _undelivered_rows(inbox: Inbox, run: FollowedRun, response: Response) -> Ite
         yield row((f"■ {run.kind.abort_pending}", "bad"), hang=2, value=value)
         return
     glyph, style = ("!", "warn") if is_late(inbox, run, response) else ("→", "muted")
-    noun = "abort" if decision is Decision.ABORTED else "reply"
+    noun = "stop" if decision is Decision.ABORTED else "reply"
     label = f"{glyph} {noun} not picked up: {one_line(response.stage, 60)}"
     yield row((label, style), right=(duration(age), style), value=value)
+    if outlook := reply_outlook(run):
+        yield row((f"  {outlook}", "muted"), hang=2, value=value)
 
 
 def gist_lines(gist: Gist, width: int, most: int) -> list[Text]:

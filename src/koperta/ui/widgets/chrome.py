@@ -24,7 +24,9 @@ def header(
     if label:
         left.append(BarItem(Text.assemble((label, "accent.strong"), "  ")))
     if run:
-        branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
+        branch = (run.host or run).state.branch
+        branch = f" on {one_line(branch, 60)}" if branch else ""
+        branch = f" · {run.host.agent_name}{branch}" if run.host else branch
         left.append(BarItem(Text.assemble((run.label, "bold"), (branch, "muted"))))
     elif projects := inbox.project_labels:
         place = counted(len(projects), "project") if len(projects) > 1 else one_line(projects[0])

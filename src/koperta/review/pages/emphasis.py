@@ -1,0 +1,6 @@
+"""Code spans and bold text in Markdown. It stands apart, so that the inbox need not load Rich."""
+
+import re
+
+# It is stricter than CommonMark, so that `2*3*4` and `__init__` keep their characters.
+EMPHASIS = re.compile(r"`([^`]+)`|(?<![\w*])\*\*(?=\S)([^*]+?)(?<=\S)\*\*(?![\w*])")
