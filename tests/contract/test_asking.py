@@ -81,7 +81,7 @@ def test_the_exit_code_when_there_is_no_reply_to_give(run, later, call, code):
 def test_ask_writes_its_question_and_a_receipt(run, spawn):
     run.document("plan.md", "# Plan")
     flags = "--input Which? --option A --option B --from build --file plan.md"
-    child = spawn("ask", run.project, *flags.split())
+    child = spawn("ask", run.path, *flags.split())
     (prompt,) = prompts_in(run.project)
     koperta("reply", run.project, prompt["msg_id"], "--answer", "B")
     code, output, _ = finished(child)

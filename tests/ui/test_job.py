@@ -25,7 +25,7 @@ async def test_a_result_does_not_open_on_the_rejection_of_a_plan(run):
     async with opened(run.path) as app:
         await app.sees("Approve")
         await app.press("r", *"Too bold", "ctrl+s")
-        await app.sees("asks      Rename it?", "╰ you            rejected  Too bold")
+        await app.sees("asks      Rename it?", "╰ ✖ you            rejected  Too bold")
         run.add(approval("result", payload={"zmienione_pliki": ["Fakt.cs"]}))
         await app.sees("class Invoice")
         assert "Too bold" not in app.text

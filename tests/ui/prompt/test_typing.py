@@ -162,8 +162,10 @@ async def test_digits_pick_options_but_are_digits_in_a_field(run):
         await app.press("2")
         await app.sees("│ B", "Which?  ✔", "Why?  ○ not answered")
         await app.paste("port ")
-        await app.press("1", "ctrl+s")
-    assert answer_in(run) == "Which? db (option 2), port 1\nWhy? (no answer)"
+        await app.press("1", "enter")
+        await app.sees("Which?  port 1")
+        await app.press("shift+tab", "up", "enter", "ctrl+s")
+    assert answer_in(run) == "Which? db (option 2)\nWhy? (no answer)"
 
 
 async def test_a_plan_offers_its_modes_and_names_what_was_not_opened(run):

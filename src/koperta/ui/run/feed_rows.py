@@ -14,6 +14,7 @@ from koperta.text import one_line
 from koperta.ui.render.rows import Row, padded, row
 from koperta.ui.render.words import DECISIONS, STATES, STATUSES, Look
 
+_ANSWERED = Look("?", "answered", "muted")
 _CLOSED = Look("○", "closed", "muted")
 _ROOMY = 100  # columns from which the names get more of them
 _CLOCK = 9  # columns of a row's time, with the space after it
@@ -35,11 +36,11 @@ def entry_rows(run: FollowedRun, message: Message, width: int) -> list[Row]:
     prompt = run.state.prompts.all.get(message)
     if prompt is None or not run.why_closed(prompt):
         return [plain_row(message, run.kind, width)]
-    outcome = look_of(prompt.reply.message) if prompt.reply else _CLOSED
+    outcome = _ANSWERED if prompt.reply else _CLOSED
     rows = [plain_row(message, run.kind, width, outcome)]
     if prompt.reply:
-        reply = plain_row(prompt.reply.message, run.kind, width).text[_CLOCK + 1 :]
-        rows.append(row(" " * _CLOCK, ("╰", "muted"), reply))
+        reply = plain_row(prompt.reply.message, run.kind, width).text[_CLOCK:]
+        rows.append(row(("╰ ".rjust(_CLOCK), "muted"), reply))
     return rows
 
 
