@@ -228,3 +228,17 @@ def test_a_worktree_that_claude_code_made_is_merged_discarded_and_brought_back(d
     assert (worktree / "later").exists()
     desk.koperta("tell", run, "Go on")
     desk.until(lambda: said_by_user(desk, "claude-code", "Go on"))
+
+
+@both
+def test_a_stop_at_a_prompt_ends_the_commands_beside_it(desk, agent):
+    turns = {
+        "claude-code": [bash("sleep 600", run_in_background=True), bash("touch made")],
+        "codex": [sandboxed("sleep 600", yield_time_ms=300), escalated("touch made")],
+    }
+    desk.open_app()
+    start(desk, agent, *turns[agent])
+    desk.until(sleepers)
+    desk.reply("--abort", "-m", "Wrong branch", to="touch made")
+    desk.until(lambda: not sleepers())
+    desk.run(state="aborted")

@@ -287,6 +287,10 @@ class OpenPrompt:
             await off_loop(
                 send, version.request, answer, before_write=save_rules if always else None
             )
+            if answer.decision is Decision.ABORTED:
+                from koperta.control.steering import follow_stop
+
+                off_loop(follow_stop, self.run)
             self.draft.forget(answer)
             self.save_draft()
             return sent

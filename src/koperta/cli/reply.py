@@ -54,6 +54,10 @@ def reply(options: Namespace) -> int:
 
     # The rule is saved just before the reply, so that it is there when the agent asks again.
     written = run.send(prompt.request, answer, before_write=save_rule if options.always else None)
+    if answer.decision is Decision.ABORTED:
+        from koperta.control.steering import follow_stop
+
+        follow_stop(run)
     with if_printable():
         say(one_line(f"{answer.decision.title()} {prompt.request.id} in {written.where}"))
         if always:

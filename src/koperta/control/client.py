@@ -40,7 +40,8 @@ class Client:
 
     @classmethod
     def of(cls, run: FollowedRun) -> Self:
-        if client := cls.find(run):
+        """For a job of the harness, that of the conversation which does it."""
+        if client := cls.find(run.host or run):
             return client
         if run.machine:
             raise KopertaError(f"That works only on {run.machine}, where the run is.")

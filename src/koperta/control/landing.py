@@ -184,6 +184,7 @@ def _close(client: Client) -> None:
 def _record(client: Client, text: str) -> None:
     """The deed is done by now, so a failure to note it must not read as its own."""
     with suppress(KopertaError), client.held() as conversation:
+        conversation.memory.awaits_user = False
         conversation.report(MAIN_AGENT, AgentAction.IDLE, text, Status.DONE)
 
 

@@ -76,6 +76,16 @@ def stop(run: FollowedRun, stage: str, reason: str, device: str = "") -> str:
     return f"Stopped {client.agent.title}, and ended what it was running."
 
 
+def follow_stop(run: FollowedRun) -> None:
+    """End what else the agent runs, after a stop in answer to a prompt. It never fails. Blocks."""
+    client = Client.find(run)
+    with suppress(KopertaError):
+        # The hook that asked goes first, since its refusal gives the model the reason.
+        if client and (pane := client.pane()):
+            wait_until(lambda: client.memory().stopped, _RECEIPT_S)
+            interrupting.end_work(client, pane)
+
+
 def _speak(client: Client, pane: tmux.Pane | None, text: str, message_id: str) -> str:
     memory, program = client.memory(), client.program
     queueing = program.queue_arguments(memory.session, as_input(text))

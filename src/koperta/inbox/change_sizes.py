@@ -1,6 +1,7 @@
 """How much the runs that have just finished have changed, for their rows on the board."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterable
 from itertools import islice
 from typing import NamedTuple
@@ -63,6 +64,8 @@ def _measure(run: LocalRun) -> ChangeSize | None:
     # These are imported here, as they would slow the launch.
     from koperta.review.pages.changed_files import counted_files
 
+    if run.state.folder and not os.path.isdir(run.state.folder):
+        return None  # Its worktree is gone, and the main checkout's changes are not its own.
     try:
         material = run.review_material(None, is_a_check=True)
     except KopertaError:
