@@ -27,7 +27,7 @@ def parse_toml(text: str) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"at line (\d+), column \d+\)$", str(error))
         lines = text.replace("\r\n", "\n").split("\n")
-        line = lines[int(place[1]) - 1 if place else -1]  # it names no line at the text's end
+        line = lines[int(place[1]) - 1 if place else -1]  # It names no line at the text's end.
         quoted = f": {masked_line(line, 80)}" if line.strip() else ""
         raise ValueError(f"{error}{quoted}") from None
     except RecursionError:

@@ -17,7 +17,7 @@ _LINE_END = re.compile(r"\r\n?")
 _ACCENT = re.compile(r"[\u0300-\u036f]")
 _RAW_IN_JSON = re.compile(r"[\x7f-\x9f\ud800-\udfff]")
 
-SPELT_OUT = re.compile(r"<U\+[0-9A-F]{4,6}>|[\u2400-\u241f]")  # what `visible` puts in
+SPELT_OUT = re.compile(r"<U\+[0-9A-F]{4,6}>|[\u2400-\u241f]")  # `visible` puts these in.
 
 
 @cache
@@ -63,7 +63,7 @@ class StandIns:
     """Spells out the hidden characters of a text that is to be edited, and puts them back after."""
 
     def __init__(self) -> None:
-        self._characters: dict[str, str] = {}  # by stand-in
+        self._characters: dict[str, str] = {}  # The keys are stand-ins.
 
     def spell(self, text: str) -> str:
         # What only looks like a stand-in has its first character spelt out, to tell the two apart.

@@ -36,5 +36,5 @@ def test_an_ending_calls_only_once_it_has_settled(converse, monkeypatch):
     agent.end_turn("Fixed.")
     refreshed(inbox)
     assert events(alerts) == []
-    monkeypatch.setattr("koperta.inbox.alerts._END_SETTLES", 0)
+    monkeypatch.setattr("koperta.inbox.alerts._END_SETTLES_S", 0)
     assert [alert.text for alert in alerts.take()] == ["claude has finished its turn. Fixed."]

@@ -90,10 +90,7 @@ class Series:
 
     def requests(self) -> list[Path]:
         """List those that have not been served, oldest first."""
-        try:
-            names = sorted(os.listdir(self.folder / "requests"))
-        except OSError:
-            return []
+        names = sorted(files.names_in(self.folder / "requests"))
         return [self.folder / "requests" / name for name in names if name.endswith(".json")]
 
     def wait(self) -> None:

@@ -14,9 +14,9 @@ from koperta.run.alarms import alarms_of
 from koperta.supervisor.change_log import ChangeReader
 from koperta.supervisor.followed import FollowedRun
 
-_END_SETTLES = 2.0  # seconds in which another stage may still start
-_LONGEST = 2000  # characters
-_SKEW = 2.0  # seconds by which a file's time may lag behind the clock
+_END_SETTLES_S = 2.0  # For this long, another stage may still start.
+_MOST_CHARACTERS = 2000
+_SKEW_S = 2.0  # A file's time may lag this far behind the clock.
 _BURST_S = 5.0
 
 
@@ -66,11 +66,13 @@ class Alerts:
         due, self._ending = self._changes.take() | self._ending, set()
         runs = (run for run in due if run.is_loaded and not run.is_superseded)
         alerts = (alert for run in runs for alert in self._new_in(run, run in self._at_start))
-        return [alert._replace(text=masked_start(alert.text, _LONGEST)) for alert in alerts]
+        return [alert._replace(text=masked_start(alert.text, _MOST_CHARACTERS)) for alert in alerts]
 
     def _new_in(self, run: FollowedRun, was_there: bool) -> list[Alert]:
         is_first_reading = run not in self._known
-        is_history = is_first_reading and (was_there or run.last_change < self._started_at - _SKEW)
+        is_history = is_first_reading and (
+            was_there or run.last_change < self._started_at - _SKEW_S
+        )
         known = self._known.setdefault(run, set())
         fresh = [alert for alert in self._standing(run, is_history) if alert.identity not in known]
         known.update(alert.identity for alert in fresh)
@@ -104,7 +106,7 @@ class Alerts:
         if ending := run.turn_end or run.ending:
             if self._ending_since.get(run, ("",))[0] != ending.where:
                 self._ending_since[run] = ending.where, time.monotonic()
-            if is_history or time.monotonic() - self._ending_since[run][1] >= _END_SETTLES:
+            if is_history or time.monotonic() - self._ending_since[run][1] >= _END_SETTLES_S:
                 yield Alert(run, (ending.where, "end"), "end", run.kind.ending_text(ending), ending)
             else:
                 self._ending.add(run)

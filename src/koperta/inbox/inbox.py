@@ -28,8 +28,8 @@ from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.replay import Player
 from koperta.supervisor.supervisor import Supervisor
 
-_TROUBLES_LISTED = 3  # rows of one run
-_DEEPEST_LABEL = 20  # folders
+_TROUBLES_PER_RUN = 3
+_MOST_FOLDERS_IN_A_LABEL = 20
 
 
 class Group(Enum):
@@ -310,7 +310,7 @@ class Inbox:
             if run.own_window_question:
                 entries.append(Entry(group, run))
             pressing = [trouble for trouble in self._troubles_of_job(run) if trouble.needs_user]
-            entries += [Entry(group, run, trouble=t) for t in pressing[:_TROUBLES_LISTED]]
+            entries += [Entry(group, run, trouble=t) for t in pressing[:_TROUBLES_PER_RUN]]
         # These come last, as nothing is held up by them. The one that has waited longest is first.
         unread = {run: end for run in self._groups[group] if (end := self.unseen.turn_end(run))}
         by_age = sorted(unread, key=lambda run: (unread[run].time or 0, run.key))
@@ -323,7 +323,7 @@ class Inbox:
             return
         namesakes[run.project_key] = run
         labels = dict.fromkeys(namesakes, name)
-        for folders in range(2, _DEEPEST_LABEL):
+        for folders in range(2, _MOST_FOLDERS_IN_A_LABEL):
             if len(set(labels.values())) == len(labels):
                 break
             labels = {

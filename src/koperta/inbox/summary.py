@@ -19,9 +19,9 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import is_stopping, reply_outlook, when_heard
 from koperta.text import counted, duration, one_line
 
-_LATE = 60  # seconds after which something that nobody has picked up is marked
-_LOOKED_BACK = 30  # messages among which a run's last words are sought
-_LONGEST = 1000  # characters
+_LATE_S = 60  # After this, something that nobody has picked up is marked.
+_MESSAGES_LOOKED_AT = 30  # A run's last words are sought among these.
+_MOST_CHARACTERS = 1000
 
 
 class Note(NamedTuple):
@@ -54,7 +54,9 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
     asks_itself = entry.group is Group.NEEDS_YOU and not (
         entry.prompt or entry.trouble or entry.turn_end
     )
-    question = masked_line(_last_words(run.host or run), _LONGEST) or "It asks in its own window."
+    question = (
+        masked_line(_last_words(run.host or run), _MOST_CHARACTERS) or "It asks in its own window."
+    )
     with_questions = bool(run.open_prompts) or not run.kind.has_one_agent
     activity = run.activity if run.kind.has_one_agent or run.host else ""
     loop, gate = _progress(run)
@@ -78,7 +80,7 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
 def closing_words(text: str) -> str:
     """Give the last paragraph of what an agent said, since that is where it asks or concludes."""
     paragraphs = [part for part in masked(text).split("\n\n") if part.strip(" \n`-")]
-    return one_line(plain_words(paragraphs[-1]), _LONGEST) if paragraphs else ""
+    return one_line(plain_words(paragraphs[-1]), _MOST_CHARACTERS) if paragraphs else ""
 
 
 def state_for_user(run: FollowedRun) -> State:
@@ -146,7 +148,7 @@ def _foremost_stage(run: FollowedRun) -> Unit | None:
 
 def last_heard(run: FollowedRun) -> float:
     """When the run itself last wrote. The user's own messages do not count."""
-    recent = run.state.messages[: -_LOOKED_BACK - 1 : -1]
+    recent = run.state.messages[: -_MESSAGES_LOOKED_AT - 1 : -1]
     last = next((message for message in recent if not message.sender.is_user), None)
     own = run.time_of(last) if last else run.last_change
     return max(own, last_heard(run.host)) if run.host else own
@@ -154,7 +156,7 @@ def last_heard(run: FollowedRun) -> float:
 
 def _last_words(run: FollowedRun, with_questions: bool = True) -> str:
     """The newest text from the agent. That of a conversation's request is its topic already."""
-    for message in run.state.messages[: -_LOOKED_BACK - 1 : -1]:
+    for message in run.state.messages[: -_MESSAGES_LOOKED_AT - 1 : -1]:
         if message.text and not message.sender.is_user:
             is_question = message.asks or message.status is Status.BLOCKED
             is_told = not (run.topic and message.is_dispatch) and (
@@ -181,7 +183,7 @@ def age_of(inbox: Inbox, entry: Entry) -> float | None:
 
 def is_late(inbox: Inbox, run: FollowedRun, response: Response) -> bool:
     """Tell whether something that the user has sent should have been picked up by now."""
-    return inbox.now() - run.time_of(response.message) > _LATE
+    return inbox.now() - run.time_of(response.message) > _LATE_S
 
 
 def silence_of(inbox: Inbox, run: FollowedRun, stage: Unit) -> str:

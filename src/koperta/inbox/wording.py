@@ -26,8 +26,8 @@ from koperta.text import one_line
 _VERBS_BY_SUBJECT = {"plan": "Plan", "split": "Plan", "result": "Result"}
 _PLAN_TITLE = re.compile(r"[\s#]*([^\s#].*)")
 _ABORTED = re.compile(r"^Aborted\.")
-_LOOKED_AT = 1000  # characters of a plan
-_MOST_IN_A_ROW = 300  # characters
+_PLAN_CHARACTERS_READ = 1000
+_ROW_CHARACTERS = 300
 _DEEDS: dict[str, str] = {
     Action.USER_INPUT: "asks",
     Action.USER_APPROVAL: "asks",
@@ -77,7 +77,7 @@ def _asked_as_written(request: WholeMessage, kind: RunKind) -> Asked:
     if command and "tool_input" in body:
         return Asked("Run", command)
     plan = body.get("plan") if kind.is_transcript else None
-    if isinstance(plan, str) and (title := _PLAN_TITLE.match(plan[:_LOOKED_AT])):
+    if isinstance(plan, str) and (title := _PLAN_TITLE.match(plan[:_PLAN_CHARACTERS_READ])):
         return Asked("Plan", title[1])
     return Asked(_VERBS_BY_SUBJECT.get(payload.subject(body), "Asks"), text)
 
@@ -114,12 +114,12 @@ def in_one_row(message: Message, kind: RunKind = STAGED) -> str:
     """Its words. A request's line ends are marked, as they may separate commands."""
     if not (message.asks and isinstance(message, WholeMessage)):
         is_form = message.verdict and message.verdict.decision is Decision.ANSWERED
-        said = masked_start(said_in(message).strip(), _MOST_IN_A_ROW)
-        return one_line(said.replace("\n", " ↵ ") if is_form else said, _MOST_IN_A_ROW + 1)
+        said = masked_start(said_in(message).strip(), _ROW_CHARACTERS)
+        return one_line(said.replace("\n", " ↵ ") if is_form else said, _ROW_CHARACTERS + 1)
     verb, words = asked_in(message, kind)
     lead = {"Run": "Run this? ", "Plan": "Plan: " if kind.is_transcript else ""}.get(verb, "")
-    lines = masked_start(words.strip(), _MOST_IN_A_ROW).split("\n")
-    return one_line(lead + " ↵ ".join(line for line in lines if line.strip()), _MOST_IN_A_ROW)
+    lines = masked_start(words.strip(), _ROW_CHARACTERS).split("\n")
+    return one_line(lead + " ↵ ".join(line for line in lines if line.strip()), _ROW_CHARACTERS)
 
 
 def actor_of(message: Message) -> str:

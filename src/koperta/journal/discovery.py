@@ -52,7 +52,7 @@ def find_runs(path: Path, known: Known | None = None) -> list[Location]:
         return _newest_first(_own_runs(path.parent, known))
     if _is_known_as_run(path):
         return [locate(path)]
-    names = _names_in(path)
+    names = files.names_in(path)
     kinds = adapters().values()
     runs = [locate(found) for adapter in kinds for found in adapter.runs_in_project(path, names)]
     runs = _newest_first(runs + _own_runs(path, known))
@@ -164,7 +164,7 @@ def _require_run(location: Location) -> None:
     if path.is_relative_to(conversations.shelf()):
         raise KopertaError(f"{location.path} is an agent's own conversation, or leads to one.")
     if not location.is_lines:
-        if not (_is_known_as_run(path) or _holds_envelopes(path, _names_in(path))):
+        if not (_is_known_as_run(path) or _holds_envelopes(path, files.names_in(path))):
             raise KopertaError(f"{path} is not a run's folder, so nothing was written.")
     elif not _holds_envelope_lines(path):
         if path.suffix.lower() not in LINES_SUFFIXES or any(_first_lines(path)):
@@ -217,13 +217,6 @@ def _folder_name(name: str | None) -> str:
     return name
 
 
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
-
-
 def _runs_in_home(folder: Path) -> list[Location] | None:
     for adapter in adapters().values():
         if (paths := adapter.runs_in_home(folder)) is not None:
@@ -236,7 +229,7 @@ def _own_runs(project: Path, known: Known | None) -> list[Location]:
     entries: list[Path] = []
     taken: set[str] = set()
     for folder in (conversations.folder_of(project), project / OWN_FOLDER):
-        names = set(_names_in(folder))
+        names = set(files.names_in(folder))
         new = names.difference(taken, (known or {}).get(folder, ()))
         entries += [folder / name for name in new if name[0] != "."]
         taken = names

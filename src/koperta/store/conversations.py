@@ -4,12 +4,12 @@ Each project has a folder there, with a run in it for each conversation. A hook 
 through an index by the run's name, which is made from the client's `session_id`.
 """
 
-import os
 import re
 from pathlib import Path
 from typing import NamedTuple
 
 from koperta import home
+from koperta.store.files import names_in
 from koperta.system import files
 from koperta.system.paths import name_key
 
@@ -78,10 +78,7 @@ def forget(name: str) -> None:
 
 
 def exist_for(project: Path) -> bool:
-    try:
-        return any(not name.startswith(".") for name in os.listdir(folder_of(project)))
-    except OSError:
-        return False
+    return any(not name.startswith(".") for name in names_in(folder_of(project)))
 
 
 def _project_in(record: Path) -> Path | None:

@@ -26,6 +26,14 @@ def signature_of(path: str | Path) -> int | None:
         return None
 
 
+def names_in(folder: Path) -> list[str]:
+    """A folder that is missing or cannot be listed has none."""
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
 def open_regular(path: str | Path) -> tuple[int, os.stat_result]:
     descriptor = os.open(path, _READ_FLAGS)
     status = os.fstat(descriptor)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from koperta import home
 from koperta.store import conversations
+from koperta.store.files import names_in
 
 SHELF = "projects"
 _FORMAT = 1
@@ -60,10 +61,7 @@ def shelf_folder() -> Path:
 
 def _entries() -> list[Path]:
     folder = shelf_folder()
-    try:
-        return [folder / name for name in os.listdir(folder) if name.endswith(".json")]
-    except OSError:
-        return []
+    return [folder / name for name in names_in(folder) if name.endswith(".json")]
 
 
 def _read(entry: Path) -> Path | None:

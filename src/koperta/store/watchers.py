@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from koperta import home
+from koperta.store.files import names_in
 from koperta.system import locks
 
 SHELF = "watchers"
@@ -105,10 +106,7 @@ def _covers(note: Path, places: set[Path]) -> bool:
 
 def _notes() -> list[Path]:
     folder = home.state_folder() / SHELF
-    try:
-        return [folder / name for name in os.listdir(folder) if name.endswith(".json")]
-    except OSError:
-        return []
+    return [folder / name for name in names_in(folder) if name.endswith(".json")]
 
 
 def _lock_of(note: Path) -> Path:

@@ -20,7 +20,7 @@ from koperta.ui.keys import Keymap
 from koperta.ui.settings import Settings
 
 STILL_READING = "The messages are still being read. Try again in a moment."
-_NEARLY_READ = 0.8  # seconds; less than later keys will wait
+_NEARLY_READ_S = 0.8  # This is less than later keys will wait.
 _REMARK_SHOWN_S = 6
 
 
@@ -60,7 +60,7 @@ class Session:
         self.inbox = Inbox(supervisor, visit, player)
         self.gate = InputGate()
         self.drafts = DraftSaver()
-        self.being_sent: set[tuple[str, str]] = set()  # messages and aborts, by run and draft
+        self.being_sent: set[tuple[str, str]] = set()  # Each is a run's key and a draft's id.
         self._remark: Remark | None = None
 
     @property
@@ -77,7 +77,7 @@ class Session:
 
     async def until_read(self, run: FollowedRun) -> bool:
         """Wait for a run that is nearly read, as at the start. Of a long one, say so instead."""
-        deadline = time.perf_counter() + _NEARLY_READ
+        deadline = time.perf_counter() + _NEARLY_READ_S
         if not (run.is_loaded or run.preview):
             self.supervisor.wake(run)
         while not (run.is_loaded or run.preview) and time.perf_counter() < deadline:

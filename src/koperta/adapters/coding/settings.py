@@ -40,7 +40,8 @@ _OWN_COMMAND = re.compile(
 def with_koperta(settings: Json, agent: CodingAgent) -> Json:
     """`settings` with today's hooks in place of any older ones. Raises on an odd shape."""
     settings = copy.deepcopy(settings)
-    program = next(iter(_programs_in(settings, agent)), "koperta")
+    first = next(iter(_own_hooks(settings, agent).values()), None)
+    program = _program_of(first, agent) or "koperta"
     wanted = {
         event_type.value: _group_for(event_type, agent, program) for event_type in agent.event_types
     }
@@ -106,24 +107,23 @@ def read_settings(path: Path) -> Json:
 
 def hook_commands(path: Path, agent: CodingAgent) -> set[tuple[str, str]]:
     """The event and the command of each of koperta's hooks in a file."""
-    return {
-        (event, text_at(hook, "command"))
-        for event, groups in _groups_by_event(read_settings(path)).items()
-        for group in groups
-        for hook in _hooks_in(group)
-        if _program_of(hook, agent)
-    }
+    own = _own_hooks(read_settings(path), agent)
+    return {(event, text_at(hook, "command")) for (event, _, _), hook in own.items()}
 
 
 def hook_places(path: Path, agent: CodingAgent) -> list[tuple[str, int, int]]:
     """For each of koperta's hooks: its event, the index of its group, and its index in that."""
-    return [
-        (event, group_index, index)
-        for event, groups in _groups_by_event(read_settings(path)).items()
+    return list(_own_hooks(read_settings(path), agent))
+
+
+def _own_hooks(settings: Json, agent: CodingAgent) -> dict[tuple[str, int, int], Json]:
+    return {
+        (event, group_index, index): hook
+        for event, groups in _groups_by_event(settings).items()
         for group_index, group in enumerate(groups)
         for index, hook in enumerate(_hooks_in(group))
         if _program_of(hook, agent)
-    ]
+    }
 
 
 def are_up_to_date(path: Path, agent: CodingAgent) -> bool:
@@ -211,12 +211,6 @@ def _groups_by_event(settings: Json) -> dict[str, list[Any]]:
 def _hooks_in(group: object) -> list[Any]:
     hooks = group.get("hooks") if isinstance(group, dict) else None
     return hooks if isinstance(hooks, list) else []
-
-
-def _programs_in(settings: Json, agent: CodingAgent) -> list[str]:
-    groups = (group for groups in _groups_by_event(settings).values() for group in groups)
-    programs = (_program_of(hook, agent) for group in groups for hook in _hooks_in(group))
-    return [program for program in programs if program]
 
 
 def _remove_hooks(settings: Json, agent: CodingAgent, but: dict[str, Json]) -> None:

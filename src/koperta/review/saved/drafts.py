@@ -32,7 +32,7 @@ class _Storage:
     """The file of a draft, as this app last knew it."""
 
     path: Path | None = None  # None until it differs from the prompt's first file
-    saved: float | None = None  # the time inside that file
+    saved: float | None = None  # This is the time inside that file.
     is_written_here: bool = False
 
 
@@ -44,10 +44,10 @@ class Draft:
     asked: str = ""
     note: str = ""
     comments: list[Comment] = field(default_factory=list)
-    picked: dict[str, list[str]] = field(default_factory=dict)  # a form's choices, by question
-    typed: dict[str, str] = field(default_factory=dict)  # a form's free text, by question
-    edited: str = ""  # the user's own version of the command or plan
-    choice: str = ""  # the decision that was selected, which holds only for `version`
+    picked: dict[str, list[str]] = field(default_factory=dict)  # The keys are a form's questions.
+    typed: dict[str, str] = field(default_factory=dict)  # This is its free text.
+    edited: str = ""  # This is the user's own version of the command or plan.
+    choice: str = ""  # This decision was selected, and holds only for `version`.
     version: str = ""
     saved: float = 0.0
 

@@ -29,12 +29,12 @@ from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Label, set_border_titles
 
-_MEASURED = 60  # rows from which the columns and the list's height are worked out
-_LEAST_PREVIEW = 5  # lines, with its border
-_TALL = 34  # lines from which the preview keeps its place however long the list is
+_ROWS_MEASURED = 60  # The columns and the list's height go by these alone.
+_LEAST_PREVIEW_ROWS = 5  # Its border counts too.
+_TALL_ROWS = 34  # From this height the preview keeps its place, however long the list is.
 _GAP = SectionTitle("", "")
-_HITS_SHOWN = 3  # messages of one run
-_FRESH_FOR = 20  # seconds after which a row is made again, as time alone can change its notes
+_HITS_SHOWN_PER_RUN = 3
+_FRESH_FOR_S = 20  # Then a row is made again, as time alone can change its notes.
 
 
 class Board(Holder):
@@ -46,7 +46,7 @@ class Board(Holder):
         self._search = search
         self._on_select = on_select
         self._laid_out: dict[Entry, tuple[object, list[Text]]] = {}
-        self._laid_out_in = 0.0  # It counts spans of `_FRESH_FOR` seconds.
+        self._laid_out_in = 0.0  # It counts spans of `_FRESH_FOR_S` seconds.
         self.list = BoardList("board-list", self._lines_of)
         self._preview = Label("preview", "panel")
         self._transcripts = TranscriptLoader(self, inbox, self._show_preview)
@@ -110,16 +110,16 @@ class Board(Holder):
         yield SectionTitle(f"{one_line(search.text, 40)} · {outcome} · Esc clears", "info.strong")
         for run, hits in found.items():
             yield self._inbox.entry_of(run)
-            yield from (RunMessage(run, message) for message in hits[-_HITS_SHOWN:])
+            yield from (RunMessage(run, message) for message in hits[-_HITS_SHOWN_PER_RUN:])
 
     def _measure(self, items: list[Item]) -> None:
-        entries = [item for item in items[:_MEASURED] if isinstance(item, Entry)]
+        entries = [item for item in items[:_ROWS_MEASURED] if isinstance(item, Entry)]
         size = self.size if self.size.width else self.app.size
         self._layout = layout_for(self._inbox, entries, size.width - 2, size.height)
 
     def _spaced(self, items: list[Item]) -> list[Item]:
         """With a blank line between sections, if all still fits."""
-        gaps = sum(isinstance(item, SectionTitle | OlderRuns) for item in items[1:_MEASURED])
+        gaps = sum(isinstance(item, SectionTitle | OlderRuns) for item in items[1:_ROWS_MEASURED])
         room = self.size.height - gaps
         if (
             len(items) > room
@@ -148,7 +148,7 @@ class Board(Holder):
         """Rows are remembered for the benchmark's "Idle with 2,000 runs"."""
         inbox, layout = self._inbox, self._layout._replace(width=width)
         inbox.wake(entry.run)
-        if self._laid_out_in != (span := inbox.now() // _FRESH_FOR):
+        if self._laid_out_in != (span := inbox.now() // _FRESH_FOR_S):
             self._laid_out, self._laid_out_in = {}, span
         situation = (layout, inbox.changes.version_of(entry.run), age_text(inbox, entry))
         if entry not in self._laid_out or self._laid_out[entry][0] != situation:
@@ -161,9 +161,9 @@ class Board(Holder):
         needed = self.list.item_count() if self.list.size.width else 0
         if needed < height:
             needed = sum(map(self.list.row_count, range(needed)))
-        if height >= _TALL:
+        if height >= _TALL_ROWS:
             needed = min(needed, height * 2 // 3)
-        has_preview = needed > 0 and height - needed >= _LEAST_PREVIEW
+        has_preview = needed > 0 and height - needed >= _LEAST_PREVIEW_ROWS
         list_height = needed if has_preview else height
         if list_height != self._list_height:  # Setting it costs a layout, even to the same value.
             self.list.styles.height = self._list_height = list_height
@@ -186,7 +186,7 @@ class Board(Holder):
         # In the middle of a resize the list may still be taller than the board.
         height = max(1, self.size.height - self._list_height - 2)
         now, age = inbox.now(), silent_for(inbox, run) if run else ""
-        situation = (run, page, inbox.changes.version, height, age, now // _FRESH_FOR)
+        situation = (run, page, inbox.changes.version, height, age, now // _FRESH_FOR_S)
         if situation != self._previewed_for:
             self._previewed_for = situation
             self._preview.show_built(lambda width: preview_rows(inbox, run, page, width, height))

@@ -22,8 +22,8 @@ from koperta.ui.run.feed_rows import entry_rows
 from koperta.ui.run.stages import stage_rows
 
 _STAGES_WIDTH = 60
-_ROOMY = 5  # rows from which the facts may take two
-_LOOKED_BACK = 200  # messages
+_ROOMY_ROWS = 5  # From this height the facts may take two rows.
+_MESSAGES_LOOKED_AT = 200
 
 
 def preview_rows(
@@ -36,7 +36,7 @@ def preview_rows(
     if not run.is_loaded:
         return [row(("Reading the run…", "muted"))]
     facts = row(Text(" · ", "muted").join(_facts(inbox, run, page)), hang=2)
-    rows = [row(line) for line in fitted(facts, width - 1)[: 1 if height < _ROOMY else 2]]
+    rows = [row(line) for line in fitted(facts, width - 1)[: 1 if height < _ROOMY_ROWS else 2]]
     if not run.kind.has_one_agent or any(stage.steps for stage in run.state.stages.values()):
         stages_width = min(width, _STAGES_WIDTH)
         stages = islice(stage_rows(inbox, run, stages_width), height)
@@ -46,7 +46,7 @@ def preview_rows(
     room = max(1, height - len(rows))
     if page:
         return rows + _transcript_rows(page, width, room)
-    told = worth_reading(run, latest_in_story(run, _LOOKED_BACK))[-room:]
+    told = worth_reading(run, latest_in_story(run, _MESSAGES_LOOKED_AT))[-room:]
     return rows + [line for m in told for line in entry_rows(run.owner_of(m), m, width)][-room:]
 
 

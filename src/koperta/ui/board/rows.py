@@ -24,10 +24,10 @@ HEADINGS = {
     Group.LEFT_OPEN: ("Older runs that still ask", "muted.strong"),
 }
 _MISSED = ("Finished since you left", "ok.strong")
-_AGE = 6  # columns
+_AGE_COLUMNS = 6
 _TEN_MINUTES = 600  # No longer duration shows seconds.
-_NARROWEST = 60  # columns below which a row's words go under its names
-_LEAST_TITLE = 20  # columns worth giving to a title at the end of a line
+_NARROWEST_COLUMNS = 60  # With fewer, a row's words go under its names.
+_LEAST_TITLE_COLUMNS = 20  # A shorter title is not worth the end of a line.
 _NOTES = {"message": ("✉", "accent"), "abort": ("■", "bad"), "warning": ("!", "warn")}
 _LEFT_OPEN = Look("△", "older", "muted")
 
@@ -42,11 +42,11 @@ class Layout(NamedTuple):
 
     @property
     def indent(self) -> int:
-        return 2 if self.width < _NARROWEST else self.project + self.place + 6
+        return 2 if self.width < _NARROWEST_COLUMNS else self.project + self.place + 6
 
     @property
     def words(self) -> int:
-        return max(10, self.width - self.indent - _AGE)
+        return max(10, self.width - self.indent - _AGE_COLUMNS)
 
 
 def heading_of(inbox: Inbox, group: Group, entries: Sequence[Entry]) -> tuple[str, str]:
@@ -83,7 +83,7 @@ def entry_lines(inbox: Inbox, entry: Entry, layout: Layout) -> list[Text]:
         glyph, style = _NOTES[about]
         line = Text(f"{glyph} {text}", style)
         words += wrapped(line, layout.words, 2) if about == "message" else [line]
-    if layout.width < _NARROWEST:
+    if layout.width < _NARROWEST_COLUMNS:
         words.insert(0, Text())
     right = (age_text(inbox, entry), "warn" if entry.group is Group.NEEDS_YOU else "muted")
     first = fitted(row(names, words[0], right=right), layout.width)
@@ -130,7 +130,7 @@ def _words(entry: Entry, summary: Summary, layout: Layout) -> list[Text]:
         return _headline_and_doings(entry, summary, layout)
     if topic and layout.is_roomy:
         lines.append(Text(f"for: {topic}", "muted"))
-    elif topic and width - lines[-1].cell_len >= _LEAST_TITLE:
+    elif topic and width - lines[-1].cell_len >= _LEAST_TITLE_COLUMNS:
         lines[-1] = Text.assemble(lines[-1], (f" · for: {topic}", "muted"))
     return lines
 

@@ -50,7 +50,7 @@ class RulesView(RemovalView):
     def _rows(self, width: int) -> Iterator[Row]:
         runs = self.session.supervisor.runs
         titles = {run.name: run.state.title for run in runs}
-        return rule_rows(self._book, decisions_by_author(runs), titles)
+        return _rule_rows(self._book, _decisions_by_author(runs), titles)
 
     def _rule_of(self, subject: Subject) -> Rule | None:
         return next((rule for rule in self._book.rules if rule.name == subject), None)
@@ -65,7 +65,7 @@ class RulesView(RemovalView):
         return None
 
 
-def rule_rows(
+def _rule_rows(
     book: RuleBook, decided: defaultdict[str, Decisions], titles: Mapping[str, str]
 ) -> Iterator[Row]:
     """Read the rules and list them. A row's value is its rule's name, or a decision's reply."""
@@ -84,7 +84,7 @@ def rule_rows(
     yield from prose(f"The first rule that fits decides. They are in {book.path}", "muted")
 
 
-def decisions_by_author(runs: Sequence[FollowedRun]) -> defaultdict[str, Decisions]:
+def _decisions_by_author(runs: Sequence[FollowedRun]) -> defaultdict[str, Decisions]:
     decided: defaultdict[str, Decisions] = defaultdict(list)
     for run in runs:
         for reply in run.state.prompts.replies.values():

@@ -43,7 +43,7 @@ class SteerDialog(Dialog):
     BOX_CLASS: ClassVar[str]
     BUTTON_STYLE: ClassVar[str]
     NOBODY: ClassVar[str]
-    MAY_REPEAT: ClassVar[bool]  # whether another can follow one that is sent
+    MAY_REPEAT: ClassVar[bool]  # If true, another can follow one that is sent.
 
     def __init__(self, session: Session, run: FollowedRun, draft: Draft, rows: list[Row]) -> None:
         super().__init__(session)

@@ -34,7 +34,7 @@ from koperta.ui.widgets.pane import Choices, Label
 if TYPE_CHECKING:
     from textual.widgets import Input
 
-_PRESENT = 30  # seconds after a key in which a terminal that reports no focus counts as watched
+_PRESENT_S = 30  # For so long after a key, a terminal that reports no focus counts as watched.
 _Body = Board | RunPanels | ConversationPanel | Label
 
 
@@ -135,7 +135,7 @@ class MainScreen(RunKeys):
             session.gate.hold()
         is_present = session.inbox.user.has_focus = session.gate.has_focus
         if is_present is None:
-            is_present = session.inbox.user.acted_within(_PRESENT)
+            is_present = session.inbox.user.acted_within(_PRESENT_S)
         shows_end = not (session.shows_board or self._search.is_on) and self._run_list.is_at_end
         is_watching = is_present and shows_end and self.app.screen is self
         session.inbox.watch(session.run if is_watching else None)

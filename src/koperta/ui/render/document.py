@@ -34,7 +34,7 @@ _HEADINGS = ("accent.strong", "info.strong", "bold")
 _LEAD = re.compile(r"\s*(?:(?:•|[0-9]+[.)]|▎+) +)?")
 _MARKED = re.compile(r"(?P<info>\b\w+://[^\s)>]+)|(?P<warn><!--.*?(?:-->|$))|(?P<muted>[▎•]+)")
 _CELL_EDGE = " │ "
-_ROOMY_CELL = 8  # columns; if the cells would get fewer, their edges lose their spaces
+_ROOMY_CELL_COLUMNS = 8  # If the cells would get fewer, their edges lose their spaces.
 _NARROWEST_CELL = 2
 _CODE = ("code", "added", "removed", "context")
 
@@ -118,7 +118,7 @@ def _numbered(line: Line, number: int, width: int, digits: int, mark: Marker) ->
 
 
 def _table_rows(row: TableRow, is_header: bool, room: int, mark: Marker) -> list[Text]:
-    needed = sum(min(width, _ROOMY_CELL) + len(_CELL_EDGE) for width in row.widths)
+    needed = sum(min(width, _ROOMY_CELL_COLUMNS) + len(_CELL_EDGE) for width in row.widths)
     edge = _CELL_EDGE if needed - len(_CELL_EDGE) <= room else _CELL_EDGE.strip()
     widths = _column_widths(row.widths, room - len(edge) * (len(row.widths) - 1))
     if not row.cells:

@@ -13,7 +13,7 @@ from koperta.ui.render.rows import fitted
 from koperta.ui.run.feed_rows import entry_rows, plain_row, protocol_row
 from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
-_RETOLD_WITHIN = 200  # rows; a question follows its call at once
+_RETOLD_WITHIN_ROWS = 200  # A question follows its call at once.
 
 
 class Listing(NamedTuple):
@@ -100,7 +100,7 @@ class Feed(LineView):
             new = [message for message in new if not listing.run.kind.is_bookkeeping(message)]
         self._shown += new
         if not listing.shows_bookkeeping and any(message.corr_id for message in new):
-            self._drop_retold(stand_ins_of(listing.run), len(new) + _RETOLD_WITHIN)
+            self._drop_retold(stand_ins_of(listing.run), len(new) + _RETOLD_WITHIN_ROWS)
         if self._wanted and self.select(next((m for m in new if m.where == self._wanted), None)):
             self._wanted = ""
         if self.is_at_end:

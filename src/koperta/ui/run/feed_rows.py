@@ -16,7 +16,7 @@ from koperta.ui.render.words import DECISIONS, STATES, STATUSES, Look
 
 _ANSWERED = Look("?", "answered", "muted")
 _CLOSED = Look("○", "closed", "muted")
-_ROOMY = 100  # columns from which the names get more of them
+_ROOMY_COLUMNS = 100  # From this width the names get more room.
 _CLOCK = 9  # columns of a row's time, with the space after it
 
 
@@ -52,7 +52,7 @@ def plain_row(message: Message, kind: RunKind, width: int, outcome: Look | None 
         look = look._replace(style="")
     actor = actor_of(message)
     if not kind.is_transcript:
-        name_width, deed_width = (20, 16) if width >= _ROOMY else (14, 9)
+        name_width, deed_width = (20, 16) if width >= _ROOMY_COLUMNS else (14, 9)
         name = padded((actor, "accent.strong" if message.sender.is_user else ""), name_width)
         deed = deed_of(message)
         if said and len(deed) > deed_width:
@@ -79,7 +79,7 @@ def route(message: Message) -> Text:
 
 
 def protocol_row(message: Message, width: int) -> Row:
-    look, is_roomy = look_of(message), width >= _ROOMY
+    look, is_roomy = look_of(message), width >= _ROOMY_COLUMNS
     return row(
         (clock_time(message.time), "muted"),
         " ",

@@ -24,7 +24,7 @@ from koperta.ui.render.markdown import markdown_rows
 from koperta.ui.render.rows import BLANK, MOST_ROWS, Row, prose, row
 
 _JSON_KEY = re.compile(r'^\s*"(?:[^"\\]|\\.)*"(?=\s*:)')
-_MOST_RAW = 300_000  # characters
+_MOST_RAW_CHARACTERS = 300_000
 
 
 def reference_of(message: Message) -> str:
@@ -83,12 +83,12 @@ def broken_text(run: FollowedRun, where: str) -> str:
 
 
 def raw_rows(text: str, numbered: bool = False) -> Iterator[Row]:
-    lines = text[:_MOST_RAW].replace("\r\n", "\n").split("\n", MOST_ROWS)
+    lines = text[:_MOST_RAW_CHARACTERS].replace("\r\n", "\n").split("\n", MOST_ROWS)
     for number, line in enumerate(lines[:MOST_ROWS], 1):
         for item in prose(line):
             item.text.highlight_regex(_JSON_KEY, "info")
             gutter = f"{number:>4} " if numbered else ""
             indent = min(20, len(line) - len(line.lstrip()))
             yield row((gutter, "muted"), item.text, hang=len(gutter) + indent + 2)
-    if len(text) > _MOST_RAW or len(lines) > MOST_ROWS:
+    if len(text) > _MOST_RAW_CHARACTERS or len(lines) > MOST_ROWS:
         yield row(("… cut here. Copying takes all of it.", "warn"))

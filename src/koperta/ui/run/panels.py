@@ -24,8 +24,8 @@ from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Choices, Pane, set_border_titles
 from koperta.ui.widgets.row_loader import RowLoader
 
-NARROW, WIDE = 64, 120  # columns from which the side panels stand in a row, and beside the feed
-_MEASURED = 60  # rows
+NARROW, WIDE = 64, 120  # From these widths the side panels stand in a row, and beside the feed.
+_ROWS_MEASURED = 60
 
 
 class RunPanels(Holder):
@@ -145,4 +145,4 @@ class RunPanels(Holder):
 
 def _height_of(pane: Pane) -> int:
     width = pane.text_width if pane.size.width else WIDE
-    return sum(len(fitted(item, width)) for item in pane.rows[:_MEASURED])
+    return sum(len(fitted(item, width)) for item in pane.rows[:_ROWS_MEASURED])
