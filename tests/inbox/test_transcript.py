@@ -81,6 +81,15 @@ async def test_it_has_what_the_user_did_in_koperta(agent):
     assert [e.outcome for e in entries if isinstance(e, Call)] == ["unknown", "refused"]
 
 
+async def test_a_no_that_lost_to_a_yes_in_the_window_is_not_shown_as_a_refusal(agent):
+    hook = ask(agent, "make deploy", "asked")
+    agent.reply("rejected")
+    hook.result()
+    agent.log.result("asked", "Deployed.")
+    call = (await page_of(agent)).entries[-1]
+    assert (call.outcome, call.output, call.summary) == ("done", "Deployed.", "it had run already")
+
+
 @pytest.mark.parametrize(
     ("spoil", "fault"),
     [

@@ -23,8 +23,8 @@ async def test_the_screen_is_the_transcript_and_a_call_opens(agent):
         assert not any(word in app.text for word in ("1.23", "##", "Timeline", "Raw", "tool.start"))
         await app.press("enter")
         await app.sees("assert 1.23 == 1.24␛[2J")
-        agent.log.say("That fails.")
-        await app.sees("That fails.", "assert 1.23")
+        agent.log.say("| Test | Result |\n|-|-|\n| rounding | fails |")
+        await app.sees("Test     │ Result", "assert 1.23")
         await app.press("s")
         await app.sees("tool.start")
 

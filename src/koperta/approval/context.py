@@ -7,7 +7,7 @@ from typing import NamedTuple
 from koperta.adapters.coding.recorded import recorded_entries
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Request, Words
 from koperta.protocol.message import WholeMessage
-from koperta.supervisor.conversation_log import Annotations, call_ids
+from koperta.supervisor.conversation_log import Annotations, Standing, call_ids
 from koperta.supervisor.followed import FollowedRun
 
 _PAGE = 12  # entries
@@ -38,7 +38,7 @@ def context_of(run: FollowedRun, request: WholeMessage) -> PromptContext:
         return PromptContext()
     entries = _from_transcript(run, request) or _from_record(run, request)
     since = next((entry.time for entry in entries if entry.time), 0)
-    return _context_in(Annotations(run, since).on_calls(entries, is_active=True))
+    return _context_in(Annotations(run, Standing(), since).on_calls(entries, is_active=True))
 
 
 def _from_transcript(run: FollowedRun, request: WholeMessage) -> list[Entry]:

@@ -11,7 +11,7 @@ from koperta.adapters.transcripts.reader import TranscriptReader
 from koperta.errors import cause_of
 from koperta.protocol.vocabulary import Action
 from koperta.run.query import Query
-from koperta.supervisor.conversation_log import Annotations
+from koperta.supervisor.conversation_log import Annotations, Standing
 from koperta.supervisor.followed import FollowedRun
 from koperta.threads import off_loop
 
@@ -48,6 +48,7 @@ class FollowedTranscript:
         self._unfolded: frozenset[str] = frozenset()
         self._recorded = _RECORDED_PAGE
         self._most_found = MOST_FOUND
+        self._standing = Standing()
         self._turn = asyncio.Lock()
 
     async def update(self) -> bool:
@@ -64,6 +65,7 @@ class FollowedTranscript:
 
     async def _step(self, goes_back: bool) -> bool:
         async with self._turn:
+            self._standing = Standing.of(self.run)
             before, self.page = self.page, await off_loop(self._read, goes_back)
             return self.page != before
 
@@ -145,7 +147,7 @@ class FollowedTranscript:
         return Page(self._finished(entries, since), Usage(), notice, has_earlier, is_read=True)
 
     def _finished(self, entries: list[Entry], since: float) -> tuple[Entry, ...]:
-        entries = Annotations(self.run, since).added_to(entries)
+        entries = Annotations(self.run, self._standing, since).added_to(entries)
         return self._found_in(entries) if self._query else tuple(entries)
 
     def _found_in(self, entries: "list[Entry] | tuple[Entry, ...]") -> tuple[Entry, ...]:

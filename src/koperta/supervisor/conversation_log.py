@@ -1,11 +1,13 @@
 """What a conversation's run adds to its client's transcript: what the user did in koperta.
 
-These functions only read a run's state, whose messages never change, so they may run off the loop.
+`Annotations` may work off the loop, as it only looks up messages, which never change. Whatever
+walks through a run's changing state is in `Standing`, which is taken on the loop.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import takewhile
+from typing import NamedTuple
 
 from koperta.adapters.coding.calls import call_entry
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, safe
@@ -16,7 +18,7 @@ from koperta.protocol.vocabulary import Decision
 from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import when_heard
+from koperta.supervisor.steering import hearing
 
 _NO = (Decision.REJECTED, Decision.ABORTED)
 
@@ -28,22 +30,35 @@ def call_ids(request: WholeMessage) -> tuple[str, str]:
     return text_of(own.get("call_id")), text_of(own.get("agent_id"))
 
 
+class Standing(NamedTuple):
+    """How a conversation stands at one moment. By default it is at work."""
+
+    is_active: bool = True
+    is_cut_short: bool = False
+    own_window_question: Message | None = None
+    hearing: str = ""
+
+    @classmethod
+    def of(cls, run: FollowedRun) -> "Standing":
+        return cls(run.overall in ACTIVE, run.is_cut_short, run.own_window_question, hearing(run))
+
+
 class Annotations:
     """What a run knows of the time from `since` on."""
 
-    def __init__(self, run: FollowedRun, since: float) -> None:
-        self._run, self._prompts = run, run.state.prompts
+    def __init__(self, run: FollowedRun, standing: Standing, since: float) -> None:
+        self._standing, self._prompts = standing, run.state.prompts
         newest = takewhile(lambda m: (m.time or since) >= int(since), reversed(run.state.messages))
         messages = list(newest)[::-1]
         self._responses = list(filter(None, map(self._prompts.replies.get, messages)))
-        self._replies: dict[str | None, Response] = {}  # by both of the keys that a call may have
+        self._replies: dict[str | None, Response] = {}  # A call has one key in each source.
         for reply in self._responses:
             if reply.prompt:
                 request = reply.prompt.request
                 self._replies |= {call_ids(request)[0]: reply, request.corr_id: reply}
         records = filter(None, map(self._prompts.all.get, messages))
         asking: list[Message] = [record.request for record in records if not run.why_closed(record)]
-        asking += filter(None, [run.own_window_question])
+        asking += filter(None, [standing.own_window_question])
         # A client may know a call by another id in its transcript, so its title is what is sought.
         begun = filter(None, (run.state.ids.latest.get(m.corr_id or "") for m in asking))
         self._waiting = {call_entry("", 0, message.text).title for message in begun}
@@ -66,6 +81,11 @@ class Annotations:
             call = call._replace(children=tuple(self.on_calls(call.children, may_run)))
         if reply := self._replies.get(call.key):
             call = call._replace(decision=_decision(reply))
+            # A yes in the client's window may have come first, and then its transcript is right.
+            is_recorded = reply.prompt and reply.prompt.request.corr_id == call.key
+            has_run = not is_recorded and call.outcome in (Outcome.DONE, Outcome.FAILED)
+            if reply.verdict.decision in _NO and has_run:
+                return call._replace(decision="it had run already")
             if reply.verdict.decision in _NO:
                 return call._replace(outcome=Outcome.REFUSED, output=safe(reply.verdict.answer))
         if call.outcome is not Outcome.RUNNING:
@@ -77,10 +97,9 @@ class Annotations:
 
     def added_to(self, entries: Sequence[Entry]) -> list[Entry]:
         """Annotate the main agent's entries, and put the user's messages and stops among them."""
-        run = self._run
-        entries = self.on_calls(entries, is_active=run.overall in ACTIVE)
+        entries = self.on_calls(entries, self._standing.is_active)
         merged = list(_by_time(entries, self._users_entries(entries)))
-        if run.is_cut_short:
+        if self._standing.is_cut_short:
             merged.append(
                 Remark("cut-short", 0, "Its process is gone, in the middle of a turn.", "failure")
             )
@@ -99,7 +118,7 @@ class Annotations:
                 )
             # A message that was typed into the agent's window is in its transcript already.
             elif verdict.decision is Decision.MESSAGE and typed.get(text, 0) < time:
-                note = f"It will hear this {when_heard(self._run, response.stage)}."
+                note = self._standing.hearing
                 yield Request(message.id, time, text, "" if response.taken_by else note)
 
 

@@ -61,7 +61,7 @@ def _transcript_rows(page: Page, width: int, room: int) -> list[Row]:
 
 
 def _facts(inbox: Inbox, run: FollowedRun, page: Page | None) -> Iterator[Text]:
-    yield Text(*(YOUR_TURN if run.turn_end else STATES[state_for_user(run)]).label)
+    yield Text(*(YOUR_TURN if inbox.unseen.turn_end(run) else STATES[state_for_user(run)]).label)
     if run.kind.has_one_agent:
         branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
         yield Text(run.agent_name + branch)

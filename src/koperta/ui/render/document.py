@@ -100,8 +100,8 @@ def _blank(line: Line | None, width: int) -> Text:
 
 def _numbered(line: Line, number: int, width: int, digits: int, mark: Marker) -> list[Text]:
     room = max(1, width - digits - 3)
-    if line.row and len(line.row.widths) * (_NARROWEST_CELL + 1) <= room:
-        first, *rest = _table_rows(line.row, bool(line.level), room, mark)
+    if line.row and fits_as_table(line.row, room):
+        first, *rest = table_rows(line.row, bool(line.level), room, mark)
     else:
         text, hang = styled(line)
         mark(text)
@@ -117,7 +117,11 @@ def _numbered(line: Line, number: int, width: int, digits: int, mark: Marker) ->
     ]
 
 
-def _table_rows(row: TableRow, is_header: bool, room: int, mark: Marker) -> list[Text]:
+def fits_as_table(row: TableRow, room: int) -> bool:
+    return len(row.widths) * (_NARROWEST_CELL + 1) <= room
+
+
+def table_rows(row: TableRow, is_header: bool, room: int, mark: Marker) -> list[Text]:
     needed = sum(min(width, _ROOMY_CELL_COLUMNS) + len(_CELL_EDGE) for width in row.widths)
     edge = _CELL_EDGE if needed - len(_CELL_EDGE) <= room else _CELL_EDGE.strip()
     widths = _column_widths(row.widths, room - len(edge) * (len(row.widths) - 1))

@@ -48,7 +48,7 @@ def _rows(entry: Entry, width: int, is_open: bool, sought: Sequence[str]) -> Ite
         case Request():
             yield from _request_rows(entry, is_open or bool(sought))
         case Words():
-            yield from markdown_rows(entry.text)
+            yield from markdown_rows(entry.text, width=width)
         case Remark():
             look = _REMARKS[entry.kind]
             for index, item in enumerate(prose(entry.text, look.style)):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from koperta.inbox.markdown import without_links_and_slants
 from koperta.review.pages.markdown import TooSlow, markdown_lines
-from koperta.ui.render.document import styled
+from koperta.ui.render.document import fits_as_table, styled, table_rows
 from koperta.ui.render.rows import Row, prose, row
 
 _LONGEST = 20_000  # A longer text is shown as it is written.
@@ -12,7 +12,8 @@ _SECONDS = 0.1
 _PROSE = ("text", "quote", "heading", "table")
 
 
-def markdown_rows(text: str, style: str = "") -> Iterator[Row]:
+def markdown_rows(text: str, style: str = "", width: int = 0) -> Iterator[Row]:
+    """Given the `width`, it lines up the columns of a table."""
     try:
         lines = markdown_lines(text, _SECONDS) if len(text) <= _LONGEST else []
     except TooSlow:
@@ -20,6 +21,9 @@ def markdown_rows(text: str, style: str = "") -> Iterator[Row]:
     if not lines:
         yield from prose(text, style)
     for line in lines:
+        if line.row and fits_as_table(line.row, width):
+            yield from map(row, table_rows(line.row, bool(line.level), width, lambda _: None))
+            continue
         if line.role == "fence" or (line.row and not line.row.cells):
             continue
         if line.role == "rule":

@@ -115,14 +115,13 @@ class ConversationPanel(Holder):
         set_border_titles(entries, title, "" if entries.is_at_end else "End follows")
 
     def _standing_row(self, run: FollowedRun, usage: str) -> Row:
+        look = STATES[state_for_user(run)]
+        doing = f"{look.glyph} {masked_line(run.activity, 200)}" if run.activity else ""
+        words = Text.assemble((doing, look.style) if doing else look.label)
         if run.turn_end:
             key = (self._keymap.key("message"), "info.strong")
-            words = Text.assemble(YOUR_TURN.label, "  ", key, " Reply ")
-        else:
-            look = STATES[state_for_user(run)]
-            words = Text.assemble(look.mark if run.activity else look.label)
-        if run.activity:
-            words.append(f" {masked_line(run.activity, 200)}", "info")
+            turn = Text.assemble((YOUR_TURN.word, YOUR_TURN.style), "  ", key, " Reply")
+            words = Text(" · ", "muted").join([turn, words] if doing else [words, turn])
         return row(" ", words, right=(usage, "muted"))
 
     @on(LineView.Chosen, "#transcript")

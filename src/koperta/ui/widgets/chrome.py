@@ -40,8 +40,7 @@ def header(
         text = f" {YOUR_TURN.label[0]}{'' if is_only_this else f' in {count}'} "
         right.append(BarItem(Text.assemble((text, "warn.filled")), "screen.overview"))
     elif run and run.is_loaded and run.overall is not State.PENDING:
-        look = YOUR_TURN if run.turn_end else STATES[state_for_user(run)]
-        right.append(BarItem(Text.assemble(" ", look.label, " ")))
+        right.append(BarItem(Text.assemble(" ", STATES[state_for_user(run)].label, " ")))
     return left, right
 
 
