@@ -11,7 +11,9 @@ from support.git import git
 
 from koperta.adapters.coding.program import load_program
 from koperta.control import starting
+from koperta.control.client import Client
 from koperta.errors import KopertaError
+from koperta.supervisor.supervisor import Supervisor
 
 
 def keep_only(monkeypatch, folder, *programs):
@@ -61,14 +63,20 @@ def test_a_client_that_fails_at_once_says_why_and_keeps_its_task(agents):
 def test_a_message_reopens_a_closed_conversation_where_it_worked(agents):
     path = agents.start()
     assert "still open" in agents.koperta("resume", path, code=5)
+    client = Client.of(Supervisor.read(Path(path)).runs[0])
     agents.server.run("kill-server")
-    eventually(lambda: "is closed" in agents.koperta("attach", path, code=2))
+    eventually(lambda: not client.is_open)
     assert "Reopened" in agents.koperta("tell", path, "Now the invoices")
     eventually(lambda: agents.noted("request") == ["Fix the VAT ", "Now the invoices "])
     assert agents.noted("added") == ["", ""]
     assert agents.noted("arguments")[1][0].startswith("--resume=")
     assert agents.noted("folder") == [str(agents.worktree())] * 2
     assert agents.until(path, "done")["undelivered"] == []
+
+    assert client.pane()
+    with client.held() as conversation:
+        conversation.memory.process_identity = "of one that had this id before a restart"
+    assert not client.is_open and client.pane() is None
 
 
 def test_without_tmux_the_client_runs_in_the_present_terminal(agents, monkeypatch, tmp_path):

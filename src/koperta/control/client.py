@@ -72,7 +72,10 @@ class Client:
     def is_open(self) -> bool:
         memory = self.memory()
         is_here = memory.host == this_host() and processes.is_alive(memory.process_id)
-        return is_here and not memory.ended_at
+        # After a restart of the machine, its id may be another program's.
+        process = processes.describe(memory.process_id) if is_here else None
+        is_same = process is None or memory.process_identity in ("", process.identity)
+        return is_here and is_same and not memory.ended_at
 
     @property
     def is_working(self) -> bool:

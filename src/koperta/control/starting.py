@@ -189,6 +189,7 @@ def _launch(client: Client, request: str, news: str) -> launcher.Launch | None:
         # The last process may have died in the middle of a turn.
         if memory.turn_began or memory.steps:
             activity.closed(conversation)
+        memory.process_identity = ""
         memory.process_id, memory.tmux = (pane.pid, pane.socket) if pane else (os.getpid(), "")
         memory.host, memory.ended_at, memory.is_starting = this_host(), None, bool(request)
         if request:

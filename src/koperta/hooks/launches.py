@@ -9,6 +9,7 @@ from koperta.adapters.coding.events import HookEvent
 from koperta.hooks.memory import Memory
 from koperta.store import conversations
 from koperta.store.conversations import Place
+from koperta.system import processes
 
 STARTED_RUN = "KOPERTA_STARTED_RUN"
 _FORMAT = 1
@@ -38,6 +39,8 @@ def note_client(agent: CodingAgent, event: HookEvent, memory: Memory) -> None:
     memory.transcript = event.text("transcript_path")
     memory.start_folder = memory.start_folder or str(agent.start_folder(event).resolve())
     memory.can_be_woken = agent.can_be_woken()
+    process = processes.describe(agent.process_id())
+    memory.process_identity = process.identity if process else ""
 
 
 def is_input_on_its_way(memory: Memory) -> bool:

@@ -87,6 +87,7 @@ class Memory:
         self.knows_stop_reason = True  # This speaks of the main agent.
         self.branch = self.checkout = ""  # These outlast a worktree that is removed.
         self.session = ""  # This is the client's own id for the conversation.
+        self.process_identity = ""  # It tells the client from a later process with its id.
         self.transcript = ""
         self.start_folder = ""
         self.tmux = ""  # This is the socket of the server in which the client runs.
