@@ -40,6 +40,10 @@ def link_of(run):
     return prompt_link(followed, followed.open_prompts[-1].request)
 
 
+def first_prompt_link(device):
+    return eventually(lambda: re.search(r"/runs/\w+/prompts/\w+", device.get("/").text))[0]
+
+
 class Response(NamedTuple):
     status: int
     headers: http.client.HTTPMessage

@@ -111,7 +111,7 @@ def test_no_link_goes_into_a_pipe_and_a_signal_ends_it_well(run, spawn):
     first = child.stdout.readline()
     child.terminate()
     code, rest, errors = finished(child)
-    assert "only on a terminal" in first and "/pair" not in first + rest
+    assert "only on a terminal" in rest and "/pair" not in first + rest
     assert (code, errors) == (0, "")
 
 

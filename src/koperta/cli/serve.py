@@ -124,22 +124,21 @@ def _run_server(
 def _greet(listening: Listening, pairing: Pairing) -> None:
     """Whatever is not a terminal may be a log, which an agent could read."""
     address, certificate = listening.address, listening.certificate
-    is_terminal = bool(sys.stdout and sys.stdout.isatty())
-    link = f"{address.url}/pair#{pairing.renew()}" if is_terminal else ""
-    if link:
-        say(_qr_code(link))
-        say(f"Pair a device with this link. It works once, for {LIFETIME_S // 60} minutes:\n{link}")
-    else:
-        say(f"Serving at {address.url}. A pairing link is shown only on a terminal.")
-    if certificate:
-        digits = certificate.fingerprint
-        say(f"Your browser must show this SHA-256 fingerprint:\n{digits[:47]}\n{digits[48:]}")
+    say(f"Serving at {address.url}")
     if address.is_everywhere and not address.public_origin:
         say("If the phone does not know that name, give this machine's address as --host.")
     elif not (certificate or address.public_origin):
         say("A phone needs a way in: --host ADDRESS, `ssh -L`, or a proxy and --public-url.")
-    if link:
-        say("Enter shows a new link, and ctrl+c stops serving.")
+    if certificate:
+        digits = certificate.fingerprint
+        say(f"Your browser must show this SHA-256 fingerprint:\n{digits[:47]}\n{digits[48:]}")
+    if not sys.stdout.isatty():
+        say("A pairing link is shown only on a terminal.")
+        return
+    # These come last, so that a short terminal still shows the whole code.
+    link, minutes = f"{address.url}/pair#{pairing.renew()}", LIFETIME_S // 60
+    say(f"{_qr_code(link)}\n{link}")
+    say(f"It pairs one device, within {minutes} minutes. Enter shows a new link, ctrl+c stops.")
 
 
 def _qr_code(link: str) -> str:
