@@ -5,8 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.commands import eventually
+from support.converse import Conversation
 from support.rules import tool_call
-from support.runs import approval, dispatch, question
+from support.runs import approval, dispatch, question, report
 from support.serving import Opened
 
 from koperta.home import rules_path
@@ -116,6 +117,23 @@ def test_only_an_offered_pick_is_sent(phone, shop):
         assert cause in page.send("answered", {"picked": {"Which name?": picks}}).json["text"]
     assert page.send("answered", {"picked": {"Which name?": ["Tax"]}}).status == 200
     assert result_of(shop)["values"] == {"Which name?": "Tax"}
+
+
+def test_a_critical_error_is_answered_and_shares_its_page_with_its_host(phone, shop):
+    host = Conversation(shop.project, shop.project.name)
+    host.request("Refactor the invoices")
+    write = {"tool_name": "Write", "tool_input": {"file_path": str(shop.path / "001.json")}}
+    host.fire("PreToolUse", **write)
+    shop.add(dispatch("etap2"))
+    host.fire("PostToolUse", **write)
+    shop.add(report("etap2", "error.critical", "failed", ack=True, text="The build is broken."))
+    host.end_turn("I am stuck.")
+    host.close()
+    page = phone.open(shop)
+    eventually(lambda: "I am stuck." in phone.get(run_link(shop.follow())).text)
+    assert "<h1>Critical error" in page.text
+    assert "is not waiting" in page.send("answered", {"note": "Revert it."}).text
+    assert shop.replies()[0]["payload"]["user_answer"] == "Revert it."
 
 
 def test_a_touch_stops_a_rules_countdown(phone, shop):

@@ -262,7 +262,7 @@ def test_a_plan_is_rejected_with_a_comment_that_survives_a_reload(phone, shop):
 
 def test_a_change_while_open_swaps_nothing_and_takes_no_yes(phone, shop):
     plan = shop.document("plan.md", PLAN)
-    shop.add(approval(text="See plan.md"))
+    shop.add(approval(text="See plan.md", payload={"koperta": {"modes": ["ask", "auto"]}}))
     phone.open(link_of(shop))
     phone.choose("Approve")
     plan.write_text(PLAN + "3. Drop the database.\n")
@@ -273,7 +273,10 @@ def test_a_change_while_open_swaps_nothing_and_takes_no_yes(phone, shop):
     phone.page.get_by_role("link", name="Show the new version").tap()
     expect(phone.page.locator(".line.added")).to_contain_text("Drop the database.")
     phone.settle()
-    phone.send("Approve")
+    phone.choose("Approve")
+    phone.page.get_by_role("combobox", name="How to go on").select_option(label="auto")
+    phone.send()
+    assert result_of(shop)["mode"] == "auto"
 
 
 def test_a_result_shows_all_its_changes(phone, shop):

@@ -12,10 +12,13 @@ from koperta.approval.open_prompt import OpenPrompt, Sent
 from koperta.approval.reported import ReportedPrompt
 from koperta.approval.sheet import Sheet
 from koperta.errors import KopertaError
+from koperta.inbox.wording import word_for
+from koperta.protocol.vocabulary import Decision
 from koperta.review.model import REQUEST
 from koperta.review.pages.changed_files import ChangedFiles, FileSet
 from koperta.review.pages.documents import in_words
 from koperta.review.pages.page import Page, PageMaker
+from koperta.supervisor.steering import reply_outlook
 from koperta.text import to_json
 from koperta.web.devices import Device
 
@@ -79,7 +82,7 @@ class PromptView:
         """Say how the prompt stands for a page that has drawn this digest."""
         prompt = self.prompt
         if self.sent:
-            return Standing("sent", _about(self.sent, prompt.record.request.sender.name))
+            return Standing("sent", _about(self.sent, prompt))
         if prompt.is_sending or not prompt.run.is_loaded:
             return Standing("open")
         if prompt.still_open() is None and (why := prompt.why_gone()):
@@ -104,8 +107,10 @@ class PromptView:
         self._next_look = began + max(0.9, _REST * (time.monotonic() - began))
 
 
-def _about(sent: Sent, asker: str) -> str:
-    text = f"Sent: {sent.decision}, to {asker}."
+def _about(sent: Sent, prompt: OpenPrompt) -> str:
+    text = f"Sent: {word_for(sent.decision)}, to {prompt.record.request.sender.name}."
+    if sent.decision is not Decision.ABORTED:
+        text = f"{text} {reply_outlook(prompt.run)}".strip()
     if sent.rule_failure:
         return f"{text} The rule was not saved: {sent.rule_failure}"
     return f"{text} Allowed from now on: {sent.always.short_label}." if sent.always else text

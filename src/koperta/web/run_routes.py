@@ -166,7 +166,7 @@ class RunRoutes:
         run, body = await run_of(request, self._following), await body_of(request, _Dismissal)
         inbox = self._following.inbox
         for trouble in inbox.troubles(run):
-            if trouble.run is run and trouble.identity == body.identity:
+            if trouble.run.job is run.job and trouble.identity == body.identity:
                 inbox.dismiss(trouble)
         return rendering.json({})
 
