@@ -122,10 +122,11 @@ def test_only_an_offered_pick_is_sent(phone, shop):
 def test_a_critical_error_is_answered_and_shares_its_page_with_its_host(phone, shop):
     host = Conversation(shop.project, shop.project.name)
     host.request("Refactor the invoices")
-    write = {"tool_name": "Write", "tool_input": {"file_path": str(shop.path / "001.json")}}
+    file = str(shop.path / "001-orkiestrator-stage.start.json")
+    write = {"tool_name": "Write", "tool_input": {"file_path": file}, "tool_use_id": "w"}
     host.fire("PreToolUse", **write)
     shop.add(dispatch("etap2"))
-    host.fire("PostToolUse", **write)
+    host.fire("PostToolUse", **write, tool_response={})
     shop.add(report("etap2", "error.critical", "failed", ack=True, text="The build is broken."))
     host.end_turn("I am stuck.")
     host.close()

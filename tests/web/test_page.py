@@ -357,7 +357,8 @@ def test_text_stays_text_and_fits_at_200_percent(phone, shop):
     shop.add(dispatch("etap2"), approval(text=f"{markup} plan.md", payload={"questions": fields}))
     for link in ("/", run_link(shop.follow()), link_of(shop)):
         phone.open(link)
-        phone.sees(markup[:-2] + "<U+202E><U+D800>")
+        phone.sees(markup.partition("!")[0])
+        phone.sees("{{ 7*7 }} <U+202E><U+D800>")
         phone.page.evaluate("document.documentElement.style.fontSize = '200%'")
         assert phone.page.locator("img, main script").count() == 0
         overflows = "all => all.some(part => part.scrollWidth > part.clientWidth)"
