@@ -1,6 +1,5 @@
 """The dialogs in which the user steers a run unasked: a message to it, or an abort."""
 
-from itertools import islice
 from typing import Any, ClassVar
 
 from textual.app import App, ComposeResult
@@ -13,9 +12,9 @@ from koperta.errors import KopertaError
 from koperta.inbox.summary import closing_words
 from koperta.protocol.address import address
 from koperta.review.saved.drafts import Draft
-from koperta.run.units import ACTIVE, Unit
+from koperta.run.units import Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abortable_stages, outlook, stop_effect
+from koperta.supervisor.steering import abortable_stages, listening_units, outlook, stop_effect
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
@@ -191,11 +190,8 @@ class MessageDialog(SteerDialog):
 
     @classmethod
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
-        at_work = (unit for unit in run.state.stages.units() if run.state_of(unit) in ACTIVE)
-        # A conversation's own stage is the agent itself, who comes first under another name.
-        others = (unit for unit in at_work if unit.parent or not run.kind.has_one_agent)
         rows = [row((run.agent_name or "the whole run", "bold"), value="")]
-        rows += (_unit_row(run, unit) for unit in islice(others, _MOST_RECIPIENTS))
+        rows += (_unit_row(run, unit) for unit in listening_units(run))
         return sorted(rows, key=lambda item: item.value != preferred)
 
     def wording(self, stage: str) -> tuple[str, str, str]:
