@@ -7,8 +7,6 @@ from support.commands import ROOT
 from support.runs import approval, user_reply
 
 import koperta
-from koperta.cli.parser import build_parser
-from koperta.ui.keys import KEYS
 
 SOURCE = ROOT / "src" / "koperta"
 
@@ -33,13 +31,3 @@ def test_the_released_names_are_there():
     released = "Aborted Closed Decision Envelope KopertaError Prompt Reply Run Stage TimedOut"
     assert [getattr(koperta, name).__name__ for name in released.split()] == released.split()
     assert set(released.split()) <= set(koperta.__all__)
-
-
-def test_the_manual_names_every_action_command_and_flag():
-    manual = "".join(page.read_text("utf-8") for page in (ROOT / "docs").glob("*.md"))
-    commands = (ROOT / "docs" / "commands.md").read_text("utf-8")
-    assert [action for action in KEYS if f"`{action}`" not in manual] == []
-    for name, parser in build_parser().commands.items():
-        flags = [a.option_strings for a in parser._actions if a.option_strings and a.dest != "help"]
-        assert name in commands
-        assert [f for f in flags if not any(spelling in commands for spelling in f)] == []

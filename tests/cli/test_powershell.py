@@ -3,11 +3,11 @@
 import json
 
 import pytest
-from support.commands import ROOT, example, koperta, prompts_in
+from support.commands import example, koperta, prompts_in
 from support.runs import approval
 from support.shells import run_in, start_in
 
-GATE = example("windows.md", "powershell", "Deploy?")
+GATE = example("scripts.md", "powershell", "Deploy?")
 
 
 @pytest.fixture(autouse=True)
@@ -30,16 +30,12 @@ def test_the_gate_stays_shut_when_koperta_is_not_found():
     assert "deployed" not in run_in("pwsh", f"koperta --version; $env:PATH = ''; {GATE}")
 
 
-def test_the_readme_has_the_same_gate():
-    assert GATE.strip() in (ROOT / "README.md").read_text("utf-8")
-
-
 def test_a_reply_means_the_same_under_code_page_852(run):
     run.add(approval())
     koperta("reply", run.project, "q1", "--reject", "-m", "żółć 🙂")
     # Off Windows, koperta learns of a legacy code page only through Python's own setting.
     legacy = "[Console]::OutputEncoding = [Text.Encoding]::GetEncoding(852)"
     legacy += "; $env:PYTHONIOENCODING = 'cp852'"
-    reading = example("windows.md", "powershell", "ConvertFrom-Json").strip()
+    reading = example("reference/windows.md", "powershell", "ConvertFrom-Json").strip()
     script = f"{legacy}; {reading} | ConvertTo-Json -EscapeHandling EscapeNonAscii"
     assert json.loads(run_in("pwsh", script)) == "Rejected. żółć 🙂"

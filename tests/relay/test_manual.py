@@ -82,7 +82,7 @@ def test_a_server_may_demand_a_clients_certificate(server):
 
 
 def test_a_person_may_be_kept_to_one_machine(server, start_relay, run, keys):
-    manual = (ROOT / "docs/relay.md").read_text("utf-8")
+    manual = (ROOT / "docs/reference/relay.md").read_text("utf-8")
     narrow = re.search("`(%R~koperta:build1.*?)`", manual)[1]
     narrowed = server.settings.read_text("utf-8").replace("%R~koperta:* ~koperta:*:inbox", narrow)
     server.settings.write_text(narrowed, "utf-8")

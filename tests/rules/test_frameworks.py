@@ -20,7 +20,7 @@ DECISIONS = pytest.mark.parametrize(
 
 def from_the_manual(name):
     names = {}
-    exec(example("python.md", "python", f"def {name}("), names)
+    exec(example("reference/python.md", "python", f"def {name}("), names)
     return names[name]
 
 

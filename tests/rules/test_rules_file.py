@@ -63,7 +63,7 @@ def test_a_file_saved_on_windows_gives_the_same_rules(rules):
     expected = book_of(rules(text)).rules
     path = rules("")
     path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
-    assert len(expected) == 2
+    assert len(expected) == 3
     assert book_of(path).rules == expected
 
 

@@ -30,7 +30,7 @@ def test_approve_reject_answer_and_acknowledge(either):
 
 
 def test_the_manuals_python_script_through_reject_revise_and_approve(tmp_path, spawn):
-    script = spawn("-c", example("python.md", "python"), program=sys.executable, cwd=tmp_path)
+    script = spawn("-c", example("scripts.md", "python"), program=sys.executable, cwd=tmp_path)
     with Terminal(cwd=tmp_path) as terminal:
         terminal.sees_prompt("Tag 2.0")
         terminal.send("rAdd notes" + SEND)
@@ -49,7 +49,7 @@ def test_the_manuals_shell_script_through_reject_revise_and_approve(tmp_path, sp
     path = {"PATH": f"{Path(KOPERTA).parent}{os.pathsep}{os.environ['PATH']}"}
     script = spawn(
         "-c",
-        example("connect.md", "sh", "until"),
+        example("scripts.md", "sh", "until"),
         program="sh",
         cwd=tmp_path,
         env=os.environ | path,
