@@ -81,6 +81,18 @@ async def test_it_has_what_the_user_did_in_koperta(agent):
     assert [e.outcome for e in entries if isinstance(e, Call)] == ["unknown", "refused"]
 
 
+async def test_an_edited_command_shows_as_the_one_that_ran(agent):
+    hook = ask(agent, "make test-all", "asked")
+    agent.reply("approved", edited="make test")
+    hook.result()
+    agent.log.result("asked", "9 passed")
+    agent.fire("PostToolUse", **bash("make test", "asked"))
+    assert told((await page_of(agent)).entries)[1:] == ["$ make test you edited it"]
+    agent.log.path.unlink()
+    [_, recorded] = (await page_of(agent)).entries
+    assert (recorded.title, recorded.outcome) == ("$ make test", "done")
+
+
 async def test_a_no_that_lost_to_a_yes_in_the_window_is_not_shown_as_a_refusal(agent):
     hook = ask(agent, "make deploy", "asked")
     agent.reply("rejected")

@@ -248,9 +248,7 @@ class PermissionRequest:
             if call := memory.calls.get(self._call_id):
                 running = wording.running(allowed.edit[1])
                 memory.calls[self._call_id] = call._replace(description=running)
-                conversation.report(
-                    agent_id, AgentAction.CALL_BEGAN, f"{running} (as you edited it)"
-                )
+                conversation.report(agent_id, AgentAction.CALL_BEGAN, running + wording.AS_EDITED)
         if allowed.note:
             told = wording.note(self._agent.describe_call(self._event), allowed.note)
             memory.notes.append(Note(agent_id, self._call_id, told))

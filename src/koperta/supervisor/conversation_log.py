@@ -9,6 +9,7 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
+from koperta.adapters.coding import wording
 from koperta.adapters.coding.calls import call_entry
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, safe
 from koperta.masking import masked_line
@@ -80,7 +81,7 @@ class Annotations:
         if call.children:
             call = call._replace(children=tuple(self.on_calls(call.children, may_run)))
         if reply := self._replies.get(call.key):
-            call = call._replace(decision=_decision(reply))
+            call = _as_decided(call, reply)
             # A yes in the client's window may have come first, and then its transcript is right.
             is_recorded = reply.prompt and reply.prompt.request.corr_id == call.key
             has_run = not is_recorded and call.outcome in (Outcome.DONE, Outcome.FAILED)
@@ -120,6 +121,15 @@ class Annotations:
             elif verdict.decision is Decision.MESSAGE and typed.get(text, 0) < time:
                 note = self._standing.hearing
                 yield Request(message.id, time, text, "" if response.taken_by else note)
+
+
+def _as_decided(call: Call, reply: Response) -> Call:
+    """A client writes down the command that its model asked for, and not the one that ran."""
+    edited = text_of(object_at(reply.message.payload, "result").get("edited"))
+    if edited and call.title.startswith("$ "):
+        ran = call_entry(call.key, call.time, wording.running(edited), edited)
+        return call._replace(title=ran.title, details=ran.details, decision="you edited it")
+    return call._replace(decision=_decision(reply))
 
 
 def _decision(reply: Response) -> str:

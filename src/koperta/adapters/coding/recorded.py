@@ -44,7 +44,9 @@ class _Work:
 
     def take(self, message: Message) -> None:
         key, time, text = message.id, message.time or 0, message.text
-        if message.action == AgentAction.CALL_BEGAN:
+        if message.action == AgentAction.CALL_BEGAN and text.endswith(wording.AS_EDITED):
+            self._edit(call_entry(key, time, text.removesuffix(wording.AS_EDITED)))
+        elif message.action == AgentAction.CALL_BEGAN:
             self._begin(call_entry(key, time, text))
         elif message.action == AgentAction.CALL_ENDED:
             self._end(key, time, text)
@@ -78,6 +80,11 @@ class _Work:
             self._unclaimed.append(len(self.entries))
         self._running[len(self.entries)] = call
         self.entries.append(call)
+
+    def _edit(self, edited: Call) -> None:
+        """The call that was last asked about is the first of those that run."""
+        for place, asked in list(self._running.items())[:1]:
+            self.entries[place] = self._running[place] = asked._replace(title=edited.title)
 
     def _end(self, key: str, time: float, text: str) -> None:
         if text.startswith(wording.REFUSED_BY_RULE):

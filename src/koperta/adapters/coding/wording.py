@@ -11,6 +11,7 @@ COMPACTED = "The conversation was compacted."
 SUBAGENT = "Subagent:"  # It begins the title of a call that starts one.
 # These begin the texts by which the hooks record a request, and the end of a call.
 ASKED, FAILED, REFUSED_BY_RULE = "You asked: ", "Failed: ", "Refused by the rule "
+AS_EDITED = " (as you edited it)"  # It ends the record of a call that takes another's place.
 
 _STOP = "Stop working. The user has aborted this task."
 _LONGEST_LINE = 160
