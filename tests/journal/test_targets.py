@@ -46,7 +46,7 @@ def test_a_link_in_the_project_leads_to_no_other_file(tmp_path, link, target):
     (outside / ".bashrc").write_bytes(b"export A=1\n")
     (project / link).parent.mkdir(parents=True)
     (project / link).symlink_to(outside / target)
-    assert send(project) == 2
+    assert send(project if link.startswith(".koperta") else project / link) == 2
     assert [(p.name, p.read_bytes()) for p in outside.iterdir()] == [(".bashrc", b"export A=1\n")]
 
 

@@ -11,7 +11,7 @@ from support.runs import dispatch, test_request
 @pytest.fixture
 def send(run, command):
     def write(sender, action, *flags):
-        return command("send", run.project, "--from", sender, "--action", action, *flags)
+        return command("send", run.path, "--from", sender, "--action", action, *flags)
 
     return write
 
@@ -55,9 +55,9 @@ def test_a_payload_comes_from_standard_input(run, send, monkeypatch):
 
 
 def test_an_id_that_the_orchestrator_has_used_is_passed_over(run, send):
-    run.add(dispatch("etap1", msg_id="etap1-002"))
+    run.add(dispatch("etap1", msg_id="e1-002"))
     send("etap1", "step.progress")
-    assert run.messages()[1]["msg_id"] == "etap1-003"
+    assert run.messages()[1]["msg_id"] == "e1-003"
 
 
 @pytest.mark.parametrize(

@@ -87,7 +87,7 @@ def _check_stage(journal: Journal, stage: str, decision: Decision) -> None:
     if stage not in state.stages:
         raise KopertaError(f"This run has no stage {stage}.")
     if any(reply.stage == stage for reply in state.prompts.aborts.values()):
-        raise Closed(f"An abort of {stage} has been requested already.")
+        raise Closed(f"A stop of {stage} has been requested already.")
 
 
 def _check_still_open(journal: Journal, request: WholeMessage) -> None:

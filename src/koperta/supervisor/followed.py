@@ -176,6 +176,8 @@ class FollowedRun(ABC):
         self.host, self.absence = host, self._own_absence
         if host and host.is_loaded:
             resting = host.overall if host.overall in host.kind.resting_states else None
+            if resting and host.state.prompts.aborts:
+                resting = State.ABORTED  # No hook may run to pick the stop up until it goes on.
             is_gone = self.absence.agent or host.absence.agent
             self.absence = self.absence._replace(agent=is_gone, resting_host=resting)
 

@@ -40,6 +40,8 @@ def reply_outlook(run: FollowedRun) -> str:
     """Say when a reply will be heard, if the orchestrator has stopped waiting. Else it is empty."""
     if not (run.host and (run.absence.agent or run.absence.resting_host)):
         return ""
+    if run.absence.resting_host is State.ABORTED and not run.absence.agent:
+        return f"{run.host.agent_name} is stopped. It will hear this when you next write to it."
     return f"{run.host.agent_name} is not waiting. {hearing(run)}"
 
 

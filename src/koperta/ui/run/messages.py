@@ -15,7 +15,7 @@ from koperta.inbox.wording import (
 from koperta.masking import masked, masked_json
 from koperta.protocol.message import Message
 from koperta.protocol.times import date_and_time
-from koperta.protocol.vocabulary import FIELDS
+from koperta.protocol.vocabulary import FIELDS, Decision
 from koperta.run.prompts import Response
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line, to_json
@@ -50,7 +50,7 @@ def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row
     yield from prose(one_line(route + date_and_time(message.time)), "muted")
     if not fields:
         yield row(("Its file can no longer be read.", "bad"))
-    if response and run.kind.is_transcript:
+    if response and (run.kind.is_transcript or not response.prompt):
         return  # Its payload only repeats the above, with digests.
     unknown = {key: value for key, value in fields.items() if key not in FIELDS}
     for part in (fields.get("payload"), unknown):
@@ -62,6 +62,8 @@ def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row
 def _delivery_row(run: FollowedRun, response: Response) -> Row:
     fate, style = delivery(run, response)
     noun = "reply" if response.prompt or response.is_void else "message"
+    if response.verdict.decision is Decision.ABORTED:
+        noun = "stop"
     if is_by_rule(response.message):
         noun += f" from {author_of(response)}"
     return row((f"This {noun} {fate}.", style), hang=0)
