@@ -13,9 +13,9 @@ from argcomplete.finders import CompletionFinder
 from argcomplete.lexers import split_line
 from argcomplete.shell_integration import shellcode
 
+from koperta.cli.arguments import path_or_url
 from koperta.cli.output import Exit, say
 from koperta.cli.parser import build_parser
-from koperta.cli.relay_arguments import path_or_url
 from koperta.system.paths import user_path
 
 _POWERSHELL_MENDS = {

@@ -1,78 +1,66 @@
 """The command line: every command, argument and flag."""
 
-import argparse
-import math
-import sys
-from collections.abc import Sequence
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
-from typing import Any, NoReturn
 
 from koperta.adapters.coding.agent import agent_names
 from koperta.cli import command_help
-from koperta.cli.asking_arguments import declare_ask, declare_print, declare_send
-from koperta.cli.control_arguments import add_control_commands, parse_start
-from koperta.cli.output import without_passwords
-from koperta.cli.relay_arguments import (
-    add_relay,
-    add_signers,
-    add_signing,
-    local_path,
+from koperta.cli.arguments import (
+    DAY_S,
+    DEMO_PORT,
+    PORT,
+    RELAY_TIMEOUT_S,
+    Parser,
+    ShowVersion,
+    add,
+    add_constant,
+    days,
+    key_file,
     path_or_url,
+    port,
+    seconds,
+    server_url,
+    speed,
+    time_span,
 )
-from koperta.cli.serve_arguments import DEMO_PORT, PORT, add_devices, add_listening
-from koperta.cli.steering_arguments import add_steering_commands
+from koperta.system.paths import user_path
+
+AddCommand = Callable[[str, str], Parser]
+"""Declares a command from its name and its handler, which is `module:function` in `cli/`."""
 
 _PATH = "a project, a run's folder, a message file or a JSON Lines file"
 _PATH_OR_URL = f"{_PATH}; or a server's URL"
+_ONE_RUN = "a run, or a project or URL that has only one"
+_CONVERSATION = "a conversation's branch, worktree or path; or a project that has only one run"
+_ALL = "cover every project that koperta has run in"
+_THEME = "a theme for this time only"
+_SIGNERS = "an OpenSSH allowed_signers file"
+_TEXT_FILE = "read the text from this file of the project"
+_PAYLOAD_FILE = "read the payload, a JSON object, from this file of the project"
 
 
-class Parser(argparse.ArgumentParser):
-    commands: dict[str, argparse.ArgumentParser]
-    usage_exit = 2
-
-    def __init__(self, **settings: Any) -> None:
-        # An abbreviation that works today would break when a later flag shares its start.
-        super().__init__(
-            allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings
-        )
-        # Windows PowerShell leaves `~` to the program. This covers every argument of type Path.
-        self.register("type", Path, local_path)
-
-    def error(self, message: str) -> NoReturn:
-        self.print_usage(sys.stderr)
-        self.exit(self.usage_exit, f"{self.prog}: {without_passwords(message)}\n")
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print(f"koperta {version('koperta')}")
-        parser.exit()
-
-
-def seconds(text: str) -> float:
-    if not 0 <= float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
-
-
-def speed(text: str) -> float:
-    if seconds(text) == 0:
-        raise ValueError(text)
-    return float(text)
-
-
-def parse(arguments: Sequence[str]) -> argparse.Namespace:
+def parse(arguments: Sequence[str]) -> Namespace:
     parser = build_parser()
     first = arguments[0] if arguments else ""
     if first in ("-h", "--help", "--version"):
         return parser.parse_args(arguments)
     if first == "start":
-        return parse_start(parser.commands[first], arguments[1:])
+        return _parse_start(parser.commands[first], arguments[1:])
     if first in parser.commands:
         return parser.commands[first].parse_intermixed_args(arguments[1:])
     return parser.commands["watch"].parse_intermixed_args(arguments)
+
+
+def _parse_start(parser: ArgumentParser, arguments: Sequence[str]) -> Namespace:
+    """What follows `--` is the client's. A task may begin with a dash, which argparse refuses."""
+    own = list(takewhile(lambda word: word != "--", arguments))
+    options = Namespace(client_arguments=list(arguments[len(own) + 1 :]))
+    task = own[1] if len(own) > 1 and own[0] in agent_names() else ""
+    if task.startswith("-") and task.partition("=")[0] not in parser._option_string_actions:
+        own[1] = f" {task}"
+    return parser.parse_intermixed_args(own, options)
 
 
 def build_parser() -> Parser:
@@ -82,223 +70,259 @@ def build_parser() -> Parser:
         description=command_help.overview(),
         epilog="`koperta COMMAND --help` tells more. To look around, try `koperta demo`.",
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    add(parser, "--version", "show the version and exit", action=ShowVersion, nargs=0)
     # argparse cannot group commands, so the description lists them.
-    group = parser.add_subparsers(prog="koperta", metavar="COMMAND", help=argparse.SUPPRESS)
+    group = parser.add_subparsers(prog="koperta", metavar="COMMAND", help=SUPPRESS)
     parser.commands = {}
 
     def command(name: str, handler: str) -> Parser:
-        sub = group.add_parser(
-            name, description=command_help.description(name), epilog=command_help.epilog(name)
-        )
+        description, epilog = command_help.description(name), command_help.epilog(name)
+        sub = parser.commands[name] = group.add_parser(name, description=description, epilog=epilog)
         sub.set_defaults(handler=handler)
-        parser.commands[name] = sub
         return sub
 
-    def path_of(sub: Parser) -> None:
-        sub.add_argument("path", type=Path, metavar="PATH", help=_PATH)
+    for declare in (_screens, _reading, _deciding, _agents_work, _asking, _setting_up):
+        declare(command)
+    return parser
 
-    def path_or_url_of(sub: Parser) -> None:
-        sub.add_argument("path", type=path_or_url, metavar="PATH", help=_PATH_OR_URL)
 
-    def timeout_of(sub: Parser, default: float | None = None) -> None:
-        text = f"give up after S seconds (default: {default or 'never'})"
-        sub.add_argument("--timeout", type=seconds, metavar="S", default=default, help=text)
-
-    def places_of(sub: Parser) -> None:
-        sub.add_argument(
-            "paths",
-            type=path_or_url,
-            nargs="*",
-            metavar="PATH",
-            help=f"{_PATH_OR_URL} (default: .)",
-        )
-        sub.add_argument(
-            "--all", action="store_true", help="cover every project that koperta has run in"
-        )
-
-    def theme_of(sub: Parser) -> None:
-        sub.add_argument("--theme", metavar="NAME", help="a theme for this time only")
-
+def _screens(command: AddCommand) -> None:
     sub = command("watch", "screens:watch")
-    places_of(sub)
-    sub.add_argument("--read-only", action="store_true", help="look on, and write nothing")
-    add_signing(sub)
-    theme_of(sub)
+    _add_places(sub)
+    add(sub, "--read-only", "look on, and write nothing")
+    _add_signing(sub)
+    add(sub, "--theme NAME", _THEME)
 
     sub = command("serve", "serve:serve")
-    places_of(sub)
-    add_listening(sub, PORT)
-    add_signing(sub)
-
-    add_devices(command("devices", "devices:devices"))
+    _add_places(sub)
+    _add_listening(sub, PORT)
+    _add_signing(sub)
 
     sub = command("demo", "screens:demo")
-    sub.add_argument(
-        "--scene",
-        choices=["harness", "agents"],
-        default="harness",
-        help="start with one orchestrator's run (the default), or with a board of several agents",
-    )
-    sub.add_argument("--dir", type=Path, help="keep the demo's files in this new or empty folder")
-    sub.add_argument("--speed", type=speed, default=1.0, metavar="N", help="run N times faster")
-    theme_of(sub)
-    web = "serve both scenes as a page, as `serve` does"
-    sub.add_argument(
-        "--web",
-        dest="handler",
-        action="store_const",
-        const="serve:demo",
-        default="screens:demo",
-        help=web,
-    )
-    add_listening(sub, DEMO_PORT)
+    text = "start with one orchestrator's run (the default), or with a board of several agents"
+    add(sub, "--scene", text, choices=["harness", "agents"], default="harness")
+    add(sub, "--dir DIR", "keep the demo's files in this new or empty folder", type=Path)
+    add(sub, "--speed N", "run N times faster", type=speed, default=1.0)
+    add(sub, "--theme NAME", _THEME)
+    text = "serve both scenes as a page, as `serve` does"
+    add_constant(sub, "--web", text, "handler", "serve:demo")
+    _add_listening(sub, DEMO_PORT)
 
     sub = command("replay", "screens:replay")
-    path_of(sub)
-    sub.add_argument(
-        "--speed", type=speed, default=32.0, metavar="N", help="N times real time (default: 32)"
-    )
-    theme_of(sub)
+    add(sub, "path PATH", _PATH, type=Path)
+    add(sub, "--speed N", "N times real time (default: 32)", type=speed, default=32.0)
+    add(sub, "--theme NAME", _THEME)
 
+
+def _reading(command: AddCommand) -> None:
     sub = command("status", "status:status")
-    sub.add_argument("path", type=path_or_url, nargs="?", metavar="PATH", help=_PATH_OR_URL)
-    sub.add_argument(
-        "--all", action="store_true", help="cover every project that koperta has run in"
-    )
-    sub.add_argument("--json", action="store_true", help="print JSON")
+    add(sub, "path PATH", _PATH_OR_URL, type=path_or_url, nargs="?")
+    add(sub, "--all", _ALL)
+    add(sub, "--json", "print JSON")
 
     sub = command("log", "log:log")
-    path_or_url_of(sub)
-    sub.add_argument("-f", "--follow", action="store_true", help="go on as messages arrive")
-    sub.add_argument("--json", action="store_true", help="print whole envelopes as JSON Lines")
-    sub.add_argument(
-        "--filter",
-        action="append",
-        default=[],
-        metavar="QUERY",
-        help="as in the app: words and field:pattern, negated by ! or -",
-    )
+    add(sub, "path PATH", _PATH_OR_URL, type=path_or_url)
+    add(sub, "-f --follow", "go on as messages arrive")
+    add(sub, "--json", "print whole envelopes as JSON Lines")
+    text = "as in the app: words and field:pattern, negated by ! or -"
+    add(sub, "--filter QUERY", text, action="append", default=[])
 
-    sub = command("reply", "reply:reply")
-    path_or_url_of(sub)
-    sub.add_argument("msg_id", metavar="MSG_ID", help="the prompt's id, as `status` shows it")
-    choice = sub.add_mutually_exclusive_group()
-    for flag, decision, text in (
-        ("--approve", "approved", "approve it"),
-        ("--reject", "rejected", "reject it, with the reason in -m"),
-        ("--ack", "acknowledged", "acknowledge a notice"),
-        ("--abort", "aborted", "ask for its stage to stop"),
-    ):
-        choice.add_argument(flag, dest="decision", action="store_const", const=decision, help=text)
-    choice.add_argument("--answer", metavar="TEXT", help="answer a question")
-    sub.add_argument(
-        "--value",
-        action="append",
-        default=[],
-        metavar="FIELD=TEXT",
-        help="fill a form's field, named by its number or its question; may be repeated",
-    )
-    sub.add_argument("-m", "--message", default="", metavar="NOTE", help="a note or a reason")
-    sub.add_argument(
-        "--edit", metavar="TEXT", help="approve this command or plan instead; - reads it"
-    )
-    sub.add_argument("--mode", help="approve with one of the modes that the asker offers")
-    sub.add_argument("--always", action="store_true", help="add a rule that allows this tool call")
-    sub.add_argument(
-        "--allow", choices=("call", "prefix", "edits"), help="what --always allows; default: call"
-    )
-    sub.add_argument(
-        "--for",
-        dest="scope",
-        choices=("project", "conversation"),
-        help="where --always holds; default: project",
-    )
-    add_signing(sub)
-
-    add_relay(command("relay", "relay:relay"))
-
-    add_steering_commands(command)
-    add_control_commands(command)
-
-    sub = command("wait", "wait:wait")
-    path_of(sub)
-    sub.add_argument(
-        "msg_id",
-        nargs="?",
-        metavar="MSG_ID",
-        help="the prompt (default: that file's, or the newest)",
-    )
-    declare_print(sub)
-    timeout_of(sub)
-
-    sub = command("ask", "asking:ask")
-    path_of(sub)
-    declare_ask(sub)
-    timeout_of(sub)
-
-    sub = command("send", "send:send_envelope")
-    path_of(sub)
-    declare_send(sub)
-
-    sub = command("auto", "auto:auto")
-    path_of(sub)
-    sub.add_argument(
-        "--rules",
-        type=Path,
-        metavar="FILE",
-        help="the rules to apply (default: your own rules.toml)",
-    )
-
-    path_of(command("report", "report:print_report"))
+    add(command("report", "report:print_report"), "path PATH", _PATH, type=Path)
 
     sub = command("check", "status:check")
-    path_of(sub)
-    add_signers(sub, "also find each reply that lacks a good signature")
-    sub.add_argument("--json", action="store_true", help="print JSON")
+    add(sub, "path PATH", _PATH, type=Path)
+    text = f"{_SIGNERS}: also find each reply that lacks a good signature"
+    add(sub, "--signers FILE", text, type=Path)
+    add(sub, "--json", "print JSON")
+
+
+def _deciding(command: AddCommand) -> None:
+    sub = command("reply", "reply:reply")
+    add(sub, "path PATH", _PATH_OR_URL, type=path_or_url)
+    add(sub, "msg_id MSG_ID", "the prompt's id, as `status` shows it")
+    choice = sub.add_mutually_exclusive_group()
+    add_constant(choice, "--approve", "approve it", "decision", "approved")
+    add_constant(choice, "--reject", "reject it, with the reason in -m", "decision", "rejected")
+    add_constant(choice, "--ack", "acknowledge a notice", "decision", "acknowledged")
+    add_constant(choice, "--abort", "ask for its stage to stop", "decision", "aborted")
+    add(choice, "--answer TEXT", "answer a question")
+    text = "fill a form's field, named by its number or its question; may be repeated"
+    add(sub, "--value FIELD=TEXT", text, action="append", default=[])
+    add(sub, "-m --message NOTE", "a note or a reason", default="")
+    add(sub, "--edit TEXT", "approve this command or plan instead; - reads it")
+    add(sub, "--mode MODE", "approve with one of the modes that the asker offers")
+    add(sub, "--always", "add a rule that allows this tool call")
+    add(sub, "--allow", "what --always allows; default: call", choices=("call", "prefix", "edits"))
+    text = "where --always holds; default: project"
+    add(sub, "--for", text, dest="scope", choices=("project", "conversation"))
+    _add_signing(sub)
+
+    sub = command("tell", "steer:tell")
+    add(sub, "path PATH", _ONE_RUN, type=path_or_url)
+    add(sub, "text TEXT", "what to tell it")
+    add(sub, "--stage NAME", "who hears it (default: whoever leads the run)", default="")
+    _add_signing(sub)
+
+    sub = command("abort", "steer:abort")
+    add(sub, "path PATH", _ONE_RUN, type=path_or_url)
+    add(sub, "--stage NAME", "which to stop (default: the only one at work)", default="")
+    add(sub, "-m --message REASON", "why, for it to read", default="")
+    _add_signing(sub)
+
+    sub = command("auto", "auto:auto")
+    add(sub, "path PATH", _PATH, type=Path)
+    add(sub, "--rules FILE", "the rules to apply (default: your own rules.toml)", type=Path)
+
+
+def _agents_work(command: AddCommand) -> None:
+    sub = command("start", "control:start")
+    sub.usage = "koperta start AGENT TASK [--dir DIR] [--no-worktree] [-- CLIENT ARGS]"
+    add(sub, "agent", "which client to start", choices=agent_names())
+    add(sub, "task TASK", "what it is to do")
+    _add_project(sub)
+    add(sub, "--no-worktree", "work in that folder, on its present branch")
+
+    for name in ("attach", "interrupt", "resume", "merge", "discard"):
+        sub = command(name, f"control:{name}")
+        add(sub, "path RUN", _CONVERSATION, type=Path)
+        if name in ("merge", "discard"):
+            add(sub, "-y --yes", "do it without asking")
+
+    sub = command("undo", "undo:undo")
+    add(sub, "path PATH", "a run, or its project", type=user_path)
+    choice = sub.add_mutually_exclusive_group()
+    add(choice, "--to CHECKPOINT", "undo all since this number, stage, turnN or start")
+    add(choice, "--redo", "take the last undo back")
+    add(choice, "--list", "only list the checkpoints")
+    add(sub, "--yes", "do not ask after showing the diff")
+
+    sub = command("commit", "undo:commit")
+    add(sub, "path PATH", "a run, or its project", type=user_path)
+    add(sub, "-m --message TEXT", "the commit's message", required=True)
+
+    sub = command("prune", "prune:prune")
+    add(sub, "path PATH", "a project (default: .)", type=Path, nargs="?")
+    add(sub, "--all", _ALL)
+    text = "only those unchanged for this long (default: 1)"
+    add(sub, "--older-than DAYS", text, type=days, default=1.0)
+    choice = sub.add_mutually_exclusive_group()
+    add(choice, "-y --yes", "remove them without asking")
+    add(choice, "-n --dry-run", "only list them")
+
+
+def _asking(command: AddCommand) -> None:
+    sub = command("ask", "asking:ask")
+    add(sub, "path PATH", _PATH, type=Path)
+    add(sub, "text TEXT", "what the user reads", nargs="?")
+    add(sub, "--text-file FILE", _TEXT_FILE, type=Path)
+    add(sub, "--payload-file FILE", _PAYLOAD_FILE, type=Path)
+    choice = sub.add_mutually_exclusive_group(required=True)
+    add_constant(choice, "--approval", "ask for a yes or a no", "kind", "approval")
+    add_constant(choice, "--input", "ask for an answer", "kind", "input")
+    add_constant(choice, "--notice", "ask for an acknowledgement", "kind", "ack")
+    text = "a document to show; - reads one"
+    add(sub, "--file FILE", text, action="append", default=[], type=Path)
+    text = "a choice, with --input; may be repeated"
+    add(sub, "--option OPTION", text, action="append", default=[])
+    add(sub, "--command COMMAND", "with --approval: ask to run this here, for the purpose in TEXT")
+    add(sub, "--editable", "let the user edit the command or the one --file")
+    add(sub, "--key K", "name the question, so that asking it again collects its answer")
+    add(sub, "--from STAGE", "who asks (default: agent)", dest="sender", default="agent")
+    _add_waiting(sub)
+
+    sub = command("wait", "wait:wait")
+    add(sub, "path PATH", _PATH, type=Path)
+    add(sub, "msg_id MSG_ID", "the prompt (default: that file's, or the newest)", nargs="?")
+    _add_waiting(sub)
+
+    sub = command("send", "send:send_envelope")
+    add(sub, "path PATH", _PATH, type=Path)
+    add(sub, "--from NAME", "the orchestrator or a stage", dest="sender", required=True)
+    add(sub, "--to NAME", "the recipient (default: the orchestrator)", dest="recipient")
+    add(sub, "--action ACTION", "such as stage.start, user.approval or user.notice", required=True)
+    choice = sub.add_mutually_exclusive_group()
+    add(choice, "--text TEXT", "what the user reads", default="")
+    add(choice, "--text-file FILE", _TEXT_FILE, type=Path)
+    choice = sub.add_mutually_exclusive_group()
+    add(choice, "--payload JSON", "an object; - reads it from standard input", default="{}")
+    add(choice, "--payload-file FILE", _PAYLOAD_FILE, type=Path)
+    statuses = ("blocked", "in_progress", "done", "failed", "needs_user")
+    add(sub, "--status", "the status (default: what fits the action)", choices=statuses)
+    types = ("request", "event", "dispatch", "response")
+    add(sub, "--type", "the type (default: what fits the action)", choices=types)
+    add(sub, "--ack", "whether the user must see the text", action=BooleanOptionalAction)
+    add(sub, "--corr ID", "the id or the file of the message that this follows from")
+    add(sub, "--id ID", "the message's own id (default: as the harness makes them, such as e2-007)")
 
     sub = command("hook", "hook:hook")
     sub.usage_exit = 1  # The agents take 2 for a refusal of the tool.
-    sub.add_argument("program", choices=agent_names(), help="the agent, which runs this itself")
+    add(sub, "program", "the agent, which runs this itself", choices=agent_names())
     choice = sub.add_mutually_exclusive_group()
-    for mode, text in (
-        ("connected", "record any event, and give way if no koperta watches"),
-        ("listen", "stay in the background, to wake the agent with a message"),
-    ):
-        choice.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=text)
-    timeout_of(sub, 570)
+    text = "record any event, and give way if no koperta watches"
+    add_constant(choice, "--connected", text, "mode", "connected")
+    text = "stay in the background, to wake the agent with a message"
+    add_constant(choice, "--listen", text, "mode", "listen")
+    add(sub, "--timeout S", "give up after S seconds (default: 570)", type=seconds, default=570)
 
+    command("schema", "send:schema")
+
+
+def _setting_up(command: AddCommand) -> None:
     sub = command("init", "init:init")
     targets = ["harness", *agent_names()]
-    sub.add_argument(
-        "target",
-        nargs="?",
-        choices=targets,
-        help="what to connect (default: say what to run)",
-    )
-    sub.add_argument(
-        "--lang",
-        choices=["en", "pl"],
-        help="the language of the harness's instructions (default: as before, or en)",
-    )
+    add(sub, "target", "what to connect (default: say what to run)", nargs="?", choices=targets)
+    text = "the language of the harness's instructions (default: as before, or en)"
+    add(sub, "--lang", text, choices=["en", "pl"])
     choice = sub.add_mutually_exclusive_group()
-    choice.add_argument(
-        "--write", action="store_true", help="add the hooks, and for the harness its instructions"
-    )
-    choice.add_argument("--remove", action="store_true", help="take them out again")
-    choice.add_argument(
-        "--output", type=Path, metavar="FILE", help="write to this file instead of printing"
-    )
-    sub.add_argument(
-        "--user", action="store_true", help="use your own settings, which hold in every project"
-    )
-    sub.add_argument("--dir", type=Path, default=Path(), help="the project (default: .)")
+    add(choice, "--write", "add the hooks, and for the harness its instructions")
+    add(choice, "--remove", "take them out again")
+    add(choice, "--output FILE", "write to this file instead of printing", type=Path)
+    add(sub, "--user", "use your own settings, which hold in every project")
+    _add_project(sub)
 
-    sub = command("doctor", "doctor:doctor")
-    sub.add_argument("--dir", type=Path, default=Path(), help="the project (default: .)")
+    _add_project(command("doctor", "doctor:doctor"))
 
-    command("schema", "schema:schema")
+    sub = command("relay", "relay:relay")
+    add(sub, "url URL", "the server: redis://, rediss:// or unix://", type=server_url)
+    add(sub, "paths PATH", "a project or a run", type=Path, nargs="+")
+    text = f"{_SIGNERS}: who may reply. Without it the relay only shows"
+    add(sub, "--signers FILE", text, type=Path)
+    add(sub, "--name NAME", "what this machine is called (default: its host name)")
+    text = "seconds for which the runs stay on the server after the relay (default: a day)"
+    add(sub, "--keep S", text, type=time_span, default=DAY_S)
+
+    choice = command("devices", "devices:devices").add_mutually_exclusive_group()
+    add(choice, "--revoke NAME", "lock this device out")
+    add(choice, "--revoke-all", "lock them all out")
 
     sub = command("completion", "completion:completion")
-    sub.add_argument("shell", choices=["bash", "zsh", "fish", "powershell"], help="your shell")
-    return parser
+    add(sub, "shell", "your shell", choices=["bash", "zsh", "fish", "powershell"])
+
+
+def _add_places(sub: Parser) -> None:
+    add(sub, "paths PATH", f"{_PATH_OR_URL} (default: .)", type=path_or_url, nargs="*")
+    add(sub, "--all", _ALL)
+
+
+def _add_project(sub: Parser) -> None:
+    add(sub, "--dir DIR", "the project (default: .)", type=Path, default=Path())
+
+
+def _add_signing(sub: Parser) -> None:
+    add(sub, "--sign KEY", "sign with this OpenSSH key, as a relay demands", type=key_file)
+    text = f"wait this many seconds for a relay (default: {RELAY_TIMEOUT_S:g})"
+    add(sub, "--timeout S", text, type=time_span, default=RELAY_TIMEOUT_S)
+
+
+def _add_listening(sub: Parser, usual_port: int) -> None:
+    add(sub, "--host H", "listen here, with TLS unless it is loopback (the default)")
+    add(sub, "--port N", f"0 takes any free one (default: {usual_port})", type=port)
+    add(sub, "--cert F", "your certificate, as PEM (default: make one)", type=Path)
+    add(sub, "--key F", "its private key", type=Path)
+    add(sub, "--public-url U", "where a proxy in front of it is reached")
+
+
+def _add_waiting(sub: Parser) -> None:
+    text = "print the whole reply (default), or only its answer, its note or the edited text"
+    add(sub, "--print", text, choices=["json", "answer", "note", "edited"], default="json")
+    add(sub, "--timeout S", "give up after S seconds (default: never)", type=seconds)

@@ -1,15 +1,16 @@
-"""`koperta send`."""
+"""`koperta send` and `koperta schema`: for those who write envelopes themselves."""
 
 from argparse import Namespace
 
 from koperta.cli import given_files
-from koperta.cli.output import Exit, complain, if_printable, say
+from koperta.cli.output import Exit, complain, if_printable, say, say_json
 from koperta.cli.standard_input import read_input
 from koperta.client.api import open_channel
 from koperta.client.sending import Outgoing, send
 from koperta.errors import KopertaError
 from koperta.journal.discovery import run_to_write
 from koperta.protocol.address import address
+from koperta.protocol.envelope import Envelope
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Action, MessageType, Status
 from koperta.store.location import Location
@@ -53,3 +54,9 @@ def _payload(options: Namespace, location: Location) -> Json:
     given = options.payload
     raw = read_input("--payload -") if given == "-" else given.encode("utf-8", "backslashreplace")
     return given_files.as_payload(raw, "--payload")
+
+
+def schema(options: Namespace) -> int:
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    say_json(draft | Envelope.model_json_schema(by_alias=True), indent=2)
+    return Exit.OK

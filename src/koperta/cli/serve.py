@@ -12,9 +12,9 @@ from contextlib import ExitStack, contextmanager, suppress
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
+from koperta.cli.arguments import DEMO_PORT, PORT
 from koperta.cli.output import Exit, complain, if_printable, say
 from koperta.cli.screens import watched_runs
-from koperta.cli.serve_arguments import DEMO_PORT, PORT
 from koperta.errors import KopertaError
 from koperta.inbox.visit import Visit
 from koperta.store.agents import require_person

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta import settings_file
+from koperta.cli.arguments import RELAY_TIMEOUT_S
 from koperta.cli.output import complain
-from koperta.cli.relay_arguments import RELAY_TIMEOUT_S
 from koperta.errors import TimedOut
 from koperta.journal.discovery import require_path
 from koperta.store import conversations
