@@ -36,13 +36,18 @@ def checkpoints(bench):
         words = ("hook", "claude-code", "--connected", "--timeout", "5")
         return command_time(program, *words, input=json.dumps(event).encode(), cwd=project)
 
+    began = time.perf_counter()
     first = hook("UserPromptSubmit", prompt="Go")
     (series,) = Series.all_in(store_of(project))
     assert series.requests(), "the hook waited for the first checkpoint"
     while series.requests():
         time.sleep(0.1)
     report(
-        "The first request in 50,000 files", [first], in_turns(5, python)[0], "Python's start", 10
+        "The first request in 50,000 files",
+        [first],
+        time.perf_counter() - began,
+        "its checkpoint",
+        0.1,
     )
 
     def checkpoint():

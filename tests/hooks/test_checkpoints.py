@@ -7,9 +7,11 @@ from support.commands import koperta
 from support.conversations import bash, heard, subagent
 from support.git import commit, git, needs_git, needs_sh
 
+from koperta import Run
 from koperta.adapters.coding.events import read_event
 from koperta.checkpoints import series
 from koperta.hooks import listening
+from koperta.store import hosting
 from koperta.system import locks
 
 pytestmark = needs_git
@@ -185,6 +187,25 @@ def test_commit_takes_only_the_runs_own_and_runs_the_persons_hook(claude, projec
         "vat.cs",
     ]
     assert git(project, "diff", "--cached", "--name-only") == "staged.cs"
+
+
+def test_a_hosted_stage_is_undone_without_the_persons_edit_and_wakes_nobody(claude, project):
+    claude.request()
+    command(claude, {})
+    conversation = claude.run.location.path
+    run = Run(project / "refactor-result1" / "komunikacja")
+    hosting.record(run.path, conversation)
+    with run.stage("etap1"):
+        command(claude, {"new.cs": "first\n"})
+    with run.stage("etap2"):
+        command(claude, {"vat.cs": "second\n"})
+        claude.fire("PreToolUse", **bash("koperta wait refactor-result1"))
+        put(project, "login.cs", "mine\n")
+        claude.fire("PostToolUse", **bash("koperta wait refactor-result1"))
+    claude.end_turn()
+    done = koperta("undo", project, "--yes").stdout
+    assert "Undid etap2: 1 file" in done and "login.cs: it was changed outside any call" in done
+    assert claude.end_turn() is None
 
 
 def test_prune_frees_old_checkpoints(project):

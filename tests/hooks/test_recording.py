@@ -160,9 +160,11 @@ def test_the_run_is_private_and_outside_the_project(claude, project):
 def test_recording_never_lists_the_run(claude, monkeypatch):
     claude.request()
     claude.tell("Use tabs")
-    monkeypatch.setattr(os, "listdir", lambda _: pytest.fail("the folder was listed"))
+    run, listed, listdir = str(claude.run.location.path), [], os.listdir
+    monkeypatch.setattr(os, "listdir", lambda path: listed.append(str(path)) or listdir(path))
     claude.fire("PreToolUse", **bash("ls"))
     claude.fire("PostToolUse", **bash("ls"))
+    assert run not in listed
 
 
 def test_the_project_is_remembered(client, project):

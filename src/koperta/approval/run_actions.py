@@ -27,6 +27,7 @@ from koperta.system.paths import path_within
 from koperta.text import counted
 
 _MOST_TOLD = 100
+_AT_WORK = "is still at work. Wait for it, or stop it first."
 
 
 @dataclass(frozen=True)
@@ -182,7 +183,9 @@ class RunActions:
         for stage in run.state.stages.values():
             if run.state_of(stage) in working:
                 who = "The agent" if run.kind.has_one_agent else stage.name
-                raise Refused(f"{who} is still at work. Wait for it, or stop it first.")
+                raise Refused(f"{who} {_AT_WORK}")
+        if run.host and run.host.activity:
+            raise Refused(f"The agent that runs the stages {_AT_WORK}")
 
 
 def file_to_edit(run: LocalRun, name: str) -> Path:

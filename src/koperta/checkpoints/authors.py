@@ -11,6 +11,7 @@ from itertools import accumulate
 from koperta.checkpoints.calls import Call, calls_of
 from koperta.checkpoints.model import Catalog, Span, Touch
 from koperta.checkpoints.series import Series
+from koperta.store import hosting
 
 
 class Author(StrEnum):
@@ -38,6 +39,7 @@ class _Calls:
         self._starts = [call.began for call in commands]
         self._ends = list(accumulate((call.ended for call in commands), max))
         self._sure_ends = list(accumulate((c.ended if c.is_certain else 0 for c in commands), max))
+        self.began = min((call.began for call in calls), default=math.inf)
         self.was_editing = cache(self._was_editing)
         self.naming: defaultdict[str, list[Call]] = defaultdict(list)
         for call in calls:
@@ -52,9 +54,6 @@ class _Calls:
         """Tell whether a command was running at any time between these two."""
         count = bisect_right(self._starts, end)
         return count > 0 and (self._sure_ends if for_certain else self._ends)[count - 1] >= start
-
-    def was_calling(self, time: float) -> bool:
-        return self.was_editing(time) or self.ran(time, time, for_certain=False)
 
     def _was_editing(self, time: float) -> bool:
         return any(self.wrote(name, time, time) for name in self.naming)
@@ -74,16 +73,11 @@ class Authors:
         self._own = _Calls(calls_of(series))
         first = catalog.checkpoints[0].time if catalog.checkpoints else 0.0
         others = [s for s in Series.all_in(series.store) if s.root == series.root]
-        self._others = [
-            _Calls(calls)
-            for other in others
-            if other.folder != series.folder and _has_calls_since(other, first)
-            if (calls := calls_of(other))
-        ]
-        # A conversation whose call wrote a stage's first message is the one that runs the stages.
-        starts = [span.start.time for span in spans] if not is_conversation else []
-        self._hosts = [c for c in self._others if any(c.was_calling(time) for time in starts)]
-        self._others = [calls for calls in self._others if calls not in self._hosts]
+        self._hosts, self._others = list[_Calls](), list[_Calls]()
+        for other in others:
+            if other.folder != series.folder and _has_calls_since(other, first):
+                is_host = hosting.run_of(other.run) == series.run
+                (self._hosts if is_host else self._others).append(_Calls(calls_of(other)))
         self._author_of = cache(self._judge)
 
     def of(self, name: str, after: float, until: float = math.inf, stage: str = "") -> Author:
@@ -124,8 +118,11 @@ class Authors:
             return Author.OTHER
         suspects = [calls for calls in self._others if calls.may_have_written(name, start, end)]
         if not self._is_conversation:
-            return self._stage_author(time, stage, is_shared=bool(suspects))
-        if self._own.may_have_written(name, start, end):
+            # Where a conversation runs the stages, its calls tell what is their work.
+            hosts = [calls for calls in self._hosts if calls.began <= start]
+            if not hosts or any(calls.may_have_written(name, start, end) for calls in hosts):
+                return self._stage_author(time, stage, is_shared=bool(suspects))
+        elif self._own.may_have_written(name, start, end):
             # The time of a removal is that of its folder, which any later call may have moved on.
             is_sure = self._own.ran(time, end) or (start < time and self._own.was_editing(time))
             return Author.AGENT if is_sure and not suspects else Author.UNKNOWN

@@ -76,6 +76,10 @@ def _run_at(path: Path) -> LocalRun:
     if not runs:
         raise KopertaError(f"There is no run in {path.resolve()}.")
     times = {run: _last_recorded(run) for run in runs}
+    for job, host in [(run, run.host) for run in runs if isinstance(run.host, LocalRun)]:
+        # They are one job. Its stages are meant, unless the agent has since had other turns.
+        turns = (c.time for c in RunActions(host).checkpoints() if c.kind == "start")
+        times[host if times[job] >= max(turns, default=0) else job] = 0
     latest = max(runs, key=times.__getitem__)
     if rivals := [run for run in runs if run is not latest and times[run] and _is_open(run)]:
         lines = (

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from koperta.adapters.coding import plumbing
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, HookEventType
 from koperta.checkpoints.series import TURN, Series
@@ -52,7 +53,9 @@ class Checkpointing:
             self._series(self._memory.folder).wait()
         elif event.type is HookEventType.BEFORE_CALL:
             new = self._memory.calls.keys() - self._calls.keys()
-            if new and (paths := self._agent.written_paths(event)) != []:
+            # While `koperta wait` runs, it is the person who may be editing.
+            paths = [] if plumbing.verb_in(event) == "wait" else self._agent.written_paths(event)
+            if new and paths != []:
                 series = self._series(str(event.folder) if event.agent_id else self._memory.folder)
                 if not series.exists:  # The agent has moved to a worktree.
                     series.request("start", TURN)

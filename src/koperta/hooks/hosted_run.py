@@ -15,7 +15,7 @@ from koperta.adapters.coding import outputs, plumbing, wording
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import PendingUserMessage
-from koperta.protocol.vocabulary import Action, Decision, Status
+from koperta.protocol.vocabulary import UNDO_LEAD, Action, Decision, Status
 from koperta.store import files, folder_append, hosting
 
 if TYPE_CHECKING:
@@ -116,7 +116,9 @@ def _reminders(conversation: Conversation, run: Path, names: set[str]) -> list[P
     # The agent can renumber an old message, but cannot change its time.
     since = int(memory.stopped_at) if conversation.is_stopped(MAIN_AGENT) else 0
     return [
-        PendingUserMessage("", False, "", _words_for(reply, run))
+        PendingUserMessage(
+            "", False, "", _words_for(reply, run), not reply.verdict.answer.startswith(UNDO_LEAD)
+        )
         for message, reply in journal.state.prompts.replies.items()
         if message.where in names
         and _is_awaited(reply)
