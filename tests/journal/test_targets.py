@@ -10,7 +10,9 @@ from koperta.cli.main import main
 
 
 def send(path):
-    return main(["send", str(path), "--from", "a", "--action", "step.progress", "--text", "$(x)"])
+    return main(
+        ["send", str(path), "--from", "etap1", "--action", "step.progress", "--text", "$(x)"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -46,7 +48,7 @@ def test_a_link_in_the_project_leads_to_no_other_file(tmp_path, link, target):
     (outside / ".bashrc").write_bytes(b"export A=1\n")
     (project / link).parent.mkdir(parents=True)
     (project / link).symlink_to(outside / target)
-    assert send(project if link.startswith(".koperta") else project / link) == 2
+    assert send(project) == 2
     assert [(p.name, p.read_bytes()) for p in outside.iterdir()] == [(".bashrc", b"export A=1\n")]
 
 
