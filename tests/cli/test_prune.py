@@ -67,7 +67,7 @@ def test_one_that_has_not_heard_a_message_is_kept(old, capfd):
     old.tell("One more thing")
     old.grow_old()
     prune(old.project, "--yes")
-    assert "not yet heard" in capfd.readouterr().out
+    assert "not delivered yet" in capfd.readouterr().out
     assert old.path.exists()
 
 

@@ -38,7 +38,7 @@ def test_a_message_is_undelivered_until_the_orchestrator_confirms_it(either):
 def test_tell_says_when_a_conversation_will_hear(converse, capfd):
     agent = converse("Fix the VAT")
     assert command("tell", agent.project, "Round half up") == 0
-    assert capfd.readouterr().out == "Sent. It will hear this at its next call.\n"
+    assert capfd.readouterr().out == "Sent. It will be delivered at the next call.\n"
     assert "Round half up" in heard(agent.fire("PreToolUse", **bash("ls")))
 
 

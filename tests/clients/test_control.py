@@ -94,7 +94,7 @@ def test_no_text_is_run_as_a_command(desk, agent):
     long = "\n".join(f"Line {number} of many" for number in range(80))
     for text in ("!touch ran", " /clear", "exit", "See @src/va", "C:\\", "a\u200db\tc", long):
         asked = len(model.requests)
-        assert "It has heard you" in desk.koperta("tell", run, text), text
+        assert "Delivered" in desk.koperta("tell", run, text), text
         desk.until(lambda asked=asked: len(model.requests) > asked)
         idle(desk, run)
     assert model.has_heard("Message: /clear") and model.has_heard("Line 79 of many")

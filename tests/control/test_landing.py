@@ -99,6 +99,6 @@ async def test_one_key_sends_a_conflict_to_the_agent(agents, work):
         await app.press("M")
         await app.sees("Send the conflict to Claude Code?")
         await app.press("ctrl+s")
-        await app.sees("It has heard you")
+        await app.sees("Delivered")
     assert "- vat.py" in eventually(lambda: agents.noted("request")[1:])[0]
     assert rate_in(agents.project) == "RATE = 8"

@@ -14,7 +14,7 @@ from koperta.system import processes, terminals, tmux
 
 def test_a_message_is_typed_and_counts_once_the_client_has_reported_it(agents):
     path = agents.start()
-    assert "as your own input. It has heard you" in agents.koperta("tell", path, "!rm -r .\nPlease")
+    assert "as your own input. Delivered" in agents.koperta("tell", path, "!rm -r .\nPlease")
     eventually(lambda: agents.noted("request")[1:] == ["Message: !rm -r .\nPlease "])
     assert agents.noted("added") == ["", ""]
     assert status(path)["undelivered"] == []
@@ -45,7 +45,7 @@ def test_a_pane_that_has_gone_back_to_its_shell_gets_no_key(agents, monkeypatch)
     pane = agents.server.start("sh", "-i")
     pane.paste(f"cd {agents.project}; claude -- Fix\n")
     agents.until(path := agents.project, "done")
-    assert "It has heard you" in agents.koperta("tell", path, "Whoever started it")
+    assert "Delivered" in agents.koperta("tell", path, "Whoever started it")
     agents.until(path, "done")
     (client,) = terminals.children(pane.pid)
     os.kill(client, signal.SIGSTOP)

@@ -14,7 +14,7 @@ def is_refused(output):
 def test_a_message_reaches_a_working_agent_once_at_its_next_call(client):
     client.request()
     client.tell("Użyj tabulatorów")
-    assert client.run.state.hears == "at its next call"
+    assert client.run.state.hears == "at the next call"
     assert len(client.run.state.prompts.undelivered) == 1
     assert "Użyj tabulatorów" in heard(client.fire("PreToolUse", **bash("ls")))
     assert not client.run.state.prompts.undelivered
@@ -53,7 +53,7 @@ def test_an_agent_that_cannot_be_woken_hears_with_the_next_request(client):
     client.request()
     client.end_turn()
     client.tell("Use tabs")
-    assert client.run.state.hears == "when you next write in its own window"
+    assert client.run.state.hears == "when you next write in the agent's window"
     assert client.listen().result(PATIENCE) == ""
     assert "Use tabs" in heard(client.request())
 
@@ -94,7 +94,7 @@ def test_a_listener_that_gives_up_says_so(claude, window):
     claude.request()
     claude.end_turn()
     assert claude.listen(timeout=0).result(PATIENCE) == ""
-    assert claude.run.state.hears == "when you next write in its own window"
+    assert claude.run.state.hears == "when you next write in the agent's window"
 
 
 def test_escape_in_the_window_ends_the_turn(claude, window, monkeypatch):

@@ -110,7 +110,7 @@ def test_a_message_is_noted_until_it_is_heard(converse):
     agent.tell("Round half up")
     inbox = open_inbox(agent.project)
     [row] = rows(inbox)[Group.WORKING]
-    assert row.notes == [("message", "It will hear your message at its next call")]
+    assert row.notes == [("message", "Your message will be delivered at the next call")]
     agent.fire("PreToolUse", **bash("ls"))
     assert rows(refreshed(inbox))[Group.WORKING][0].notes == []
 

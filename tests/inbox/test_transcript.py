@@ -73,7 +73,10 @@ async def test_it_has_what_the_user_did_in_koperta(agent):
     entries = (await page_of(agent)).entries
     assert {"$ make you approved", "$ make deploy you rejected"} < set(told(entries))
     [message] = (entry for entry in entries if getattr(entry, "note", ""))
-    assert (message.text, message.note) == ("Round half up", "It will hear this at its next call.")
+    assert (message.text, message.note) == (
+        "Round half up",
+        "It will be delivered at the next call.",
+    )
     agent.stop("Wrong branch")
     agent.fire("PreToolUse", **bash("ls"))
     entries = (await page_of(agent)).entries

@@ -49,7 +49,7 @@ async def test_the_tour_to_its_end(tmp_path):
     async with playing(tmp_path) as app:
         await open_prompt(app, "shop", "! force push", "1/5")
         await app.press("r", "ctrl+s")
-        await app.sees("shop heard your no")
+        await app.sees("shop got your no")
 
         await open_prompt(app, "accounts", "attempts.record(user)")
         await app.press("a", "ctrl+s")
@@ -66,7 +66,7 @@ async def test_the_tour_to_its_end(tmp_path):
         await app.sees("make test came again, and your rule allowed it", "5/5")
 
         await send_message(app, "docs", "Cover Windows")
-        await app.sees("docs heard your message", " End ")
+        await app.sees("docs got your message", " End ")
     projects = tmp_path / "agents1"
     assert "attempts.record" in (projects / "accounts/accounts/login.py").read_text()
     assert "verify_tls = true" in (projects / "gateway/prod.toml").read_text()
@@ -81,7 +81,7 @@ async def test_a_stop_a_wake_up_and_what_is_missing_with_no_git(tmp_path, monkey
         await app.sees("You stopped shop")
 
         await send_message(app, "shop", "Tag it {too}")
-        await app.sees("shop heard your message")
+        await app.sees("shop got your message")
 
         await open_prompt(app, "gateway", "is not installed", "import httpx")
     assert (tmp_path / "agents1/shop/TODO.md").read_text() == "- Tag it {too}\n"

@@ -90,7 +90,7 @@ async def test_the_filter_works_as_one_types_and_by_choosing_a_stage(run):
     ("keys", "expected"),
     [
         (["t"], ["Timeline", "step2", "for you", "Total over 47m", "▒", "░"]),
-        (["d"], ["Decisions", "answered by user · etap2", "version  request", "picked up"]),
+        (["d"], ["Decisions", "answered by user · etap2", "version  request", "delivered"]),
         (["e"], ["Problems", "No findings"]),
         (["o"], ["Runs", "finished › refactor-result1", "3/3", "ago"]),
         (["k", "c"], ["Thread of orc-013", "├─", "task.execute", "+2m34s"]),

@@ -160,7 +160,7 @@ def _deciding(command: AddCommand) -> None:
     sub = command("tell", "steer:tell")
     add(sub, "path PATH", _ONE_RUN, type=path_or_url)
     add(sub, "text TEXT", "what to tell it")
-    add(sub, "--stage NAME", "who hears it (default: whoever leads the run)", default="")
+    add(sub, "--stage NAME", "who gets it (default: whoever leads the run)", default="")
     _add_signing(sub)
 
     sub = command("abort", "steer:abort")
@@ -258,7 +258,7 @@ def _asking(command: AddCommand) -> None:
     sub.usage_exit = 1  # The agents take 2 for a refusal of the tool.
     add(sub, "program", "the agent, which runs this itself", choices=agent_names())
     choice = sub.add_mutually_exclusive_group()
-    text = "record any event, and give way if no koperta watches"
+    text = "record any event, and pass its prompts to koperta if that is running"
     add_constant(choice, "--connected", text, "mode", "connected")
     text = "stay in the background, to wake the agent with a message"
     add_constant(choice, "--listen", text, "mode", "listen")

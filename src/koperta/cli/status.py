@@ -145,7 +145,7 @@ def _lines(run: FollowedRun, asked: Path | None) -> Iterator[str]:
                 choices = f" [{' | '.join(field['options'])}]" if field["options"] else ""
                 yield f"    {number}. {masked_line(field['question'] + choices)}"
     for title, key, form in (
-        ("Not yet picked up", "undelivered", "{msg_id} for {stage}: {user_answer}"),
+        ("Not delivered yet", "undelivered", "{msg_id} for {stage}: {user_answer}"),
         ("Unreadable", "unreadable", "{where}: {why}"),
         ("Warnings", "warnings", "{where}: {why}"),
     ):

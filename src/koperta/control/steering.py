@@ -28,13 +28,13 @@ def outlook(run: FollowedRun) -> str:
     """What will become of a message that need not wait for a hook. Empty for any other. Blocks."""
     client = Client.find(run)
     if client and _can_reopen(client):
-        return "This reopens the conversation, and it will hear you at once."
+        return "This reopens the conversation, and is delivered at once."
     if not client or client.is_working or not ((pane := client.pane()) or client.is_served):
         return ""
     has_queue = client.program.queue_arguments("", "") is not None
     with suppress(KopertaError):
         if pane and not has_queue and (why := keyboard.obstacle(client, pane)):
-            return f"It will hear this at once, but not as your own input: {why}."
+            return f"It will be delivered at once, but not as your own input: {why}."
     return "It is idle, and gets this as your own input."
 
 
@@ -99,10 +99,10 @@ def _speak(client: Client, pane: tmux.Pane | None, text: str, message_id: str) -
         else:
             if not wait_until(lambda: _is_heard(client, message_id), _RECEIPT_S):
                 raise keyboard.NotTyped("it was typed, but the client has not confirmed it")
-            return "Typed into its window as your own input. It has heard you."
+            return "Typed into its window as your own input. Delivered."
     _run_client(client, queueing or [])
     has_heard = wait_until(lambda: _is_heard(client, message_id), _RECEIPT_S / 2)
-    news = "It has heard you." if has_heard else "It has yet to pick that up."
+    news = "Delivered." if has_heard else "Not delivered yet."
     return f"Queued in {client.agent.title} as your own input. {news}"
 
 
@@ -140,7 +140,7 @@ def _hooks_standing_back(client: Client) -> Iterator[None]:
 def _by_hook(client: Client) -> str:
     if client.memory().can_be_woken:
         return "A hook wakes it with your words at once."
-    return "It will hear this when you next write in its own window."
+    return "It will be delivered when you next write in the agent's window."
 
 
 def _can_reopen(client: Client) -> bool:
@@ -156,5 +156,5 @@ def _reopen_with(client: Client, text: str) -> str:
     try:
         starting.reopen(client, text)
     except KopertaError as error:
-        return f"Sent. It will hear this when the conversation is resumed. {error}"
+        return f"Sent. It will be delivered when the conversation is resumed. {error}"
     return f"Reopened {client.agent.title} in tmux, with your message as your own input."

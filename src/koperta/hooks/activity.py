@@ -72,7 +72,7 @@ def end_turn(conversation: Conversation, text: str, status: Status = Status.DONE
 
 
 def restate_idle(conversation: Conversation) -> None:
-    """Tell anew when an idle agent will hear a message."""
+    """Tell anew when a message to an idle agent would be delivered."""
     if conversation.memory.turn_began is None:
         conversation.report(MAIN_AGENT, AgentAction.IDLE, status=Status.DONE)
 

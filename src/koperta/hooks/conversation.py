@@ -132,19 +132,19 @@ class Conversation:
         }
 
     def _hears(self) -> str:
-        """The end of the sentence "It will hear a message …"."""
+        """The end of the sentence "It will be delivered …"."""
         memory = self.memory
         if memory.ended_at:
             return "when the conversation is resumed"
         is_ending_turn = self.is_stopped(MAIN_AGENT) and self.agent.can_end_turn
         if memory.turn_began and not is_ending_turn:
-            return "when its turn ends" if self.is_stopped(MAIN_AGENT) else "at its next call"
+            return "when the turn ends" if self.is_stopped(MAIN_AGENT) else "at the next call"
         if memory.is_starting:
-            return "as it starts"
+            return "as the agent starts"
         return (
             "at once"
             if memory.can_be_woken or memory.tmux
-            else "when you next write in its own window"
+            else "when you next write in the agent's window"
         )
 
     def _add(

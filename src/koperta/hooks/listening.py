@@ -74,7 +74,7 @@ def _follow_window(conversation: Conversation, event: HookEvent) -> None:
 
 def _words_to_wake_with(conversation: Conversation) -> str:
     if conversation.memory.turn_began:
-        return ""  # The agent will hear at its next call.
+        return ""  # It is delivered at the next call.
     if conversation.memory.ended_at:
         return ""  # It is being resumed, and the hook that records that would end the new turn.
     if launches.is_input_on_its_way(conversation.memory):

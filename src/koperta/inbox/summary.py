@@ -19,13 +19,13 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import is_stopping, reply_outlook, when_heard
 from koperta.text import counted, duration, one_line
 
-_LATE_S = 60  # After this, something that nobody has picked up is marked.
+_LATE_S = 60  # After this, something undelivered is marked.
 _MESSAGES_LOOKED_AT = 30  # A run's last words are sought among these.
 _MOST_CHARACTERS = 1000
 
 
 class Note(NamedTuple):
-    """Something of the user's that is not yet picked up, or anything else out of the ordinary."""
+    """Something of the user's that is not delivered yet, or anything else out of the ordinary."""
 
     about: Literal["message", "abort", "warning"]
     text: str
@@ -182,7 +182,7 @@ def age_of(inbox: Inbox, entry: Entry) -> float | None:
 
 
 def is_late(inbox: Inbox, run: FollowedRun, response: Response) -> bool:
-    """Tell whether something that the user has sent should have been picked up by now."""
+    """Tell whether something that the user has sent should have been delivered by now."""
     return inbox.now() - run.time_of(response.message) > _LATE_S
 
 
@@ -206,17 +206,17 @@ def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
         return
     undelivered = run.state.prompts.undelivered.values()
     if unheard := [r for r in undelivered if r.verdict.decision is Decision.MESSAGE]:
-        what = "your message" if len(unheard) == 1 else f"your {len(unheard):,} messages"
-        yield Note("message", f"It will hear {what} {when_heard(run, unheard[-1].stage)}")
+        what = "Your message" if len(unheard) == 1 else f"Your {len(unheard):,} messages"
+        yield Note("message", f"{what} will be delivered {when_heard(run, unheard[-1].stage)}")
     if is_stopping(run):
         yield Note("abort", "Asked to stop")
     replies = [r for r in undelivered if r.prompt and r.verdict.decision is not Decision.ABORTED]
     if run.host and run.absence.resting_host and run.overall is State.BLOCKED:
         yield Note("warning", f"{run.host.agent_name} has ended its turn")
     if replies and reply_outlook(run):
-        yield Note("message", f"It will hear your reply {when_heard(run)}")
+        yield Note("message", f"Your reply will be delivered {when_heard(run)}")
     elif any(is_late(inbox, run, reply) for reply in replies):
-        yield Note("warning", "your reply is not picked up")
+        yield Note("warning", "your reply is not delivered")
     if run.unreadable and not entry.trouble:
         yield Note("warning", f"{counted(len(run.unreadable), 'message')} cannot be read")
     stage = _foremost_stage(run) if entry.group is Group.WORKING else None

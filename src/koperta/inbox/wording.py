@@ -162,12 +162,12 @@ def delivery(run: FollowedRun, response: Response) -> tuple[str, Tone]:
     if response.is_void:
         return "does not count: the prompt had changed or was closed", "warn"
     if response.taken_by:
-        return "was picked up", "ok"
+        return "was delivered", "ok"
     if response.verdict.decision is Decision.ACKNOWLEDGED:
-        return "needs no pick-up", "muted"
+        return "needs no delivery", "muted"
     if response.verdict.decision is Decision.MESSAGE:
-        return f"will be heard {when_heard(run, response.stage)}", "warn"
-    return "is not picked up yet", "warn"
+        return f"will be delivered {when_heard(run, response.stage)}", "warn"
+    return "is not delivered yet", "warn"
 
 
 def fate_of(run: FollowedRun, prompt: PromptRecord) -> tuple[str, Tone]:

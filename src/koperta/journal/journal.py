@@ -189,7 +189,7 @@ class Journal:
         for message, reply in before.prompts.undelivered.items():
             if is_gone(message):
                 what = f"Your reply of {clock_time(message.time)}"
-                yield f"{what} was never picked up. {cause} It said: {reply.verdict.answer}"
+                yield f"{what} was never delivered. {cause} It said: {reply.verdict.answer}"
         rewritten = {prompt.request.where for prompt in after.prompts.open.values()}
         for request in (prompt.request for prompt in before.prompts.open.values()):
             if is_gone(request) and not (has_own_place and request.where in rewritten):

@@ -74,7 +74,7 @@ class About(NamedTuple):
     title: str | None
     branch: str | None
     activity: str | None  # It names the running call, and is empty once that has ended.
-    hears: str | None  # It ends a sentence that says when a message will be heard.
+    hears: str | None  # It ends a sentence that says when a message will be delivered.
     commit: str | None  # This was checked out when the stage began.
     folder: str | None  # The agent works in this checkout.
     pid: int | None  # This is the agent's own process, on `host`.

@@ -34,7 +34,7 @@ def alarms_of(state: RunState) -> list[Alarm]:
             title = f"{unit.name} {'failed' if has_failed else 'was stopped'}"
             found.setdefault(unit.ended_by, Alarm(unit.ended_by, title))
     for message, reply in state.prompts.aborts.items():
-        title = f"Stop of {reply.stage or 'the run'} requested, not yet picked up"
+        title = f"Stop of {reply.stage or 'the run'} requested, not delivered yet"
         found[message] = Alarm(message, title)
     return [alarm for alarm in found.values() if not _is_put_to_user(state, alarm.message)]
 

@@ -17,7 +17,7 @@ class RunKind:
     units_title = "Stages"
     abort_question = "Stop a stage?"
     abort_effect = "koperta cannot stop a stage itself. It asks the orchestrator to stop:"
-    abort_pending = ""  # This is said in place of "not picked up" while an abort waits.
+    abort_pending = ""  # This is said in place of "not delivered" while an abort waits.
     resting_states = ENDED
     goes_dormant = False  # If true, an old one is left unread, and is no longer current.
     has_one_agent = False  # If true, it is that agent's own, and scripts never join it.
@@ -48,11 +48,11 @@ class RunKind:
         return "The run has ended."
 
     def when_heard(self, state: RunState, absence: standing.Absence, stage: str) -> str:
-        """Say when a message will be picked up, as the end of "It will hear this …"."""
+        """Say when a message will be delivered, as the end of "It will be delivered …"."""
         unit = state.stages.get(stage)
         if standing.ending(state, absence) or absence.agent or (unit and unit.state is State.DONE):
-            return "only if it is started again"
-        return "when it next looks for messages"
+            return "only if the run is started again"
+        return "when the run next checks for messages"
 
     def abort_confirmation(self, stage: str) -> str:
         return f"Asked the orchestrator to stop {one_line(stage, 60)}."
@@ -94,7 +94,7 @@ class Conversation(RunKind):
     def when_heard(self, state: RunState, absence: standing.Absence, stage: str) -> str:
         if absence.agent:
             return "when the conversation is resumed"
-        return one_line(state.hears, 100) or "when it next runs a hook"
+        return one_line(state.hears, 100) or "when the agent next runs a hook"
 
     def abort_confirmation(self, stage: str) -> str:
         return f"Asked {one_line(stage, 60)} to stop before its next call."

@@ -129,7 +129,7 @@ class Prompts:
         return prompt
 
     def pending_abort(self, stage: str | None = None) -> Response | None:
-        """An abort of this stage, or of any, that has not been picked up."""
+        """An abort of this stage, or of any, that has not been delivered."""
         return next((a for a in self.aborts.values() if stage in (None, a.stage)), None)
 
     def abort_behind(self, prompt: PromptRecord) -> Response | None:
@@ -175,7 +175,7 @@ class Prompts:
         request = prompt.request
         del self.open[request.sender.name, request.id]
         self._blocking[request.sender.stage].discard(prompt)
-        remark = "waits for your reply to be picked up" if closure is Closure.REPLIED else ""
+        remark = "waits for your reply to be delivered" if closure is Closure.REPLIED else ""
         self._stages.question_closed(request, remark)
 
     def _deliver(self, message: Message, correlated: Message | None) -> None:

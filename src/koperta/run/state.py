@@ -40,7 +40,7 @@ class RunState:
         self.context_size: int | None = None
         self.branch = ""
         self.activity = ""  # This names the call that runs now.
-        self.hears = ""  # This says when the agent will hear a message.
+        self.hears = ""  # This says when a message would be delivered.
         self.folder = ""  # The agent works in this checkout.
         self.process: tuple[str, int] | None = None  # These are the agent's host and pid.
         self._table = TransitionTable(quirks.transitions)

@@ -16,7 +16,7 @@ def skippable(folder: Path, names: set[str]) -> set[str]:
     """The old messages that a new asker need not read.
 
     All that can reach it from the past is an abort or a message of the user's. If there is one,
-    it takes the whole run to know whether that has been picked up.
+    it takes the whole run to know whether that has been delivered.
     """
     if len(names) <= 2 * _RECENT:
         return set()

@@ -60,7 +60,7 @@ def why_kept(run: LocalRun) -> str:
         return "its agent is still open"
     unheard = (reply.verdict for reply in state.prompts.undelivered.values())
     if any(v.decision is Decision.MESSAGE and not v.answer.startswith(UNDO_LEAD) for v in unheard):
-        return "it has not yet heard a message of yours"
+        return "a message of yours is not delivered yet"
     return ""
 
 

@@ -30,18 +30,18 @@ def is_stopping(run: FollowedRun) -> bool:
 
 
 def when_heard(run: FollowedRun, stage: str = "") -> str:
-    """When a message will be picked up, as the end of "It will hear this …". Safe to show."""
+    """When a message will be delivered, as the end of "It will be delivered …". Safe to show."""
     if run.host:
         return when_heard(run.host)
     return run.kind.when_heard(run.state, run.absence, stage)
 
 
 def reply_outlook(run: FollowedRun) -> str:
-    """Say when a reply will be heard, if the orchestrator has stopped waiting. Else it is empty."""
+    """Say when a reply will be delivered if the orchestrator is not waiting, or else nothing."""
     if not (run.host and (run.absence.agent or run.absence.resting_host)):
         return ""
     if run.absence.resting_host is State.ABORTED and not run.absence.agent:
-        return f"{run.host.agent_name} is stopped. It will hear this when you next write to it."
+        return f"{run.host.agent_name} is stopped. It will be delivered when you next write to it."
     return f"{run.host.agent_name} is not waiting. {hearing(run)}"
 
 
@@ -58,7 +58,7 @@ def stop_confirmation(run: FollowedRun, stage: str) -> str:
 
 
 def hearing(run: FollowedRun, stage: str = "") -> str:
-    return f"It will hear this {when_heard(run, stage)}."
+    return f"It will be delivered {when_heard(run, stage)}."
 
 
 def outlook(run: FollowedRun, stage: str = "") -> str:

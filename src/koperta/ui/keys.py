@@ -58,7 +58,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "acknowledge": Key("enter", "Acknowledge", "Acknowledge a notice"),
         "acknowledge_all": Key("ctrl+a", "All notices", "Acknowledge every open notice"),
         "later": Key("escape,ctrl+c", "Later", "Leave it for later; the draft is kept"),
-        "editor": Key("ctrl+g", "Editor", "Write the field in hand in $VISUAL or $EDITOR"),
+        "editor": Key("ctrl+g", "Editor", "Edit the current field in $VISUAL or $EDITOR"),
     },
     READER: {
         "next_page": Key("],right,ctrl+n", "Next tab", "Show the next tab or file"),

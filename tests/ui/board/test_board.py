@@ -173,13 +173,13 @@ async def test_a_message_goes_to_the_selected_run_and_is_listed_until_heard(conv
     async with opened(agent.project) as app:
         await app.sees("Add login throttling", "Fix the VAT")
         await app.press("down", "m")
-        await app.sees("Message · shop › Fix the VAT", "at its next call")
+        await app.sees("Message · shop › Fix the VAT", "at the next call")
         await app.paste("Round half up")
         await app.press("ctrl+s")
-        await app.sees("✉ It will hear your message at its next call")
+        await app.sees("✉ Your message will be delivered at the next call")
         assert heard(other.fire("PreToolUse", **bash("ls"))) == ""
         assert "Round half up" in heard(agent.fire("PreToolUse", **bash("ls")))
-        await app.no_longer_sees("✉ It will hear your message")
+        await app.no_longer_sees("✉ Your message will be delivered")
 
 
 async def test_a_message_that_was_not_sent_comes_back(converse):

@@ -36,9 +36,9 @@ async def test_prompts_come_one_at_a_time_oldest_first(either):
         await app.press("ctrl+s")
         await app.sees("Notice", "Tests pass.")
         await app.press("enter")
-        await app.sees("reply not picked up")
+        await app.sees("reply not delivered")
         either.add(dispatch("etap2", "stage.resume"))
-        await app.no_longer_sees("reply not picked up")
+        await app.no_longer_sees("reply not delivered")
     assert answers(either) == ["Rejected. Name a reason", "Zażółć\nxa\nb␛[2J", "Acknowledged."]
 
 
@@ -125,7 +125,7 @@ async def test_a_draft_is_back_after_escape_and_after_a_restart(run):
         await app.sees("Half a thought", "Send rejection")
         await app.press("ctrl+s")
     async with opened(run.path) as app:
-        await app.sees("reply not picked up")
+        await app.sees("reply not delivered")
         assert "Approve" not in app.text
     assert (answers(run), all_drafts()) == (["Rejected. Half a thought"], [])
 
@@ -179,7 +179,7 @@ async def test_an_overwritten_reply_is_asked_again_with_its_text(lines):
     async with opened(lines.path) as app:
         await app.sees("Your answer")
         await app.press(*"precious", "ctrl+s")
-        await app.sees("reply not picked up")
+        await app.sees("reply not delivered")
         lines.path.write_bytes(encoded(question()) + b"\n")
         await app.sees("Your reply is gone", "Send answer")
         await app.press("ctrl+s")

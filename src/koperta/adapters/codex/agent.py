@@ -39,7 +39,7 @@ class Codex(CodingAgent):
 Start `codex` and trust the hooks when it asks. Until then `codex exec` skips them in silence.
 What Codex cannot do:
 - Outside tmux, a stop cannot end its turn. It refuses every call until Codex gives up.
-- Outside tmux, an idle Codex may hear a message only when you next write in its own window.
+- Outside tmux, a message to an idle Codex may wait until you next write in its own window.
 - It cannot run an edited command, and its plans and questions stay in its own window.
 - It does not ask about commands that its sandbox permits."""
 

@@ -9,4 +9,4 @@ class AgentAction(StrEnum):
     SAID = "agent.said"  # It has said its last words, but its work goes on in the background.
     RESUMED = "agent.resumed"
     WAITING = "agent.waiting"  # It waits in the client's own window.
-    IDLE = "agent.idle"  # It is still idle, with news of when it will hear a message.
+    IDLE = "agent.idle"  # It is still idle, with news of when a message would be delivered.

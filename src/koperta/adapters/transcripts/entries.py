@@ -29,7 +29,7 @@ class Request(NamedTuple):
     key: str
     time: float
     text: str
-    note: str = ""  # It says when the agent will hear this, if it has yet to.
+    note: str = ""  # It says when this will be delivered, if it has yet to be.
     is_task: bool = False  # If true, the main agent wrote it, for a subagent.
 
 

@@ -74,7 +74,7 @@ class Team:
         push = {"command": _FORCE_PUSH, "description": "Overwrite main, which refused the push"}
         permit = await client.call("Bash", push, asks=True)
         if not permit.is_given:
-            self._tour.finish(SHOP, "shop heard your no, and opens a pull request instead.")
+            self._tour.finish(SHOP, "shop got your no, and opens a pull request instead.")
             await client.call("Bash", {"command": "gh pr create --fill"}, seconds=3)
             return "I left main alone, and opened a pull request."
         command = permit.arguments["command"]
@@ -93,7 +93,7 @@ class Team:
         client.say("Nothing limits wrong passwords, so I will count them for each account.")
         writes = {projects.LOGIN: projects.NEW_LOGIN}
         if not (await client.call("Edit", edit, asks=True, writes=writes)).is_given:
-            self._tour.finish(ACCOUNTS, "accounts heard your no, and left the file alone.")
+            self._tour.finish(ACCOUNTS, "accounts got your no, and left the file alone.")
             return "I left the login as it was."
         self._tour.finish(ACCOUNTS, "accounts made the edit, just as you saw it.")
         await client.call("Bash", {"command": "pytest tests/test_login.py"}, seconds=3)
@@ -144,7 +144,7 @@ class Team:
                 who = "your rule" if self._has_rule_decided(BILLING) else "you"
                 self._tour.finish(BILLING, f"make test came again, and {who} allowed it.")
                 return "The test now waits for the bank. All 48 pass."
-        self._tour.finish(BILLING, "billing heard your no, and ran no tests.")
+        self._tour.finish(BILLING, "billing got your no, and ran no tests.")
         return "I could not run the tests."
 
     async def _write_page(self, client: Client) -> str:
@@ -172,10 +172,10 @@ class Team:
             file, deed = "TODO.md", "wrote it down in TODO.md"
             todo = client.project / file
             text = f"{todo.read_text('utf-8') if todo.exists() else ''}- {asked}\n"
-        self._tour.news = f"{name} has heard you, and is at it."
+        self._tour.news = f"{name} has your message, and is at it."
         path = {"file_path": str(client.project / file)}
         await client.call("Edit", path, seconds=1.5, writes={file: text})
-        self._tour.finish(DOCS, f"{name} heard your message, and {deed}.")
+        self._tour.finish(DOCS, f"{name} got your message, and {deed}.")
         return f"I {deed}."
 
     def _is_turn(self, steps: int, began: float) -> bool:

@@ -68,6 +68,6 @@ def _facts(inbox: Inbox, run: FollowedRun, page: Page | None) -> Iterator[Text]:
     if page and page.usage.text:
         yield Text(page.usage.text, "muted")
     if run.state.messages:
-        yield Text(f"last heard {silent_for(inbox, run)} ago", "muted")
+        yield Text(f"last active {silent_for(inbox, run)} ago", "muted")
     if run.kind.has_one_agent and run.overall not in ACTIVE:
-        yield Text(f"hears a message {when_heard(run)}", "muted")
+        yield Text(f"a message would be delivered {when_heard(run)}", "muted")

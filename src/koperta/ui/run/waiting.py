@@ -75,7 +75,7 @@ def _undelivered_rows(inbox: Inbox, run: FollowedRun, response: Response) -> Ite
         return
     glyph, style = ("!", "warn") if is_late(inbox, run, response) else ("→", "muted")
     noun = "stop" if decision is Decision.ABORTED else "reply"
-    label = f"{glyph} {noun} not picked up: {one_line(response.stage, 60)}"
+    label = f"{glyph} {noun} not delivered: {one_line(response.stage, 60)}"
     yield row((label, style), right=(duration(age), style), value=value)
     if outlook := reply_outlook(run):
         yield row((f"  {outlook}", "muted"), hang=2, value=value)
