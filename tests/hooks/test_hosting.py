@@ -167,7 +167,14 @@ def test_a_stopped_orchestrator_may_only_close_its_run(run, host):
 
 
 @pytest.mark.parametrize(
-    "command", ["make", f"{ABORT}; make", f'{ABORT} --text "$(make)"', "koperta send . --action x"]
+    "command",
+    [
+        "make",
+        f"{ABORT}; make",
+        f'{ABORT} --text "$(make)"',
+        "koperta send . --action x",
+        f"{ABORT} --act''ion=x",
+    ],
 )
 def test_any_other_call_is_refused_even_if_the_stop_is_deleted(run, host, command):
     stop = job(run).send("etap2", Answer.stop("Enough"))
@@ -250,3 +257,21 @@ def test_the_stored_records_of_a_host_open(home):
     run = Path("/home/user/shop/refactor-result1/komunikacja")
     assert hosting.run_of(stored / "conversation") == run
     assert hosting.host_of(run) == Path("/")  # A host counts only while its folder is there.
+
+
+def test_a_message_lifts_a_stop_and_a_reply_does_not(run, host):
+    job(run).send("etap2", Answer.stop("Enough"))
+    assert is_refused(host.fire("PreToolUse", **bash("make")))
+    run.add(approval(sender="etap3", timestamp="2026-10-05T09:12:11+00:00"))
+    answer(run)
+    assert not heard(host.end_turn())
+    assert is_refused(host.fire("PreToolUse", **bash("make")))
+    job(run).send("", Answer.message("Go on after all"))
+    assert "Go on after all" in heard(host.end_turn())
+    assert not is_refused(host.fire("PreToolUse", **bash("make")))
+
+
+def test_a_stop_of_an_idle_job_shows_at_once(run, host):
+    host.end_turn()
+    job(run).send("etap2", Answer.stop(""))
+    assert job(run).overall == "aborted"

@@ -5,9 +5,9 @@ in its run.
 """
 
 import os
-import re
 import time
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from koperta.run.prompts import Response
 
 _CLOSING_CALLS = 3  # These are enough for a `wait` or a `status`, the `send`, and one slip.
-_ABORT = rf"--action[ =]+[\"']?{re.escape(Action.STAGE_ABORT)}\b"
 
 
 def collect_replies(conversation: Conversation, event: HookEvent | None) -> None:
@@ -66,7 +65,7 @@ def is_closing_run(conversation: Conversation, event: HookEvent) -> bool:
     memory, verb = conversation.memory, plumbing.verb_in(event)
     if event.agent_id != MAIN_AGENT or event.type is HookEventType.REQUEST:
         return False
-    is_abort = verb == "send" and bool(re.search(_ABORT, text_at(event.tool_input, "command")))
+    is_abort = verb == "send" and _actions_in(event) == [Action.STAGE_ABORT]
     if event.type is HookEventType.BEFORE_CALL:
         may_run = memory.closing_calls > 0 and (is_abort or verb in ("wait", "status"))
         memory.closing_calls = memory.closing_calls - 1 if may_run else 0
@@ -82,6 +81,15 @@ def closing_words(conversation: Conversation, event: HookEvent) -> Json | None:
         return None
     memory.knows_stop_reason = True
     return outputs.context(event.type, wording.closing_stop(memory.stop_reason, memory.hosted))
+
+
+def _actions_in(event: HookEvent) -> list[str]:
+    """Every value that a bare command gives to `--action`."""
+    import shlex
+
+    words = shlex.split(text_at(event.tool_input, "command"))
+    after_flag = [value for flag, value in pairwise(words) if flag == "--action"]
+    return after_flag + [w.removeprefix("--action=") for w in words if w.startswith("--action=")]
 
 
 def _is_about_to_look(conversation: Conversation, event: HookEvent | None) -> bool:
@@ -114,17 +122,21 @@ def _read(run: Path) -> "LocalJournal":
 def _reminders(conversation: Conversation, run: Path, names: set[str]) -> list[PendingUserMessage]:
     journal, memory = _read(run), conversation.memory
     # The agent can renumber an old message, but cannot change its time.
-    since = int(memory.stopped_at) if conversation.is_stopped(MAIN_AGENT) else 0
+    is_stopped = conversation.is_stopped(MAIN_AGENT)
+    since = int(memory.stopped_at) if is_stopped else 0
     return [
-        PendingUserMessage(
-            "", False, "", _words_for(reply, run), not reply.verdict.answer.startswith(UNDO_LEAD)
-        )
+        PendingUserMessage("", False, "", _words_for(reply, run), _may_wake(reply, is_stopped))
         for message, reply in journal.state.prompts.replies.items()
         if message.where in names
         and _is_awaited(reply)
         and (message.time or 0) >= since
         and journal.is_proven(reply.message)
     ]
+
+
+def _may_wake(reply: "Response", is_stopped: bool) -> bool:
+    """Only a message lifts a stop. A reply may be a rule's, to a question left for that purpose."""
+    return not ((is_stopped and reply.prompt) or reply.verdict.answer.startswith(UNDO_LEAD))
 
 
 def _is_awaited(reply: "Response") -> bool:
