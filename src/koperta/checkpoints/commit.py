@@ -7,6 +7,7 @@ from typing import NamedTuple
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import FileChange, History
 from koperta.checkpoints.checkout import Checkout
+from koperta.checkpoints.listing import folders_of
 from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Entry
 from koperta.checkpoints.undo import Refused, listed
 from koperta.system.git import (
@@ -47,6 +48,9 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     head, at_start = _blobs(checkout, checkout.head), _blobs(checkout, start.head)
     tracked = set(checkout.tracked())
     untracked = set(split_records(ask_git(checkout.root, "ls-files", "-oz", "--exclude-standard")))
+    # `git commit --only` would follow such a link, and commit the files that it leads to.
+    links = {name for name, change in changes.items() if change.new and change.new.is_link}
+    links &= {folder for name in (head if links else ()) for folder in folders_of(name)}
     plan = CommitPlan([], [], {})
     for name, change in changes.items():
         if name.startswith(GIT_FOLDER):
@@ -56,6 +60,8 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
             continue
         if name not in tracked and name not in untracked and name not in head:
             plan.left[name] = "is ignored, or lies in an inner repository"
+        elif not links.isdisjoint((name, *folders_of(name))):
+            plan.left[name] = "is where a folder has become a link, which needs `git add`"
         elif why := _WHY_LEFT.get(change.author):
             plan.left[name] = why
         elif change.is_guess or (change.old and not change.old.is_kept):
@@ -73,6 +79,11 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
 
     On a terminal, git and its hooks speak there. Elsewhere they must not take the screen over.
     """
+    # A file that has become a folder goes when the files in it are added. Git refuses its name.
+    folders = {folder for name in plan.new for folder in folders_of(name)}
+    named = [name for name in plan.files if name not in folders]
+    new = set(plan.new)
+    displaced = [n for n in plan.files if n in folders or not new.isdisjoint(folders_of(n))]
     if plan.new:
         _own_git(checkout, plan.new, "add", "--intent-to-add")
     command = ["git", "-C", str(checkout.root), "commit", "--only", "-m", message, *_PATHS_ON_INPUT]
@@ -80,7 +91,7 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
     try:
         done = subprocess.run(
             runnable(command),
-            input=_literal(plan.files),
+            input=_literal(named),
             env=own_environment(),
             capture_output=not is_on_terminal,
             start_new_session=not is_on_terminal,
@@ -91,6 +102,8 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
     finally:
         if plan.new and not is_done:
             _own_git(checkout, plan.new, "rm", "--cached", "--force", "--quiet")
+            if displaced:
+                _own_git(checkout, displaced, "reset", "--quiet")
     if not is_done:
         said = (done.stderr or done.stdout or b"").decode("utf-8", "replace").strip()[-600:]
         raise Refused(f"Nothing was committed: git or one of its hooks refused. {said}".strip())
