@@ -16,6 +16,7 @@ from support.git import needs_git, needs_sh
 
 from koperta.checkpoints import undo
 from koperta.checkpoints.undo import Refused
+from koperta.system.birth import born_at
 
 pytestmark = [needs_git, needs_sh]
 _numbers = itertools.count()
@@ -203,3 +204,33 @@ def test_a_stored_series_opens_and_its_undo_can_be_taken_back(tmp_path):
         assert history.changes(turn.start, turn.end).files["vat.cs"].author == "agent"
     agent.redo()
     assert (agent.root / "vat.cs").read_text() == "after\n"
+
+
+def test_the_only_copy_of_an_ignored_file_that_was_moved_is_not_removed(project, agent):
+    put(project, ".env", "KEY=1\n")
+    put(project.parent, "data.csv", "1,2\n")
+    with agent.turn():
+        agent.shell("mv .env env.old; mv ../data.csv .; mv vat.cs tax.cs; echo 1 > made")
+    plan = agent.undo()
+    assert sorted(plan.left) == ["data.csv", "env.old"]
+    assert sorted(plan.files) == ["made", "tax.cs", "vat.cs"]
+    assert (project / "env.old").read_text() == "KEY=1\n"
+
+
+def test_a_copy_with_an_old_date_is_removed(project, agent):
+    if born_at(project) is None:
+        pytest.skip("needs a file system that knows when a file was made")
+    with agent.turn():
+        agent.shell("echo 1 > unpacked; touch -t 200001010000 unpacked")
+    assert list(agent.undo().files) == ["unpacked"]
+
+
+def test_it_goes_ahead_once_the_person_has_taken_their_edit_back(project, agent):
+    with agent.turn():
+        agent.write("vat.cs", "1")
+    put(project, "vat.cs", "mine")
+    with pytest.raises(Refused, match=r"vat\.cs"):
+        agent.undo()
+    put(project, "vat.cs", "1")
+    agent.undo()
+    assert (project / "vat.cs").read_text() == STEPS

@@ -63,4 +63,21 @@ class History:
             if base != after:
                 author = self.authors.of(name, old.time, until, stage)
                 files[name] = FileChange(base, after, author, name in guessed)
+        files |= self._put_back_by_others(files, old, until, stage)
         return Changes(files, brought, upstream.commits if brought else 0)
+
+    def _put_back_by_others(
+        self, files: dict[str, FileChange], old: Checkpoint, until: float, stage: str
+    ) -> dict[str, FileChange]:
+        """A file is the run's own again once whoever edited it later has taken their edit back."""
+        mixed = [name for name, change in files.items() if change.author is Author.MIXED]
+        ends = [c for c in self.checkpoints if c.kind == "end" and old.time < c.time <= until]
+        if not (mixed and ends and ends[-1].tree):
+            return {}
+        then = self.objects.entries(ends[-1], mixed)
+        return {
+            name: files[name]._replace(author=author)
+            for name in mixed
+            if then[name] == files[name].new
+            if (author := self.authors.of(name, old.time, ends[-1].time, stage)).is_own
+        }

@@ -12,9 +12,10 @@ from typing import NamedTuple
 from koperta.checkpoints import restoring
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import FileChange, History
-from koperta.checkpoints.listing import folders_of
+from koperta.checkpoints.listing import folders_of, status_of
 from koperta.checkpoints.model import Checkpoint, Undo, Versions
 from koperta.errors import KopertaError, cause_of
+from koperta.system.birth import born_at
 
 _MOST_UNDOS = 20
 _MOST_NAMED = 10
@@ -53,6 +54,9 @@ def plan_undo(
             files[name] = change.new, change.old
     if mixed:
         raise Refused(f"Nothing was undone: someone else has also changed {listed(mixed)}.")
+    for name in () if only else _only_copies(history, base, files):
+        del files[name]
+        left[name] = "was moved here from where no checkpoint has it, and may be the only copy"
     return _checked(history, Plan(label, files, left, base))
 
 
@@ -124,6 +128,21 @@ def _why_left(change: FileChange, is_picked: bool) -> str:
     if not is_picked and change.author is Author.UNKNOWN:
         return "may have been changed by someone else"
     return ""
+
+
+def _only_copies(history: History, base: Checkpoint, files: dict[str, Versions]) -> list[str]:
+    """Name the files that look new but are older than `base`, and would come back nowhere else.
+
+    `mv .env .env.old` makes such a file, since an ignored one is not recorded.
+    """
+    coming_back = {old.blob for _, old in files.values() if old}
+    found = []
+    for name, (new, old) in files.items():
+        if new and not old and new.blob not in coming_back:
+            path = history.series.root / name
+            if (status := status_of(path)) and max(status.st_mtime, born_at(path) or 0) < base.time:
+                found.append(name)
+    return found
 
 
 def _checked(history: History, plan: Plan) -> Plan:
