@@ -5,6 +5,8 @@ from support.changes import STEPS
 from support.checkpoints import Worker, put
 from support.git import commit, git, needs_git, needs_sh
 
+from koperta.system import locks
+
 pytestmark = [needs_git, needs_sh]
 
 
@@ -66,6 +68,18 @@ def test_what_other_commits_brought_is_counted_apart(project, agent, taking):
     agent.undo()
     assert (project / "vat.cs").read_text() == "first();\n" + STEPS
     assert (project / "upstream.cs").exists()
+
+
+def test_a_rebase_that_is_over_before_the_first_checkpoint_is_read(project, agent):
+    git(project, "branch", "work")
+    put(project, "upstream.cs", STEPS)
+    commit(project)
+    git(project, "switch", "work")
+    agent.tick()
+    with locks.holding(agent.series.folder / "lock", 1):
+        agent.series.request("start", "turn")
+        agent.shell("echo 'last();' >> vat.cs; git commit -qam vat; git rebase -q main")
+    assert list(agent.changes().files) == ["vat.cs"]
 
 
 def test_its_own_commit_on_a_side_branch_stays_its_own(agent):

@@ -56,6 +56,11 @@ class Checkout:
         shape = (f"-n{most}", "--date=unix", "--format=%H %gd %gs")
         return self._ask("log", "-g", *shape, "HEAD", "--").decode("utf-8", "replace").splitlines()
 
+    def move_to(self, commit: str, before: float) -> str:
+        """Find the line of the reflog by which HEAD had last come to a commit at that time."""
+        moves = (re.match(rf"{commit} \S*@\{{(\d+)\}}.*", line) for line in self.reflog())
+        return next((move[0] for move in moves if move and int(move[1]) <= before), "")
+
     @property
     def index_stamp(self) -> str:
         return str(self._git_folder and files.signature_of(self._git_folder / "index"))

@@ -14,7 +14,8 @@ from koperta.checkpoints.listing import folders_of, status_of
 from koperta.checkpoints.look import Look
 from koperta.checkpoints.model import UNKNOWN, Catalog, Checkpoint, Entry, Touch
 from koperta.checkpoints.objects import Objects
-from koperta.checkpoints.series import Series, changed_at
+from koperta.checkpoints.series import Series
+from koperta.system.files import changed_at
 
 
 class EarlierVersions:

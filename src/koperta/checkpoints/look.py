@@ -15,9 +15,10 @@ from koperta.checkpoints.listing import Listing, folders_of, status_of
 from koperta.checkpoints.model import Catalog, Checkpoint, Entry
 from koperta.checkpoints.objects import TREE_LINK, Modes, Objects
 from koperta.checkpoints.run_files import run_file_test
-from koperta.checkpoints.series import LARGEST_FILE, Series, changed_at
+from koperta.checkpoints.series import LARGEST_FILE, Series
 from koperta.errors import KopertaError
 from koperta.store import files
+from koperta.system.files import changed_at
 from koperta.system.git import join_records, split_records
 from koperta.system.paths import path_within
 

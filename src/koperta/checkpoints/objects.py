@@ -8,25 +8,25 @@ import hashlib
 import json
 import os
 import stat
-import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from koperta import home
 from koperta.checkpoints.model import Checkpoint, Entry, Versions
+from koperta.system.files import HAS_MODES
 from koperta.system.git import GitFailed, run_git, split_objects, split_records
+from koperta.system.paths import name_key
 
 TREE_LINK, TREE_EXECUTABLE = 0o120000, 0o100755
 _TIMEOUT_S = 600
 _LONGEST_COMMAND = 20_000  # Windows allows a command line little more.
-_IS_WINDOWS = sys.platform == "win32"
 _CONFIG = f"""\
 [core]
 repositoryformatversion = 0
-filemode = {not _IS_WINDOWS}
-ignorecase = {sys.platform in ("win32", "darwin")}
-protectNTFS = {_IS_WINDOWS}
+filemode = {HAS_MODES}
+ignorecase = {name_key("A") == "a"}
+protectNTFS = {not HAS_MODES}
 protectHFS = false
 longpaths = true
 excludesFile =
@@ -51,7 +51,7 @@ class Modes:
     def note(self, name: str, mode: int) -> None:
         self.others.pop(name, None)
         permissions = stat.S_IMODE(mode)
-        is_executable = bool(mode & stat.S_IXUSR) and (not _IS_WINDOWS or stat.S_ISDIR(mode))
+        is_executable = bool(mode & stat.S_IXUSR) and (HAS_MODES or stat.S_ISDIR(mode))
         if not stat.S_ISLNK(mode) and permissions != self.of(name, is_executable):
             self.others[name] = permissions
 

@@ -127,8 +127,10 @@ class Recorder:
         # A time in the future comes from another machine's clock, and says nothing.
         until = series.now()
         late = [name for name, touch in touches.items() if moment and moment < touch.time <= until]
-        checkpoint = now._replace(head=head, last_move="") if head and head != now.head else now
+        checkpoint = now
         if moment:
+            if head and head != now.head:
+                checkpoint = now._replace(head=head, last_move=look.checkout.move_to(head, moment))
             checkpoint = earlier.as_it_was(checkpoint, moment, late)._replace(time=moment)
         if catalog.latest is None:
             look.freeze_rules(checkpoint, late)

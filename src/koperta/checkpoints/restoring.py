@@ -114,5 +114,5 @@ def _write(path: Path, entry: Entry, data: bytes) -> None:
 
 def _make_writable(path: Path) -> None:
     """Windows neither replaces nor removes a read-only file."""
-    if os.name == "nt" and path.is_file() and not os.access(path, os.W_OK):
+    if not files.HAS_MODES and path.is_file() and not os.access(path, os.W_OK):
         path.chmod(0o666)

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Literal, Self
 from koperta import home
 from koperta.store import files
 from koperta.store.checkout import head_of
-from koperta.system.files import open_for_append
+from koperta.system.files import changed_at, open_for_append
 
 if TYPE_CHECKING:
     from threading import Thread
@@ -165,11 +165,6 @@ class Series:
             os.write(descriptor, f"{json.dumps(line)}\n".encode())
         finally:
             os.close(descriptor)
-
-
-def changed_at(status: os.stat_result) -> float:
-    """No program can set a ctime back. On Windows it is the time of creation, so mtime counts."""
-    return max(status.st_mtime, status.st_ctime) if sys.platform == "win32" else status.st_ctime
 
 
 def _key(*parts: object) -> str:

@@ -13,6 +13,7 @@ AnyPath = str | os.PathLike[str]
 BINARY: int = getattr(os, "O_BINARY", 0)  # Without it, Windows translates line ends.
 NO_WAIT: int = getattr(os, "O_NONBLOCK", 0)  # Without it, opening a named pipe blocks.
 NO_LINK: int = getattr(os, "O_NOFOLLOW", 0)  # Without it, a planted link is written through.
+HAS_MODES = sys.platform != "win32"  # Windows knows only whether a file is read-only.
 _BRIEFLY = 1.5  # A virus scanner or an editor may hold a file for this many seconds.
 
 
@@ -64,3 +65,8 @@ def sync_folder(folder: AnyPath) -> None:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def changed_at(status: os.stat_result) -> float:
+    """No program can set a ctime back. On Windows it is the time of creation, so mtime counts."""
+    return max(status.st_mtime, status.st_ctime) if sys.platform == "win32" else status.st_ctime

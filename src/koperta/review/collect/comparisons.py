@@ -11,7 +11,7 @@ from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.listing import status_of
 from koperta.checkpoints.model import Checkpoint
 from koperta.checkpoints.recorder import recording
-from koperta.checkpoints.series import Series, changed_at
+from koperta.checkpoints.series import Series
 from koperta.errors import KopertaError
 from koperta.review.collect.changes import against_commits, against_later_commits
 from koperta.review.collect.declared import Declared, in_order
@@ -21,6 +21,7 @@ from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import Work
 from koperta.review.model import MOST_CHANGES, MOST_SPANS, Base, Change, Comparison
+from koperta.system.files import changed_at
 from koperta.text import counted
 
 _WAIT_S = 5

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from koperta.checkpoints.changes import History
-from koperta.checkpoints.series import changed_at
 from koperta.review.collect.declared import without_old_version
 from koperta.review.collect.project import Project
 from koperta.review.collect.versions import change_of
 from koperta.review.model import Change
+from koperta.system.files import changed_at
 from koperta.system.git import split_records
 from koperta.text import counted
 
