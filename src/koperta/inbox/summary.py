@@ -16,7 +16,7 @@ from koperta.run.prompts import Response
 from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import is_stopping, reply_outlook, when_heard
+from koperta.supervisor.steering import is_stopping, reply_outlook, when_heard, when_reply_is_heard
 from koperta.text import counted, duration, one_line
 
 _LATE_S = 60  # After this, something undelivered is marked.
@@ -214,7 +214,7 @@ def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
     if run.host and run.absence.resting_host and run.overall is State.BLOCKED:
         yield Note("warning", f"{run.host.agent_name} has ended its turn")
     if replies and reply_outlook(run):
-        yield Note("message", f"Your reply will be delivered {when_heard(run)}")
+        yield Note("message", f"Your reply will be delivered {when_reply_is_heard(run)}")
     elif any(is_late(inbox, run, reply) for reply in replies):
         yield Note("warning", "your reply is not delivered")
     if run.unreadable and not entry.trouble:

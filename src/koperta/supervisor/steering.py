@@ -40,9 +40,13 @@ def reply_outlook(run: FollowedRun) -> str:
     """Say when a reply will be delivered if the orchestrator is not waiting, or else nothing."""
     if not (run.host and (run.absence.agent or run.absence.resting_host)):
         return ""
-    if run.absence.resting_host is State.ABORTED and not run.absence.agent:
-        return f"{run.host.agent_name} is stopped. It will be delivered when you next write to it."
-    return f"{run.host.agent_name} is not waiting. {hearing(run)}"
+    return f"{run.host.agent_name} is not waiting. It will be delivered {when_reply_is_heard(run)}."
+
+
+def when_reply_is_heard(run: FollowedRun) -> str:
+    """As `when_heard`. Unlike a message, a reply does not set a stopped agent going."""
+    is_stopped = run.absence.resting_host is State.ABORTED and not run.absence.agent
+    return "when you next write to it" if is_stopped else when_heard(run)
 
 
 def stop_effect(run: FollowedRun) -> str:
