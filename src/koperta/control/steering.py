@@ -17,7 +17,7 @@ from koperta.errors import KopertaError
 from koperta.hooks import steering as hook_steering
 from koperta.protocol.answer import Answer
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import hearing, stop_confirmation
+from koperta.supervisor.steering import delivery_note, stop_confirmation
 from koperta.system import tmux
 
 _RECEIPT_S = 5
@@ -43,7 +43,7 @@ def tell(run: FollowedRun, stage: str, text: str, device: str = "") -> str:
     client = Client.find(run)
     if client is None:
         run.send(stage, Answer.message(text), device=device)
-        return f"Sent. {hearing(run, stage)}"
+        return f"Sent. {delivery_note(run, stage)}"
     with client.taking_turn():
         if _can_reopen(client):
             run.send(stage, Answer.message(text), device=device)
@@ -51,7 +51,7 @@ def tell(run: FollowedRun, stage: str, text: str, device: str = "") -> str:
         pane = client.pane()
         if client.is_working or not (pane or client.is_served):
             run.send(stage, Answer.message(text), device=device)
-            return f"Sent. {hearing(run, stage)}"
+            return f"Sent. {delivery_note(run, stage)}"
         with _hooks_standing_back(client):
             message = run.send(stage, Answer.message(text), device=device)
             try:
@@ -97,12 +97,12 @@ def _speak(client: Client, pane: tmux.Pane | None, text: str, message_id: str) -
             if queueing is None:
                 raise
         else:
-            if not wait_until(lambda: _is_heard(client, message_id), _RECEIPT_S):
+            if not wait_until(lambda: _is_delivered(client, message_id), _RECEIPT_S):
                 raise keyboard.NotTyped("it was typed, but the client has not confirmed it")
             return "Typed into its window as your own input. Delivered."
     _run_client(client, queueing or [])
-    has_heard = wait_until(lambda: _is_heard(client, message_id), _RECEIPT_S / 2)
-    news = "Delivered." if has_heard else "Not delivered yet."
+    is_delivered = wait_until(lambda: _is_delivered(client, message_id), _RECEIPT_S / 2)
+    news = "Delivered." if is_delivered else "Not delivered yet."
     return f"Queued in {client.agent.title} as your own input. {news}"
 
 
@@ -119,7 +119,7 @@ def _run_client(client: Client, arguments: list[str]) -> None:
         raise keyboard.NotTyped(f"{client.agent.title} did not take it into its queue") from None
 
 
-def _is_heard(client: Client, message_id: str) -> bool:
+def _is_delivered(client: Client, message_id: str) -> bool:
     """Only a hook can say so, when the client's own event has carried the words."""
     with client.held() as conversation:
         return all(pending.message_id != message_id for pending in conversation.memory.unheard)

@@ -16,7 +16,12 @@ from koperta.run.prompts import Response
 from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import is_stopping, reply_outlook, when_heard, when_reply_is_heard
+from koperta.supervisor.steering import (
+    is_stopping,
+    reply_outlook,
+    when_delivered,
+    when_reply_arrives,
+)
 from koperta.text import counted, duration, one_line
 
 _LATE_S = 60  # After this, something undelivered is marked.
@@ -207,14 +212,14 @@ def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
     undelivered = run.state.prompts.undelivered.values()
     if unheard := [r for r in undelivered if r.verdict.decision is Decision.MESSAGE]:
         what = "Your message" if len(unheard) == 1 else f"Your {len(unheard):,} messages"
-        yield Note("message", f"{what} will be delivered {when_heard(run, unheard[-1].stage)}")
+        yield Note("message", f"{what} will be delivered {when_delivered(run, unheard[-1].stage)}")
     if is_stopping(run):
         yield Note("abort", "Asked to stop")
     replies = [r for r in undelivered if r.prompt and r.verdict.decision is not Decision.ABORTED]
     if run.host and run.absence.resting_host and run.overall is State.BLOCKED:
         yield Note("warning", f"{run.host.agent_name} has ended its turn")
     if replies and reply_outlook(run):
-        yield Note("message", f"Your reply will be delivered {when_reply_is_heard(run)}")
+        yield Note("message", f"Your reply will be delivered {when_reply_arrives(run)}")
     elif any(is_late(inbox, run, reply) for reply in replies):
         yield Note("warning", "your reply is not delivered")
     if run.unreadable and not entry.trouble:

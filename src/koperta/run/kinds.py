@@ -47,7 +47,7 @@ class RunKind:
     def ending_text(self, ending: Message) -> str:
         return "The run has ended."
 
-    def when_heard(self, state: RunState, absence: standing.Absence, stage: str) -> str:
+    def when_delivered(self, state: RunState, absence: standing.Absence, stage: str) -> str:
         """Say when a message will be delivered, as the end of "It will be delivered …"."""
         unit = state.stages.get(stage)
         if standing.ending(state, absence) or absence.agent or (unit and unit.state is State.DONE):
@@ -91,7 +91,7 @@ class Conversation(RunKind):
     def ending_text(self, ending: Message) -> str:
         return f"{ending.sender.name} has finished its turn. {ending.text}".strip()
 
-    def when_heard(self, state: RunState, absence: standing.Absence, stage: str) -> str:
+    def when_delivered(self, state: RunState, absence: standing.Absence, stage: str) -> str:
         if absence.agent:
             return "when the conversation is resumed"
         return one_line(state.hears, 100) or "when the agent next runs a hook"

@@ -19,7 +19,7 @@ from koperta.protocol.vocabulary import Decision
 from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import hearing
+from koperta.supervisor.steering import delivery_note
 
 _NO = (Decision.REJECTED, Decision.ABORTED)
 
@@ -37,11 +37,13 @@ class Standing(NamedTuple):
     is_active: bool = True
     is_cut_short: bool = False
     own_window_question: Message | None = None
-    hearing: str = ""
+    delivery_note: str = ""
 
     @classmethod
     def of(cls, run: FollowedRun) -> "Standing":
-        return cls(run.overall in ACTIVE, run.is_cut_short, run.own_window_question, hearing(run))
+        return cls(
+            run.overall in ACTIVE, run.is_cut_short, run.own_window_question, delivery_note(run)
+        )
 
 
 class Annotations:
@@ -119,7 +121,7 @@ class Annotations:
                 )
             # A message that was typed into the agent's window is in its transcript already.
             elif verdict.decision is Decision.MESSAGE and typed.get(text, 0) < time:
-                note = self._standing.hearing
+                note = self._standing.delivery_note
                 yield Request(message.id, time, text, "" if response.taken_by else note)
 
 

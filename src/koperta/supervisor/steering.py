@@ -29,24 +29,25 @@ def is_stopping(run: FollowedRun) -> bool:
     return bool(run.state.prompts.aborts) and not (run.host and run.host.overall not in ACTIVE)
 
 
-def when_heard(run: FollowedRun, stage: str = "") -> str:
+def when_delivered(run: FollowedRun, stage: str = "") -> str:
     """When a message will be delivered, as the end of "It will be delivered …". Safe to show."""
     if run.host:
-        return when_heard(run.host)
-    return run.kind.when_heard(run.state, run.absence, stage)
+        return when_delivered(run.host)
+    return run.kind.when_delivered(run.state, run.absence, stage)
 
 
 def reply_outlook(run: FollowedRun) -> str:
     """Say when a reply will be delivered if the orchestrator is not waiting, or else nothing."""
     if not (run.host and (run.absence.agent or run.absence.resting_host)):
         return ""
-    return f"{run.host.agent_name} is not waiting. It will be delivered {when_reply_is_heard(run)}."
+    when = when_reply_arrives(run)
+    return f"{run.host.agent_name} is not waiting. Your reply will be delivered {when}."
 
 
-def when_reply_is_heard(run: FollowedRun) -> str:
-    """As `when_heard`. Unlike a message, a reply does not set a stopped agent going."""
+def when_reply_arrives(run: FollowedRun) -> str:
+    """As `when_delivered`. Unlike a message, a reply does not set a stopped agent going."""
     is_stopped = run.absence.resting_host is State.ABORTED and not run.absence.agent
-    return "when you next write to it" if is_stopped else when_heard(run)
+    return "when you next write to it" if is_stopped else when_delivered(run)
 
 
 def stop_effect(run: FollowedRun) -> str:
@@ -61,12 +62,12 @@ def stop_confirmation(run: FollowedRun, stage: str) -> str:
     return run.kind.abort_confirmation(stage)
 
 
-def hearing(run: FollowedRun, stage: str = "") -> str:
-    return f"It will be delivered {when_heard(run, stage)}."
+def delivery_note(run: FollowedRun, stage: str = "") -> str:
+    return f"It will be delivered {when_delivered(run, stage)}."
 
 
 def outlook(run: FollowedRun, stage: str = "") -> str:
-    """As `hearing`, for a message that is yet to be sent."""
+    """As `delivery_note`, for a message that is yet to be sent."""
     if run.out_of_reach_since is not None:  # Nothing waits on the server.
         return f"This can be sent only once the relay on {run.machine} is back in reach."
-    return hearing(run, stage)
+    return delivery_note(run, stage)

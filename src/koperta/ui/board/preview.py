@@ -12,7 +12,7 @@ from koperta.inbox.summary import state_for_user
 from koperta.inbox.transcript import Page
 from koperta.run.units import ACTIVE
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import when_heard
+from koperta.supervisor.steering import when_delivered
 from koperta.text import one_line
 from koperta.ui.board.rows import silent_for
 from koperta.ui.render.entries import entry_lines
@@ -70,4 +70,4 @@ def _facts(inbox: Inbox, run: FollowedRun, page: Page | None) -> Iterator[Text]:
     if run.state.messages:
         yield Text(f"last active {silent_for(inbox, run)} ago", "muted")
     if run.kind.has_one_agent and run.overall not in ACTIVE:
-        yield Text(f"a message would be delivered {when_heard(run)}", "muted")
+        yield Text(f"a message would be delivered {when_delivered(run)}", "muted")
