@@ -161,3 +161,22 @@ def test_a_repository_inside_a_worktree_is_known_to_be_left_out(work):
     (work.top / "vendor").mkdir()
     commit(work.top / "vendor")
     assert work.left_out() == ["vendor/"]
+
+
+@pytest.mark.parametrize("mark", ["--assume-unchanged", "--skip-worktree"])
+def test_a_change_that_git_was_told_to_overlook_is_merged(shop, work, mark):
+    git(work.top, "update-index", mark, "vat.py")
+    merge(work)
+    assert (shop / "vat.py").read_bytes() == b"RATE = 23\n"
+
+
+def test_a_sparse_worktree_gives_a_file_outside_its_folders_and_removes_none(shop):
+    (shop / "docs").mkdir()
+    (shop / "docs" / "old.md").write_bytes(b"old\n")
+    commit(shop)
+    work = worktrees.create(shop, "fix-vat")
+    git(work.top, "sparse-checkout", "set", "--cone", "src")
+    (work.top / "docs").mkdir()
+    (work.top / "docs" / "new.md").write_bytes(b"new\n")
+    merge(work)
+    assert sorted(path.name for path in (shop / "docs").iterdir()) == ["new.md", "old.md"]

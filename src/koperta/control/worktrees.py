@@ -9,13 +9,14 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.control.git import commit_of, git, names
+from koperta.control.git import commit_of, git, names, setting
 from koperta.errors import KopertaError
 from koperta.masking import masked_start
 from koperta.store.checkout import checkout_of
 
 DISCARDED = "refs/koperta-discarded"
 _LONGEST_NAME = 40
+_NAMES_AT_ONCE = 100  # A command line has a limit.
 # These letters have no accent that could be taken off.
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ß": "ss", "æ": "ae"})
 
@@ -39,8 +40,21 @@ class Worktree(NamedTuple):
         with tempfile.TemporaryDirectory() as scratch:
             # The copy keeps its time, by which git knows which files it must read again.
             own_index = {"GIT_INDEX_FILE": str(shutil.copy2(index, scratch))}
-            git(self.top, "add", "--all", variables=own_index)
+            self._clear_marks(own_index)
+            is_sparse = setting(self.top, "--type=bool", "core.sparseCheckout") == "true"
+            git(self.top, "add", "--all", *["--sparse"] * is_sparse, variables=own_index)
             return git(self.top, "write-tree", variables=own_index)
+
+    def _clear_marks(self, own_index: dict[str, str]) -> None:
+        """A review shows a change that git was told to overlook, so a merge must take it."""
+        entries = names(git(self.top, "ls-files", "-z", "-v", variables=own_index))
+        assumed = [entry[2:] for entry in entries if entry[0].islower()]
+        # A skipped file that is absent was left out by a sparse checkout, and not removed.
+        skipped = [e[2:] for e in entries if e[0] in "Ss" and os.path.lexists(self.top / e[2:])]
+        for flag, marked in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
+            for start in range(0, len(marked), _NAMES_AT_ONCE):
+                batch = marked[start : start + _NAMES_AT_ONCE]
+                git(self.top, "update-index", flag, "--", *batch, variables=own_index)
 
     def left_out(self) -> list[str]:
         """What a snapshot lacks: ignored files and folders, and repositories inside this one."""
