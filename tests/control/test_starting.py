@@ -53,8 +53,9 @@ def test_a_screen_before_the_first_request_needs_you(agents):
 
 
 def test_a_client_that_fails_at_once_says_why_and_keeps_its_task(agents):
-    path = agents.start("Fix the VAT", "--", "--bad-flag", state="failed")
-    assert "error: unknown option" in agents.koperta("log", path)
+    agents.start("Fix the VAT", "--", "--bad-flag", state="failed")
+    assert "error: unknown option" in agents.koperta("log", "fix-the-vat")
+    assert "# Fix the VAT" in agents.koperta("report", "fix-the-vat")
     agents.koperta("resume", "fix-the-vat")
     eventually(lambda: len(agents.noted("arguments")) == 2)
     assert agents.noted("arguments")[1][-1] == "Fix the VAT "

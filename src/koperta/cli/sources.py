@@ -41,6 +41,11 @@ def with_conversations(paths: Sequence[Path]) -> list[Path]:
     return [*paths, *filter(None, map(_conversations_of_worktree, paths))]
 
 
+def path_meant(path: Path) -> Path:
+    """A path that does not exist may be the branch on which a conversation works."""
+    return path if path.exists() else _conversation_on_branch(path.as_posix()) or path
+
+
 def read_runs(place: "Path | ServerUrl") -> Supervisor:
     """The runs at a path that exists or on a server, as they are now. Raises KopertaError."""
     if isinstance(place, Path):
@@ -50,9 +55,7 @@ def read_runs(place: "Path | ServerUrl") -> Supervisor:
 
 def read_path(path: Path, dormant_before: float | None = None) -> Supervisor:
     """As `read_runs`. Conversations that last changed before `dormant_before` are left unread."""
-    if not path.exists() and (named := _conversation_on_branch(path.as_posix())):
-        path = named
-    require_path(path)
+    require_path(path := path_meant(path))
     supervisor = Supervisor([PathSource(with_conversations([path]), dormant_before)])
     supervisor.refresh()
     supervisor.runs = runs_meant(supervisor.runs, path)
