@@ -92,7 +92,15 @@ def test_no_text_is_run_as_a_command(desk, agent):
     idle(desk, run, "Begun.")
     model = model_of(desk, agent)
     long = "\n".join(f"Line {number} of many" for number in range(80))
-    for text in ("!touch ran", " /clear", "exit", "See @src/va", "C:\\", "a\u200db\tc", long):
+    for text in (
+        "!touch ran",
+        " /clear",
+        "exit",
+        "See @src/va",
+        "C:\\",
+        "a\u200db\tc e\u0301",
+        long,
+    ):
         asked = len(model.requests)
         assert "Delivered" in desk.koperta("tell", run, text), text
         desk.until(lambda asked=asked: len(model.requests) > asked)

@@ -60,4 +60,5 @@ def test_a_request_carries_a_message_only_if_it_is_the_whole_of_it():
     pasted = '\n\n<pasted_content id="4f02">\none    two\nthree\n</pasted_content id="4f02">\n'
     assert carries(pasted, "one\ttwo\r\nthree")
     assert carries("Message: !ls", "!ls")
+    assert carries("caf\xe9", "cafe\u0301")
     assert not carries("yesterday", "yes")

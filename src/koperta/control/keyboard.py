@@ -1,5 +1,7 @@
 """Types at a client's input box, and looks at the screen before each step."""
 
+import unicodedata
+
 from koperta.control.client import Client, wait_until
 from koperta.errors import KopertaError
 from koperta.system.tmux import Pane
@@ -31,7 +33,7 @@ def submit(client: Client, pane: Pane, text: str) -> None:
         raise NotTyped(why)
     pane.paste(text)
     if not wait_until(lambda: _holds(client, pane, text), _DRAWING_S):
-        raise NotTyped("its window did not show the text as it was pasted")
+        raise NotTyped("its window did not show the paste, which may still lie in its input line")
     pane.press("Enter")
     # Claude Code uses up one Enter on taking invisible characters out of a paste.
     if not wait_until(lambda: not _holds(client, pane, text), _CLEARING_S):
@@ -49,5 +51,5 @@ def _holds(client: Client, pane: Pane, text: str) -> bool:
 
 
 def _letters(text: str) -> str:
-    """Wrapping, tabs and wide signs are drawn in too many ways to be compared."""
-    return "".join(filter(str.isalnum, text))
+    """Wrapping, tabs, accents and wide signs are drawn in too many ways to be compared."""
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text)))

@@ -1,6 +1,7 @@
 """The form in which a client is given the person's words as real input."""
 
 import re
+import unicodedata
 
 _LABEL = "Message: "
 _HARMLESS_OPENINGS = "\"'`([*"
@@ -27,5 +28,6 @@ def carries(request: str, text: str) -> bool:
 
 
 def _essence(text: str) -> str:
-    """Clients change tabs and line ends, and drop what is invisible."""
+    """Clients change tabs and line ends, join accents to letters, and drop what is invisible."""
+    text = unicodedata.normalize("NFC", text)
     return "".join(letter for letter in text if letter.isprintable() and letter != " ")
