@@ -46,3 +46,8 @@ def test_a_file_that_was_saved_as_utf8_is_read_so_and_says_it(run):
         POLISH,
         ("Its encoding has changed from cp1250 to UTF-8.",),
     )
+
+
+def test_plain_ascii_is_no_change_of_encoding(run):
+    (change,) = material(run, "*.cs encoding=cp1250", b"// turtle\n").changes
+    assert not change.remarks

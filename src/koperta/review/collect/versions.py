@@ -182,7 +182,9 @@ def _remarks(pair: Pair) -> Iterator[str]:
         yield NOT_UTF8
     if old and new and old.data and new.data and old_text is not None and text is not None:
         before, after = _encoding(old), _encoding(new)
-        if before != after and not pair.converts_encoding:
+        # Plain ASCII is in the declared code page as much as in UTF-8.
+        fits_both = (old.code_page or new.code_page) and (old.data.isascii() or new.data.isascii())
+        if before != after and not (pair.converts_encoding or fits_both):
             yield f"Its encoding has changed from {before} to {after}."
         if LINK not in (old.mode, new.mode):
             yield from about_line_ends(old_text, text, pair.converts_line_ends)
