@@ -50,7 +50,7 @@ def _delays(run, probe, before_write, shown_at):
 
 def _in_the_app(bench, program, others):
     def shown_at(marker):
-        probe.until(marker)
+        probe.until(marker, timeout=120)  # On a busy machine it may still be reading the runs.
         return time.time()
 
     run = bench.fresh(10, ".jsonl")

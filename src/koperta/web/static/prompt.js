@@ -182,7 +182,11 @@ form.addEventListener("click", (event) => {
   chosenAt = event.timeStamp;
   say("");
 });
-form.addEventListener("change", update);
+form.addEventListener("change", () => {
+  update();
+  // The list of what Always allows would hide the command that it speaks of.
+  if (choice() === "always") find(".command-row")?.scrollIntoView({ block: "nearest" });
+});
 // A browser would send the form at Enter on a choice, and that key is pressed too lightly.
 form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("input, select")) event.preventDefault();
