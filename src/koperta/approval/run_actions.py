@@ -21,7 +21,6 @@ from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import work_behind
 from koperta.review.git.bases import checkout_of
 from koperta.review.model import Base, Change, Comparison
-from koperta.run.units import ACTIVE, State
 from koperta.supervisor.local_run import LocalRun
 from koperta.system.paths import path_within
 from koperta.text import counted
@@ -174,16 +173,13 @@ class RunActions:
 
     def _message_keys(self) -> set[str] | None:
         run = self._run
-        return work_behind(None, run.state, run.location, run.kind.has_one_agent).message_keys()
+        return work_behind(None, run.state, run.location, run.kind).message_keys()
 
     def _require_idle(self) -> None:
-        """A stage that waits for the user writes nothing. A conversation's other calls may."""
         run = self._run
-        working = ACTIVE if run.kind.has_one_agent else (State.RUNNING,)
         for stage in run.state.stages.values():
-            if run.state_of(stage) in working:
-                who = "The agent" if run.kind.has_one_agent else stage.name
-                raise Refused(f"{who} {_AT_WORK}")
+            if run.state_of(stage) in run.kind.writing_states:
+                raise Refused(f"{run.kind.worker.format(stage=stage.name)} {_AT_WORK}")
         if run.host and run.host.activity:
             raise Refused(f"The agent that runs the stages {_AT_WORK}")
 

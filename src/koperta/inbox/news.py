@@ -62,8 +62,8 @@ class Tally(NamedTuple):
 def tally(news: Mapping[FollowedRun, News]) -> Tally:
     def subjects(names: Mapping[FollowedRun, Mapping[str, Message]]) -> Subjects:
         return Subjects(
-            agents=sum(bool(names[r]) for r in names if r.kind.has_one_agent and r.job is r),
-            stages=[name for run in names if not run.kind.has_one_agent for name in names[run]],
+            agents=sum(bool(names[r]) for r in names if r.agent_name and r.job is r),
+            stages=[name for run in names if not run.agent_name for name in names[run]],
         )
 
     failed = subjects({run: told.failed for run, told in news.items()})

@@ -62,8 +62,8 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
     question = (
         masked_line(_last_words(run.host or run), _MOST_CHARACTERS) or "It asks in its own window."
     )
-    with_questions = bool(run.open_prompts) or not run.kind.has_one_agent
-    activity = run.activity if run.kind.has_one_agent or run.host else ""
+    with_questions = bool(run.open_prompts) or not run.agent_name
+    activity = run.activity if (run.host or run).agent_name else ""
     loop, gate = _progress(run)
     return Summary(
         project=masked_line(inbox.project_label(run), 100),
@@ -137,7 +137,7 @@ def _stages_done(run: FollowedRun) -> str:
 def place_of(entry: Entry) -> str:
     """Where in its project: a conversation's branch, or the stage concerned."""
     run = entry.run
-    if run.kind.has_one_agent:
+    if run.agent_name:
         return masked_line(run.state.branch, 60) or run.agent_name
     if entry.prompt:
         return masked_line(entry.prompt.stage, 60)

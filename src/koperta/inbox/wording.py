@@ -117,7 +117,7 @@ def in_one_row(message: Message, kind: RunKind = STAGED) -> str:
         said = masked_start(said_in(message).strip(), _ROW_CHARACTERS)
         return one_line(said.replace("\n", " ↵ ") if is_form else said, _ROW_CHARACTERS + 1)
     verb, words = asked_in(message, kind)
-    lead = {"Run": "Run this? ", "Plan": "Plan: " if kind.is_transcript else ""}.get(verb, "")
+    lead = {"Run": "Run this? ", "Plan": kind.plan_lead}.get(verb, "")
     lines = masked_start(words.strip(), _ROW_CHARACTERS).split("\n")
     return one_line(lead + " ↵ ".join(line for line in lines if line.strip()), _ROW_CHARACTERS)
 

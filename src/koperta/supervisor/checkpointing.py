@@ -22,7 +22,9 @@ class MessageCheckpoints:
 
     def consider(self, run: FollowedRun) -> None:
         messages, seen = run.state.messages, self._last_seen.get(run)
-        if not (isinstance(run, LocalRun) and run.is_loaded and messages) or run.kind.has_one_agent:
+        if not (isinstance(run, LocalRun) and run.is_loaded and messages):
+            return
+        if not run.kind.checkpoints_by_stage:
             return
         self._last_seen[run], location = messages[-1], run.location
         new = list(takewhile(lambda m: m is not seen, messages[: -_MOST_AT_ONCE - 1 : -1]))

@@ -10,7 +10,6 @@ from koperta.journal.journal import Journal
 from koperta.masking import masked
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json
-from koperta.protocol.vocabulary import Status
 from koperta.run import standing
 from koperta.run.findings import Finding, find_faults
 from koperta.run.kinds import RunKind
@@ -151,8 +150,7 @@ class FollowedRun(ABC):
 
     @property
     def is_cut_short(self) -> bool:
-        """Whether it is a conversation whose client has died in the middle of a turn."""
-        return self.kind.has_one_agent and standing.is_cut_short(self.state, self.absence)
+        return self.kind.is_cut_short(self.state, self.absence)
 
     @property
     def turn_end(self) -> Message | None:
@@ -184,12 +182,8 @@ class FollowedRun(ABC):
     @property
     def own_window_question(self) -> Message | None:
         """What says that an agent waits for the user in its own client, with no prompt here."""
-        if self.host:
-            return self.host.own_window_question
-        if not self.kind.has_one_agent or self.overall is not State.BLOCKED:
-            return None
-        last = next((m for m in self.state.messages[:-20:-1] if not m.sender.is_user), None)
-        return last if last and last.status is Status.BLOCKED and not last.asks else None
+        run = self.host or self
+        return run.kind.window_question(run.state, run.absence)
 
     def state_of(self, unit: Unit) -> State:
         return standing.state_of(unit, self.absence)

@@ -13,7 +13,6 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Decision
 from koperta.run.standing import NOBODY_GONE, Absence
-from koperta.run.units import ACTIVE, State
 from koperta.store import history, hosting, presence, receipts
 from koperta.store.base import Scan
 from koperta.store.location import Location
@@ -102,7 +101,7 @@ class LocalRun(FollowedRun):
         from koperta.review.collect.work import work_behind
         from koperta.review.model import BUDGET
 
-        work = work_behind(request, self.state, self.location, self.kind.has_one_agent)
+        work = work_behind(request, self.state, self.location, self.kind)
         return gather(work, request, budget=budget or BUDGET, is_a_check=is_a_check)
 
     def changed_names(self, request: WholeMessage | None, shown: "Material") -> list[str]:
@@ -131,16 +130,17 @@ class LocalRun(FollowedRun):
 
         if answer.decision is not Decision.ABORTED:
             return self._write(to, answer, by, device, check)
+        is_host = self.kind.has_one_agent
         stop_other = partial(self._stop_other_half, answer.text, by, device)
         try:
             written = self._write(to, answer, by, device, check)
         except KopertaError:
             # An agent that spoils its run must not escape by that. A caller's own check stands.
-            if not (before_write or self.kind.has_one_agent) and (written_to_host := stop_other()):
+            if not (before_write or is_host) and (written_to_host := stop_other()):
                 return written_to_host
             raise
         # The stages of a host that is stopped show as stopped in any case.
-        with suppress(KopertaError) if self.kind.has_one_agent else nullcontext():
+        with suppress(KopertaError) if is_host else nullcontext():
             stop_other()
         return written
 
@@ -163,7 +163,7 @@ class LocalRun(FollowedRun):
         other.find_key = self.find_key
         other.refresh()
         for stage in list(other.state.stages.values()):
-            if other.kind.has_one_agent or stage.state in (*ACTIVE, State.FAILED):
+            if stage.state in other.kind.stoppable_states:
                 with suppress(Closed):  # It has been asked already.
                     written = other._write(stage.name, Answer.stop(reason), by, device, None)
         return written

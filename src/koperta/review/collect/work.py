@@ -10,6 +10,7 @@ from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.vocabulary import Action
 from koperta.review.git.bases import Start
+from koperta.run.kinds import RunKind
 from koperta.run.state import RunState
 from koperta.run.units import ACTIVE
 from koperta.store.location import Location
@@ -24,23 +25,20 @@ class Work:
     folder: str  # The agent says that it works here.
     declared_before: tuple[str, ...]  # Its earlier prompts have named these files as changed.
     state: RunState
+    kind: RunKind
     stage: str = ""  # It is empty for the work of the whole run.
-
-    @property
-    def is_conversation(self) -> bool:
-        return self.start.noun == "conversation"
 
     def message_keys(self) -> set[str] | None:
         """Give the keys that this run's checkpoints may have. A conversation's have none."""
         state = self.state
-        if self.is_conversation:
+        if not self.kind.checkpoints_by_stage:
             return None
         return {key_of(message) for message in state.messages if trigger_of(message, state)}
 
     def base_in(self, history: History) -> Checkpoint | None:
         """Find the checkpoint of the work's very start. A later one would hide some of it."""
         messages, start = self.state.messages, history.start
-        if self.is_conversation:
+        if not self.kind.checkpoints_by_stage:
             call = next((m.time for m in messages if m.action == AgentAction.CALL_BEGAN), None)
             is_moved = history.series.root != self.location.project
             return start if start and (is_moved or not call or call > start.time - 2) else None
@@ -54,22 +52,20 @@ class Work:
 
 
 def work_behind(
-    request: WholeMessage | None, state: RunState, location: Location, is_conversation: bool
+    request: WholeMessage | None, state: RunState, location: Location, kind: RunKind
 ) -> Work:
     """Describe the work of the request's stage, or with no request, of the one that is at work."""
     stage = (request.sender.stage or None) if request else _stage_at_work(state)
-    noun = "conversation" if is_conversation else "run" if stage is None else "stage"
-    if is_conversation:
-        stage = None
+    stage = stage if kind.checkpoints_by_stage else None
+    noun = kind.noun if stage is None else "stage"
     first = _first_message(state, stage)
     unit = state.stages.get(stage or (first and _stage_of(first)) or "")
     commit = (unit.base_commit if unit else None) or ""
     start = Start(noun, commit)
     if first and not first.asks:  # A stage that is first heard of as it asks began earlier.
         start = Start(noun, commit, first.time, _saved_at(location, first))
-    return Work(
-        location, start, state.folder, _declared_before(state, request, stage), state, stage or ""
-    )
+    declared = _declared_before(state, request, stage)
+    return Work(location, start, state.folder, declared, state, kind, stage or "")
 
 
 def _stage_at_work(state: RunState) -> str | None:

@@ -37,7 +37,7 @@ def preview_rows(
         return [row(("Reading the run…", "muted"))]
     facts = row(Text(" · ", "muted").join(_facts(inbox, run, page)), hang=2)
     rows = [row(line) for line in fitted(facts, width - 1)[: 1 if height < _ROOMY_ROWS else 2]]
-    if not run.kind.has_one_agent or any(stage.steps for stage in run.state.stages.values()):
+    if not run.agent_name or any(stage.steps for stage in run.state.stages.values()):
         stages_width = min(width, _STAGES_WIDTH)
         stages = islice(stage_rows(inbox, run, stages_width), height)
         lines = [row(line) for item in stages for line in fitted(item, stages_width)]
@@ -62,12 +62,12 @@ def _transcript_rows(page: Page, width: int, room: int) -> list[Row]:
 
 def _facts(inbox: Inbox, run: FollowedRun, page: Page | None) -> Iterator[Text]:
     yield Text(*(YOUR_TURN if inbox.unseen.turn_end(run) else STATES[state_for_user(run)]).label)
-    if run.kind.has_one_agent:
+    if run.agent_name:
         branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
         yield Text(run.agent_name + branch)
     if page and page.usage.text:
         yield Text(page.usage.text, "muted")
     if run.state.messages:
         yield Text(f"last active {silent_for(inbox, run)} ago", "muted")
-    if run.kind.has_one_agent and run.overall not in ACTIVE:
+    if run.agent_name and run.overall not in ACTIVE:
         yield Text(f"a message would be delivered {when_delivered(run)}", "muted")

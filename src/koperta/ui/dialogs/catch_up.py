@@ -61,4 +61,4 @@ def _who_and_what(run: FollowedRun, message: Message) -> tuple[str, str]:
     if response := run.state.prompts.replies.get(message):
         asked = in_one_row(response.prompt.request, run.kind) if response.prompt else ""
         return "", f"{response.verdict.decision.capitalize()} by {author_of(response)}: {asked}"
-    return "" if run.kind.has_one_agent else actor_of(message), in_one_row(message, run.kind)
+    return run.kind.protocol_detail(actor_of(message)), in_one_row(message, run.kind)

@@ -53,7 +53,7 @@ class SteerDialog(Dialog):
         self._recipients = Choices("stage-choices")
         self._recipients.marks_cursor_unfocused = True
         self._recipients.show(rows)
-        self._recipients.display = len(rows) > 1 or not run.kind.has_one_agent
+        self._recipients.display = len(rows) > 1 or not run.agent_name
         self._field = text_field(draft.note, id="note")
         self._intro, self._status, self._buttons = Label("intro"), Label("status"), Bar("buttons")
 

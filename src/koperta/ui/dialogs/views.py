@@ -68,8 +68,8 @@ class Views:
         laid_out = partial(messages.message_rows, run, message)
         raw = partial(messages.envelope_rows, run, message)
         title = title_of(run, message) or run.label
-        if not run.kind.is_transcript:
-            title += f" · {one_line(message.id, 60)} · {one_line(message.where)}"
+        reference = f" · {one_line(message.id, 60)} · {one_line(message.where)}"
+        title += run.kind.protocol_detail(reference)
         builders: list[Builder] = [raw, laid_out] if starts_raw else [laid_out, raw]
         self._text(title, builders, RunMessage(run, message))
 

@@ -58,7 +58,8 @@ def key_bar(
     run = session.run and (session.run.host or session.run)
     has_others = sum(other.job is other for other in session.supervisor.runs[:4]) > 1
     steering = [] if session.read_only else ["message", "review", "abort_stage", "new_agent"]
-    if steering and run and run.kind.has_one_agent and not (run.machine or run.absence.agent):
+    is_in_reach = run and not (run.machine or run.absence.agent)
+    if steering and run and is_in_reach and "window" in run.kind.own_actions:
         steering.insert(0 if run.own_window_question else 3, "window")
     hints = []
     if session.player:

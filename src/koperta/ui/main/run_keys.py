@@ -52,7 +52,7 @@ class RunKeys(BaseScreen):
         run = self.run_in_hand
         if self.session.read_only:
             self.session.say("This screen is read-only.", "warn")
-        elif not (run and run.kind.has_one_agent):
+        elif not (run and "rename" in run.kind.own_actions):
             self.session.say("Only a conversation can be renamed.")
         else:
             self._open_once_read(lambda run: self._push(RenameDialog(self.session, run)))

@@ -46,7 +46,7 @@ def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row
         yield _delivery_row(run, response)
     for warning in message.warnings:
         yield from prose(f"! {warning}", "warn")
-    route = "" if run.kind.is_transcript else f"{message.sender.name} → {message.recipient.name} · "
+    route = run.kind.protocol_detail(f"{message.sender.name} → {message.recipient.name} · ")
     yield from prose(one_line(route + date_and_time(message.time)), "muted")
     if not fields:
         yield row(("Its file can no longer be read.", "bad"))
