@@ -38,3 +38,25 @@ async def test_a_critical_error_that_asks_is_a_prompt_and_no_banner(run):
         await app.press(*"Retry", "ctrl+s")
         await app.sees("Sent: answered")
         assert "Dismiss" not in app.text
+
+
+async def test_a_critical_error_that_does_not_ask_says_how_to_answer_it(run):
+    run.add(report("etap2", "error.critical", "failed", text="No SDK."))
+    async with opened(run.path) as app:
+        await app.sees("Critical error in etap2", "m Answer")
+        await app.press("m", *"Retry", "ctrl+s")
+        await app.sees("wrote     Retry")
+        await app.no_longer_sees("m Answer")
+
+
+async def test_a_job_whose_host_has_ended_its_turn_waits_for_the_user(run, converse):
+    host = converse("Refactor the invoices")
+    run.add(dispatch("etap2"))
+    hosting.record(run.path, host.path)
+    async with opened(run.project) as app:
+        await app.sees("Stages", "Nothing needs you")
+        host.end_turn("Which database?")
+        await app.sees("▲ your turn  m Reply")
+        assert "Nothing needs you" not in app.text
+        host.request("Postgres")
+        await app.sees("Nothing needs you")

@@ -38,6 +38,14 @@ class Trouble(NamedTuple):
     subject: RunMessage | Broken | str  # Opening the trouble shows this.
     needs_user: bool = True  # An abort does not, as someone has asked for it.
 
+    @property
+    def takes_answer(self) -> bool:
+        """A message answers a critical error that is no prompt, until the run goes on."""
+        if not isinstance(self.subject, RunMessage):
+            return False
+        message, state = self.subject.message, self.run.state
+        return message.action == Action.ERROR_CRITICAL and message is state.messages[-1]
+
 
 def settled_unreadable(run: FollowedRun) -> list[Unreadable]:
     """The unreadable entries that are no longer being written."""

@@ -186,7 +186,9 @@ class MainScreen(RunKeys):
         )
         self._notice.show(self.notice_rows())
         troubles = [] if session.shows_board else inbox.troubles(run)  # The board lists them.
-        self._banner.show(chrome.banner_rows(inbox, troubles, session.keymap.key("dismiss_banner")))
+        dismiss_key = session.keymap.key("dismiss_banner")
+        answer_key = "" if session.read_only else session.keymap.key("message")
+        self._banner.show(chrome.banner_rows(inbox, troubles, dismiss_key, answer_key))
         self._news.show(frame.news_rows(inbox, session.keymap, session.shows_board))
 
     def _body_for(self, run: FollowedRun | None) -> _Body:

@@ -15,6 +15,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, fitted, row
+from koperta.ui.render.words import YOUR_TURN
 from koperta.ui.run import messages
 from koperta.ui.run.feed import Feed, Listing
 from koperta.ui.run.stages import stage_rows
@@ -90,7 +91,11 @@ class RunPanels(Holder):
         if not run.is_loaded:
             return [row(("Not known until it is read.", "muted"))]
         calm = "No question is open." if inbox.troubles(run) else "Nothing needs you."
-        return list(waiting_rows(inbox, run, width)) or [row((calm, "muted"))]
+        rows = list(waiting_rows(inbox, run, width))
+        if run.host and run.host.turn_end and not run.open_prompts:
+            key = (self._keymap.key("message"), "info.strong")
+            rows.insert(0, row(YOUR_TURN.label, "  ", key, " Reply"))
+        return rows or [row((calm, "muted"))]
 
     def _fit_side(self, run: FollowedRun) -> None:
         """Side by side, the two panels share a height. The stage at work stays in view."""

@@ -62,7 +62,9 @@ def _mode(inbox: Inbox, read_only: bool) -> Text:
     return Text.assemble(("● read-only", "accent") if read_only else ("● live", "ok"))
 
 
-def banner_rows(inbox: Inbox, troubles: list[Trouble], dismiss_key: str = "") -> Iterator[Row]:
+def banner_rows(
+    inbox: Inbox, troubles: list[Trouble], dismiss_key: str = "", answer_key: str = ""
+) -> Iterator[Row]:
     """Say what has gone wrong. With no key to dismiss it, as at a prompt, it keeps to one row."""
     faults, can_dismiss = inbox.faults, bool(dismiss_key)
     if faults and (can_dismiss or not troubles):
@@ -78,6 +80,8 @@ def banner_rows(inbox: Inbox, troubles: list[Trouble], dismiss_key: str = "") ->
     if not can_dismiss:
         yield row(title, "  ", detail, right=" ".join(notes))
         return
+    if answer_key and first.takes_answer:
+        notes.append(f"{answer_key} Answer")
     yield row(title, right=" " + " · ".join([*notes, f"{dismiss_key} Dismiss"]))
     if detail:
         yield row("  ", detail, hang=2)
