@@ -143,7 +143,7 @@ def _page(change: Change, comparison: Comparison, maker: PageMaker, lead: Sequen
             lead += remarks("Only white space has changed: tabs (→), spaces or line breaks.")
         if difference.edits:
             page = DiffPage(name, difference, lead)
-            page.is_dormant = bool(change.folded)
+            page.is_folded = bool(change.folded)
             return page
         lead += remarks("Its lines are as they were." if text else "")
     if text:

@@ -64,7 +64,7 @@ class DiffPage(Page):
         super().__init__(name, Lines(), SourceLines(difference.new))
         self._difference = self._exact = difference
         self._loose: Difference | None = None
-        self.is_dormant = False  # Only its lead is shown.
+        self.is_folded = False  # Only its lead is shown.
         self._lead = lead
         self._opened: dict[int, int] = {}
         self._has_two_sides = self.is_whole = False
@@ -72,7 +72,7 @@ class DiffPage(Page):
 
     @property
     def lines(self) -> DiffLines:
-        if self._laid_out is None and self.is_dormant:
+        if self._laid_out is None and self.is_folded:
             self._laid_out = DiffLines(Difference("", ""), self._lead)
         elif self._laid_out is None:
             is_blank = not self._difference.edits and self._difference is self._loose
@@ -100,8 +100,8 @@ class DiffPage(Page):
 
     def toggle_whole(self) -> None:
         """A folded page unfolds first."""
-        self.is_whole = not (self.is_whole or self.is_dormant)
-        self.is_dormant, self._opened, self._laid_out = False, {}, None
+        self.is_whole = not (self.is_whole or self.is_folded)
+        self.is_folded, self._opened, self._laid_out = False, {}, None
 
     def compare_loosely(self) -> None:
         """Get ready to ignore white space. Blocks."""

@@ -46,9 +46,9 @@ def page_hints(
     else:
         actions += ["select", "block", "outline", "search"]
     if isinstance(page, DiffPage):
-        labels["whole_file"] = "Unfold" if page.is_dormant else "Changes only" * page.is_whole
+        labels["whole_file"] = "Unfold" if page.is_folded else "Changes only" * page.is_whole
         labels["sides"] = "One side" if page.lines.has_two_sides else ""
-        actions.insert(0 if page.is_dormant else len(actions), "whole_file")
+        actions.insert(0 if page.is_folded else len(actions), "whole_file")
         actions += ["white_space", "open_line", "sides", "search", "next_unviewed", "select"]
     if page and not page.name:  # It holds koperta's own words, as that nothing has changed.
         actions = [action for action in actions if action == "base"]

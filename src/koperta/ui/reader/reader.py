@@ -153,7 +153,7 @@ class Reader(Browser):
 
     @on(LineView.Chosen, "#document")
     async def _line_chosen(self) -> None:
-        if isinstance(page := self.contents.page, DiffPage) and page.is_dormant:
+        if isinstance(page := self.contents.page, DiffPage) and page.is_folded:
             self.action_whole_file()
         elif isinstance(page, DiffPage) and self._view.is_on_gap:
             page.open_gap(index := self._view.line_index)
