@@ -99,7 +99,9 @@ def propose_discard(run: FollowedRun) -> Proposal:
         if other.pane() is None and (other.is_working or not other.is_served):
             raise KopertaError(f"{other.agent.title} is open there, out of tmux's reach. Quit it.")
     name = worktree.branch or worktree.top.name
-    undoing = f"`koperta undo {worktree.branch}`" if worktree.branch else "`koperta undo`"
+    # A branch is sought in the project, and a bare repository's worktree is its own project.
+    is_found = worktree.branch and not client.place.project.is_relative_to(worktree.top)
+    undoing = f"`koperta undo {worktree.branch if is_found else client.place.folder}`"
     details = ["This removes:", f"  the worktree {worktree.top}"]
     details += [f"  the branch {worktree.branch}"] if worktree.branch else []
     details += [f"  the window of {other.agent.title}" for other in open_ones if other.pane()]
