@@ -64,3 +64,27 @@ def test_a_push_lists_the_commits_that_the_remote_lacks(shop):
     heading, new, old = previews(shop, "git commit -am x && git push -u origin main")[-1]
     assert heading.startswith("git push sends 2 commits that origin")
     assert ("this command makes" in new, old) == (True, f"{made[:7]} work")
+
+
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("git push --force origin gone", "there is no branch or tag gone here yet"),
+        ("git switch -c new && git push -u origin new", "there is no branch or tag new here yet"),
+        ("git push origin HEAD~9:main", "there is no branch or tag HEAD~9 here yet"),
+        ("git push", "up to 1 commit: nothing was ever fetched from origin"),
+        ("git push origin tag v1", "up to 1 commit"),
+        ("git push origin 'refs/heads/*:refs/heads/*'", "up to 1 commit"),
+        ("cd clone && git push", "its folder is not there yet"),
+    ],
+)
+def test_a_push_says_plainly_what_the_repository_lacks(shop, command, words):
+    git(shop.project, "tag", "v1")
+    assert words in previews(shop, command)[-1][0]
+
+
+def test_a_push_of_a_branch_with_no_commit_yet(shop):
+    git(shop.project, "checkout", "--orphan", "new")
+    heading, made = previews(shop, "git commit -m x && git push origin new")[-1]
+    assert "1 commit" in heading
+    assert "this command makes" in made

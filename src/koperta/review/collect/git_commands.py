@@ -4,9 +4,11 @@ Git's own dry runs would start the repository's filters, hooks and remote helper
 command's words and asks git only for lists.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from koperta.marks.programs import program_name
@@ -58,7 +60,8 @@ def git_previews(call: ToolCall, project: Path) -> tuple[GitPreview, ...]:
                 checkouts[top] = _Checkout(top)
             previews.append(checkouts[top].preview(command))
         except (GitFailed, ValueError) as failure:
-            previews.append(GitPreview(f"What git {command.verb} takes cannot be told: {failure}."))
+            why = failure if os.path.isdir(command.folder) else "its folder is not there yet"
+            previews.append(GitPreview(f"What git {command.verb} takes cannot be told: {why}."))
     return tuple(previews)
 
 
@@ -115,7 +118,7 @@ class _Checkout:
     def preview(self, command: _Command) -> GitPreview:
         is_computed = any(re.search(r"[$`]", word) for word in command.operands)
         if is_computed or (command.verb != "push" and command.has(*_UNTOLD)):
-            return GitPreview(f"What git {command.verb} takes is known only when it runs.")
+            return _untold(command)
         if command.verb == "push":
             return self._push(command)
         is_add = command.verb == "add"
@@ -169,19 +172,44 @@ class _Checkout:
             return GitPreview(
                 f"git push deletes {', '.join(refspecs).replace(':', '')} on {remote}"
             )
-        sources = [source for spec in refspecs if (source := spec.lstrip("+").partition(":")[0])]
         wide = ["--branches"] * command.has("--all", "--branches", "--mirror")
         wide += ["--tags"] * command.has("--tags", "--mirror")
-        sources = sources or ["HEAD"] * (not wide)
+        sources = self._sources(refspecs) or ["HEAD"] * (not wide)
         is_current = bool({"HEAD", branch} & set(sources)) or "--branches" in wide
         commits = ["(new)   the commit that this command makes"] * (self._commits * is_current)
-        if self._repository.head:
+        if not self._repository.head:  # The branch has no commit yet, so git cannot name it.
+            sources = [source for source in sources if source not in ("HEAD", branch)]
+        for source in sources:
+            if not try_git(folder, "rev-parse", "-q", "--verify", "--end-of-options", source):
+                return _untold(command, f"there is no branch or tag {source} here yet")
+        if sources or wide:
             known = ("--not", f"--remotes={remote}", "--not", *wide, "--end-of-options", *sources)
             listing = ask_git(folder, "log", "--format=%h %s", "-n100000", *known, "--")
             commits += listing.decode("utf-8", "replace").split("\n")[:-1]
         count = counted(len(commits), "commit") if commits else "no commit"
-        heading = f"git push sends {count} that {remote} did not have when last fetched"
+        if not commits or try_git(folder, "rev-parse", f"--remotes={remote}"):
+            heading = f"git push sends {count} that {remote} did not have when last fetched"
+        else:
+            heading = f"git push sends up to {count}: nothing was ever fetched from {remote}"
         return _listed(heading, commits, len(commits))
+
+    def _sources(self, refspecs: list[str]) -> list[str]:
+        """Name what is pushed. `tag v1` is git's short form, and a `*` stands for many refs."""
+        sources, rest = [], iter(refspecs)
+        for spec in rest:
+            source = next(rest, spec) if spec == "tag" else spec.lstrip("+").partition(":")[0]
+            if "*" in source:
+                refs = try_git(self._repository.folder, "for-each-ref", "--format=%(refname)")
+                sources += [ref for ref in refs.split() if fnmatchcase(ref, source)] or [source]
+            elif source:
+                sources.append(source)
+        return sources
+
+
+def _untold(command: _Command, why: str = "") -> GitPreview:
+    """An earlier part of the command may well make what is missing, so this is no failure."""
+    heading = f"What git {command.verb} takes is known only when it runs"
+    return GitPreview(f"{heading}: {why}." if why else f"{heading}.")
 
 
 def _listed(heading: str, rows: list[str], count: int) -> GitPreview:
