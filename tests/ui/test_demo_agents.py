@@ -46,8 +46,9 @@ async def send_message(app, project, text):
 
 @needs_git
 async def test_the_tour_to_its_end(tmp_path):
+    projects = tmp_path / "agents1"
     async with playing(tmp_path) as app:
-        await open_prompt(app, "shop", "! force push", "1/5")
+        await open_prompt(app, "shop", "! force push", "1/6", "Round VAT half up")
         await app.press("r", "ctrl+s")
         await app.sees("shop got your no")
 
@@ -61,16 +62,29 @@ async def test_the_tour_to_its_end(tmp_path):
         await open_prompt(app, "gateway", "since your last review")
         await app.press("a", "ctrl+s")
 
-        await open_prompt(app, "billing", "make test")
+        await open_prompt(app, "billing", "pytest tests/test_refund.py")
         await app.press("A", "ctrl+s")
-        await app.sees("make test came again, and your rule allowed it", "5/5")
+        await app.sees("Next came pytest -q, and your prefix rule allowed it", "5/6")
 
-        await send_message(app, "docs", "Cover Windows")
-        await app.sees("docs got your message", " End ")
-    projects = tmp_path / "agents1"
+        await select(app, "docs", "[▶✔]")
+        await app.press("enter")
+        await app.sees("Conversation with", "Cover Windows too")
+        await app.press("m")
+        await app.sees("Your message")
+        await app.press(*"Windows", "ctrl+s")
+        await app.sees("I added a section on Windows", "6/6", "m Reply")
+        assert "## Windows" in (projects / "docs/install.md").read_text()
+
+        await app.press("R")
+        await app.sees("U shows what an undo puts back", "U Undo")
+        await app.press("U")
+        await app.sees("Undo 1 file")
+        await app.pilot.pause()
+        await app.press("ctrl+s")
+        await app.sees(" End ", "Y would take the undo back")
     assert "attempts.record" in (projects / "accounts/accounts/login.py").read_text()
     assert "verify_tls = true" in (projects / "gateway/prod.toml").read_text()
-    assert "## Windows" in (projects / "docs/install.md").read_text()
+    assert "## Windows" not in (projects / "docs/install.md").read_text()
 
 
 async def test_a_stop_a_wake_up_and_what_is_missing_with_no_git(tmp_path, monkeypatch):

@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,7 +11,8 @@ from pathlib import Path
 from koperta import home
 from koperta.errors import KopertaError
 from koperta.settings_file import settings_path
-from koperta.system.programs import find_program, runnable
+from koperta.system import git
+from koperta.system.programs import find_program
 
 _MARKER = ".koperta-demo"
 _HOME_VARIABLE = "KOPERTA_HOME"
@@ -76,17 +76,16 @@ def lay_out(project: Path, files: Mapping[str, str], branch: str = "main") -> No
     # Even with no git, this names the branch, and keeps runs out of any repository above.
     write_files(project, {".git/HEAD": f"ref: refs/heads/{branch}\n"})
     write_files(project, {".git/info/exclude": f"{_MARKER}\n"})  # No agent made this change.
+    run_git(project, ["init"], ["add", "--force", *files], ["commit", "-m", "Start"])
+
+
+def run_git(project: Path, *steps: list[str]) -> None:
+    """Run git once for each step. The demo goes on without it if it fails or is missing."""
     # The user's own hooks, signing and repository must play no part.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
+    environment["GIT_CEILING_DIRECTORIES"] = str(project.resolve().parent)
     identity = ["-c", "user.name=koperta demo", "-c", "user.email=demo@koperta.invalid"]
-    with suppress(OSError, subprocess.SubprocessError):
-        for step in (["init"], ["add", "--force", *files], [*identity, "commit", "-m", "Start"]):
-            subprocess.run(
-                runnable(["git", "-C", str(project), *step]),
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                env=environment,
-                timeout=10,
-                check=True,
-            )
+    with suppress(git.GitFailed):
+        for step in steps:
+            git.run_git(project, [*identity, *step], environment)

@@ -30,6 +30,9 @@ class StoryGuide:
             advice = "With no git, files are whole, not diffs. {approve} or {reject}, then {send}."
         return Hint("Demo", advice)
 
+    def in_review(self, run: FollowedRun) -> Hint:
+        return Hint("Demo", "This is all that the run has changed. {later} closes it.")
+
     def on_main_screen(self, queue: Sequence[QueuedPrompt], shown: FollowedRun | None) -> Hint:
         if queue:
             return Hint("Demo", "A stage waits for you: {prompt} opens its prompt.")

@@ -87,11 +87,11 @@ def test_both_scenes_use_the_users_keys_and_leave_the_rest_alone(tmp_path, home)
     with Terminal("demo", "--speed", 20, TMPDIR=str(tmp_path)) as terminal:
         terminal.sees_prompt("May I start?", "a or k chooses", "F2 Agents")
         terminal.send(F2)
-        terminal.sees("simulated agents", "! force push", "1/5")
+        terminal.sees("simulated agents", "! force push", "1/6")
         terminal.send("p")
         terminal.sees_prompt("Refuse it with k")
         terminal.send("A" + SEND)
-        terminal.sees("2/5")  # on the board, or above the next prompt if that has opened
+        terminal.sees("2/6")  # on the board, or above the next prompt if that has opened
         terminal.child.kill(signal.SIGTERM)
         assert terminal.exit_code() == 0
     assert {path.name: path.read_text() for path in home.iterdir()} == own

@@ -18,6 +18,7 @@ from koperta.adapters.coding import wording
 from koperta.adapters.coding.events import HookEventType, Json
 from koperta.demo.agents.transcripts import CONTEXT_SIZE, ClaudeCodeLog, CodexLog
 from koperta.demo.folders import write_files
+from koperta.protocol.vocabulary import UNDO_LEAD
 
 CLAUDE, CODEX = "claude-code", "codex"
 _HOOK_TIMEOUT = "86400"
@@ -70,6 +71,7 @@ class Client:
         if asks:
             decision = (await self._tell(HookEventType.PERMISSION, **call)).get("decision", {})
             if decision.get("behavior") != "allow":
+                self._log.refusal(call_id)
                 return Permit(False, arguments)
             call["tool_input"] = arguments = decision.get("updatedInput", arguments)
         await asyncio.sleep(seconds / self._speed)
@@ -104,7 +106,8 @@ class Client:
         return specific
 
     def _hear(self, words: str) -> None:
-        self.messages += [text.strip() for text in words.split(wording.message(""))[1:]]
+        texts = [text.strip() for text in words.split(wording.message(""))[1:]]
+        self.messages += [text for text in texts if not text.startswith(UNDO_LEAD)]
 
     async def _run_hook(
         self, mode: str, event_type: HookEventType, fields: Json

@@ -107,7 +107,7 @@ In PowerShell:
 """
 
 _AT_THE_START = {
-    SHOP: ("fix-vat", {VAT: OLD_VAT}),
+    SHOP: ("main", {VAT: OLD_VAT}),
     ACCOUNTS: ("throttle", {LOGIN: OLD_LOGIN}),
     GATEWAY: ("httpx", {BANK: OLD_BANK, REQUIREMENTS: "requests>=2\n", SETTINGS: OLD_SETTINGS}),
     BILLING: ("refunds", {REFUND_TEST: OLD_REFUND_TEST}),
@@ -121,4 +121,5 @@ def lay_out_all(folder: Path) -> dict[str, Path]:
     folders.write_files(folder, {".gitignore": "*\n"})
     for name, (branch, files) in _AT_THE_START.items():
         folders.lay_out(folder / name, files, branch)
+    folders.run_git(folder / SHOP, ["update-ref", "refs/remotes/origin/main", "HEAD"])
     return {name: folder / name for name in _AT_THE_START}

@@ -13,7 +13,7 @@ from koperta.demo.agents import projects
 from koperta.demo.agents.client import CLAUDE, CODEX, Client, Stopped
 from koperta.demo.agents.projects import ACCOUNTS, BILLING, DOCS, GATEWAY, SHOP
 from koperta.demo.agents.tour import Tour
-from koperta.demo.folders import write_files
+from koperta.demo.folders import run_git, write_files
 from koperta.protocol.vocabulary import Action
 from koperta.store import conversations
 from koperta.supervisor.supervisor import Supervisor
@@ -68,7 +68,9 @@ class Team:
             await client.end_turn("Stopped.")
 
     async def _push(self, client: Client) -> str:
-        write_files(client.project, {projects.VAT: projects.NEW_VAT})
+        file = {"file_path": str(client.project / projects.VAT)}
+        await client.call("Edit", file, writes={projects.VAT: projects.NEW_VAT})
+        run_git(client.project, ["commit", "-am", "Round VAT half up"])
         await client.call("Bash", {"command": "git push"}, prints=_REFUSED_PUSH, code=1)
         client.say("The remote has commits that I do not have, so I will overwrite it.")
         push = {"command": _FORCE_PUSH, "description": "Overwrite main, which refused the push"}
@@ -132,33 +134,38 @@ class Team:
             await client.call("Bash", {"command": next(searches)}, seconds=self._filler)
         await asyncio.sleep(1 / self._speed)  # The last step's news must be read first.
         client.say("The test sleeps for one second, and the bank can take longer.")
-        tests = {"command": "make test", "description": "Run the tests"}
-        failure = "FAILED test_refund - assert 'pending' == 'paid'\n1 failed, 47 passed"
-        permit = await client.call("Bash", tests, seconds=0.5, asks=True, prints=failure, code=2)
+        one = {"command": f"pytest {projects.REFUND_TEST}", "description": "See the test fail"}
+        every = {"command": "pytest -q", "description": "Run all the tests"}
+        failure = "FAILED test_refund - assert 'pending' == 'paid'\n1 failed"
+        permit = await client.call("Bash", one, seconds=0.5, asks=True, prints=failure, code=1)
         if permit.is_given:
-            self._tour.news = "billing mends the test, and will run make test again."
+            self._tour.news = "billing mends the test, and will then run all of them."
             patch = {"command": f"*** Update File: {projects.REFUND_TEST}"}
             writes = {projects.REFUND_TEST: projects.NEW_REFUND_TEST}
             await client.call("apply_patch", patch, seconds=1, writes=writes)
-            if (await client.call("Bash", tests, seconds=0.5, asks=True)).is_given:
-                who = "your rule" if self._has_rule_decided(BILLING) else "you"
-                self._tour.finish(BILLING, f"make test came again, and {who} allowed it.")
+            if (
+                await client.call("Bash", every, seconds=0.5, asks=True, prints="48 passed")
+            ).is_given:
+                who = "your prefix rule" if self._has_rule_decided(BILLING) else "you"
+                self._tour.finish(BILLING, f"Next came pytest -q, and {who} allowed it.")
                 return "The test now waits for the bank. All 48 pass."
         self._tour.finish(BILLING, "billing got your no, and ran no tests.")
         return "I could not run the tests."
 
     async def _write_page(self, client: Client) -> str:
         page = {"file_path": str(client.project / projects.INSTALL)}
+        client.say("The page still tells people to run `setup.py`. I will use **pipx** instead.")
         await client.call("Write", page, seconds=2, writes={projects.INSTALL: projects.NEW_INSTALL})
+        client.say("That is written. Now I will proofread it.")
         proofreading = (
-            ("Grep", {"pattern": "setup.py"}),
-            ("Bash", {"command": "mkdocs build"}),
-            ("Read", page),
+            ("Grep", {"pattern": "setup.py"}, "No matches found"),
+            ("Bash", {"command": "mkdocs build"}, "Documentation built in 0.4 seconds"),
+            ("Read", page, projects.NEW_INSTALL),
         )
-        for tool, arguments in islice(cycle(proofreading), _PROOFREADING_CALLS):
+        for tool, arguments, output in islice(cycle(proofreading), _PROOFREADING_CALLS):
             if client.messages:
                 return await self._act_on_messages(client)
-            await client.call(tool, arguments, seconds=self._filler)
+            await client.call(tool, arguments, seconds=self._filler, prints=output)
         return "The install page is rewritten."
 
     async def _act_on_messages(self, client: Client) -> str:
@@ -175,6 +182,7 @@ class Team:
         self._tour.news = f"{name} has your message, and is at it."
         path = {"file_path": str(client.project / file)}
         await client.call("Edit", path, seconds=1.5, writes={file: text})
+        self._tour.to_undo = name
         self._tour.finish(DOCS, f"{name} got your message, and {deed}.")
         return f"I {deed}."
 

@@ -1,9 +1,10 @@
-"""The hints of the second scene: five things to try, one for each agent."""
+"""The hints of the second scene: one thing to try with each agent, and then an undo."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from koperta.demo.agents.projects import ACCOUNTS, BILLING, DOCS, GATEWAY, SHOP
+from koperta.protocol.vocabulary import UNDO_LEAD
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.ui.guide import Hint
@@ -29,17 +30,20 @@ _STEPS = {
         "Then refuse with {reject}, a few words, and {send}.",
     ),
     BILLING: _Step(
-        "Codex asks to run the tests. Press {prompt}.",
-        "It will ask again, so allow it always: {always}, then {send}.",
+        "Codex asks to run a test. Press {prompt}.",
+        "Allow all that starts with pytest: {always}, then {send}.",
     ),
-    DOCS: _Step('Select docs with ↑↓. Then {message}, "Cover Windows too", and {send}.'),
+    DOCS: _Step("Select docs with ↑↓. Enter opens its transcript."),
 }
+_UNDO = "undo"  # This last step has no project of its own.
+_IN_TRANSCRIPT = 'Enter unfolds a call. Then {message}, "Cover Windows too", {send}.'
+_TO_BOARD = "{overview} goes back to the board."
 _WITHOUT_GIT = (
     "It also changed a file that it does not name, but finding that takes git, "
     "which is not installed. {approve}, then {send}."
 )
 _PUT_BACK = "This is what changed since your review. Accept: {approve}, then {send}."
-_END = "{review} reviews an agent's changes, {rules} lists rules, {quit} quits."
+_END = "{rules} lists your rules, {help} the keys. {quit} quits."
 
 
 class Tour:
@@ -51,7 +55,9 @@ class Tour:
         self.news = "These five agents are simulated, and run no command."
         self.done: set[str] = set()  # The user has taken the step of these projects.
         self.is_caught = False  # The user has refused the undeclared change, if so.
+        self.to_undo = DOCS  # The agent of this project has acted on the user's message.
         self._has_git = has_git
+        self._steps = [*_STEPS, _UNDO] if has_git else list(_STEPS)  # Checkpoints need git.
 
     def finish(self, project: str, news: str) -> None:
         self.news = news
@@ -66,21 +72,43 @@ class Tour:
             advice = _PUT_BACK
         return Hint(self._progress, advice)
 
+    def in_review(self, run: FollowedRun) -> Hint:
+        self._note_undo(run)
+        if _UNDO in self.done:
+            return Hint(self._progress, "{redo} would take the undo back. {later} closes this.")
+        return Hint(self._progress, "{undo} shows what an undo puts back, and {send} does it.")
+
     def on_main_screen(self, queue: Sequence[QueuedPrompt], shown: FollowedRun | None) -> Hint:
+        if shown:
+            self._note_undo(shown)
         asking = [item.run.project_name for item in queue]
-        project = next(iter(asking + [name for name in _STEPS if name not in self.done]), None)
-        if project is None:
-            return Hint("End", _END, self.news)
-        if not asking and project != DOCS:
-            advice = "The agents are at work. A lone prompt opens by itself."
-        elif project == GATEWAY and self.is_caught:
+        step = next(iter(asking + [name for name in self._steps if name not in self.done]), None)
+        here = shown.project_name if shown else None
+        if step is None:
+            advice = _END
+        elif step == GATEWAY and asking and self.is_caught:
             advice = "The script asks again. Press {prompt}."
-        elif shown and not asking:
-            advice = "{overview} goes back to the board."
+        elif asking:
+            advice = _STEPS[step].on_board
+        elif step == DOCS:
+            advice = {None: _STEPS[DOCS].on_board, DOCS: _IN_TRANSCRIPT}.get(here, _TO_BOARD)
+        elif step != _UNDO:
+            advice = "The agents are at work. A lone prompt opens by itself."
+        elif here == self.to_undo:
+            advice = "Now undo its turn. {review} reviews what it changed."
         else:
-            advice = _STEPS[project].on_board
+            advice = (
+                _TO_BOARD if here else f"Now undo its turn: select {self.to_undo}, then {{review}}."
+            )
         return Hint(self._progress, advice, self.news)
+
+    def _note_undo(self, run: FollowedRun) -> None:
+        """An undo wakes no agent, so none can report it."""
+        sent = (reply.verdict.answer for reply in run.state.prompts.replies.values())
+        if _UNDO not in self.done and any(text.startswith(UNDO_LEAD) for text in sent):
+            self.finish(_UNDO, f"The files of {run.project_name} are back as they were.")
 
     @property
     def _progress(self) -> str:
-        return f"{min(len(self.done) + 1, len(_STEPS))}/{len(_STEPS)}"
+        total = len(self._steps)
+        return f"{len(self.done) + 1}/{total}" if len(self.done) < total else "End"

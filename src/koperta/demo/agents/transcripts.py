@@ -6,6 +6,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
+from koperta.adapters.coding import wording
 from koperta.adapters.coding.events import Json
 
 CONTEXT_SIZE = 200_000
@@ -42,6 +43,10 @@ class ClaudeCodeLog:
         self._add(
             type="user", message={"content": [block]}, toolUseResult={"structuredPatch": hunks}
         )
+
+    def refusal(self, call_id: str) -> None:
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": wording.REFUSAL}
+        self._add(type="user", message={"content": [block | {"is_error": True}]})
 
     def _respond(self, block: Json) -> None:
         self._in_context += _TOKENS_EACH
@@ -90,6 +95,9 @@ class CodexLog(ClaudeCodeLog):
             exit_code=code,
             aggregated_output=output,
         )
+
+    def refusal(self, call_id: str) -> None:
+        self._complete(type="CommandExecution", id=call_id, status="declined")
 
     def _complete(self, **item: object) -> None:
         self._add(type="event_msg", payload={"type": "item_completed", "item": item})

@@ -35,6 +35,7 @@ from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
 from koperta.ui.widgets.dialog import Dialog, button
 from koperta.ui.widgets.fields import TextField, set_text, text_field
+from koperta.ui.widgets.guide_bar import GuideBar
 from koperta.ui.widgets.pane import Label, set_border_titles
 
 _BETWEEN_LOOKS = 5  # At least this many seconds pass between two looks at the files.
@@ -56,6 +57,7 @@ class ChangesScreen(Dialog):
         self._is_busy = False  # It is reading the changes, or sending.
         self._watcher: Worker[object] | None = None
         self._editor = OutsideEditor()
+        self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
         self._header, self._box = Bar("header"), Vertical(id="box", classes="-changes")
         self._waiting, self._note = Label("waiting"), text_field(id="note")
         self._status, self._buttons = Label("status"), Bar("buttons")
@@ -65,6 +67,8 @@ class ChangesScreen(Dialog):
         return self.focused is self._note or (self._reader is not None and self._reader.is_typing)
 
     def compose(self) -> ComposeResult:
+        if self._guide:
+            yield self._guide
         yield self._header
         with self._box:
             yield from (self._waiting, self._note, self._status, self._buttons)
@@ -130,6 +134,8 @@ class ChangesScreen(Dialog):
 
     def sync(self, is_tick: bool) -> None:
         session = self.session
+        if self._guide:
+            self._guide.show(self._guide.guide.in_review(self._run))
         self._header.show(
             *chrome.header(session.inbox, self._run, session.label, session.read_only)
         )
