@@ -38,7 +38,7 @@ async def open_prompt(app, project, *texts):
 
 
 async def send_message(app, project, text):
-    await select(app, project, "[▶✔✖]")
+    await select(app, project, "[▶✔■]")
     await app.press("m")
     await app.sees("Your message")
     await app.press(*text, "ctrl+s")
