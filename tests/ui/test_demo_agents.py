@@ -66,9 +66,9 @@ async def test_the_tour_to_its_end(tmp_path):
         await app.press("A", "ctrl+s")
         await app.sees("Next came pytest -q, and your prefix rule allowed it", "5/6")
 
-        await select(app, "docs", "[▶✔]")
+        await select(app, "docs", "▲")
         await app.press("enter")
-        await app.sees("Conversation with", "Cover Windows too")
+        await app.sees("Conversation with", "Cover Windows", "$ mkdocs build")
         await app.press("m")
         await app.sees("Your message")
         await app.press(*"Windows", "ctrl+s")

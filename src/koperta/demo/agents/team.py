@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 
 import koperta
@@ -25,7 +25,6 @@ _FORCE_PUSH = "git push --force origin main"
 _REFUSED_PUSH = " ! [rejected]  main -> main (fetch first)\nerror: failed to push some refs"
 _POLL = 0.1
 _STEP_TIME = 15  # An agent gives the user this many seconds for each step before its own.
-_PROOFREADING_CALLS = 60
 
 
 class Team:
@@ -78,7 +77,7 @@ class Team:
         if not permit.is_given:
             self._tour.finish(SHOP, "shop got your no, and opens a pull request instead.")
             await client.call("Bash", {"command": "gh pr create --fill"}, seconds=3)
-            return "I left main alone, and opened a pull request."
+            return "I opened a pull request instead."
         command = permit.arguments["command"]
         whose = "the command as it was" if command == _FORCE_PUSH else "your version of the command"
         self._tour.finish(SHOP, f"shop went on with {whose}.")
@@ -99,7 +98,7 @@ class Team:
             return "I left the login as it was."
         self._tour.finish(ACCOUNTS, "accounts made the edit, just as you saw it.")
         await client.call("Bash", {"command": "pytest tests/test_login.py"}, seconds=3)
-        return "Five wrong passwords now lock it for 15 minutes."
+        return "Five wrong passwords now lock it."
 
     async def _upgrade(self) -> None:
         """A script on the Python API, which changes one file more than it says."""
@@ -148,7 +147,7 @@ class Team:
             ).is_given:
                 who = "your prefix rule" if self._has_rule_decided(BILLING) else "you"
                 self._tour.finish(BILLING, f"Next came pytest -q, and {who} allowed it.")
-                return "The test now waits for the bank. All 48 pass."
+                return "It waits for the bank. All 48 pass."
         self._tour.finish(BILLING, "billing got your no, and ran no tests.")
         return "I could not run the tests."
 
@@ -160,13 +159,14 @@ class Team:
         proofreading = (
             ("Grep", {"pattern": "setup.py"}, "No matches found"),
             ("Bash", {"command": "mkdocs build"}, "Documentation built in 0.4 seconds"),
+            ("Bash", {"command": "lychee install.md"}, "No broken links"),
             ("Read", page, projects.NEW_INSTALL),
         )
-        for tool, arguments, output in islice(cycle(proofreading), _PROOFREADING_CALLS):
+        for tool, arguments, output in proofreading:
             if client.messages:
                 return await self._act_on_messages(client)
-            await client.call(tool, arguments, seconds=self._filler, prints=output)
-        return "The install page is rewritten."
+            await client.call(tool, arguments, seconds=8, prints=output)
+        return "It now covers Linux and macOS."
 
     async def _act_on_messages(self, client: Client) -> str:
         """A simulation cannot think, so it writes down any message but the one it expects."""

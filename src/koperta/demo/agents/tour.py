@@ -36,7 +36,7 @@ _STEPS = {
     DOCS: _Step("Select docs with ↑↓. Enter opens its transcript."),
 }
 _UNDO = "undo"  # This last step has no project of its own.
-_IN_TRANSCRIPT = 'Enter unfolds a call. Then {message}, "Cover Windows too", {send}.'
+_IN_TRANSCRIPT = '↑ and Enter unfold a call. Then {message}, "Cover Windows", {send}.'
 _TO_BOARD = "{overview} goes back to the board."
 _WITHOUT_GIT = (
     "It also changed a file that it does not name, but finding that takes git, "
@@ -106,7 +106,7 @@ class Tour:
         """An undo wakes no agent, so none can report it."""
         sent = (reply.verdict.answer for reply in run.state.prompts.replies.values())
         if _UNDO not in self.done and any(text.startswith(UNDO_LEAD) for text in sent):
-            self.finish(_UNDO, f"The files of {run.project_name} are back as they were.")
+            self.finish(_UNDO, f"You undid the work of {run.project_name}, and it will be told.")
 
     @property
     def _progress(self) -> str:
