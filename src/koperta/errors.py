@@ -28,8 +28,8 @@ class Aborted(KopertaError):
     """The user asked for the stage to stop. The text is what they wrote."""
 
 
-def cause_of(error: OSError) -> str:
-    return error.strerror or str(error)
+def cause_of(error: object) -> str:
+    return error.strerror if isinstance(error, OSError) and error.strerror else str(error)
 
 
 @contextmanager

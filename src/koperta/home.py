@@ -11,6 +11,8 @@ from koperta.system.folders import user_config_folder, user_state_folder
 from koperta.system.paths import user_path
 from koperta.text import to_json
 
+OWN_FOLDER = ".koperta"  # In a project, this holds the runs that scripts start.
+
 
 def state_folder() -> Path:
     home = os.environ.get("KOPERTA_HOME")

@@ -5,7 +5,6 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from types import SimpleNamespace
 
 from koperta.home import rules_path
 from koperta.protocol.prompts import ToolCall
@@ -49,7 +48,7 @@ def fit(rules, project, *call, **fields):
 
 def offers(project, *call, **fields):
     location, request = _asked(project, call, fields)
-    return always_choices(SimpleNamespace(location=location), request)
+    return always_choices(location, request)
 
 
 class Ruled:

@@ -90,5 +90,5 @@ def read_version(
     model, sheet = read_prompt(request), Sheet()
     if isinstance(model, ToolCall):
         sheet = call_sheet(model, review.material, review.payload)
-    choices, context = always_choices(run, request), context_of(run, request)
+    choices, context = always_choices(run.location, request), context_of(run, request)
     return PromptVersion(request, model, review, sheet, pages, before, comments, choices, context)

@@ -111,7 +111,7 @@ class Checkout:
     def git_settings(self) -> Iterator[str]:
         """Name the files that make git run a program or overlook a file, if they exist."""
         if self.shared_folder is not None:
-            hooks = [f"hooks/{name}" for name in _names_in(self.shared_folder / "hooks")]
+            hooks = sorted(f"hooks/{name}" for name in files.names_in(self.shared_folder / "hooks"))
             for name in [*_GIT_SETTINGS, "config.worktree", *hooks[:_MOST_SETTINGS]]:
                 if not name.endswith(".sample") and os.path.lexists(
                     self.path_of(GIT_FOLDER + name)
@@ -169,13 +169,6 @@ class Checkout:
         with suppress(GitFailed):
             return ask_git(self.root, *arguments, given=given) if self.has_git else b""
         return b""
-
-
-def _names_in(folder: Path) -> list[str]:
-    try:
-        return sorted(os.listdir(folder))
-    except OSError:
-        return []
 
 
 def _read(path: Path) -> bytes:

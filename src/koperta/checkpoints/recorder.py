@@ -61,7 +61,7 @@ class Recorder:
                 try:
                     self.keep(self.look(asked["time"], asked["head"]), *heading)
                 except (KopertaError, OSError) as error:
-                    cause = cause_of(error) if isinstance(error, OSError) else str(error)
+                    cause = cause_of(error)
                     self.keep(Checkpoint(0, *heading, asked["time"], problem=cause), *heading)
             files.remove(path)
 

@@ -180,7 +180,7 @@ def _save(path: Path, fields: dict[str, object] | dict[str, str]) -> None:
 def _start_worker(folder: Path) -> "Thread":
     """It has no pipe, folder or process group in common with the caller, which may end at once."""
     import subprocess
-    import threading
+    import threading  # `start_thread` would have a hook import `logging` and `concurrent`.
 
     worker = subprocess.Popen(
         [sys.executable, "-P", "-m", "koperta.checkpoints.worker", str(folder.absolute())],

@@ -14,10 +14,9 @@ from koperta.errors import Closed, KopertaError, cause_of
 from koperta.journal.discovery import run_to_write
 from koperta.protocol import payload
 from koperta.protocol.address import address
-from koperta.protocol.decoding import MAX_BYTES
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import Form, Notice, PromptModel
-from koperta.protocol.vocabulary import PromptKind
+from koperta.protocol.vocabulary import MAX_BYTES, PromptKind
 from koperta.store.files import TooLarge, read_regular
 from koperta.system.processes import note_stop_signals
 

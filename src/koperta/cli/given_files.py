@@ -9,8 +9,9 @@ from pathlib import Path
 
 from koperta.cli.standard_input import read_input
 from koperta.errors import KopertaError, cause_of
-from koperta.protocol.decoding import MAX_BYTES, NotAnEnvelope, decode
+from koperta.protocol.decoding import NotAnEnvelope, decode
 from koperta.protocol.payload import Json
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.store.files import TooLarge, read_regular
 from koperta.system.paths import path_within
 

@@ -46,7 +46,7 @@ def reply(options: Namespace) -> int:
     answer = _answer(options, read_prompt(prompt.request))
     what: What = options.allow or "call"
     scope: Scope = options.scope or "project"
-    always = find_choice(run, prompt.request, what, scope) if options.always else None
+    always = find_choice(run.location, prompt.request, what, scope) if options.always else None
     rules: list[Rule] = []
 
     def save_rule(_: object) -> None:

@@ -21,10 +21,10 @@ from koperta.supervisor.replay import Player
 from koperta.supervisor.sources import AllProjectsSource, PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import visible
-from koperta.ui.guide import Guide
 
 if TYPE_CHECKING:
     from koperta.ui.app import KopertaApp
+    from koperta.ui.session import Session
 
 
 class Watched(NamedTuple):
@@ -34,11 +34,14 @@ class Watched(NamedTuple):
 
 
 def watch(options: Namespace) -> int:
+    from koperta.ui.session import Session
+
     _require_terminal()
     with watched_runs(options, read_only=options.read_only) as (supervisor, visit, warning):
-        _run_app(
-            supervisor, options.theme, read_only=options.read_only, visit=visit, warning=warning
-        )
+        session = Session(supervisor, read_only=options.read_only, visit=visit)
+        if warning:
+            session.say(warning, "warn", until_seen=True)
+        _run_app(session, options.theme)
     return Exit.OK
 
 
@@ -72,6 +75,8 @@ def watched_runs(
 
 
 def replay(options: Namespace) -> int:
+    from koperta.ui.session import Session
+
     _require_terminal()
     require_path(options.path)
     runs = find_runs(options.path)
@@ -79,7 +84,7 @@ def replay(options: Namespace) -> int:
         raise KopertaError(f"There is no run to replay in {options.path.resolve()}.")
     supervisor = Supervisor([PathSource([runs[0].path])], is_live=False)
     supervisor.discover()
-    _run_app(supervisor, options.theme, player=Player(supervisor, options.speed))
+    _run_app(Session(supervisor, player=Player(supervisor, options.speed)), options.theme)
     return Exit.OK
 
 
@@ -88,6 +93,7 @@ def demo(options: Namespace) -> int:
         raise KopertaError("--host, --port, --cert and --public-url go with --web.")
     from koperta.demo.folders import sandbox
     from koperta.demo.simulation import agents_scene, harness_scene
+    from koperta.ui.session import Session
 
     _require_terminal()
     scenes = [(harness_scene, "shop"), (agents_scene, "board")]
@@ -99,7 +105,8 @@ def demo(options: Namespace) -> int:
                 say("Starting the simulated agents…")
             with set_up(options.dir or temporary / name, options.speed) as scene:
                 supervisor = Supervisor([PathSource(scene.projects)])
-                app = _run_app(supervisor, options.theme, label=scene.label, guide=scene.guide)
+                session = Session(supervisor, label=scene.label, guide=scene.guide)
+                app = _run_app(session, options.theme)
             if not app.wants_other_scene:
                 break
     if options.dir:
@@ -116,29 +123,13 @@ def _require_terminal() -> None:
         )
 
 
-def _run_app(
-    supervisor: Supervisor,
-    theme: str | None,
-    *,
-    read_only: bool = False,
-    player: Player | None = None,
-    label: str = "",
-    visit: Visit | None = None,
-    guide: Guide | None = None,
-    warning: str = "",
-) -> "KopertaApp":
+def _run_app(session: "Session", theme: str | None) -> "KopertaApp":
     """Run the app, and return it once it has ended."""
     # A key passes through three threads, and each switch may take this long. The benchmark's
     # "Longest wait of a key during a load" needs it short.
     sys.setswitchinterval(0.001)
     from koperta.ui.app import KopertaApp
-    from koperta.ui.session import Session
 
-    session = Session(
-        supervisor, read_only=read_only, player=player, label=label, visit=visit, guide=guide
-    )
-    if warning:
-        session.say(warning, "warn", until_seen=True)
     app = KopertaApp(session, theme)
     app.run()
     for draft in session.drafts.unsaved:

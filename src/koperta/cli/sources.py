@@ -11,10 +11,10 @@ from koperta import settings_file
 from koperta.cli.arguments import RELAY_TIMEOUT_S
 from koperta.cli.output import complain
 from koperta.errors import TimedOut
+from koperta.home import OWN_FOLDER
 from koperta.journal.discovery import require_path
 from koperta.store import conversations
 from koperta.store.checkout import checkout_of
-from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import PathSource, Source
 from koperta.supervisor.supervisor import Supervisor

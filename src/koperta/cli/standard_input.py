@@ -3,7 +3,7 @@
 import sys
 
 from koperta.errors import KopertaError, explaining
-from koperta.protocol.decoding import MAX_BYTES
+from koperta.protocol.vocabulary import MAX_BYTES
 
 
 def read_input(argument: str) -> bytes:

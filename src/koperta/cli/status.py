@@ -7,13 +7,13 @@ from pathlib import Path
 from koperta.cli.output import Exit, if_printable, say, say_json
 from koperta.cli.sources import read_path, read_runs
 from koperta.errors import KopertaError
+from koperta.home import OWN_FOLDER
 from koperta.inbox.status import prompt_status, status_of
 from koperta.journal.discovery import is_unmade_run
 from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.payload import Json
 from koperta.run.findings import Finding
-from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import AllProjectsSource, dormancy_cutoff

@@ -210,16 +210,7 @@ class Stage:
         With `editable`, the user may rewrite `arguments["command"]`: then run `Reply.edited`.
         Turn `notes` off if you cannot pass on a note that comes with a yes.
         """
-        call = tool_call_of(
-            self.name,
-            tool,
-            arguments,
-            purpose=purpose,
-            folder=folder,
-            writes=writes,
-            editable=editable,
-            notes=notes,
-        )
+        call = tool_call_of(self.name, tool, arguments, purpose, folder, writes, editable, notes)
         return self._ask(call, dict(payload or {}), key)
 
     def ask_input(

@@ -8,6 +8,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from koperta.client.asking import Asking, Channel
@@ -131,10 +132,8 @@ def _file_digests(names: Iterable[str], project: Path) -> dict[str, str]:
     digests = {}
     for name in names:
         path = project / name.replace("\\", "/")
-        try:
+        with suppress(OSError, ValueError):
             if path.is_file():
                 with path.open("rb") as file:
                     digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
-        except (OSError, ValueError):
-            continue
     return digests

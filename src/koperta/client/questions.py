@@ -22,7 +22,6 @@ def tool_call_of(
     asker: str,
     tool: str,
     arguments: Mapping[str, Any],
-    *,
     purpose: str = "",
     folder: str | os.PathLike[str] = ".",
     writes: Mapping[str, str] | None = None,

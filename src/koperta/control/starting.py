@@ -206,7 +206,7 @@ def _command(client: Client, memory: Memory, request: str) -> list[str]:
     # Hooks that are given twice would ask twice.
     if not any(hook_commands(file, client.agent) for file in program.settings_files(folder)):
         arguments = program.with_hooks(arguments, client.place.folder / HOOKS_FOLDER, folder)
-    first = program.start_arguments() if memory.task else program.resume_arguments(memory.session)
+    first = program.start_arguments if memory.task else program.resume_arguments(memory.session)
     last = ["--", as_input(request)] if request else []
     return [*client_command(program), *first, *arguments, *last]
 

@@ -18,25 +18,15 @@ _LONGEST_REQUEST = 500  # A request may have a whole file pasted into it.
 _LONGEST_LAST_MESSAGE = 20_000
 _MOST_TASKS = 20
 _NOTIFICATIONS_THAT_ASK = ("permission_prompt", "agent_needs_input", "elicitation_dialog")
-_STOPPABLE = (
-    HookEventType.REQUEST,
-    HookEventType.BEFORE_CALL,
-    HookEventType.AFTER_CALL,
-    HookEventType.CALL_FAILED,
-    HookEventType.AFTER_CALLS,
-)
 
 
 def record(conversation: Conversation, event: HookEvent, refused: Refusal | None) -> Json | None:
     """Take in one event, whose call a rule may have `refused`. Returns the hook's output."""
-    is_new_request = event.type is HookEventType.REQUEST and conversation.agent.is_from_person(
-        event
-    )
     conversation.note_facts(event)
     steering.take_stops(conversation)
-    if is_new_request:
+    if event.type is HookEventType.REQUEST and conversation.agent.is_from_person(event):
         steering.take_request(conversation, event)
-    if event.type in _STOPPABLE and conversation.is_stopped(event.agent_id):
+    if event.type in steering.STOPPABLE and conversation.is_stopped(event.agent_id):
         if not refused and hosted_run.is_closing_run(conversation, event):
             return hosted_run.closing_words(conversation, event)
         return steering.enforce_stop(conversation, event)

@@ -141,11 +141,8 @@ class Conversation:
             return "when the turn ends" if self.is_stopped(MAIN_AGENT) else "at the next call"
         if memory.is_starting:
             return "as the agent starts"
-        return (
-            "at once"
-            if memory.can_be_woken or memory.tmux
-            else "when you next write in the agent's window"
-        )
+        can_be_reached = memory.can_be_woken or memory.tmux
+        return "at once" if can_be_reached else "when you next write in the agent's window"
 
     def _add(
         self,
@@ -203,15 +200,9 @@ def holding(
         for pending in conversation.handed_over:
             conversation.confirm(pending)
         if is_hook:
-            in_flight.keep(
-                place.folder,
-                [
-                    pending
-                    for pending in unheard
-                    if not (pending.is_stop or pending in memory.unheard)
-                ],
-                [note for note in notes if not (note.edited_command or note in memory.notes)],
-            )
+            told = [word for word in unheard if not (word.is_stop or word in memory.unheard)]
+            noted = [note for note in notes if not (note.edited_command or note in memory.notes)]
+            in_flight.keep(place.folder, told, noted)
         if memory.as_text() != stored:
             memory.save(place.folder)
         for path in recovered:

@@ -19,7 +19,6 @@ from koperta.protocol.vocabulary import UNDO_LEAD, Action, Decision, Status
 from koperta.store import files, folder_append, hosting
 
 if TYPE_CHECKING:
-    from koperta.journal.journal import LocalJournal
     from koperta.run.prompts import Response
 
 _CLOSING_CALLS = 3  # These are enough for a `wait` or a `status`, the `send`, and one slip.
@@ -36,7 +35,8 @@ def collect_replies(conversation: Conversation, event: HookEvent | None) -> None
         memory.hosted, memory.hosted_number = str(run), 0
     with suppress(OSError):
         new = _users_files(run, after=memory.hosted_number)
-        printed = _output_of(event) if event and plumbing.verb_in(event) else ""
+        fields = event.fields if event and plumbing.verb_in(event) else {}
+        printed = f"{fields.get('tool_response')} {fields.get('error')}"
         unseen = {name for name in new if f"usr-{name.partition('-')[0]}" not in printed}
         if unseen and hosting.host_of(run) == conversation.folder:
             memory.unheard += _reminders(conversation, run, unseen)
@@ -50,12 +50,13 @@ def note_stop(conversation: Conversation) -> None:
     memory.stopped_at, memory.closing_calls = time.time(), 0
     if run is None or hosting.host_of(run) != conversation.folder:
         return
+    from koperta.journal.discovery import read_whole
     from koperta.run.units import ACTIVE
 
     # The stop must hold whatever has become of the run.
     with suppress(OSError):
         memory.hosted, memory.hosted_number = str(run), folder_append.head_number(run)
-        state = _read(run).state
+        state = read_whole(run).state
         is_open = state.prompts.aborts or any(s.state in ACTIVE for s in state.stages.values())
         memory.closing_calls = _CLOSING_CALLS if is_open and memory.turn_began else 0
 
@@ -105,22 +106,10 @@ def _users_files(run: Path, after: int) -> list[str]:
     return [name for name in names if folder_append.file_number(name) > after]
 
 
-def _output_of(event: HookEvent) -> str:
-    return f"{event.fields.get('tool_response')} {event.fields.get('error')}"
-
-
-def _read(run: Path) -> "LocalJournal":
-    """This is slow to import, and only a reply or a stop needs it."""
-    from koperta.journal.discovery import locate
-    from koperta.journal.journal import LocalJournal
-
-    journal = LocalJournal(locate(run))
-    journal.refresh()
-    return journal
-
-
 def _reminders(conversation: Conversation, run: Path, names: set[str]) -> list[PendingUserMessage]:
-    journal, memory = _read(run), conversation.memory
+    from koperta.journal.discovery import read_whole  # It is slow to import, and seldom needed.
+
+    journal, memory = read_whole(run), conversation.memory
     # The agent can renumber an old message, but cannot change its time.
     is_stopped = conversation.is_stopped(MAIN_AGENT)
     since = int(memory.stopped_at) if is_stopped else 0

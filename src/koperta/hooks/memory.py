@@ -9,6 +9,7 @@ import json
 import time
 import zlib
 from itertools import takewhile
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -21,6 +22,7 @@ HOOKS_FOLDER = ".hooks"
 _FILE = Path(HOOKS_FOLDER, "memory.json")
 _FORMAT = 1
 _LONGEST_TITLE = 120
+_likeness = attrgetter("agent_id", "description", "is_asked", "is_plumbing")
 
 
 class Call(NamedTuple):
@@ -158,17 +160,9 @@ class Memory:
         Another hook may have changed the input since the call began, so the description serves
         where no fingerprint fits.
         """
-        calls = {
-            key: call._replace(message_id=None, folder="", began_at=0.0)
-            for key, call in self.calls.items()
-        }
-        same = (key for key, call in calls.items() if call == wanted)
-        alike = (
-            key
-            for key, call in calls.items()
-            if call._replace(fingerprint=wanted.fingerprint) == wanted
-        )
-        return next(same, None) or next(alike, None)
+        alike = [key for key, call in self.calls.items() if _likeness(call) == _likeness(wanted)]
+        same = [key for key in alike if self.calls[key].fingerprint == wanted.fingerprint]
+        return next(iter(same or alike), None)
 
 
 def title_of(request: str) -> str:

@@ -200,10 +200,9 @@ class PermissionRequest:
 
     def _dialog_has_closed(self) -> bool:
         """Whether the user has answered in the client. A yes there leaves this hook running."""
-        window = self._agent.window(self._event.session)
-        if window is None or self._event.agent_id:
+        if self._event.agent_id or (doing := self._window_doing()) is None:
             return False  # A subagent may have no dialog, so one that is seen is another's.
-        if window.doing is Doing.ASKING:
+        if doing is Doing.ASKING:
             self._looks_since_dialog = 0
         elif self._looks_since_dialog is not None:
             self._looks_since_dialog += 1

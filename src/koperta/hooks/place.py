@@ -8,15 +8,15 @@ from pathlib import Path
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent
 from koperta.errors import KopertaError
+from koperta.home import OWN_FOLDER
 from koperta.hooks.launches import started_run
 from koperta.hooks.memory import HOOKS_FOLDER
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.store import conversations, files
 from koperta.store.checkout import are_of_one_repository, checkout_of
 from koperta.store.conversations import Place
 
-_OWN_FOLDER = ".koperta"
 _LONGEST_SESSION = 40
-_LARGEST_MESSAGE = 16 * 2**20
 
 
 def place_of(agent: CodingAgent, event: HookEvent) -> Place:
@@ -33,7 +33,7 @@ def place_of(agent: CodingAgent, event: HookEvent) -> Place:
 
 def new_place(agent: CodingAgent, start: Path, name: str) -> Place:
     """The place for a conversation that begins in this folder."""
-    project = project_at(agent, start.resolve(), Path(_OWN_FOLDER, name))
+    project = project_at(agent, start.resolve(), Path(OWN_FOLDER, name))
     return Place(conversations.folder_of(project) / name, project)
 
 
@@ -102,20 +102,17 @@ def _run_name(agent: CodingAgent, session: str) -> str:
 
 def _folder_in_project(place: Place) -> Path:
     """Where release 0.2 kept the conversation."""
-    return place.project / _OWN_FOLDER / place.folder.name
+    return place.project / OWN_FOLDER / place.folder.name
 
 
 def _move_out_of_project(place: Place) -> None:
     """Migrate a conversation that goes on. The old one is removed once the new one is whole."""
     import shutil
 
-    from koperta.journal.discovery import locate
-    from koperta.journal.journal import LocalJournal
+    from koperta.journal.discovery import read_whole
 
     old = _folder_in_project(place)
-    journal = LocalJournal(locate(old))
-    journal.refresh()
-    unvouched = {entry.where for entry in journal.unreadable if entry.is_unvouched}
+    unvouched = {entry.where for entry in read_whole(old).unreadable if entry.is_unvouched}
     aside = place.folder.with_name(f".moving-{os.urandom(4).hex()}")
     aside.mkdir(mode=0o700)
     try:
@@ -123,7 +120,7 @@ def _move_out_of_project(place: Place) -> None:
         for file in (*old.glob("*.json"), *old.glob(f"{HOOKS_FOLDER}/*.json")):
             if file.is_file() and not file.is_symlink() and file.name not in unvouched:
                 with suppress(files.TooLarge):
-                    data, _ = files.read_regular(file, _LARGEST_MESSAGE)
+                    data, _ = files.read_regular(file, MAX_BYTES)
                     (aside / file.relative_to(old)).write_bytes(data)
         aside.rename(place.folder)
     except OSError:

@@ -34,33 +34,21 @@ def handle(
         respond(output)
 
     try:
-        _dispatch(agent, event, where, timeout, signals, respond_once)
+        place.prepare(where)
+        if event.type is HookEventType.PERMISSION:
+            from koperta.hooks.permission_request import PermissionRequest
+
+            PermissionRequest(agent, event, where, signals).decide(timeout, respond_once)
+            return
+        is_before_call = event.type is HookEventType.BEFORE_CALL
+        refused = _rule_against(agent, event, where) if is_before_call else None
+        with holding(agent, event, where, timeout) as conversation:
+            if output := activity.record(conversation, event, refused):
+                respond_once(output)
     except Exception:
         if not responses and (output := _refusal_without_record(agent, event, where)):
             respond(output)
         raise
-
-
-def _dispatch(
-    agent: CodingAgent,
-    event: HookEvent,
-    where: Place,
-    timeout: float,
-    signals: list[int],
-    respond: Respond,
-) -> None:
-    place.prepare(where)
-    if event.type is HookEventType.PERMISSION:
-        from koperta.hooks.permission_request import PermissionRequest
-
-        PermissionRequest(agent, event, where, signals).decide(timeout, respond)
-        return
-    refused = (
-        _rule_against(agent, event, where) if event.type is HookEventType.BEFORE_CALL else None
-    )
-    with holding(agent, event, where, timeout) as conversation:
-        if output := activity.record(conversation, event, refused):
-            respond(output)
 
 
 def _refusal_without_record(agent: CodingAgent, event: HookEvent, where: Place) -> Json | None:

@@ -8,15 +8,15 @@ from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import Note
 from koperta.protocol.vocabulary import Action, Status
 
-# After these, the model reads what the hook has printed.
-_HEARD = (
+STOPPABLE = (
     HookEventType.REQUEST,
     HookEventType.BEFORE_CALL,
     HookEventType.AFTER_CALL,
     HookEventType.CALL_FAILED,
     HookEventType.AFTER_CALLS,
-    HookEventType.TURN_END,
 )
+# After these, the model reads what the hook has printed.
+_HEARD = (*STOPPABLE, HookEventType.TURN_END)
 # Both clients cut a hook's text at about 10,000 bytes, so a longer one is given in parts.
 _ROOM = 8_000
 _SMALLEST_PART = 1_000
@@ -88,9 +88,7 @@ def take_messages(
     memory = conversation.memory
     by_step = {name: subagent for subagent, name in memory.steps.items()}
     waiting = [p for p in memory.unheard if by_step.get(p.recipient, MAIN_AGENT) == agent_id]
-    if event_type is HookEventType.TURN_END and not any(
-        pending.may_start_turn for pending in waiting
-    ):
+    if event_type is HookEventType.TURN_END and not any(p.may_start_turn for p in waiting):
         return []
     texts = []
     if agent_id == MAIN_AGENT and (waiting or event_type is HookEventType.REQUEST):

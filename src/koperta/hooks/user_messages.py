@@ -6,10 +6,9 @@ from pathlib import Path
 
 from koperta.adapters.coding.events import MAIN_AGENT, Json, text_at
 from koperta.hooks.memory import Memory, PendingUserMessage
-from koperta.protocol.vocabulary import REPLY_ACTION, UNDO_LEAD, Action, Decision
+from koperta.protocol.vocabulary import MAX_BYTES, REPLY_ACTION, UNDO_LEAD, Action, Decision
 from koperta.store import files, folder_append
 
-_LARGEST_MESSAGE = 16 * 2**20
 # A reply to a prompt can be a stop too.
 _ACTIONS = (Action.USER_MESSAGE, Action.STAGE_ABORTED, *REPLY_ACTION.values())
 
@@ -76,7 +75,7 @@ def _drop_heard(folder: Path, memory: Memory) -> None:
 def _read(path: Path) -> Json:
     """Empty if there is no such envelope. A file that is only locked raises, to be tried again."""
     try:
-        envelope = json.loads(files.read_regular(path, _LARGEST_MESSAGE)[0])
+        envelope = json.loads(files.read_regular(path, MAX_BYTES)[0])
     except (FileNotFoundError, ValueError, RecursionError, files.TooLarge):
         return {}
     return envelope if isinstance(envelope, dict) else {}

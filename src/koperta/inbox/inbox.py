@@ -55,13 +55,6 @@ class Entry(NamedTuple):
     turn_end: Message | None = None  # With this message it became the user's turn.
 
 
-def _include(runs: set[FollowedRun], run: FollowedRun, is_included: bool) -> None:
-    if is_included:
-        runs.add(run)
-    else:
-        runs.discard(run)
-
-
 class Inbox:
     def __init__(
         self, supervisor: Supervisor, visit: Visit | None = None, player: Player | None = None
@@ -255,8 +248,12 @@ class Inbox:
 
     def _place(self, run: FollowedRun) -> None:
         before = self._group_of.get(run)
-        _include(self._reading, run, not (run.is_loaded or run.is_dormant))
-        _include(self._unsettled, run, not all(entry.is_settled for entry in run.unreadable))
+        self._reading.discard(run)
+        self._unsettled.discard(run)
+        if not (run.is_loaded or run.is_dormant):
+            self._reading.add(run)
+        if not all(entry.is_settled for entry in run.unreadable):
+            self._unsettled.add(run)
         if run.last_change or run.state.messages:
             self._were_there.add(run)
         if run.is_loaded:

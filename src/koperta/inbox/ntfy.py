@@ -51,8 +51,7 @@ def _ask(method: str, topic: str, suffix: str, headers: dict[str, str], body: by
         raise KopertaError(f"{server} answered with status {error.code}") from None
     except OSError as error:
         cause = error.reason if isinstance(error, URLError) else error
-        why = cause_of(cause) if isinstance(cause, OSError) else cause
-        raise KopertaError(f"{server} is out of reach ({why})") from None
+        raise KopertaError(f"{server} is out of reach ({cause_of(cause)})") from None
     except (HTTPException, ValueError):
         raise KopertaError(f"{server} cannot be asked for that topic") from None
 

@@ -61,8 +61,7 @@ class Push:
                 await self._bring_up_to_date(run)
                 self._inbox.push_fault, pause = "", _FIRST_RETRY_S
             except (KopertaError, OSError) as error:
-                cause = cause_of(error) if isinstance(error, OSError) else error
-                self._inbox.push_fault = f"Push through ntfy fails: {cause}."
+                self._inbox.push_fault = f"Push through ntfy fails: {cause_of(error)}."
                 self._changed.add(run)
                 await asyncio.sleep(pause)
                 pause = min(2 * pause, _LAST_RETRY_S)

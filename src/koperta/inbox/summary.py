@@ -164,11 +164,9 @@ def _last_words(run: FollowedRun, with_questions: bool = True) -> str:
     for message in run.state.messages[: -_MESSAGES_LOOKED_AT - 1 : -1]:
         if message.text and not message.sender.is_user:
             is_question = message.asks or message.status is Status.BLOCKED
-            is_told = not (run.topic and message.is_dispatch) and (
-                with_questions or not is_question
-            )
-            is_told = is_told and not _is_closed_question(run, message)
-            return plain_words_of(message) if is_told else ""
+            if (run.topic and message.is_dispatch) or (is_question and not with_questions):
+                return ""
+            return "" if _is_closed_question(run, message) else plain_words_of(message)
     return ""
 
 

@@ -9,15 +9,17 @@ from pathlib import Path
 
 from koperta.adapters.registry import adapter_named, adapters
 from koperta.errors import KopertaError, WriteFailed, explaining
+from koperta.home import OWN_FOLDER
 from koperta.journal.journal import LocalJournal
 from koperta.protocol import naming
 from koperta.protocol.address import Address
-from koperta.protocol.decoding import MAX_BYTES, NotAnEnvelope
+from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.file_names import name_part
 from koperta.protocol.message import read_message
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.store import agents, conversations, files, folder_append
 from koperta.store.line_reading import BLANK, encoding_of, next_line
-from koperta.store.location import LINES_SUFFIXES, OWN_FOLDER, Location, plain_location
+from koperta.store.location import LINES_SUFFIXES, Location, plain_location
 from koperta.system.paths import path_within
 
 Known = Mapping[Path, Collection[str]]
@@ -103,6 +105,12 @@ def superseded(locations: Iterable[Location]) -> set[Location]:
     for run, serial in numbered:
         newest[series(run)] = max(serial, newest.get(series(run), serial))
     return {run for run, serial in numbered if serial < newest[series(run)]}
+
+
+def read_whole(path: Path) -> LocalJournal:
+    journal = LocalJournal(locate(path))
+    journal.refresh()
+    return journal
 
 
 def run_to_write(path: Path, name: str | None = None, sender: Address | None = None) -> Location:

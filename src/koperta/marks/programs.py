@@ -40,9 +40,8 @@ _GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--
 def program_name(word: str) -> str:
     """The name by which a program is known: `rm` for `/bin/rm` and for `RM.EXE`."""
     name = re.split(r"[/\\]", word)[-1].lower()
-    return re.sub(
-        r"\.(exe|cmd|bat|com)$|(?<=\w)@[\w.^~-]+$", "", name
-    )  # A package's version goes too.
+    # A package's version goes too.
+    return re.sub(r"\.(exe|cmd|bat|com)$|(?<=\w)@[\w.^~-]+$", "", name)
 
 
 def findings(

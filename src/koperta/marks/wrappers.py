@@ -84,9 +84,8 @@ _VERB_WRAPPERS = {
     ("python", "-m"): _Wrapper(),
     ("python3", "-m"): _Wrapper(),
 }
-_VERB_GROUPS = frozenset(
-    {"compose", "container", "tool"}
-)  # A second verb follows, as in `docker compose exec`.
+# A second verb follows, as in `docker compose exec`.
+_VERB_GROUPS = frozenset({"compose", "container", "tool"})
 # Their own words are too varied to count, but the inner command follows one of these.
 _SEPARATORS = {
     "nix": ("-c", "--command"),

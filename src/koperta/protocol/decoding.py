@@ -5,9 +5,10 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from koperta.protocol.vocabulary import MAX_BYTES
+
 Shape = TypeVar("Shape")
 
-MAX_BYTES = 16 * 1024 * 1024
 MAX_DEPTH = 100
 TOO_LARGE = "larger than the limit of 16 MiB a message"
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"

@@ -2,6 +2,7 @@
 
 from enum import StrEnum
 
+MAX_BYTES = 16 * 1024 * 1024  # No message is larger.
 FIELDS = (
     "msg_id",
     "corr_id",

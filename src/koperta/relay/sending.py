@@ -10,8 +10,9 @@ from contextlib import suppress
 
 from koperta.errors import Changed, Closed, KopertaError, TimedOut
 from koperta.protocol.answer import Answer
-from koperta.protocol.decoding import MAX_BYTES, TOO_LARGE
+from koperta.protocol.decoding import TOO_LARGE
 from koperta.protocol.payload import Json
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.relay.keys import RelayKeys
 from koperta.relay.server import Command, Server, ServerFault, ServerLost
 from koperta.relay.url import ServerUrl

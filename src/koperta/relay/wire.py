@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from koperta.errors import KopertaError
 from koperta.protocol.answer import Answer
-from koperta.protocol.decoding import MAX_BYTES
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.review.model import Material
 from koperta.run.units import State
 from koperta.signing.seal import Seal, Token

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple
 
 from koperta.errors import KopertaError
 from koperta.home import rules_path
@@ -43,12 +43,6 @@ _NOT_OFFERED = {
 }
 
 
-class PlacedRun(Protocol):
-    @property
-    def location(self) -> Location | None:
-        """None for a run on another machine."""
-
-
 class AlwaysChoice(NamedTuple):
     what: What
     scope: Scope
@@ -68,11 +62,11 @@ class AlwaysChoice(NamedTuple):
         return _REMARKS[self.what]
 
 
-def always_choices(run: PlacedRun, request: WholeMessage) -> tuple[AlwaysChoice, ...]:
+def always_choices(location: Location | None, request: WholeMessage) -> tuple[AlwaysChoice, ...]:
     """All that can be offered for a request, with the suggested choice first. Blocks."""
-    if run.location is None or _why_no_rule(run, request):
+    if location is None or _why_no_rule(location, request):
         return ()
-    candidate = candidate_of(run.location, request)
+    candidate = candidate_of(location, request)
     choices = (
         _choice(candidate, what, scope, tables)
         for what, tables in _conditions(candidate)
@@ -82,11 +76,13 @@ def always_choices(run: PlacedRun, request: WholeMessage) -> tuple[AlwaysChoice,
     return tuple(c for c in choices if c and RuleIndex(c.rules).first_fit(candidate)[0])
 
 
-def find_choice(run: PlacedRun, request: WholeMessage, what: What, scope: Scope) -> AlwaysChoice:
+def find_choice(
+    location: Location | None, request: WholeMessage, what: What, scope: Scope
+) -> AlwaysChoice:
     """Blocks. Raises KopertaError, with the reason, if there is no such choice."""
-    if reason := _why_no_rule(run, request):
+    if reason := _why_no_rule(location, request):
         raise KopertaError(reason)
-    choices = [choice for choice in always_choices(run, request) if choice.what == what]
+    choices = [choice for choice in always_choices(location, request) if choice.what == what]
     for choice in choices:
         if choice.scope == scope:
             return choice
@@ -103,13 +99,13 @@ def save_always(choice: AlwaysChoice) -> list[Rule]:
     return add_rules(rules_path(), choice.rules)
 
 
-def _why_no_rule(run: PlacedRun, request: WholeMessage) -> str:
+def _why_no_rule(location: Location | None, request: WholeMessage) -> str:
     call = read_prompt(request)
     if not isinstance(call, ToolCall):
         return "Only a tool call can be allowed always. For other prompts, write a rule."
     if not (call.tool.strip() and (call.command or "no command").strip()):
         return "This call has a blank tool or command, so no rule can name it."
-    if run.location is None:
+    if location is None:
         return "Rules apply on their own machine, and this call is on another."
     arguments = "" if _is_edit(call) else to_json(call.arguments)
     written = f"{call.tool}{call.command}{call.folder}{arguments}"

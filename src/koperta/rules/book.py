@@ -83,12 +83,8 @@ class RuleBook:
                 f"{self.path} has changed, and is in a project where agents can write."
             )
         self._text = text
-        return Edition(_parsed(text, self.path))
+        if not text:
+            return Edition()
+        from koperta.rules.rules_file import parse_rules
 
-
-def _parsed(text: str, path: Path) -> "tuple[Rule, ...]":
-    if not text:
-        return ()
-    from koperta.rules.rules_file import parse_rules
-
-    return parse_rules(text, path)
+        return Edition(parse_rules(text, self.path))

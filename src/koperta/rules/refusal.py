@@ -43,11 +43,8 @@ def refusal(
 
     candidate = candidate_for_call(agent, project, folder, tool, tool_input, sender, conversation)
     # A rule such as `action:*` is about prompts. Here it would refuse even to read a file.
-    rule, answer = (
-        RuleBook(rules_path())
-        .refresh()
-        .first_fit(candidate, counts=lambda rule: rule.is_about_calls or rule.filter.wants_words)
-    )
+    rules = RuleBook(rules_path()).refresh()
+    rule, answer = rules.first_fit(candidate, lambda r: r.is_about_calls or r.filter.wants_words)
     if rule and answer and rule.decide == "reject" and not rule.after:
         return Refusal(rule.shown_name, answer.text)
     return None

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
@@ -58,9 +59,8 @@ class Candidate:
 
     @cached_property
     def site(self) -> Site:
-        return site_of(
-            self.project, self.prompt.folder if isinstance(self.prompt, ToolCall) else ""
-        )
+        folder = self.prompt.folder if isinstance(self.prompt, ToolCall) else ""
+        return site_of(self.project, folder)
 
     @cached_property
     def commands(self) -> tuple[Command, ...]:
@@ -182,11 +182,9 @@ class Rule(BaseModel):
     @field_validator("arguments")
     @classmethod
     def _is_a_json_object(cls, arguments: str) -> str:
-        try:
+        with suppress(ValueError, RecursionError):
             if isinstance(json.loads(arguments), dict):
                 return arguments
-        except (ValueError, RecursionError):
-            pass
         raise ValueError("""must be a JSON object in a string, such as '{"url": "…"}'""")
 
     @field_validator("project")
@@ -208,7 +206,8 @@ class Rule(BaseModel):
         if sum(map(bool, (self.command, self.prefix, self.edits))) > 1:
             raise ValueError("only one of `command`, `prefix` and `edits` goes in a rule")
         is_approving = self.decide == "approve"
-        if self.is_about_calls and is_approving and not self._names_what_it_allows:
+        names_what_it_allows = self._names_exact_call or self.prefix or self.edits
+        if self.is_about_calls and is_approving and not names_what_it_allows:
             raise ValueError("`command` is missing: to approve a call, name that or a `prefix`")
         if self.edits and not is_approving:
             raise ValueError('`edits` goes only with "approve"; reject by `tool` or `when`')
@@ -240,10 +239,6 @@ class Rule(BaseModel):
     @property
     def _names_exact_call(self) -> bool:
         return bool(self.command or (self.tool and self.arguments))
-
-    @property
-    def _names_what_it_allows(self) -> bool:
-        return bool(self._names_exact_call or self.prefix or self.edits)
 
     @cached_property
     def prefix_words(self) -> tuple[str, ...]:

@@ -11,9 +11,10 @@ from pathlib import Path
 from koperta.errors import cause_of
 from koperta.protocol import naming
 from koperta.protocol.address import USER
-from koperta.protocol.decoding import MAX_BYTES, TOO_LARGE, NotAnEnvelope
+from koperta.protocol.decoding import TOO_LARGE, NotAnEnvelope
 from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.payload import Json
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.store import files, folder_append, history
 from koperta.store.base import HeadMoved, Scan, Unreadable
 from koperta.store.folder_append import file_number

@@ -5,7 +5,7 @@ from heapq import nlargest
 from pathlib import Path
 
 from koperta.protocol import naming
-from koperta.protocol.decoding import MAX_BYTES
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.store import files
 from koperta.store.folder_append import file_number
 

@@ -5,8 +5,9 @@ import os
 from contextlib import suppress
 from typing import BinaryIO
 
-from koperta.protocol.decoding import MAX_BYTES, NotAnEnvelope
+from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.message import Message, read_message
+from koperta.protocol.vocabulary import MAX_BYTES
 
 BLANK = b" \t\r\n\0\xef\xbb\xbf\xfe\xff"
 """White space and byte-order marks, in any encoding."""

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from koperta.home import OWN_FOLDER
 from koperta.store import conversations
 
-OWN_FOLDER = ".koperta"
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 

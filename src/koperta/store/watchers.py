@@ -19,7 +19,6 @@ from koperta.system import locks
 SHELF = "watchers"
 RESTART_S = 10  # An app that has ended may be back within this many seconds.
 _FORMAT = 1
-_OWN_FOLDER = ".koperta"
 
 
 @contextmanager
@@ -56,7 +55,7 @@ def has_just_left(project: Path, run_path: Path | None = None) -> bool:
 
 
 def _notes_on(project: Path, run_path: Path | None) -> Iterator[Path]:
-    places = {project.resolve(), project.resolve() / _OWN_FOLDER}
+    places = {project.resolve(), project.resolve() / home.OWN_FOLDER}
     if run_path is not None:
         places.add(run_path.resolve())
     return (note for note in _notes() if _covers(note, places))

@@ -148,7 +148,6 @@ class RuleEngine:
         with self._lock:
             self._left_to_user = {key: True for key, stop in self._left_to_user.items() if stop}
             self._additions += 1
-        self._has_file = bool(self.book)
         self._wake.set()
 
     @property

@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
+from koperta.home import OWN_FOLDER
 from koperta.journal.discovery import find_runs, superseded
 from koperta.store import conversations, files, projects
 from koperta.store.file_events import Hints, Watcher
-from koperta.store.location import OWN_FOLDER, Location
+from koperta.store.location import Location
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 

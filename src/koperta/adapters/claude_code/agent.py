@@ -2,6 +2,7 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -87,13 +88,11 @@ class ClaudeCode(CodingAgent):
         Neither Yes nor Esc in its window fires an event. The note is not documented, so it is
         only a hint: without it, the next event sets things right.
         """
-        try:
+        with suppress(OSError, ValueError, KeyError, TypeError):
             name = f"{int(os.environ['CLAUDE_PID'])}.json"
             note = json.loads((self.user_settings().parent / "sessions" / name).read_bytes())
             if note["sessionId"] == session:
                 return Window(Doing(note["status"]), note["statusUpdatedAt"] / 1000)
-        except (OSError, ValueError, KeyError, TypeError):
-            pass
         return None
 
     def is_from_person(self, event: HookEvent) -> bool:
@@ -139,9 +138,6 @@ class ClaudeCode(CodingAgent):
 
     def describe_call(self, event: HookEvent) -> str:
         return describe(event.tool, event.tool_input, self.start_folder(event))
-
-    def telling(self, event: HookEvent, text: str) -> Json:
-        return outputs.context(event.type, text)
 
     def stopping(self, event: HookEvent, reason: str) -> Json:
         ending = {"continue": False, "stopReason": reason}

@@ -24,9 +24,6 @@ class ClaudeCodeProgram(ClientProgram):
     package = "@anthropic-ai/claude-code"
     folded_paste = re.compile(r"\[Pasted text #\d+[^]]*\]")
 
-    def start_arguments(self) -> list[str]:
-        return []
-
     def resume_arguments(self, session: str) -> list[str]:
         return [f"--resume={session}"]
 

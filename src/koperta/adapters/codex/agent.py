@@ -109,7 +109,7 @@ What Codex cannot do:
     def telling(self, event: HookEvent, text: str) -> Json:
         if event.type is HookEventType.TURN_END:
             return {"decision": "block", "reason": text}
-        return outputs.context(event.type, text)
+        return super().telling(event, text)
 
     def stopping(self, event: HookEvent, reason: str) -> Json:
         # With `continue: false` beside it, Codex would drop the refusal and run the call.

@@ -30,9 +30,7 @@ class CodexProgram(ClientProgram):
     folded_paste = re.compile(r"\[Pasted Content \d+ chars\]")
     stop_command = "/stop"
     left_running = "/stop to close"
-
-    def start_arguments(self) -> list[str]:
-        return ["--no-daemon"]
+    start_arguments = ("--no-daemon",)
 
     def resume_arguments(self, session: str) -> list[str]:
         return ["resume", session]

@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from koperta.adapters.coding import outputs
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 
 if TYPE_CHECKING:
@@ -128,9 +129,9 @@ class CodingAgent(ABC):
     def describe_call(self, event: HookEvent) -> str:
         """A call in a few plain words, such as `Editing src/auth.py`. Never a file's content."""
 
-    @abstractmethod
     def telling(self, event: HookEvent, text: str) -> Json:
         """The hook's output that makes the model read `text`, and go on."""
+        return outputs.context(event.type, text)
 
     @abstractmethod
     def stopping(self, event: HookEvent, reason: str) -> Json:

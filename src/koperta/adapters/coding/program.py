@@ -21,10 +21,7 @@ class ClientProgram(ABC):
     # The client's own command that ends what Escape leaves running, and the screen's sign of that.
     stop_command = ""
     left_running = ""
-
-    @abstractmethod
-    def start_arguments(self) -> list[str]:
-        """Those that come first for a new conversation."""
+    start_arguments: tuple[str, ...] = ()  # These come first for a new conversation.
 
     @abstractmethod
     def resume_arguments(self, session: str) -> list[str]:

@@ -91,8 +91,7 @@ def change_settings(
         if changed != settings:
             replace_file(path, byte_order_mark + json_text.rewrite(text, changed))
     except (OSError, ValueError, RecursionError) as error:
-        cause = cause_of(error) if isinstance(error, OSError) else error
-        raise KopertaError(f"{path} was left as it is: {cause}.") from None
+        raise KopertaError(f"{path} was left as it is: {cause_of(error)}.") from None
     return changed != settings
 
 
@@ -137,7 +136,7 @@ def why_unreadable(path: Path) -> str:
     try:
         _parse(_read(path)[1])
     except (OSError, ValueError, RecursionError) as error:
-        return cause_of(error) if isinstance(error, OSError) else str(error)
+        return cause_of(error)
     return ""
 
 

@@ -91,10 +91,10 @@ def edited_command(asked: str, approved: str) -> str:
     )
 
 
-def first_line(text: str, limit: int = _LONGEST_LINE) -> str:
+def first_line(text: str) -> str:
     """The start of a text. The rest of a command may be a file's content, so it is left out."""
     line, _, rest = text.strip().partition("\n")
-    line = masked_start(line.rstrip(), limit)
+    line = masked_start(line.rstrip(), _LONGEST_LINE)
     return f"{line.removesuffix('…')}…" if rest else line
 
 

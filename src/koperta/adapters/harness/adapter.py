@@ -13,8 +13,9 @@ from koperta.adapters.harness.layout import (
 )
 from koperta.adapters.harness.manifest import HarnessManifest
 from koperta.adapters.harness.quirks import HarnessQuirks
+from koperta.home import OWN_FOLDER
 from koperta.protocol.address import Address
-from koperta.store.location import OWN_FOLDER, Location
+from koperta.store.location import Location
 
 
 class Harness(Adapter):

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from koperta.adapters.base import RunManifest
 from koperta.adapters.harness.layout import MESSAGE_FOLDERS
-from koperta.protocol.decoding import MAX_BYTES
 from koperta.protocol.message import Message
 from koperta.protocol.payload import list_at, object_at, text_of
+from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.run.findings import Finding
 from koperta.run.units import State
 from koperta.store import files

@@ -10,7 +10,7 @@ from koperta.adapters.coding import settings
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import Json
 from koperta.adapters.harness.instructions import INSTRUCTIONS
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, cause_of, explaining
 from koperta.home import replace_file
 from koperta.system import files
 
@@ -45,10 +45,8 @@ def set_up(project: Path, agent: CodingAgent, language: str | None) -> bool:
     text = _STAMP.format(language=language, hooks=hooks, checksum=_checksum(body)) + body
     if before and before.text == text:
         return has_changed
-    try:
+    with explaining(f"Cannot write {path}"):
         replace_file(path, text)
-    except OSError as error:
-        raise KopertaError(f"Cannot write {path}: {cause_of(error)}.") from None
     return True
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from koperta.home import OWN_FOLDER
 from koperta.protocol.times import date_and_time
 from koperta.review.saved.drafts import Draft, all_drafts
-from koperta.store.location import OWN_FOLDER
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import one_line
 from koperta.ui.dialogs.removal import Removal, RemovalView

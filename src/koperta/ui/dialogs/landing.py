@@ -2,28 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from itertools import islice
-from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
 from textual.containers import Vertical
 
 from koperta.control.landing import Proposal
 from koperta.errors import Changed, KopertaError
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui import keys
 from koperta.ui.render.rows import BLANK, MOST_ROWS, Row, prose
 from koperta.ui.session import Session
-from koperta.ui.widgets.bar import Bar
-from koperta.ui.widgets.dialog import Dialog, button
-from koperta.ui.widgets.pane import Label, Pane, set_border_titles
+from koperta.ui.widgets.dialog import SmallDialog
+from koperta.ui.widgets.pane import Pane, set_border_titles
 
 _DIFF_STYLES = {"diff ": "bold", "+": "ok", "-": "bad", "@@": "muted"}
 
 
-class LandingDialog(Dialog):
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("send", "later")
+class LandingDialog(SmallDialog):
     DEFAULT_CSS = """
     LandingDialog #proposal { height: auto; max-height: 70vh; margin-bottom: 1; }
     LandingDialog #box.-message { max-width: 100; padding: 0 1; }
@@ -35,11 +30,9 @@ class LandingDialog(Dialog):
         self, session: Session, proposal: Proposal, on_end: Callable[[Changed | None], None]
     ) -> None:
         """`on_end` is called once it is done, or has turned out to be out of date."""
-        super().__init__(session)
-        self._proposal, self._on_end = proposal, on_end
-        self._is_busy = False
         self._body = Pane("proposal")
-        self._status, self._buttons = Label("status"), Bar("buttons")
+        super().__init__(session, self._body)
+        self._proposal, self._on_end = proposal, on_end
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box", classes="-message") as box:
@@ -48,31 +41,15 @@ class LandingDialog(Dialog):
             yield from (self._body, self._status, self._buttons)
 
     def on_mount(self) -> None:
-        self.is_ready = True
         self._body.show(_rows(self._proposal))
-        self.take_focus()
-        self.sync(is_tick=False)
-
-    def take_focus(self) -> None:
-        self.set_focus(self._body)
-
-    def decides_on(self, key: str) -> bool:
-        return key in self.session.keymap.names("send")
 
     def sync(self, is_tick: bool) -> None:
-        keymap, label = self.session.keymap, "Working…" if self._is_busy else self._proposal.verb
         style = "ok.filled" if self._proposal.diff else "warn.filled"
-        self._status.show(self.status_rows())
-        buttons = [*button(keymap, "later", "Close"), *button(keymap, "send", label, style)]
-        self._buttons.show([], buttons)
-
-    def action_later(self) -> None:
-        if not self._is_busy:
-            self.close()
+        self.show_footer("Working…" if self.is_busy else self._proposal.verb, style)
 
     def action_send(self) -> None:
-        if not self._is_busy:
-            self._is_busy, self.problem = True, ""
+        if not self.is_busy:
+            self.is_busy, self.problem = True, ""
             self.sync(is_tick=False)
             self.app.run_worker(self._carry_out(), description="a merge or a discard")
 
@@ -83,7 +60,7 @@ class LandingDialog(Dialog):
         except Changed as change:
             out_of_date = change
         except KopertaError as error:
-            self.problem, self._is_busy = str(error), False
+            self.problem, self.is_busy = str(error), False
             self.sync(is_tick=False)
             return
         self.close_after_sending()

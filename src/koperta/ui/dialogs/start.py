@@ -2,10 +2,9 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 from textual.app import App, ComposeResult
-from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
@@ -15,30 +14,24 @@ from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui import keys
 from koperta.ui.render.rows import row
 from koperta.ui.session import Session
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.bar import Bar
-from koperta.ui.widgets.dialog import Dialog, button
+from koperta.ui.widgets.dialog import Dialog, SmallDialog
 from koperta.ui.widgets.fields import text_field
-from koperta.ui.widgets.pane import Choices, Label, set_border_titles
+from koperta.ui.widgets.pane import Choices, set_border_titles
 
 
-class StartDialog(Dialog):
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("send", "later")
-
+class StartDialog(SmallDialog):
     def __init__(
         self, session: Session, project: Path, ways: list[starting.Way], draft: Draft
     ) -> None:
-        super().__init__(session)
+        self._field = text_field(draft.note, id="note")
+        super().__init__(session, self._field)
         self._project, self._ways, self._draft = project, ways, draft
         self._draft.asked = f"A task for a new agent · {project.name}"
-        self._is_starting = False
         self._choices = Choices("stage-choices")
         self._choices.marks_cursor_unfocused = True
-        self._field = text_field(draft.note, id="note")
-        self._status, self._buttons = Label("status"), Bar("buttons")
 
     @classmethod
     async def open(cls, app: App[Any], session: Session, run: FollowedRun | None) -> None:
@@ -65,39 +58,23 @@ class StartDialog(Dialog):
             yield from (self._choices, self._field, self._status, self._buttons)
 
     def on_mount(self) -> None:
-        self.is_ready = True
         self._choices.show(
             row((way.title, "bold"), " in a new worktree" if way.in_worktree else " in this folder")
             for way in self._ways
         )
         advice = "Tab, then ↑↓, picks another" if len(self._ways) > 1 else ""
         set_border_titles(self._field, "Its task", advice)
-        self.take_focus()
-        self.sync(is_tick=False)
-
-    def take_focus(self) -> None:
-        self.set_focus(self._field)
-
-    def decides_on(self, key: str) -> bool:
-        return key in self.session.keymap.names("send")
 
     def sync(self, is_tick: bool) -> None:
-        keymap, label = self.session.keymap, "Starting…" if self._is_starting else "Start"
-        self._status.show(self.status_rows())
-        start = button(keymap, "send", label, "info.filled")
-        self._buttons.show([], [*button(keymap, "later", "Close"), *start])
+        self.show_footer("Starting…" if self.is_busy else "Start")
 
     def on_text_area_changed(self, event: TextArea.Changed) -> None:
         self._draft.note = event.text_area.text
         self.save(self._draft)
 
-    def action_later(self) -> None:
-        if not self._is_starting:
-            self.close()
-
     def action_send(self) -> None:
-        if not self._is_starting:
-            self._is_starting = True
+        if not self.is_busy:
+            self.is_busy = True
             self.sync(is_tick=False)
             self.app.run_worker(self._start(self._field.text), description="starting an agent")
 
@@ -107,7 +84,7 @@ class StartDialog(Dialog):
         try:
             started = await off_loop(start)
         except KopertaError as error:
-            self.problem, self._is_starting = str(error), False
+            self.problem, self.is_busy = str(error), False
             self.sync(is_tick=False)
             return
         self._draft.note = self._field.text.removeprefix(task).lstrip()

@@ -3,7 +3,6 @@
 from typing import Any, ClassVar
 
 from textual.app import App, ComposeResult
-from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
@@ -17,14 +16,12 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import abortable_stages, listening_units, outlook, stop_effect
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui import keys
 from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.render.words import STATES
 from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key, in_background
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.bar import Bar
-from koperta.ui.widgets.dialog import Dialog, button
+from koperta.ui.widgets.dialog import Dialog, SmallDialog
 from koperta.ui.widgets.fields import set_text, text_field
 from koperta.ui.widgets.pane import Choices, Label, set_border_titles
 
@@ -32,10 +29,9 @@ _MOST_RECIPIENTS = 200
 _MOST_QUOTED = 240  # characters
 
 
-class SteerDialog(Dialog):
+class SteerDialog(SmallDialog):
     """Words of the user's, for a stage that they can pick. A subclass says what is sent."""
 
-    BINDINGS: ClassVar[list[BindingType]] = keys.bindings("send", "later")
     DRAFT_ID: ClassVar[str]
     DRAFT_PURPOSE: ClassVar[str]
     FIELD_TITLE: ClassVar[str]
@@ -45,7 +41,8 @@ class SteerDialog(Dialog):
     MAY_REPEAT: ClassVar[bool]  # If true, another can follow one that is sent.
 
     def __init__(self, session: Session, run: FollowedRun, draft: Draft, rows: list[Row]) -> None:
-        super().__init__(session)
+        self._field = text_field(draft.note, id="note")
+        super().__init__(session, self._field)
         self.run = run
         self._draft = draft
         self._draft.asked = f"{self.DRAFT_PURPOSE} · {run.label}"
@@ -54,8 +51,7 @@ class SteerDialog(Dialog):
         self._recipients.marks_cursor_unfocused = True
         self._recipients.show(rows)
         self._recipients.display = len(rows) > 1 or not run.agent_name
-        self._field = text_field(draft.note, id="note")
-        self._intro, self._status, self._buttons = Label("intro"), Label("status"), Bar("buttons")
+        self._intro = Label("intro")
 
     @classmethod
     async def open(
@@ -102,26 +98,13 @@ class SteerDialog(Dialog):
             yield from (self._intro, self._recipients, self._field, self._status, self._buttons)
 
     def on_mount(self) -> None:
-        self.is_ready = True
         advice = "Tab, then ↑↓, picks another" if len(self._recipients.rows) > 1 else ""
         set_border_titles(self._field, self.FIELD_TITLE, advice)
-        self.take_focus()
-        self.sync(is_tick=True)
-
-    def take_focus(self) -> None:
-        self.set_focus(self._field)
-
-    def decides_on(self, key: str) -> bool:
-        return key in self.session.keymap.names("send")
 
     def sync(self, is_tick: bool) -> None:
-        session, (_, sentence, label) = self.session, self.wording(self._stage)
+        _, sentence, label = self.wording(self._stage)
         self._intro.show([*self._last_words(), *prose(sentence)])
-        self._status.show(self.status_rows())
-        send = button(
-            session.keymap, "send", "Sending…" if self._is_sending else label, self.BUTTON_STYLE
-        )
-        self._buttons.show([], [*button(session.keymap, "later", "Close"), *send])
+        self.show_footer("Sending…" if self._is_sending else label, self.BUTTON_STYLE)
 
     def _last_words(self) -> list[Row]:
         """Show what an agent that waits for the user has said, as this is the reply to it."""
@@ -133,9 +116,6 @@ class SteerDialog(Dialog):
     def on_text_area_changed(self, event: TextArea.Changed) -> None:
         self._draft.note = event.text_area.text
         self.save(self._draft)
-
-    def action_later(self) -> None:
-        self.close()
 
     def action_send(self) -> None:
         if not self._is_sending:

@@ -55,23 +55,17 @@ class RunKeys(BaseScreen):
         elif not (run and "rename" in run.kind.own_actions):
             self.session.say("Only a conversation can be renamed.")
         else:
-            self._open_once_read(lambda run: self._push(RenameDialog(self.session, run)))
-
-    def _push(self, screen: BaseScreen) -> None:
-        self.app.push_screen(screen)
+            self._open_once_read(lambda run: self.app.push_screen(RenameDialog(self.session, run)))
 
     def action_review(self) -> None:
+        from koperta.ui.dialogs.changes import ChangesScreen
+
         if self.run_in_hand:
-            self._open_once_read(self._review)
+            self._open_once_read(lambda run: self.app.push_screen(ChangesScreen(self.session, run)))
         else:
             self.session.say("Choose a run to review its changes.")
 
-    def _review(self, run: FollowedRun) -> None:
-        from koperta.ui.dialogs.changes import ChangesScreen
-
-        self.app.push_screen(ChangesScreen(self.session, run))
-
-    def _open_once_read(self, open_view: Callable[[FollowedRun], None]) -> None:
+    def _open_once_read(self, open_view: Callable[[FollowedRun], object]) -> None:
         """A view of half a run could wrongly say that it has no problems."""
 
         async def wait_and_open(run: FollowedRun) -> None:

@@ -2,21 +2,25 @@
 
 import time
 from collections.abc import Awaitable, Iterator
+from typing import ClassVar
 
 from rich.text import Text
+from textual.binding import BindingType
 from textual.screen import ModalScreen
+from textual.widget import Widget
 
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui.keys import KEYS, Keymap
+from koperta.ui.keys import KEYS, Keymap, bindings
 from koperta.ui.render.rows import Row, row
 from koperta.ui.session import Session
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.bar import BarItem
+from koperta.ui.widgets.bar import Bar, BarItem
+from koperta.ui.widgets.pane import Label
 
 _AT_ONCE_S = 0.1  # A sending that is done by then needs no picture of its own.
 
@@ -76,3 +80,36 @@ class Dialog(BaseScreen, ModalScreen[None]):
         self.is_ready = False
         while self in self.app.screen_stack:
             self.app.pop_screen()
+
+
+class SmallDialog(Dialog):
+    """A box that ends in a status and two buttons: one to close it, and one to go ahead."""
+
+    BINDINGS: ClassVar[list[BindingType]] = bindings("send", "later")
+
+    def __init__(self, session: Session, first_focus: Widget) -> None:
+        super().__init__(session)
+        self.is_busy = False  # It stays open meanwhile.
+        self._first_focus = first_focus
+        self._status, self._buttons = Label("status"), Bar("buttons")
+
+    def on_mount(self) -> None:
+        """Textual calls this after a subclass's own."""
+        self.is_ready = True
+        self.take_focus()
+        self.sync(is_tick=True)
+
+    def take_focus(self) -> None:
+        self.set_focus(self._first_focus)
+
+    def decides_on(self, key: str) -> bool:
+        return key in self.session.keymap.names("send")
+
+    def show_footer(self, label: str, style: str = "info.filled", key: str = "") -> None:
+        close = button(self.session.keymap, "later", "Close")
+        self._status.show(self.status_rows())
+        self._buttons.show([], [*close, *button(self.session.keymap, "send", label, style, key)])
+
+    def action_later(self) -> None:
+        if not self.is_busy:
+            self.close()
