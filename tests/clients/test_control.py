@@ -204,7 +204,7 @@ def test_a_trust_screen_needs_you_and_is_one_key_away(desk):
     app.press("2", ENTER)
     idle(desk, run, "Fixed.")
     app.press("\x02", "d")
-    app.sees("You asked")
+    app.sees("koperta", "Fixed.", "Help")
 
 
 def test_a_client_that_cannot_start_says_why(desk):

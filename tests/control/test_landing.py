@@ -84,7 +84,7 @@ async def test_from_the_app_an_agent_is_started_and_what_was_reviewed_is_merged(
         await app.press("M")
         await app.sees("Merge fix-the-vat into main?")
         await app.press("ctrl+s")
-        await app.sees("Merged fix-the-vat into main.")
+        await app.sees("Merged fix-the-vat into main.", "You merged fix-the-vat")
     assert rate_in(agents.project) == "RATE = 24"
 
 

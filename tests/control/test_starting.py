@@ -1,5 +1,6 @@
 """`koperta start` and `resume`, on a real tmux server."""
 
+import asyncio
 import json
 import os
 import shutil
@@ -13,7 +14,15 @@ from koperta.adapters.coding.program import load_program
 from koperta.control import starting
 from koperta.control.client import Client
 from koperta.errors import KopertaError
+from koperta.inbox.transcript import FollowedTranscript
 from koperta.supervisor.supervisor import Supervisor
+
+
+def shown(path):
+    """The texts on the conversation's screen."""
+    transcript = FollowedTranscript(Supervisor.read(Path(path)).runs[0])
+    asyncio.run(transcript.update())
+    return [entry.text for entry in transcript.page.entries]
 
 
 def keep_only(monkeypatch, folder, *programs):
@@ -48,6 +57,7 @@ def test_hooks_that_are_set_up_already_are_not_given_again(agents):
 def test_a_screen_before_the_first_request_needs_you(agents):
     path = agents.start("Fix the VAT", "--", "--untrusted", state="blocked")
     assert status(path)["own_window"].endswith("Trust this folder?")
+    assert shown(path)[-1].endswith("Trust this folder?")
     agents.server.run("send-keys", "Enter")
     assert agents.until(path, "done")["own_window"] is None
 

@@ -10,7 +10,9 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from koperta.adapters.coding import wording
+from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.calls import call_entry
+from koperta.adapters.coding.typed_input import as_input, essence
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, safe
 from koperta.masking import masked_line
 from koperta.protocol.message import Message, WholeMessage
@@ -54,6 +56,7 @@ class Annotations:
         newest = takewhile(lambda m: (m.time or since) >= int(since), reversed(run.state.messages))
         messages = list(newest)[::-1]
         self._responses = list(filter(None, map(self._prompts.replies.get, messages)))
+        self._told = [message for message in messages if message.text]
         self._replies: dict[str | None, Response] = {}  # A call has one key in each source.
         for reply in self._responses:
             if reply.prompt:
@@ -102,6 +105,10 @@ class Annotations:
         """Annotate the main agent's entries, and put the user's messages and stops among them."""
         entries = self.on_calls(entries, self._standing.is_active)
         merged = list(_by_time(entries, self._users_entries(entries)))
+        landings = (_remark(told) for told in self._told if told.action == AgentAction.IDLE)
+        merged = list(_by_time(merged, landings))
+        # Until a client that koperta has started reports its task, only koperta has any news.
+        merged = merged or list(map(_remark, self._told[-1:]))
         if self._standing.is_cut_short:
             merged.append(
                 Remark("cut-short", 0, "Its process is gone, in the middle of a turn.", "failure")
@@ -109,7 +116,7 @@ class Annotations:
         return merged
 
     def _users_entries(self, entries: Sequence[Entry]) -> Iterator[Entry]:
-        typed = {entry.text: entry.time for entry in entries if isinstance(entry, Request)}
+        typed = {essence(entry.text): entry.time for entry in entries if isinstance(entry, Request)}
         for response in self._responses:
             message, verdict = response.message, response.verdict
             time, text = message.time or 0, safe(verdict.answer)
@@ -120,9 +127,16 @@ class Annotations:
                     message.id, time, f"{told}: {reason}" if reason else f"{told}.", "stop"
                 )
             # A message that was typed into the agent's window is in its transcript already.
-            elif verdict.decision is Decision.MESSAGE and typed.get(text, 0) < time:
+            elif (
+                verdict.decision is Decision.MESSAGE
+                and typed.get(essence(as_input(text)), 0) < time
+            ):
                 note = self._standing.delivery_note
                 yield Request(message.id, time, text, "" if response.taken_by else note)
+
+
+def _remark(message: Message) -> Remark:
+    return Remark(message.id, message.time or 0, safe(message.text))
 
 
 def _as_decided(call: Call, reply: Response) -> Call:

@@ -24,10 +24,11 @@ def as_input(text: str) -> str:
 
 def carries(request: str, text: str) -> bool:
     """Whether a client's request is these words, as `as_input` gave them."""
-    return _essence(re.sub(_PASTE_TAGS, "", request)) == _essence(as_input(text))
+    return essence(request) == essence(as_input(text))
 
 
-def _essence(text: str) -> str:
+def essence(text: str) -> str:
     """Clients change tabs and line ends, join accents to letters, and drop what is invisible."""
     text = unicodedata.normalize("NFC", text)
+    text = re.sub(_PASTE_TAGS, "", text)
     return "".join(letter for letter in text if letter.isprintable() and letter != " ")
