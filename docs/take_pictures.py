@@ -31,6 +31,8 @@ def agents() -> None:
         terminal.send(DOWN + "\r")
         terminal.sees_prompt("attempts.record")
         terminal.send("a" + SEND)
+        terminal.sees_prompt("Refuse it with")
+        terminal.send(ESCAPE)
         terminal.sees("Five wrong passwords", "Accept it?")
         terminal.until(lambda: "Sent:" not in terminal.text)
         terminal.send(HOME)
