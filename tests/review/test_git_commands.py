@@ -50,6 +50,12 @@ def test_the_files_are_those_that_git_then_takes(dirty, command, names):
     assert taken(dirty, command) == names.split()
 
 
+def test_an_add_and_a_commit_of_the_same_files_give_one_list(dirty):
+    assert len(previews(dirty, "git add vat.cs && git commit -m x")) == 2  # staged.cs goes too
+    ((heading, *_),) = previews(dirty, "git add vat.cs && git commit -m x vat.cs")
+    assert heading == "git commit takes 1 file"
+
+
 def test_what_cannot_be_known_is_said_and_no_filter_runs(dirty):
     dirty.document(".gitattributes", "* filter=x\n")
     git(dirty.project, "config", "filter.x.clean", "touch ran; cat")

@@ -58,11 +58,20 @@ def git_previews(call: ToolCall, project: Path) -> tuple[GitPreview, ...]:
             top = Path(ask_git(command.folder, "rev-parse", "--show-toplevel").decode().strip())
             if top not in checkouts:
                 checkouts[top] = _Checkout(top)
-            previews.append(checkouts[top].preview(command))
+            preview = checkouts[top].preview(command)
+            if previews and _repeats_the_add(preview, previews[-1]):
+                previews.pop()
+            previews.append(preview)
         except (GitFailed, ValueError) as failure:
             why = failure if os.path.isdir(command.folder) else "its folder is not there yet"
             previews.append(GitPreview(f"What git {command.verb} takes cannot be told: {why}."))
     return tuple(previews)
+
+
+def _repeats_the_add(preview: GitPreview, before: GitPreview) -> bool:
+    """A commit that takes just what the `git add` before it did needs no second list."""
+    is_pair = before.name.startswith("git add") and preview.name.startswith("git commit")
+    return is_pair and preview.lines == before.lines
 
 
 def _commands(call: ToolCall, folder: Path) -> Iterator[_Command]:
