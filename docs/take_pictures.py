@@ -63,7 +63,9 @@ def harness() -> None:
         terminal.send("a" + SEND)
         terminal.sees_prompt("Before I rename")
         terminal.send(" " + SEND)
-        terminal.sees("no longer compile")
+        terminal.sees_prompt("Do you accept it?")
+        terminal.send(ESCAPE)
+        terminal.sees("Waiting for you")
         save(terminal, "run.png", first_row="✉ koperta")
 
 

@@ -19,7 +19,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import (
     is_stopping,
     reply_outlook,
-    when_delivered,
+    when_message_arrives,
     when_reply_arrives,
 )
 from koperta.text import counted, duration, one_line
@@ -210,7 +210,7 @@ def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
     undelivered = run.state.prompts.undelivered.values()
     if unheard := [r for r in undelivered if r.verdict.decision is Decision.MESSAGE]:
         what = "Your message" if len(unheard) == 1 else f"Your {len(unheard):,} messages"
-        yield Note("message", f"{what} will be delivered {when_delivered(run, unheard[-1].stage)}")
+        yield Note("message", f"{what} will be delivered {when_message_arrives(run, unheard[-1])}")
     if is_stopping(run):
         yield Note("abort", "Asked to stop")
     replies = [r for r in undelivered if r.prompt and r.verdict.decision is not Decision.ABORTED]

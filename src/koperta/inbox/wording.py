@@ -20,7 +20,7 @@ from koperta.run.kinds import STAGED, RunKind
 from koperta.run.prompts import Closure, PromptRecord, Response
 from koperta.run.units import State
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import when_delivered
+from koperta.supervisor.steering import when_message_arrives
 from koperta.text import one_line
 
 _VERBS_BY_SUBJECT = {"plan": "Plan", "split": "Plan", "result": "Result"}
@@ -166,7 +166,7 @@ def delivery(run: FollowedRun, response: Response) -> tuple[str, Tone]:
     if response.verdict.decision is Decision.ACKNOWLEDGED:
         return "needs no delivery", "muted"
     if response.verdict.decision is Decision.MESSAGE:
-        return f"will be delivered {when_delivered(run, response.stage)}", "warn"
+        return f"will be delivered {when_message_arrives(run, response)}", "warn"
     return "is not delivered yet", "warn"
 
 

@@ -1,9 +1,12 @@
 """What a message or an abort can reach in a run, and when: for the app and the commands alike."""
 
+from koperta.protocol.vocabulary import UNDO_LEAD
+from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 
+AFTER_UNDO = "when the agent next works"
 _MOST_LISTENERS = 200
 
 
@@ -34,6 +37,13 @@ def when_delivered(run: FollowedRun, stage: str = "") -> str:
     if run.host:
         return when_delivered(run.host)
     return run.kind.when_delivered(run.state, run.absence, stage)
+
+
+def when_message_arrives(run: FollowedRun, message: Response) -> str:
+    """As `when_delivered`, for a message that was sent. The news of an undo wakes nobody."""
+    if message.verdict.answer.startswith(UNDO_LEAD) and (run.host or run.kind.has_one_agent):
+        return AFTER_UNDO
+    return when_delivered(run, message.stage)
 
 
 def reply_outlook(run: FollowedRun) -> str:

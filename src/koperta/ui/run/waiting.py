@@ -14,7 +14,7 @@ from koperta.protocol.vocabulary import Decision
 from koperta.run.prompts import PromptRecord, Response
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.supervisor.steering import delivery_note, reply_outlook
+from koperta.supervisor.steering import reply_outlook, when_message_arrives
 from koperta.text import duration, one_line
 from koperta.ui.render.rows import Row, row, wrapped
 from koperta.ui.render.words import KINDS
@@ -68,7 +68,8 @@ def _undelivered_rows(inbox: Inbox, run: FollowedRun, response: Response) -> Ite
     if decision is Decision.MESSAGE:
         said = masked_line(response.verdict.answer, 100)
         yield row(("✉ ", "accent"), said, right=(duration(age), "muted"), value=value)
-        yield row((f"  {delivery_note(run, response.stage)}", "muted"), hang=2, value=value)
+        when = when_message_arrives(run, response)
+        yield row((f"  It will be delivered {when}.", "muted"), hang=2, value=value)
         return
     if decision is Decision.ABORTED and run.kind.abort_pending:
         yield row((f"■ {run.kind.abort_pending}", "bad"), hang=2, value=value)
