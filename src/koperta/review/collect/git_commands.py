@@ -52,7 +52,7 @@ def git_previews(call: ToolCall, project: Path) -> tuple[GitPreview, ...]:
     """Each goes by the files as they are now, and by what earlier parts of the command stage."""
     if not (call.command and re.search(r"\b(?:add|stage|commit|push)\b", call.command)):
         return ()
-    previews, checkouts = [], dict[Path, _Checkout]()
+    previews, checkouts = list[GitPreview](), dict[Path, _Checkout]()
     for command in list(_commands(call, project / native_path(call.folder or "")))[:_MOST_COMMANDS]:
         try:
             top = Path(ask_git(command.folder, "rev-parse", "--show-toplevel").decode().strip())

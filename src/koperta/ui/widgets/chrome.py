@@ -37,7 +37,8 @@ def header(
         right.append(BarItem(Text.assemble((text, "warn.filled")), "app.prompt"))
     elif run and (count := sum(bool(e.turn_end) for e in inbox.entries(Group.NEEDS_YOU))):
         is_only_this = count == 1 and inbox.unseen.turn_end(run)
-        text = f" {YOUR_TURN.label[0]}{'' if is_only_this else f' in {count}'} "
+        where = "" if is_only_this else f" in {counted(count, 'run')}"
+        text = f" {YOUR_TURN.label[0]}{where} "
         right.append(BarItem(Text.assemble((text, "warn.filled")), "screen.overview"))
     elif run and run.is_loaded and run.overall is not State.PENDING:
         right.append(BarItem(Text.assemble(" ", STATES[state_for_user(run)].label, " ")))
