@@ -141,8 +141,8 @@ class RunPanels(Holder):
             nothing = [row(("No message matches.", "muted"))] if self._search.is_on else []
             self._detail_loader.show(lambda _: nothing)
             return
-        has_reference = self.shows_raw or not run.kind.is_transcript
-        reference = messages.reference_of(message) if has_reference else ""
+        reference = messages.reference_of(message)
+        reference = reference if self.shows_raw else run.kind.protocol_detail(reference)
         set_border_titles(self._detail, title_of(run, message), reference)
         rows_of = messages.envelope_rows if self.shows_raw else messages.message_rows
         self._detail_loader.show(lambda width: rows_of(run, message, width), from_top=is_another)
