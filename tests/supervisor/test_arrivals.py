@@ -114,7 +114,7 @@ async def test_the_app_follows_whatever_happens_to_files(run, monkeypatch, has_e
     async with opened(run.project) as app:
         await app.sees("running")
         file.write_bytes(whole[: whole.index("ó".encode()) + 1])
-        await app.until(lambda: app.app.session.run.unreadable)
+        await app.until(lambda: app.app.selection.run.unreadable)
         assert "cannot be read" not in app.text
         file.write_bytes(whole)
         await app.sees("Żółw?", "Your answer")

@@ -24,6 +24,7 @@ from koperta.ui.dialogs.views import Views
 from koperta.ui.guide import SWITCH_KEY
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.screen import MainScreen
+from koperta.ui.main.selection import Selection
 from koperta.ui.session import Session
 from koperta.ui.settings import Configuration, read_configuration, remember_theme
 from koperta.ui.terminal.attention import RESTORE_TITLE, Attention
@@ -52,10 +53,11 @@ class KopertaApp(InputApp):
         super().__init__(session, css_path=["app.tcss", "prompt/prompt.tcss"])
         self.animation_level = "none"
         self.wants_other_scene = False  # The demo asks this once the app has ended.
-        views = Views(self, session)
-        self._prompter = Prompter(self, session, views)
-        self._main = MainScreen(session, views, self._prompter)
-        self._attention = Attention(session, self.write_to_terminal)
+        views, self.selection = Views(self, session), Selection(session.inbox)
+        self._prompter = Prompter(self, session, self.selection, views)
+        self._main = MainScreen(session, self.selection, views, self._prompter)
+        complain = partial(session.say, style="bad", until_seen=True)
+        self._attention = Attention(session.inbox, self.write_to_terminal, complain)
         visit = None if session.read_only else session.visit
         self._visit_keeper = VisitKeeper(session.inbox, visit) if visit else None
         self._push = None if session.read_only else Push(session.inbox)
@@ -141,7 +143,7 @@ class KopertaApp(InputApp):
         session.inbox.update(is_tick)
         if self._push:
             self._push.update()
-        self._attention.update()
+        self._attention.update(session.settings, session.gate.has_focus, self.selection.shown_run)
         if not self._main.is_ready or not self.screen_stack:
             return
         self._main.track_view()

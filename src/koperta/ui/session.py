@@ -53,27 +53,11 @@ class Session:
         self.guide = guide
         self.settings = Settings()
         self.keymap = Keymap()
-        self.chosen: FollowedRun | None = None
-        self.shows_board = False
-        self.shows_host = False  # The user has asked for a job's conversation, not its stages.
         self.visit = visit
         self.inbox = Inbox(supervisor, visit, player)
         self.gate = InputGate()
         self.drafts = DraftSaver()
-        self.being_sent: set[tuple[str, str]] = set()  # Each is a run's key and a draft's id.
         self._remark: Remark | None = None
-
-    @property
-    def run(self) -> FollowedRun | None:
-        """The run that the user has picked, or else the newest."""
-        if self.chosen:
-            return self.chosen if self.shows_host else self.chosen.job
-        return next(iter(self.inbox.current or self.inbox.all), None)
-
-    @property
-    def shown_run(self) -> FollowedRun | None:
-        """The run whose panels are on the main screen, unless the board is."""
-        return None if self.shows_board else self.run
 
     async def until_read(self, run: FollowedRun) -> bool:
         """Wait for a run that is nearly read, as at the start. Of a long one, say so instead."""

@@ -275,7 +275,7 @@ async def test_the_message_for_the_users_command_is_read_off_the_screens_loop(co
         await app.sees("Fix the VAT")
         session = app.app.session
         session.settings.command = [sys.executable, "-c", f"open({str(ran)!r}, 'w').close()"]
-        session.run.fields = lambda _: readers.append(threading.current_thread()) or {}
+        app.app.selection.run.fields = lambda _: readers.append(threading.current_thread()) or {}
         agent.fire("StopFailure")
         await app.until(ran.exists)
         assert readers

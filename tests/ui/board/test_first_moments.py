@@ -64,7 +64,7 @@ async def test_runs_that_are_read_before_the_first_frame_give_a_board_that_takes
 async def test_a_key_waits_for_a_run_that_is_nearly_read(run, let_reading_end, key, opens):
     run.add(dispatch("etap2"))
     async with opened(run.project) as app:
-        await app.until(lambda: app.app.session.run)
+        await app.until(lambda: app.app.selection.run)
         asyncio.get_running_loop().call_later(0.1, let_reading_end.set)
         await app.press(key)
         await app.until(lambda: len(app.app.screen_stack) == 2)
@@ -75,7 +75,7 @@ async def test_a_key_waits_for_a_run_that_is_nearly_read(run, let_reading_end, k
 async def test_a_key_says_that_the_run_is_still_being_read(run, let_reading_end, key):
     run.add(dispatch("etap2"), approval())
     async with opened(run.project) as app:
-        await app.until(lambda: app.app.session.run)
+        await app.until(lambda: app.app.selection.run)
         await app.press(key)
         await app.sees("still being read")
         let_reading_end.set()

@@ -338,7 +338,7 @@ async def test_news_while_the_app_ends_is_no_crash(run, is_open, quits):
     async with opened(run.path) as app:
         await app.sees("May I start?" if is_open else "etap1")
         run.add(question("late"))
-        await asyncio.to_thread(app.app.session.run.refresh)
+        await asyncio.to_thread(app.app.selection.run.refresh)
         if quits:
             app.app.exit()
         syncing = app.app.run_worker(keep_syncing)

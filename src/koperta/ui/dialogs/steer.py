@@ -27,6 +27,7 @@ from koperta.ui.widgets.pane import Choices, Label, set_border_titles
 
 _MOST_RECIPIENTS = 200
 _MOST_QUOTED = 240  # characters
+_Drafts = set[tuple[str, str]]  # Each is a run's key and a draft's id.
 
 
 class SteerDialog(SmallDialog):
@@ -40,10 +41,12 @@ class SteerDialog(SmallDialog):
     NOBODY: ClassVar[str]
     MAY_REPEAT: ClassVar[bool]  # If true, another can follow one that is sent.
 
-    def __init__(self, session: Session, run: FollowedRun, draft: Draft, rows: list[Row]) -> None:
+    def __init__(
+        self, session: Session, run: FollowedRun, draft: Draft, rows: list[Row], being_sent: _Drafts
+    ) -> None:
         self._field = text_field(draft.note, id="note")
         super().__init__(session, self._field)
-        self.run = run
+        self.run, self._being_sent = run, being_sent
         self._draft = draft
         self._draft.asked = f"{self.DRAFT_PURPOSE} · {run.label}"
         self._is_sending = False
@@ -55,7 +58,12 @@ class SteerDialog(SmallDialog):
 
     @classmethod
     async def open(
-        cls, app: App[Any], session: Session, run: FollowedRun | None, stage: str
+        cls,
+        app: App[Any],
+        session: Session,
+        run: FollowedRun | None,
+        stage: str,
+        being_sent: _Drafts,
     ) -> None:
         """Show the dialog with `stage` picked, or say why there is nothing to send."""
         pressed_at = session.gate.pressed_at
@@ -65,13 +73,13 @@ class SteerDialog(SmallDialog):
             pass
         elif not (run and (rows := cls.recipients(run, stage))):
             session.say(cls.NOBODY)
-        elif (run.key, cls.DRAFT_ID) in session.being_sent:
+        elif (run.key, cls.DRAFT_ID) in being_sent:
             # Its draft is kept until then, and would invite sending the same words again.
             session.say("The last one is still being sent.", "warn")
         else:
             draft = await off_loop(session.drafts.load, run.key, "", cls.DRAFT_ID)
             if isinstance(app.screen, BaseScreen) and not isinstance(app.screen, Dialog):
-                app.push_screen(cls(session, run, draft, rows))
+                app.push_screen(cls(session, run, draft, rows, being_sent))
                 return
         session.gate.lose_letter(pressed_at)
 
@@ -120,7 +128,7 @@ class SteerDialog(SmallDialog):
     def action_send(self) -> None:
         if not self._is_sending:
             self._is_sending = True
-            self.session.being_sent.add((self.run.key, self.DRAFT_ID))
+            self._being_sent.add((self.run.key, self.DRAFT_ID))
             sending = self._send(self._stage, self._field.text)
             before_next_key(self.app, self.in_turn(self.run, sending))
 
@@ -136,7 +144,7 @@ class SteerDialog(SmallDialog):
                 self.session.say(f"Nothing was sent: {error}", "bad", until_seen=True)
             return
         finally:
-            self.session.being_sent.discard((self.run.key, self.DRAFT_ID))
+            self._being_sent.discard((self.run.key, self.DRAFT_ID))
         typed_since = self._field.text.removeprefix(text).lstrip()
         self._draft.note = typed_since
         self.save(self._draft)

@@ -38,9 +38,9 @@ class Views:
         rows = list(lists.help_rows(self._session.keymap, first_group, is_replay))
         self._app.push_screen(View(self._session, "Help", [], ready_rows=rows))
 
-    def catch_up(self) -> None:
+    def catch_up(self, shown: FollowedRun | None) -> None:
         inbox = self._session.inbox
-        news, is_all = inbox.news_by_run(self._session.run), not inbox.is_reading
+        news, is_all = inbox.news_by_run(shown), not inbox.is_reading
         title = "Since you left" if any(map(inbox.unseen.was_missed, news)) else "News"
         self._list(title, lambda _: catch_up_rows(news, inbox.queue, is_all))
 

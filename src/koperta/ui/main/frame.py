@@ -11,8 +11,8 @@ from koperta.supervisor.sources import AllProjectsSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import one_line
 from koperta.ui.keys import Keymap
+from koperta.ui.main.selection import Selection
 from koperta.ui.render.rows import BLANK, Row, prose, row
-from koperta.ui.session import Session
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 
 _MOST_NAMED = 3
@@ -49,41 +49,45 @@ def news_rows(inbox: Inbox, keymap: Keymap, shows_board: bool) -> Iterator[Row]:
 
 
 def key_bar(
-    session: Session, entry: Entry | None, shows_transcript: bool
+    selection: Selection,
+    keymap: Keymap,
+    read_only: bool,
+    entry: Entry | None,
+    shows_transcript: bool,
 ) -> tuple[list[BarItem], list[BarItem]]:
     """The keys in order of use, since a narrow terminal drops the last.
 
     `entry` is the board's selected row.
     """
-    run = session.run and (session.run.host or session.run)
-    has_others = sum(other.job is other for other in session.supervisor.runs[:4]) > 1
-    steering = [] if session.read_only else ["message", "review", "abort_stage", "new_agent"]
+    inbox, run = selection.inbox, selection.run and (selection.run.host or selection.run)
+    has_others = sum(other.job is other for other in inbox.supervisor.runs[:4]) > 1
+    steering = [] if read_only else ["message", "review", "abort_stage", "new_agent"]
     is_in_reach = run and not (run.machine or run.absence.agent)
     if steering and run and is_in_reach and "window" in run.kind.own_actions:
         steering.insert(0 if run.own_window_question else 3, "window")
     hints = []
-    if session.player:
+    if inbox.player:
         actions = ["pause", "step", "step_back", "faster", "slower", "filter"]
-    elif session.shows_board:
+    elif selection.shows_board:
         hints.append(plain_hint("Enter", "Open"))
         may_dismiss = entry is not None and bool(entry.trouble or entry.turn_end)
         actions = [*steering[:1], *(["dismiss_banner"] if may_dismiss else []), *steering[1:]]
         actions.append("filter")
     elif shows_transcript:
         hints.append(plain_hint("Enter", "Open"))
-        actions = ["prompt"] if session.inbox.queue else []
+        actions = ["prompt"] if inbox.queue else []
         actions += [*(["overview"] if has_others else []), *steering[:1], "filter", *steering[1:]]
     else:
-        actions = ["prompt"] if session.inbox.queue or not has_others else []
+        actions = ["prompt"] if inbox.queue or not has_others else []
         actions += [*(["overview"] if has_others else []), *steering, "filter"]
     if shows_transcript:
-        actions += [*([] if session.read_only else ["rename"]), "copy", "decisions", "rules"]
+        actions += [*([] if read_only else ["rename"]), "copy", "decisions", "rules"]
     else:
         actions += ["timeline", "raw", "decisions", "thread", "problems", "drafts", "rules", "copy"]
     labels = {"message": "Reply" if entry and entry.turn_end else ""}
     labels["filter"] = "Search" if shows_transcript else ""
-    hints += [hint(session.keymap, action, labels.get(action, "")) for action in actions]
-    return hints, [hint(session.keymap, "help"), hint(session.keymap, "quit")]
+    hints += [hint(keymap, action, labels.get(action, "")) for action in actions]
+    return hints, [hint(keymap, "help"), hint(keymap, "quit")]
 
 
 def empty_rows(supervisor: Supervisor, run: FollowedRun | None) -> Iterator[Row]:

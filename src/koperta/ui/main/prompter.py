@@ -6,10 +6,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from koperta.errors import KopertaError
+from koperta.inbox.troubles import Trouble
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.views import Views
+from koperta.ui.main.selection import Selection
 from koperta.ui.session import STILL_READING, Session
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S, before_next_key, in_background
@@ -23,9 +25,10 @@ _SCREEN_MODULE = "koperta.ui.prompt.screen"
 
 
 class Prompter:
-    def __init__(self, app: InputApp, session: Session, views: Views) -> None:
+    def __init__(self, app: InputApp, session: Session, selection: Selection, views: Views) -> None:
         self._app = app
         self._session = session
+        self._selection = selection
         self._views = views
         self._order = session.inbox.order
         self._last: OpenPrompt | None = None
@@ -38,7 +41,8 @@ class Prompter:
         session = self._session
         if self._last and self._last_screen and self._last_screen.is_ready:
             self._order.note_opened(self._last.item)  # It may have moved on to another version.
-        item = self._order.due(is_reading=session.inbox.is_reading, is_on_board=session.shows_board)
+        is_on_board = self._selection.shows_board
+        item = self._order.due(is_reading=session.inbox.is_reading, is_on_board=is_on_board)
         if session.read_only or not session.settings.popup or self._is_opening:
             return
         if item and self._has_room(by_itself=True):
@@ -48,7 +52,7 @@ class Prompter:
 
     def open_next(self) -> None:
         session = self._session
-        if item := self._order.after_last(session.run):
+        if item := self._order.after_last(self._selection.run):
             self.open(item)
         else:
             session.say(STILL_READING if session.inbox.is_reading else "No prompt is open.")
@@ -105,8 +109,11 @@ class Prompter:
         else:
             prompt.seen.start_again(settling=0)
         show_help = partial(self._views.help, keys.PROMPT)
-        self._last_screen = PromptScreen(self._session, prompt, layout, show_help)
+        self._last_screen = PromptScreen(self._session, prompt, layout, show_help, self._troubles)
         self._app.push_screen(self._last_screen)
+
+    def _troubles(self) -> list[Trouble]:
+        return self._session.inbox.troubles(self._selection.run)
 
     def _has_room(self, by_itself: bool) -> bool:
         screens = self._app.screen_stack

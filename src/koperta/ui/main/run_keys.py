@@ -1,6 +1,7 @@
 """The main screen's keys that open a view or a dialog on the run in hand, or move a replay."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from koperta.errors import KopertaError
 from koperta.inbox.troubles import RunMessage
@@ -15,6 +16,9 @@ from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.screen import BaseScreen
 
+if TYPE_CHECKING:
+    from koperta.ui.dialogs.steer import SteerDialog
+
 
 class RunKeys(BaseScreen):
     """A subclass says which run, stage and message the user has before them."""
@@ -23,6 +27,7 @@ class RunKeys(BaseScreen):
         super().__init__(session)
         self.views = views
         self.prompter = prompter
+        self._being_sent: set[tuple[str, str]] = set()  # A sending can outlast its dialog.
         views.open_prompt = prompter.open
 
     @property
@@ -43,8 +48,11 @@ class RunKeys(BaseScreen):
     def action_message(self) -> None:
         from koperta.ui.dialogs.steer import MessageDialog
 
-        dialog = MessageDialog.open(self.app, self.session, self.run_in_hand, self.stage_in_hand)
-        before_next_key(self.app, dialog)
+        self._steer(MessageDialog)
+
+    def _steer(self, dialog: type["SteerDialog"]) -> None:
+        run, stage = self.run_in_hand, self.stage_in_hand
+        before_next_key(self.app, dialog.open(self.app, self.session, run, stage, self._being_sent))
 
     def action_rename(self) -> None:
         from koperta.ui.dialogs.rename import RenameDialog
@@ -78,8 +86,7 @@ class RunKeys(BaseScreen):
     def action_abort_stage(self) -> None:
         from koperta.ui.dialogs.steer import AbortDialog
 
-        dialog = AbortDialog.open(self.app, self.session, self.run_in_hand, self.stage_in_hand)
-        before_next_key(self.app, dialog)
+        self._steer(AbortDialog)
 
     def action_new_agent(self) -> None:
         from koperta.ui.dialogs.start import StartDialog
@@ -129,9 +136,6 @@ class RunKeys(BaseScreen):
     def action_copy(self) -> None:
         if (run := self.run_in_hand) and (message := self.message_in_hand):
             self.views.copy(RunMessage(run.owner_of(message), message))
-
-    def action_news(self) -> None:
-        self.views.catch_up()
 
     def action_drafts(self) -> None:
         self.app.push_screen(DraftsView(self.session, self.views))

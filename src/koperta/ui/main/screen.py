@@ -22,6 +22,7 @@ from koperta.ui.main import frame
 from koperta.ui.main.filter_field import FilterField
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.run_keys import RunKeys
+from koperta.ui.main.selection import Selection
 from koperta.ui.run.conversation import ConversationPanel, text_to_copy
 from koperta.ui.run.panels import NARROW, WIDE, RunPanels
 from koperta.ui.session import Session
@@ -44,9 +45,12 @@ class MainScreen(RunKeys):
         Binding("escape", "back", show=False),
     ]
 
-    def __init__(self, session: Session, views: Views, prompter: Prompter) -> None:
+    def __init__(
+        self, session: Session, selection: Selection, views: Views, prompter: Prompter
+    ) -> None:
         super().__init__(session, views, prompter)
         self.HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (NARROW, "-narrow"), (WIDE, "-wide")]
+        self._selection = selection
         self._search = Search(session.inbox)
         self._header, self._keys = Bar("header"), Bar("keys")
         self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
@@ -90,7 +94,7 @@ class MainScreen(RunKeys):
 
     @property
     def run_in_hand(self) -> FollowedRun | None:
-        return self._board.run if self._body is self._board else self.session.run
+        return self._board.run if self._body is self._board else self._selection.run
 
     @property
     def stage_in_hand(self) -> str:
@@ -115,7 +119,7 @@ class MainScreen(RunKeys):
     @property
     def _trouble_in_hand(self) -> Trouble | None:
         if self._body is not self._board:
-            return next(iter(self.session.inbox.troubles(self.session.run)), None)
+            return next(iter(self.session.inbox.troubles(self._selection.run)), None)
         return self._entry_in_hand and self._entry_in_hand.trouble
 
     @property
@@ -125,24 +129,24 @@ class MainScreen(RunKeys):
 
     def track_view(self) -> None:
         """Choose between the board and a run, and note what the user has before them."""
-        session = self.session
-        if self._wants_board() and not (session.shows_board or self._is_user_settled()):
-            session.shows_board = True
+        session, selection = self.session, self._selection
+        if self._wants_board() and not (selection.shows_board or self._is_user_settled()):
+            selection.shows_board = True
             if self._body in (self._panels, self._conversation) and self.app.screen is self:
                 session.gate.hold()
-        elif session.shows_board and self._has_become_one_job():
-            session.shows_board, session.chosen = False, None
+        elif selection.shows_board and self._has_become_one_job():
+            selection.shows_board, selection.chosen = False, None
             session.gate.hold()
         is_present = session.inbox.user.has_focus = session.gate.has_focus
         if is_present is None:
             is_present = session.inbox.user.acted_within(_PRESENT_S)
-        shows_end = not (session.shows_board or self._search.is_on) and self._run_list.is_at_end
+        shows_end = not (selection.shows_board or self._search.is_on) and self._run_list.is_at_end
         is_watching = is_present and shows_end and self.app.screen is self
-        session.inbox.watch(session.run if is_watching else None)
+        session.inbox.watch(selection.run if is_watching else None)
 
     def _select(self, run: FollowedRun) -> None:
-        if self.session.shows_board:
-            self.session.chosen = run.job
+        if self._selection.shows_board:
+            self._selection.chosen = run.job
 
     def _has_become_one_job(self) -> bool:
         """A conversation and the run that it has begun are two rows for a moment."""
@@ -166,8 +170,8 @@ class MainScreen(RunKeys):
         return self._has_chosen_body or is_reading or follows_stages
 
     def sync(self, is_tick: bool) -> None:
-        session, inbox, run = self.session, self.session.inbox, self.session.shown_run
-        if run:
+        session, inbox, selection = self.session, self.session.inbox, self._selection
+        if run := selection.shown_run:
             session.inbox.wake(run)
         self._show_body(self._body_for(run))
         if self._body is self._board:
@@ -177,22 +181,22 @@ class MainScreen(RunKeys):
         elif run and self._body is self._conversation:
             self._conversation.sync(run, self._search.text)
         else:
-            self._empty.show(frame.empty_rows(inbox.supervisor, session.run))
+            self._empty.show(frame.empty_rows(inbox.supervisor, selection.run))
         if self._guide:
             self._guide.show(self._guide.guide.on_main_screen(inbox.queue, run))
         self._header.show(*chrome.header(inbox, run, session.label, session.read_only))
-        self._keys.show(
-            *frame.key_bar(session, self._entry_in_hand, self._body is self._conversation)
-        )
+        entry, shows_transcript = self._entry_in_hand, self._body is self._conversation
+        hints = frame.key_bar(selection, session.keymap, session.read_only, entry, shows_transcript)
+        self._keys.show(*hints)
         self._notice.show(self.notice_rows())
-        troubles = [] if session.shows_board else inbox.troubles(run)  # The board lists them.
+        troubles = [] if selection.shows_board else inbox.troubles(run)  # The board lists them.
         dismiss_key = session.keymap.key("dismiss_banner")
         answer_key = "" if session.read_only else session.keymap.key("message")
         self._banner.show(chrome.banner_rows(inbox, troubles, dismiss_key, answer_key))
-        self._news.show(frame.news_rows(inbox, session.keymap, session.shows_board))
+        self._news.show(frame.news_rows(inbox, session.keymap, selection.shows_board))
 
     def _body_for(self, run: FollowedRun | None) -> _Body:
-        if self.session.shows_board and self.session.supervisor.runs:
+        if self._selection.shows_board and self.session.supervisor.runs:
             return self._board
         if run and self._shows_transcript(run):
             return self._conversation
@@ -223,9 +227,9 @@ class MainScreen(RunKeys):
         self.call_after_refresh(self._show_again)
 
     def _open_run(self, run: FollowedRun, message: Message | None = None) -> None:
-        session = self.session
-        session.chosen, session.shows_board, self._has_chosen_body = run, False, True
-        session.shows_host = run.job is not run
+        selection, self._has_chosen_body = self._selection, True
+        selection.chosen, selection.shows_board = run, False
+        selection.shows_host = run.job is not run
         self.sync(is_tick=False)
         self._go_to_message(None if self._body is self._conversation else message)
 
@@ -255,11 +259,11 @@ class MainScreen(RunKeys):
             self.views.open(event.view.value)
 
     def action_overview(self) -> None:
-        session, run = self.session, self.session.run
-        if session.shows_board and run:
+        run = self._selection.run
+        if self._selection.shows_board and run:
             self._open_run(run)
         elif run:
-            session.shows_board = self._has_chosen_body = True
+            self._selection.shows_board = self._has_chosen_body = True
             self.sync(is_tick=False)
             self._board.list.select_run(run.job)
 
@@ -268,11 +272,11 @@ class MainScreen(RunKeys):
         if self._filter.is_open or self._search.text:
             self.on_input_submitted()
             self._set_filter("")
-        elif self.session.shows_board != self._wants_board():
+        elif self._selection.shows_board != self._wants_board():
             self.action_overview()
 
     def action_next_run(self, step: int = 1) -> None:
-        session, run = self.session, self.session.run
+        session, run = self.session, self._selection.run
         current = set(session.inbox.current)
         runs = [
             r for r in session.supervisor.runs if r.job in current or r is run or r.is_superseded
@@ -301,6 +305,9 @@ class MainScreen(RunKeys):
             self._board.list.release_cursor()
             self.sync(is_tick=False)
 
+    def action_news(self) -> None:
+        self.views.catch_up(self._selection.run)
+
     def action_raw(self) -> None:
         run, message = self.run_in_hand, self.message_in_hand
         if self._body is not self._board:
@@ -320,7 +327,7 @@ class MainScreen(RunKeys):
         unseen, run = self.session.inbox.unseen, self.run_in_hand
         if not (run and unseen.first(run)) or self._body is self._board:
             run = run if run in unseen.recent else next(iter(unseen.recent), None)
-        if run and (self._body is self._board or run is not self.session.run):
+        if run and (self._body is self._board or run is not self._selection.run):
             self._open_run(run)
         if not (run and self._go_to_message(unseen.first(run))):
             self.session.say("No unseen message is in this list.")

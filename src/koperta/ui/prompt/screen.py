@@ -16,6 +16,7 @@ from koperta.approval.input_gate import QUIET
 from koperta.approval.open_prompt import NotSeen, OpenPrompt, Unread
 from koperta.approval.seen_lines import DrawnRow, SeenLines
 from koperta.errors import KopertaError
+from koperta.inbox.troubles import Trouble
 from koperta.protocol.vocabulary import Decision, PromptKind
 from koperta.review.model import REQUEST
 from koperta.rules.always import AlwaysChoice
@@ -51,10 +52,11 @@ class PromptScreen(Dialog):
         prompt: OpenPrompt,
         layout: PromptLayout,
         show_help: Callable[[], None],
+        troubles: Callable[[], list[Trouble]],
     ) -> None:
         super().__init__(session)
         self._prompt = prompt
-        self._show_help = show_help
+        self._show_help, self._troubles = show_help, troubles
         self._header, self._banner = Bar("header"), Label("banner")
         self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
         self._stage, self._body = Holder(id="stage"), PromptBody(session, prompt, layout)
@@ -121,7 +123,7 @@ class PromptScreen(Dialog):
         self._header.display = body.is_small or self.app.size.height > _SHORT
         inbox = session.inbox
         self._header.show(*chrome.header(inbox, self._prompt.run, session.label, session.read_only))
-        self._banner.show(chrome.banner_rows(inbox, inbox.troubles(session.run)))
+        self._banner.show(chrome.banner_rows(inbox, self._troubles()))
         body.status.show(self.status_rows())
         body.sync()
         if is_tick and not body.seen.is_painted:

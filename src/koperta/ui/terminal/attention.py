@@ -7,10 +7,12 @@ from functools import partial
 
 from koperta import log
 from koperta.inbox.alerts import Alert, Alerts, Bursts
+from koperta.inbox.inbox import Inbox
 from koperta.masking import masked_json
+from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line, to_json
 from koperta.threads import start_thread
-from koperta.ui.session import Session
+from koperta.ui.settings import Settings
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
 _COMMAND_TIMEOUT_S = 30
@@ -18,16 +20,16 @@ _OSC777_SIGNS = {"VTE_VERSION", "WT_SESSION"}
 
 
 class Attention:
-    def __init__(self, session: Session, write: Callable[[str], None]) -> None:
-        self._session = session
-        self._write = write
-        self._alerts, self._bursts = Alerts(session.inbox), Bursts(session.inbox.user)
+    def __init__(
+        self, inbox: Inbox, write: Callable[[str], None], complain: Callable[[str], None]
+    ) -> None:
+        self._inbox, self._write, self._complain = inbox, write, complain
+        self._alerts, self._bursts = Alerts(inbox), Bursts(inbox.user)
         self._title = ""
 
-    def update(self) -> None:
-        if self._session.supervisor.has_looked:
-            self._set_title()
-        settings, has_focus = self._session.settings, self._session.gate.has_focus
+    def update(self, settings: Settings, has_focus: bool | None, shown: FollowedRun | None) -> None:
+        if self._inbox.supervisor.has_looked:
+            self._set_title(shown)
         for alert in self._alerts.take():
             if (has_focus and not settings.command) or not self._bursts.begin():
                 continue
@@ -56,10 +58,10 @@ class Attention:
             )
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             log.fault("the notification command failed", error)
-            self._session.say(f"Your notification command failed: {error}", "bad", until_seen=True)
+            self._complain(f"Your notification command failed: {error}")
 
-    def _set_title(self) -> None:
-        queue, run = self._session.inbox.queue, self._session.shown_run
+    def _set_title(self, run: FollowedRun | None) -> None:
+        queue = self._inbox.queue
         count = f"({len(queue)}) " if queue else ""
         place = f" · {one_line(run.label, 60)}" if run else ""
         title = f"{count}koperta{place}"

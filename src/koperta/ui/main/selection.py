@@ -1,0 +1,26 @@
+"""What the user has picked on the main screen: the board, or one run."""
+
+from dataclasses import dataclass
+
+from koperta.inbox.inbox import Inbox
+from koperta.supervisor.followed import FollowedRun
+
+
+@dataclass
+class Selection:
+    inbox: Inbox
+    chosen: FollowedRun | None = None
+    shows_board: bool = False
+    shows_host: bool = False  # The user has asked for a job's conversation, not its stages.
+
+    @property
+    def run(self) -> FollowedRun | None:
+        """The run that the user has picked, or else the newest."""
+        if self.chosen:
+            return self.chosen if self.shows_host else self.chosen.job
+        return next(iter(self.inbox.current or self.inbox.all), None)
+
+    @property
+    def shown_run(self) -> FollowedRun | None:
+        """The run whose panels are on the main screen, unless the board is."""
+        return None if self.shows_board else self.run
