@@ -90,7 +90,7 @@ async def test_a_small_screen_chooses_from_the_list(asked):
         await app.sees("tax10(2)")
         await app.press("f", "j", "j", "enter")
         await app.sees("login5(2)")
-        assert app.app.screen.query_one("#reader").unopened == ["src/vat.cs"]
+        assert app.app.screen.query_one("#reader").contents.unopened == ["src/vat.cs"]
 
 
 async def test_a_search_goes_through_every_file_and_escape_ends_it_first(asked):

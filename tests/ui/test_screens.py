@@ -127,12 +127,10 @@ async def test_one_queue_serves_all_projects_but_not_their_older_runs(tmp_path):
     shop.add(approval(at="09-00-00"))
     bank.add(approval(at="08-00-00"))
     async with opened(shop.project, bank.project, size=LARGE) as app:
-        await app.sees("2 need you")
+        await app.sees("2 need you", "Runs in 2 projects")
         await app.press("p")
         await app.sees("from etap2 · bank")
         await app.press("a", "ctrl+s")
-        await app.sees("1 needs you", "Runs in 2 projects")
-        await app.press("enter")
         await app.sees("Approval · from etap2 · shop › refactor-result2")
         await app.press("r", "n", "ctrl+s")
         await app.sees("Older run", "Stale?")

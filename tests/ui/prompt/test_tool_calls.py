@@ -200,6 +200,6 @@ async def test_a_short_form_keeps_its_send_button_near_on_a_large_screen(run):
     options = [{"label": "Side", "preview": "LEFT\nRIGHT"}, {"label": "Top"}]
     run.add(question(payload={"questions": [{"question": "Layout?", "options": options}]}))
     async with opened(run.path, size=(160, 50)) as app:
-        await app.sees("Layout?", "Preview of Side", "RIGHT", "or in your own words")
+        await app.sees("Layout?", "Preview of Side", "RIGHT", "in your own words")
         (_, top), (_, bottom) = await app.place("Layout?"), await app.place("Send answer")
     assert bottom - top < 20
