@@ -38,9 +38,7 @@ class Listing:
 
     def new_files(self, rules: Path, with_ignore_files: bool) -> set[str]:
         """List what is not in the index, less what `rules` and the checkout's own files ignore."""
-        command = ["ls-files", "-z", "--others", f"--exclude-from={rules.absolute()}"]
-        command += ["--exclude=!.gitignore"]  # One that ignores itself would hide its own change.
-        command += ["--exclude-per-directory=.gitignore"] * with_ignore_files
+        command = _listing_command(rules, with_ignore_files)
         while True:
             names = split_records(self.git(*command))
             folders = {name for name in names if name.endswith("/")}
@@ -48,6 +46,11 @@ class Listing:
                 return {
                     name for name in names if name not in folders and not self._is_run_file(name)
                 }
+
+    def unignored(self, folders: list[str], rules: Path, with_ignore_files: bool) -> set[str]:
+        """Pick from folders that the index lacks. Each name ends in a slash."""
+        command = [*_listing_command(rules, with_ignore_files), "--directory", "--", *folders]
+        return set(folders).intersection(split_records(self.git(*command))) if folders else set()
 
     def tracked_within(self) -> list[str]:
         """List what the inner repositories track, which the outer one's rules may ignore."""
@@ -83,6 +86,12 @@ class Listing:
         return {
             f: names for f, names in groups.items() if f and len(names) > _LARGEST_IGNORED_FOLDER
         }
+
+
+def _listing_command(rules: Path, with_ignore_files: bool) -> list[str]:
+    command = ["ls-files", "-z", "--others", f"--exclude-from={rules.absolute()}"]
+    command += ["--exclude=!.gitignore"]  # One that ignores itself would hide its own change.
+    return command + ["--exclude-per-directory=.gitignore"] * with_ignore_files
 
 
 def folders_of(name: str) -> list[str]:

@@ -12,10 +12,11 @@ from pathlib import Path
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.ignore_rules import joined_rules
 from koperta.checkpoints.listing import Listing, folders_of, status_of
-from koperta.checkpoints.model import Catalog, Checkpoint, Entry
+from koperta.checkpoints.model import GIT_FOLDER, Catalog, Checkpoint, Entry
 from koperta.checkpoints.objects import TREE_LINK, Modes, Objects
 from koperta.checkpoints.run_files import run_file_test
 from koperta.checkpoints.series import LARGEST_FILE, Series
+from koperta.checkpoints.unseen import Unseen, has_git_name, is_repository
 from koperta.errors import KopertaError
 from koperta.store import files
 from koperta.system.files import changed_at
@@ -60,13 +61,17 @@ class Look:
         dropped = {*gone, *catalog.recent, *(edited - set(kept)), *self._listing.placeholders()}
         if latest is None:
             dropped |= self._borrow_index() - set(kept)
-        tree = self._write_tree(dropped, kept)
+        now = now._replace(tree=self._write_tree(dropped, kept))
+        empty, refused = self._unseen(now, gone, bulk)
+        if refused:
+            self._read_statuses(refused)
+        extras |= {name: self.entry_of(name) for name in refused & self.seen.keys()}
         catalog.recent = [
             name for name in kept if changed_at(self.seen[name]) > now.time - _RECENT_S
         ]
-        catalog.unkept = [name for name in extras if name in self.seen and name[:5] != ".git/"]
-        modes, worktrees = self._modes(kept, gone), tuple(sorted(self._listing.worktrees))
-        return now._replace(tree=tree, modes=modes, extras=extras, worktrees=worktrees)
+        catalog.unkept = [name for name in extras if name in self.seen and not self._is_gits(name)]
+        modes, worktrees = self._modes(kept, gone, empty), tuple(sorted(self._listing.worktrees))
+        return now._replace(modes=modes, extras=extras, worktrees=worktrees)
 
     def freeze_rules(self, first: Checkpoint, late: Iterable[str]) -> None:
         """Keep the ignore rules as they were at the series' first checkpoint."""
@@ -121,6 +126,47 @@ class Look:
         self.surfaced = set() if is_first else new - then - settings - set(catalog.unkept)
         return new, bulk
 
+    def _unseen(
+        self, now: Checkpoint, gone: set[str], bulk: Iterable[str]
+    ) -> tuple[set[str], set[str]]:
+        """Give the folders that the tree lacks, and the new files that git would not list.
+
+        Only the folders that have changed since the last look are read.
+        """
+        root, latest = self._series.root, self._catalog.latest
+        recorded = {"", *(f"{name}/" for name in self._objects.folders(now))}
+        parents = {name.rpartition("/")[0] for name in (*gone, *self.seen)} - {""}
+        touched = {f"{folder}/" for parent in parents for folder in folders_of(f"{parent}/")}
+        empty = {*touched, *(self._objects.modes(latest).empty if latest else ())} - recorded
+        empty = {name for name in empty if not self._is_gits(name) and self._is_plain_folder(name)}
+        since = latest.time - 2 * _RECENT_S if latest else 0
+        statuses = ((name, status_of(f"{root}/{name}")) for name in recorded | empty)
+        changed = {n for n, s in statuses if n in touched or (s and changed_at(s) >= since)}
+        apart = {f"{name}/" for name in (*bulk, *self._listing.worktrees)}
+        apart |= {GIT_FOLDER} if self.checkout.has_git else set()
+        unseen = Unseen(root, recorded | empty | apart, self._unignored)
+        unseen.search(changed - apart)
+        return empty | unseen.folders, unseen.files - self.seen.keys()
+
+    def _unignored(self, folders: list[str]) -> set[str]:
+        is_first = self._catalog.latest is None
+        rules = self._series.folder / ("outer-rules" if is_first else "first-rules")
+        folders = [name for name in folders if not self._is_run_file(name)]
+        return self._listing.unignored(folders, rules, with_ignore_files=is_first)
+
+    def _is_plain_folder(self, name: str) -> bool:
+        """It is neither behind a link, nor a part of a repository's own data."""
+        root = self._series.root
+        named = (folder for folder in folders_of(name) if folder.lower().endswith(".git"))
+        return (
+            os.path.isdir(root / name)
+            and path_within(root / name, root) == Path(name)
+            and not any(is_repository(root / folder) for folder in named)
+        )
+
+    def _is_gits(self, name: str) -> bool:
+        return self.checkout.has_git and name.startswith(GIT_FOLDER)
+
     def _has_new_rules(self, names: set[str]) -> bool:
         """A file that was only saved again is no reason to list the checkout twice from now on."""
         assert self._catalog.latest is not None
@@ -163,9 +209,7 @@ class Look:
         root = self._series.root
         for name, status in self.seen.items():
             is_link = stat.S_ISLNK(status.st_mode)
-            is_refused = "/.git/" in f"/{name.lower()}/" or (
-                is_link and ".gitmodules" in name.lower()
-            )
+            is_refused = has_git_name(name) or (is_link and ".gitmodules" in name.lower())
             is_readable = is_link or os.access(f"{root}/{name}", os.R_OK)
             if is_refused or status.st_size > LARGEST_FILE or not is_readable:
                 extras[name] = self.entry_of(name)
@@ -226,7 +270,7 @@ class Look:
             self._listing.git(*packed * (len(kept) > _MANY_FILES), *command, given=given)
         return self._listing.git("write-tree").decode().strip()
 
-    def _modes(self, kept: list[str], gone: set[str]) -> str:
+    def _modes(self, kept: list[str], gone: set[str], empty: set[str]) -> str:
         if latest := self._catalog.latest:
             before = self._objects.modes(latest)
             modes = Modes(before.usual, {n: m for n, m in before.others.items() if n not in gone})
@@ -235,7 +279,8 @@ class Look:
             modes = Modes(plain.most_common(1)[0][0] if plain else 0o644)
         for name in kept:
             modes.note(name, self.seen[name].st_mode)
-        parents = {name.rpartition("/")[0] for name in kept} - {""}
+        modes.empty = sorted(empty)
+        parents = {name.rpartition("/")[0] for name in (*kept, *empty)} - {""}
         for folder in {f for parent in parents for f in folders_of(f"{parent}/")}:
             if status := status_of(self._series.root / folder):
                 modes.note(f"{folder}/", status.st_mode)

@@ -41,8 +41,11 @@ _ATTRIBUTES = "* -text -ident !eol !filter !working-tree-encoding\n"
 class Modes:
     """The permissions of files and folders. Only those that differ from the usual are listed."""
 
-    def __init__(self, usual: int = 0o644, others: dict[str, int] | None = None) -> None:
+    def __init__(
+        self, usual: int = 0o644, others: dict[str, int] | None = None, empty: Iterable[str] = ()
+    ) -> None:
         self.usual, self.others = usual, others or {}
+        self.empty = sorted(empty)  # The tree has no file in these folders. Each ends in a slash.
 
     def of(self, name: str, is_executable: bool) -> int:
         usual = self.usual | (self.usual & 0o444) >> 2 if is_executable else self.usual
@@ -109,7 +112,8 @@ class Objects:
         return self._modes[blob]
 
     def put_modes(self, modes: Modes) -> str:
-        blob = self.put(json.dumps([modes.usual, modes.others], sort_keys=True).encode())
+        fields = [modes.usual, modes.others, modes.empty]
+        blob = self.put(json.dumps(fields, sort_keys=True).encode())
         self._modes[blob] = modes
         return blob
 

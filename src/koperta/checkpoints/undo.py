@@ -7,6 +7,7 @@ kill, another undo finishes the job, and a redo returns to where it began.
 import stat
 from collections.abc import Collection, Iterable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from koperta.checkpoints import restoring
@@ -14,6 +15,7 @@ from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import FileChange, History
 from koperta.checkpoints.listing import folders_of, status_of
 from koperta.checkpoints.model import Checkpoint, Undo, Versions
+from koperta.checkpoints.unseen import is_repository
 from koperta.errors import KopertaError, cause_of
 from koperta.system.birth import born_at
 
@@ -54,6 +56,7 @@ def plan_undo(
             files[name] = change.new, change.old
     if mixed:
         raise Refused(f"Nothing was undone: someone else has also changed {listed(mixed)}.")
+    _require_no_moved_repository(history, base, files)
     for name in () if only else _only_copies(history, base, files):
         del files[name]
         left[name] = "was moved here from where no checkpoint has it, and may be the only copy"
@@ -130,6 +133,34 @@ def _why_left(change: FileChange, is_picked: bool) -> str:
     return ""
 
 
+def _require_no_moved_repository(
+    history: History, base: Checkpoint, files: dict[str, Versions]
+) -> None:
+    """No checkpoint has an inner repository's `.git`, so its files would go back without it."""
+    root = history.series.root
+    going = [name for name, (_, old) in files.items() if not old]
+    for folder in sorted({folder for name in going for folder in folders_of(name)}):
+        data = root / folder / ".git"
+        if not is_repository(data) or _made_at(data) >= base.time:
+            continue
+        inside = {name.removeprefix(folder) for name in going if name.startswith(f"{folder}/")}
+        for name in (name for name, (_, old) in files.items() if old):
+            for source in folders_of(name):
+                if name.removeprefix(source) in inside and not is_repository(
+                    root / source / ".git"
+                ):
+                    raise Refused(
+                        f"Nothing was undone: the repository {source} was moved to {folder}, and "
+                        "no checkpoint has its .git. Move the folder back yourself first."
+                    )
+
+
+def _made_at(repository: Path) -> float:
+    """Where the system keeps no time of birth, the oldest of its own files tells."""
+    statuses = map(status_of, (repository, repository / "config", repository / "description"))
+    return born_at(repository) or min((s.st_mtime for s in statuses if s), default=0)
+
+
 def _only_copies(history: History, base: Checkpoint, files: dict[str, Versions]) -> list[str]:
     """Name the files that look new but are older than `base`, and would come back nowhere else.
 
@@ -172,4 +203,5 @@ def _folder_modes(history: History, checkpoint: Checkpoint, names: Iterable[str]
     folders = {folder for name in names for folder in folders_of(name)}
     modes = history.objects.modes(checkpoint)
     recorded = history.objects.folders(checkpoint) if folders else set()
+    recorded |= {name.removesuffix("/") for name in modes.empty}
     return {name: stat.S_IMODE(modes.of(f"{name}/", True)) for name in folders & recorded}

@@ -4,8 +4,10 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from koperta.checkpoints.changes import History
+from koperta.checkpoints.unseen import is_repository
 from koperta.review.collect.declared import without_old_version
 from koperta.review.collect.project import Project
 from koperta.review.collect.versions import change_of
@@ -68,8 +70,9 @@ def _files(root: str, place: str) -> Iterator[tuple[str, os.stat_result]]:
                 yield name, os.lstat(f"{root}/{name}")
                 continue
             entries = list(os.scandir(f"{root}/{name}"))
-            if not any(entry.name == ".git" and entry.is_file() for entry in entries):
-                inner = (entry for entry in entries if entry.name != ".git")
+            gits = [e for e in entries if e.name == ".git" and is_repository(Path(e.path))]
+            if not any(entry.is_file() for entry in gits):
+                inner = (entry for entry in entries if entry not in gits)
                 pending += (name + e.name + "/" * e.is_dir(follow_symlinks=False) for e in inner)
         except OSError:
             continue

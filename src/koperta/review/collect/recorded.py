@@ -9,6 +9,7 @@ from koperta.checkpoints.changes import FileChange, History
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import UNKNOWN, Entry, Versions
 from koperta.checkpoints.series import LARGEST_FILE
+from koperta.checkpoints.unseen import has_git_name
 from koperta.marks import Risk
 from koperta.review.collect.declared import IGNORED, Declared, without_old_version
 from koperta.review.collect.project import Project
@@ -19,6 +20,7 @@ from koperta.review.model import MAX_BYTES, MOST_CHANGES, Change
 
 _GUESSED = "It changed while a checkpoint was being taken, so its old version is a guess."
 _NOT_KEPT = f"It is not kept: it cannot be read, or is larger than {LARGEST_FILE >> 20} MiB."
+_GIT_NAME = "Git never shows or commits this file, since a part of its path is named like .git."
 _BULK = (
     "A new ignore line covers this folder. It has too many files to keep, so these are its names."
 )
@@ -106,11 +108,14 @@ class RecordedFiles:
             if (before ^ after) & ~0o111 or (before != after and not (before ^ after) & 0o100):
                 remarks.append(f"Its permissions have changed from {before:o} to {after:o}.")
         is_gits = name.startswith(".git/") or self._checkout.is_hook(name)
+        is_hidden = has_git_name(name) and not (is_gits and self._checkout.has_git)
+        remarks += [_GIT_NAME] * is_hidden
+        is_ignored = is_hidden or name in self._ignored
         return replace(
             change,
             status="changed" if change.status == "unchanged" else change.status,
             remarks=(*remarks, *[_GUESSED] * file.is_guess),
             author=author.value,
-            warning=Risk.GIT_SETTINGS.value if is_gits else "ignored" * (name in self._ignored),
+            warning=Risk.GIT_SETTINGS.value if is_gits else "ignored" * is_ignored,
             blob=new.blob if new else "",
         )

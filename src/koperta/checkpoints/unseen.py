@@ -1,0 +1,65 @@
+"""Finds what git's listing passes over: empty folders, and whatever is merely named `.git`."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from koperta.errors import KopertaError
+from koperta.store import files
+
+_MOST_FOUND = 5000
+_ASKED_AT_ONCE = 100  # A command line has a limit.
+# Windows reads the last two spellings as `.git`, so git refuses them too.
+_GIT_NAME = re.compile(r"(?:^|/)(?:\.git[. ]*|git~1)(?:/|$)", re.IGNORECASE)
+
+
+def has_git_name(name: str) -> bool:
+    """Tell whether git refuses to track a path, since a part of it is spelled like `.git`."""
+    return bool(_GIT_NAME.search(name))
+
+
+def is_repository(path: Path) -> bool:
+    """Tell whether a `.git` holds a repository, or is the file that points to one."""
+    with suppress(OSError, files.TooLarge):
+        if path.is_file():
+            return files.read_regular(path, 4096)[0].startswith(b"gitdir:")
+    return os.path.isfile(path / "HEAD") and os.path.isdir(path / "objects")
+
+
+class Unseen:
+    """One search. A folder's name ends in a slash, and that of the checkout itself is empty."""
+
+    def __init__(
+        self, root: Path, known: set[str], unignored: Callable[[list[str]], set[str]]
+    ) -> None:
+        """The `known` folders are entered only where `search` is given them."""
+        self._root, self._known, self._unignored = root, known, unignored
+        self.folders: set[str] = set()
+        self.files: set[str] = set()
+
+    def search(self, folders: set[str]) -> None:
+        """Raises KopertaError."""
+        while folders and len(self.folders) < _MOST_FOUND:
+            inner = sorted({n for folder in folders for n in self._read(folder)} - self._known)
+            folders = set(filter(has_git_name, inner))
+            for start in range(0, len(inner), _ASKED_AT_ONCE):
+                batch = inner[start : start + _ASKED_AT_ONCE]
+                folders |= self._unignored([name for name in batch if not has_git_name(name)])
+            self.folders |= folders
+            if len(self.files) > _MOST_FOUND:
+                raise KopertaError(f"more than {_MOST_FOUND:,} files lie in folders named .git")
+
+    def _read(self, folder: str) -> Iterator[str]:
+        """Note the files that git refuses, and yield the folders."""
+        is_refused = has_git_name(folder)
+        with suppress(OSError), os.scandir(self._root / folder) as entries:
+            for entry in entries:
+                is_named = entry.name.lower() == ".git"
+                if is_named and is_repository(Path(entry.path)):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    yield f"{folder}{entry.name}/"
+                elif is_refused or is_named:
+                    self.files.add(folder + entry.name)
