@@ -77,3 +77,17 @@ async def test_the_app_takes_the_checkpoint_of_a_message_written_by_hand(shop):
         )
     shop.document("vat.cs", EDITED)
     assert listed(result(shop)) == [("vat.cs", "changed", False)]
+
+
+def test_an_undo_counts_a_rename_once_and_a_file_under_git_s_name_is_marked(shop):
+    with koperta.Run(shop.path).stage("etap1"):
+        (shop.project / "vat.cs").rename(shop.project / "tax.cs")
+        shop.document("y/.git/p.py", "print(1)\n")
+    changes = {c.name: c for c in shop.follow().review_material(None).comparisons[0].changes}
+    assert (changes["y/.git/p.py"].text, changes["y/.git/p.py"].warning) == (
+        "print(1)\n",
+        "ignored",
+    )
+    actions = RunActions(shop.follow())
+    assert len(actions.preview_undo().comparison.changes) == 2
+    assert actions.do_undo().startswith("Undid etap1: 2 files.")

@@ -45,6 +45,7 @@ class RunActions:
         root = checkout_of(run.location.project, run.state.folder)
         self.series = Series(run.location.project, run.location.path, root)
         self._undo: undo.Plan | None = None
+        self._renames = 0  # The plan has two names for each, and its preview shows one file.
         self._commit: Preview | None = None
 
     def checkpoints(self) -> list[Checkpoint]:
@@ -98,9 +99,8 @@ class RunActions:
             undo.carry_out(history, plan := self._undo)
         if not plan.files:
             return ""
-        done = (
-            f"{'Undid' if plan.base else 'Redid'} {plan.label}: {counted(len(plan.files), 'file')}."
-        )
+        files = counted(len(plan.files) - self._renames, "file")
+        done = f"{'Undid' if plan.base else 'Redid'} {plan.label}: {files}."
         try:
             self._run.send("", Answer.message(_notice(plan)))
         except KopertaError as error:
@@ -136,6 +136,7 @@ class RunActions:
     def _preview(self, history: History, verb: str, plan: undo.Plan) -> Preview:
         self._undo = plan
         comparison = self._comparison(history, plan.files, "undo", "would change", plan.left)
+        self._renames = sum(change.status == "renamed" for change in comparison.changes)
         nothing = f"There is nothing to {verb.lower()} in {plan.label}."
         return Preview(f"{verb} {plan.label}", comparison, plan.left, nothing)
 
