@@ -180,3 +180,12 @@ def test_a_sparse_worktree_gives_a_file_outside_its_folders_and_removes_none(sho
     (work.top / "docs" / "new.md").write_bytes(b"new\n")
     merge(work)
     assert sorted(path.name for path in (shop / "docs").iterdir()) == ["new.md", "old.md"]
+
+
+def test_a_file_under_a_new_ignore_line_is_named_as_left_out(work):
+    assert merging.plan(work).left_out() == []
+    (work.top / ".gitignore").write_bytes(b".env\n*.gen\n")
+    names = [f"{number:02}.gen" for number in range(12)]
+    for name in (*names, ".env"):
+        (work.top / name).write_bytes(b"1\n")
+    assert [line.strip() for line in merging.plan(work).left_out()[1:]] == [*names, ".env"]

@@ -77,9 +77,10 @@ def propose_merge(run: FollowedRun) -> Proposal:
         _record(client, f"You merged {worktree.branch} into {plan.base}.")
         return f"Merged {worktree.branch} into {plan.base}. The worktree stays till you discard it."
 
+    changed = [f"It changes {counted(len(plan.files), 'file')}:", *map(_file_line, plan.files)]
     return Proposal(
         f"Merge {worktree.branch} into {plan.base}?",
-        [f"It changes {counted(len(plan.files), 'file')}:", *map(_file_line, plan.files)],
+        changed + plan.left_out(),
         "Merge",
         merge,
         plan.diff(),

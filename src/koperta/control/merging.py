@@ -6,6 +6,7 @@ nothing half done.
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from koperta.control.git import (
 )
 from koperta.control.worktrees import Worktree, checkouts
 from koperta.errors import Changed, KopertaError
+from koperta.system.git import GitFailed, ask_git, join_records, split_records
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,22 @@ class MergePlan:
     def covers(self, other: "MergePlan") -> bool:
         """The base may move on meanwhile, as it does when several agents are merged in a row."""
         return (self.base, self.tree, self.files) == (other.base, other.tree, other.files)
+
+    def left_out(self) -> list[str]:
+        """Lines that name what stays behind, which a review may well have listed.
+
+        What the project's own ignore files do not cover is named in full, and the rest in brief.
+        """
+        left = [name for name in self.worktree.left_out() if "__pycache__/" not in name]
+        usual = set[str]()
+        with suppress(GitFailed):  # It also fails if it finds none.
+            asked, given = ("check-ignore", "-vz", "--stdin"), join_records(f"./{n}" for n in left)
+            found = split_records(ask_git(self.worktree.repository, *asked, given=given))
+            sources = zip(found[::4], found[3::4], strict=False)
+            usual = {name[2:] for source, name in sources if not source.endswith("info/exclude")}
+        lines = [f"  {name}" for name in left if name not in usual]
+        lines += [f"  {listed(sorted(usual, key=lambda n: (n[-1] == '/', n)))}"] if usual else []
+        return ["It leaves out what git ignores or keeps apart:", *lines] if lines else []
 
     def conflict_message(self) -> str:
         """What to tell the agent."""
