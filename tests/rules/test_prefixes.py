@@ -226,3 +226,22 @@ def test_bash_runs_just_the_words_that_were_read(tmp_path):
     program = [shutil.which("bash"), "-c", script, "bash", *lines]
     done = subprocess.run(program, capture_output=True, text=True, cwd=tmp_path)
     assert dict(zip(lines, done.stdout.split("@"), strict=False)) == lines
+
+
+@pytest.mark.parametrize(
+    ("command", "is_approved"),
+    [
+        ("dotnet build /p:Configuration=Release", True),
+        ("dotnet build --no-restore '/p:Configuration=Debug;Platform=Any CPU' /m:4", True),
+        ("dotnet build /t:Rebuild /v:q /verbosity:minimal /bl:src/build.binlog", True),
+        ("dotnet build /p:PreBuildEvent=id", False),
+        ("dotnet build '/p:Configuration=Release;PreBuildEvent=id'", False),
+        ("dotnet build /logger:src/mine.dll", False),
+        *((f"dotnet build /bl:{path}", False) for path in ("/etc/x", "../x", "~/x", ".env")),
+        ("dotnet build /bl:.git/config", False),
+        ("dotnet build --artifacts-path /a:b", False),
+        ("cp src/vat.py /a:b", False),
+    ],
+)
+def test_a_slash_switch_is_judged_as_a_flag(project, command, is_approved):
+    assert bool(fit(allowing("dotnet build", "cp"), project, command)) is is_approved

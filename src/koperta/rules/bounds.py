@@ -19,7 +19,7 @@ from koperta.marks import OUTSIDE_SANDBOX, marks_of
 from koperta.marks.places import Places
 from koperta.protocol.prompts import ToolCall
 from koperta.rules.command_line import Command, Word
-from koperta.rules.programs import operands
+from koperta.rules.programs import operands, switch_in
 from koperta.rules.site import Site, is_same_path
 from koperta.settings_file import settings_path
 from koperta.system.paths import native_path, path_within
@@ -59,7 +59,7 @@ class Bounds:
             if not all(self._allows(word, folder) for word in operands(command, 0)):
                 return False
             paths = () if command.texts[0] in _TAKE_PATTERNS else operands(command, 1)
-            if any(self._leads_out(word.text, folder) for word in paths):
+            if any(self._word_leads_out(command, word, folder) for word in paths):
                 return False
             if command.texts[0].lower() == "cd":
                 # Only then is it sure in which folder each of the other commands runs.
@@ -115,6 +115,19 @@ class Bounds:
             or self._is_protected(name, folder)
             or any(places.marks(name, folder))
             for name in (*found, word.text.lstrip("-"))
+        )
+
+    def _word_leads_out(self, command: Command, word: Word, folder: str) -> bool:
+        """A `/name:value` switch is judged by its value, unless there is such a path."""
+        switch = switch_in(command, word)
+        if switch is None or os.path.lexists("/" + word.text.split("/")[1]):
+            return self._leads_out(word.text, folder)
+        places, value = Places(self._root, folder), switch[1]
+        return any(
+            self._leads_out(part, folder)
+            or self._is_protected(part, folder)
+            or any(places.marks(part, folder))
+            for part in (value, *re.split("[=;,]", value))
         )
 
     def _leads_out(self, text: str, folder: str) -> bool:

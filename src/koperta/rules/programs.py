@@ -60,6 +60,19 @@ _TELLING_LETTERS = {
 # This finds a file of flags, a name that a glob would turn into a flag, a report's file, a far
 # path and an address.
 _LEADS_ELSEWHERE = re.compile(r"^@|/-|[=:,](?:/|\.\.)|^ext::|\b(?:html|json|lcov|xml):|\w@[\w.-]+:")
+# To any other program, `/name:value` is a path, at which it may well make a file.
+_TAKE_SWITCHES = names("cl csc devenv dotnet fsc msbuild mstest nuget vbc vstest.console xbuild")
+_SWITCH = re.compile(r"/([A-Za-z][\w-]*):(.+)")
+_BEFORE_A_PATH = re.compile(r"-o|--[\w-]*(?:output|dir|directory|path|packages)")
+_LOADS_CODE = re.compile(r"a|d?l|.*(?:logger|analyzer)", re.IGNORECASE)
+# Other properties, such as `PreBuildEvent`, can make a build run any command.
+_HARMLESS_PROPERTIES = re.compile(
+    r"(?:(?:Configuration|Platform|TargetFramework|RuntimeIdentifier|SelfContained|Deterministic"
+    r"|(?:Assembly|File|Package)?Version(?:Prefix|Suffix)?|TreatWarningsAsErrors|WarningLevel"
+    r"|NoWarn|Nullable|LangVersion|DebugType|Optimize|ContinuousIntegrationBuild|CollectCoverage"
+    r"|CoverletOutputFormat|UseSharedCompilation|RunAnalyzers)=\w[\w .+-]*(?:[;,]|$))+",
+    re.IGNORECASE,
+)
 _MESSAGE_FLAG = re.compile(r"-[aqs]*m|--message|--title|--body")
 # What these print is an id or the names of files, and not any text that the agent likes.
 _PRINTS_NAMES = re.compile(
@@ -103,7 +116,7 @@ def does_only_what_it_says(command: Command, named: int) -> bool:
     arguments = texts[start + 1 :]
     letters = _telling_letters(program, arguments)
     return _has_usual_operands(program, arguments, named - start - 1) and all(
-        _is_plain(word, program, letters)
+        _is_plain(word, program, letters) and _is_plain_switch(switch_in(command, word), letters)
         for word, following in pairwise([*operands(command, named), Word("")])
         if not _HARMLESS_PAIR.match(f"{program} {word.text} {following.text}") or " " in word.text
     )
@@ -123,6 +136,25 @@ def operands(command: Command, first: int) -> list[Word]:
         is_value = before.startswith("--") and before not in ("--amend", "--all", "--allow-empty")
         is_message = takes_messages and bool(_MESSAGE_FLAG.fullmatch(word.text)) and not is_value
     return kept
+
+
+def switch_in(command: Command, word: Word) -> tuple[str, str] | None:
+    """The name and the value of a word such as `/p:Configuration=Release`, if it may be a flag."""
+    found = _SWITCH.fullmatch(word.text)
+    if not found or word.is_pattern or program_name(command.texts[0]) not in _TAKE_SWITCHES:
+        return None
+    before = (first for first, second in pairwise(command.texts) if second == word.text)
+    return None if any(map(_BEFORE_A_PATH.fullmatch, before)) else (found[1], found[2])
+
+
+def _is_plain_switch(switch: tuple[str, str] | None, telling_letters: str) -> bool:
+    if switch is None:
+        return True
+    name, value = switch
+    if name.lower() in ("p", "property", "rp", "restoreproperty"):
+        return bool(_HARMLESS_PROPERTIES.fullmatch(value))
+    is_telling = name.lower() in telling_letters if len(name) == 1 else _is_telling_flag(name)
+    return not (is_telling or _LOADS_CODE.fullmatch(name))
 
 
 def _is_script(texts: Sequence[str]) -> bool:
