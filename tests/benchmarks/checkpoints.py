@@ -32,7 +32,7 @@ def checkpoints(bench):
     python = partial(command_time, sys.executable, "-c", "import json, pathlib")
 
     def hook(name, **fields):
-        event = {"session_id": "s", "cwd": str(project), "hook_event_name": name} | fields
+        event = {"session_id": "large", "cwd": str(project), "hook_event_name": name} | fields
         words = ("hook", "claude-code", "--connected", "--timeout", "5")
         return command_time(program, *words, input=json.dumps(event).encode(), cwd=project)
 

@@ -234,7 +234,10 @@ def test_bash_runs_just_the_words_that_were_read(tmp_path):
         ("dotnet build /p:Configuration=Release", True),
         ("dotnet build --no-restore '/p:Configuration=Debug;Platform=Any CPU' /m:4", True),
         ("dotnet build /t:Rebuild /v:q /verbosity:minimal /bl:src/build.binlog", True),
-        ("dotnet build /p:PreBuildEvent=id", False),
+        *(
+            (f"dotnet build {flag}PreBuildEvent=id", False)
+            for flag in ("/p:", "-p:", "--property:", "--property=", "--property ", "-p ")
+        ),
         ("dotnet build '/p:Configuration=Release;PreBuildEvent=id'", False),
         ("dotnet build /logger:src/mine.dll", False),
         *((f"dotnet build /bl:{path}", False) for path in ("/etc/x", "../x", "~/x", ".env")),

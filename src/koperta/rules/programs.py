@@ -63,6 +63,7 @@ _LEADS_ELSEWHERE = re.compile(r"^@|/-|[=:,](?:/|\.\.)|^ext::|\b(?:html|json|lcov
 # To any other program, `/name:value` is a path, at which it may well make a file.
 _TAKE_SWITCHES = names("cl csc devenv dotnet fsc msbuild mstest nuget vbc vstest.console xbuild")
 _SWITCH = re.compile(r"/([A-Za-z][\w-]*):(.+)")
+_DASHED_SWITCH = re.compile(r"--?(?:([A-Za-z][\w-]*):|(p|property)=)(.+)", re.IGNORECASE)
 _BEFORE_A_PATH = re.compile(r"-o|--[\w-]*(?:output|dir|directory|path|packages)")
 _LOADS_CODE = re.compile(r"a|d?l|.*(?:logger|analyzer)", re.IGNORECASE)
 # Other properties, such as `PreBuildEvent`, can make a build run any command.
@@ -116,7 +117,8 @@ def does_only_what_it_says(command: Command, named: int) -> bool:
     arguments = texts[start + 1 :]
     letters = _telling_letters(program, arguments)
     return _has_usual_operands(program, arguments, named - start - 1) and all(
-        _is_plain(word, program, letters) and _is_plain_switch(switch_in(command, word), letters)
+        _is_plain(word, program, letters)
+        and _is_plain_switch(_any_switch_in(command, word), letters)
         for word, following in pairwise([*operands(command, named), Word("")])
         if not _HARMLESS_PAIR.match(f"{program} {word.text} {following.text}") or " " in word.text
     )
@@ -145,6 +147,18 @@ def switch_in(command: Command, word: Word) -> tuple[str, str] | None:
         return None
     before = (first for first, second in pairwise(command.texts) if second == word.text)
     return None if any(map(_BEFORE_A_PATH.fullmatch, before)) else (found[1], found[2])
+
+
+def _any_switch_in(command: Command, word: Word) -> tuple[str, str] | None:
+    """A build tool takes the same switches after a dash, and a property as a word of its own."""
+    if program_name(command.texts[0]) not in _TAKE_SWITCHES:
+        return None
+    if dashed := _DASHED_SWITCH.fullmatch(word.text):
+        return dashed[1] or dashed[2], dashed[3]
+    before = (first for first, second in pairwise(command.texts) if second == word.text)
+    if any(flag in ("-p", "--property") for flag in before) and "=" in word.text:
+        return "p", word.text
+    return switch_in(command, word)
 
 
 def _is_plain_switch(switch: tuple[str, str] | None, telling_letters: str) -> bool:
