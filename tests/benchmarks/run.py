@@ -73,6 +73,9 @@ def main():
         bench = Bench(folder, toolong, options.baseline and options.baseline.absolute())
         os.environ |= {"HOME": name, "KOPERTA_HOME": str(folder / "home")}
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        # Hooks take their caller for the agent, and `serve` refuses what an agent has started.
+        client = subprocess.Popen(["cat"], stdin=subprocess.PIPE)
+        os.environ["CLAUDE_PID"] = str(client.pid)
         print(HEADER)
         for measure in options.measures or MEASURES:
             MEASURES[measure](bench)
