@@ -96,6 +96,13 @@ def test_a_run_in_the_project_cannot_stand_in_for_a_conversation(claude, project
     assert koperta("tell", status(project)["path"], "Hello").returncode == 0
 
 
+def test_a_reason_that_only_ended_the_turn_is_told_with_the_next_request(claude):
+    claude.request()
+    claude.stop("Wrong branch")
+    assert claude.fire("PostToolBatch")["continue"] is False
+    assert "Wrong branch" in heard(claude.request())
+
+
 def test_a_stop_holds_when_the_hooks_memory_is_lost(client):
     client.request()
     client.stop("Enough")

@@ -44,7 +44,9 @@ def stop(conversation: Conversation, reason: str) -> None:
 
 def enforce_stop(conversation: Conversation, event: HookEvent) -> Json:
     memory = conversation.memory
-    if event.agent_id == MAIN_AGENT and event.type is not HookEventType.REQUEST:
+    # A client drops the words that end a turn if that turn has just been interrupted.
+    is_read = event.type is HookEventType.BEFORE_CALL or not conversation.agent.can_end_turn
+    if event.agent_id == MAIN_AGENT and event.type is not HookEventType.REQUEST and is_read:
         memory.knows_stop_reason = True
     if event.agent_id == MAIN_AGENT and conversation.agent.can_end_turn:
         memory.turn_began = None  # A turn that ends this way fires no event.
