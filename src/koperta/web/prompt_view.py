@@ -13,6 +13,7 @@ from koperta.approval.reported import ReportedPrompt
 from koperta.approval.sheet import Sheet
 from koperta.errors import KopertaError
 from koperta.inbox.wording import word_for
+from koperta.protocol.payload import OWN_KEY
 from koperta.protocol.vocabulary import Decision
 from koperta.review.model import REQUEST
 from koperta.review.pages.changed_files import ChangedFiles, FileSet
@@ -140,8 +141,9 @@ class LayoutMaker:
         if payload := version.review.payload:
             details = PageMaker().whole("", to_json(payload, indent=2), "json")
             details.title = "Details"
+            is_the_askers = bool(payload.keys() - {OWN_KEY})
             says_it_all = bool(version.sheet or version.pages or version.model.questions)
-            sections.append(self._part(details, may_open=not says_it_all))
+            sections.append(self._part(details, may_open=is_the_askers and not says_it_all))
         return Layout(self._digest, sheet, stretches, sections, self._pages)
 
     def _stretches(self, sheet: Sheet) -> Iterator[Stretch]:
