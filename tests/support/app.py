@@ -12,6 +12,7 @@ from koperta.supervisor.replay import Player
 from koperta.supervisor.sources import AllProjectsSource, PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
+from koperta.ui.dialogs.run_action import RunActionScreen
 from koperta.ui.prompt.screen import PromptScreen
 from koperta.ui.session import Session
 from support.commands import PATIENCE
@@ -30,6 +31,8 @@ class Driver:
         now, screen = time.perf_counter(), self.app.screen
         is_prompt = isinstance(screen, PromptScreen)
         is_seen = not is_prompt or screen._prompt.seen.was_on_screen(now)
+        if isinstance(screen, RunActionScreen) and screen._count:
+            is_seen = not screen._is_busy
         return is_seen and not (self.app.are_frames_held or self.app.session.gate.is_holding(now))
 
     async def until(self, condition):

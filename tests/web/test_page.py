@@ -337,14 +337,14 @@ def test_it_says_who_answered_first_and_keeps_the_words(phone, shop):
 def test_words_typed_at_the_desk_meanwhile_are_kept_too(phone, shop):
     shop.add(question())
     phone.open(link_of(shop))
-    phone.context.set_offline(True)
+    # The browser's offline switch is not applied at once, so the saving itself is made to fail.
+    phone.page.evaluate("() => { window.fetch = () => Promise.reject(new TypeError()); }")
     phone.field("Your answer").fill("On the phone")
-    phone.page.goto("about:blank")
     draft = load_draft(shop.follow().key, "etap2", "q1")
+    assert draft.note == ""
     draft.note = "At the desk"
     draft.save()
-    phone.context.set_offline(False)
-    phone.open(link_of(shop))
+    phone.page.reload()
     expect(phone.field("Your answer")).to_have_value("At the desk\nOn the phone")
 
 
