@@ -1,6 +1,7 @@
 """A conversation that writes a harness run hosts it, and the two are one job."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from support.runs import FolderRun, approval, dispatch, report, user_reply
 
 from koperta.adapters.coding.plumbing import verb_of
 from koperta.errors import KopertaError
+from koperta.hooks.memory import MEMORY_FILE
 from koperta.inbox.inbox import Group
 from koperta.inbox.one_run import worth_reading
 from koperta.inbox.story import Story
@@ -89,6 +91,21 @@ def test_a_reader_does_not_take_a_run_over_but_a_writer_does(run, host, converse
     write_by_hand(other, run, report("etap2"))
     assert conversation_of(run).location.path == other.path
     assert len(rows(open_inbox(run.project))[Group.WORKING]) == 2
+
+
+def test_a_reader_is_not_credited_with_what_the_host_wrote_meanwhile(run, host, converse):
+    other = converse("Look at it")
+    listing = bash("ls refactor-result1/komunikacja")
+    during(other, listing, lambda: write_by_hand(host, run, report("etap2")))
+    assert hosting.host_of(run.path) == host.path
+
+
+def test_a_command_takes_over_from_a_host_that_has_long_been_idle(run, host, converse):
+    os.utime(host.path / MEMORY_FILE, (0, 0))
+    other = converse("Go on with it")
+    script = bash("./send.sh refactor-result1/komunikacja")
+    during(other, script, lambda: run.add(report("etap2")))
+    assert hosting.host_of(run.path) == other.path
 
 
 def test_send_records_the_conversation_that_has_started_it(run, converse):

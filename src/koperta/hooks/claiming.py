@@ -13,7 +13,7 @@ from koperta.adapters.coding import plumbing
 from koperta.adapters.coding.events import HookEvent, text_at
 from koperta.adapters.harness.layout import MESSAGE_FOLDERS, RUN_FOLDER, message_folders
 from koperta.hooks.conversation import Conversation
-from koperta.hooks.memory import Memory
+from koperta.hooks.memory import MEMORY_FILE, Memory
 from koperta.store import files, hosting
 from koperta.system.processes import is_alive
 
@@ -61,7 +61,7 @@ def _has_written(
     new = [n for n in names if n.split("-")[1:2] != ["user"] and _is_since(run / n, since)]
     if plumbing.verb_in(event):
         return any(name in texts[0] for name in new)
-    if not new or (host and host != conversation.folder and _is_at_work(host)):
+    if not new or (host and host != conversation.folder and _was_at_work(host, since)):
         return False
     return any(word in text for text in texts for word in (run.name, run.parent.name))
 
@@ -76,9 +76,13 @@ def _scripts_in(command: str, folder: Path) -> list[str]:
     return texts
 
 
-def _is_at_work(conversation: Path) -> bool:
+def _was_at_work(conversation: Path, since: float) -> bool:
+    """Tell whether it has a call running, or has ended one that may have made the new files."""
     memory = Memory.load(conversation)
-    return memory is not None and bool(memory.calls) and is_alive(memory.process_id)
+    if memory is None:
+        return False
+    is_in_call = bool(memory.calls) and is_alive(memory.process_id)
+    return is_in_call or _is_since(conversation / MEMORY_FILE, since)
 
 
 def _is_since(path: Path, time: float) -> bool:

@@ -19,7 +19,7 @@ from koperta.system import files
 
 # A folder of their own, since any change in the run's folder makes the next writer list it.
 HOOKS_FOLDER = ".hooks"
-_FILE = Path(HOOKS_FOLDER, "memory.json")
+MEMORY_FILE = Path(HOOKS_FOLDER, "memory.json")
 _FORMAT = 1
 _LONGEST_TITLE = 120
 _likeness = attrgetter("agent_id", "description", "is_asked", "is_plumbing")
@@ -104,7 +104,7 @@ class Memory:
         """None if there is none, or it is damaged."""
         memory = cls()
         try:
-            stored = json.loads((folder / _FILE).read_bytes())
+            stored = json.loads((folder / MEMORY_FILE).read_bytes())
             if stored["format"] != _FORMAT:
                 return None
             vars(memory).update({name: stored[name] for name in vars(memory).keys() & stored})
@@ -120,9 +120,9 @@ class Memory:
 
     def save(self, folder: Path) -> None:
         """The caller holds the conversation's lock, so one temporary name is enough."""
-        temporary = folder / _FILE.with_suffix(".tmp")
+        temporary = folder / MEMORY_FILE.with_suffix(".tmp")
         files.retry_if_locked(lambda: temporary.write_bytes(self.as_text().encode()))
-        files.replace(temporary, folder / _FILE)
+        files.replace(temporary, folder / MEMORY_FILE)
 
     @property
     def activity(self) -> str:
