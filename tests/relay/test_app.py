@@ -13,7 +13,6 @@ from koperta.signing.openssh import SigningKey
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
-from koperta.ui.session import Session
 
 
 @pytest.fixture
@@ -23,7 +22,7 @@ def app_on(server, tmp_path):
         far = ServerSource(parse_url(server.url), patience)
         supervisor = Supervisor([PathSource([tmp_path / "local"]), far])
         supervisor.find_key = lambda: SigningKey(key)
-        app = KopertaApp(Session(supervisor), None)
+        app = KopertaApp(supervisor)
         async with app.run_test(size=(100, 30)) as pilot:
             yield Driver(app, pilot)
 

@@ -14,7 +14,6 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
 from koperta.ui.dialogs.run_action import RunActionScreen
 from koperta.ui.prompt.screen import PromptScreen
-from koperta.ui.session import Session
 from support.commands import PATIENCE
 
 
@@ -100,6 +99,6 @@ async def opened(*paths, size=(80, 24), read_only=False, replay=False, theme=Non
     if replay:
         supervisor.discover()
         player = Player(supervisor, speed=0.25)
-    app = KopertaApp(Session(supervisor, read_only=read_only, player=player, visit=visit), theme)
+    app = KopertaApp(supervisor, read_only=read_only, player=player, visit=visit, theme=theme)
     async with app.run_test(size=size) as pilot:
         yield Driver(app, pilot)

@@ -10,14 +10,13 @@ from koperta.demo.simulation import agents_scene
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
-from koperta.ui.session import Session
 
 
 @asynccontextmanager
 async def playing(folder):
     with agents_scene(folder, speed=10) as scene:
-        app = KopertaApp(Session(Supervisor([PathSource(scene.projects)]), guide=scene.guide))
-        app.session.settings.popup = False  # so that each step is taken in the test's order
+        app = KopertaApp(Supervisor([PathSource(scene.projects)]), guide=scene.guide)
+        app.settings.popup = False  # so that each step is taken in the test's order
         async with app.run_test(size=(80, 24)) as pilot:
             yield Driver(app, pilot)
 

@@ -24,7 +24,6 @@ from koperta.text import visible
 
 if TYPE_CHECKING:
     from koperta.ui.app import KopertaApp
-    from koperta.ui.session import Session
 
 
 class Watched(NamedTuple):
@@ -34,14 +33,15 @@ class Watched(NamedTuple):
 
 
 def watch(options: Namespace) -> int:
-    from koperta.ui.session import Session
-
     _require_terminal()
     with watched_runs(options, read_only=options.read_only) as (supervisor, visit, warning):
-        session = Session(supervisor, read_only=options.read_only, visit=visit)
+        # The import is slow, and hooks should know meanwhile that someone watches.
+        from koperta.ui.app import KopertaApp
+
+        app = KopertaApp(supervisor, read_only=options.read_only, visit=visit, theme=options.theme)
         if warning:
-            session.say(warning, "warn", until_seen=True)
-        _run_app(session, options.theme)
+            app.remarks.say(warning, "warn", until_seen=True)
+        _run_app(app)
     return Exit.OK
 
 
@@ -75,8 +75,6 @@ def watched_runs(
 
 
 def replay(options: Namespace) -> int:
-    from koperta.ui.session import Session
-
     _require_terminal()
     require_path(options.path)
     runs = find_runs(options.path)
@@ -84,7 +82,9 @@ def replay(options: Namespace) -> int:
         raise KopertaError(f"There is no run to replay in {options.path.resolve()}.")
     supervisor = Supervisor([PathSource([runs[0].path])], is_live=False)
     supervisor.discover()
-    _run_app(Session(supervisor, player=Player(supervisor, options.speed)), options.theme)
+    from koperta.ui.app import KopertaApp
+
+    _run_app(KopertaApp(supervisor, player=Player(supervisor, options.speed), theme=options.theme))
     return Exit.OK
 
 
@@ -93,7 +93,6 @@ def demo(options: Namespace) -> int:
         raise KopertaError("--host, --port, --cert and --public-url go with --web.")
     from koperta.demo.folders import sandbox
     from koperta.demo.simulation import agents_scene, harness_scene
-    from koperta.ui.session import Session
 
     _require_terminal()
     scenes = [(harness_scene, "shop"), (agents_scene, "board")]
@@ -104,9 +103,13 @@ def demo(options: Namespace) -> int:
             if set_up is agents_scene:
                 say("Starting the simulated agents…")
             with set_up(options.dir or temporary / name, options.speed) as scene:
+                from koperta.ui.app import KopertaApp
+
                 supervisor = Supervisor([PathSource(scene.projects)])
-                session = Session(supervisor, label=scene.label, guide=scene.guide)
-                app = _run_app(session, options.theme)
+                app = KopertaApp(
+                    supervisor, label=scene.label, guide=scene.guide, theme=options.theme
+                )
+                _run_app(app)
             if not app.wants_other_scene:
                 break
     if options.dir:
@@ -123,19 +126,14 @@ def _require_terminal() -> None:
         )
 
 
-def _run_app(session: "Session", theme: str | None) -> "KopertaApp":
-    """Run the app, and return it once it has ended."""
+def _run_app(app: "KopertaApp") -> None:
     # A key passes through three threads, and each switch may take this long. The benchmark's
     # "Longest wait of a key during a load" needs it short.
     sys.setswitchinterval(0.001)
-    from koperta.ui.app import KopertaApp
-
-    app = KopertaApp(session, theme)
     app.run()
-    for draft in session.drafts.unsaved:
-        complain(f"{session.drafts.problem} Here it is, to copy:")
+    for draft in app.drafts.unsaved:
+        complain(f"{app.drafts.problem} Here it is, to copy:")
         with if_printable():
             say(visible(draft.text))
     if app.crash:
         raise app.crash
-    return app

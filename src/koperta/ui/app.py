@@ -14,18 +14,25 @@ from textual.app import SystemCommand
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
+from koperta.home import rules_path
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.push import Push
+from koperta.inbox.visit import Visit
 from koperta.inbox.visit_keeper import VisitKeeper
 from koperta.review.saved import drafts
+from koperta.rules.book import RuleBook
 from koperta.supervisor.follower import TICK
+from koperta.supervisor.replay import Player
+from koperta.supervisor.rule_engine import RuleEngine
+from koperta.supervisor.supervisor import Supervisor
 from koperta.threads import off_loop
 from koperta.ui import keys, themes
 from koperta.ui.dialogs.views import Views
-from koperta.ui.guide import SWITCH_KEY
+from koperta.ui.guide import SWITCH_KEY, Guide
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.screen import MainScreen
 from koperta.ui.main.selection import Selection
-from koperta.ui.session import Session
+from koperta.ui.main.session import Session
 from koperta.ui.settings import Configuration, read_configuration, remember_theme
 from koperta.ui.terminal.attention import RESTORE_TITLE, Attention
 from koperta.ui.terminal.input_app import InputApp
@@ -49,18 +56,35 @@ class KopertaApp(InputApp):
     ]
     _following: "asyncio.Future[None]"
 
-    def __init__(self, session: Session, theme: str | None = None) -> None:
-        super().__init__(session, css_path=["app.tcss", "prompt/prompt.tcss"])
+    def __init__(
+        self,
+        supervisor: Supervisor,
+        *,
+        read_only: bool = False,
+        player: Player | None = None,
+        visit: Visit | None = None,
+        label: str = "",
+        guide: Guide | None = None,
+        theme: str | None = None,
+    ) -> None:
+        read_only |= player is not None
+        if not read_only:
+            supervisor.rules = RuleEngine(RuleBook(rules_path()))
+        inbox = Inbox(supervisor, visit, player)
+        session = Session(inbox, read_only, label, guide)
+        super().__init__(session.keymap, session.gate, css_path=["app.tcss", "prompt/prompt.tcss"])
+        self.supervisor, self.session = supervisor, session
+        self.remarks, self.drafts = session.remarks, session.drafts
         self.animation_level = "none"
         self.wants_other_scene = False  # The demo asks this once the app has ended.
-        views, self.selection = Views(self, session), Selection(session.inbox)
+        self.selection = Selection(inbox)
+        views = Views(self, session.keymap, session.remarks, inbox)
         self._prompter = Prompter(self, session, self.selection, views)
         self._main = MainScreen(session, self.selection, views, self._prompter)
-        complain = partial(session.say, style="bad", until_seen=True)
-        self._attention = Attention(session.inbox, self.write_to_terminal, complain)
-        visit = None if session.read_only else session.visit
-        self._visit_keeper = VisitKeeper(session.inbox, visit) if visit else None
-        self._push = None if session.read_only else Push(session.inbox)
+        complain = partial(self.remarks.say, style="bad", until_seen=True)
+        self._attention = Attention(inbox, self.write_to_terminal, complain)
+        self._visit_keeper = VisitKeeper(inbox, visit) if visit and not read_only else None
+        self._push = None if read_only else Push(inbox)
         self._runs_changed = asyncio.Event()
         self._theme_override = theme
         self._configured_theme = ""
@@ -72,22 +96,22 @@ class KopertaApp(InputApp):
     async def on_load(self) -> None:
         """Begin to read before the screens are built, so that the first frame is not empty."""
         schedule = asyncio.get_running_loop().call_soon_threadsafe
-        following = self.session.supervisor.start(schedule, self._runs_changed.set)
+        following = self.supervisor.start(schedule, self._runs_changed.set)
         self._following = asyncio.wrap_future(following)
         self._following.add_done_callback(lambda _: self._runs_changed.set())
         deadline = time.perf_counter() + _FIRST_LOOK_S
         while not self._has_something_to_show and time.perf_counter() < deadline:
             await asyncio.sleep(0.002)
-        self.session.supervisor.make_way()
+        self.supervisor.make_way()
 
     @property
     def _has_something_to_show(self) -> bool:
-        supervisor = self.session.supervisor
+        supervisor = self.supervisor
         are_read = (run.is_loaded or run.preview or run.is_dormant for run in supervisor.runs)
         return supervisor.has_looked and all(are_read)
 
     def on_mount(self) -> None:
-        self.set_keymap(self.session.settings.keys)
+        self.set_keymap(self.settings.keys)
         self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
         self.sync()
         self.run_worker(self._follow())
@@ -99,7 +123,7 @@ class KopertaApp(InputApp):
             self.run_worker(self._push.work())
         if self._visit_keeper:
             self.run_worker(self._visit_keeper.keep())
-        if self.session.player:
+        if self.session.inbox.player:
             self.set_interval(_PLAYER_STEP, self._play)
         if not self.is_headless:
             self._end_on_signals()
@@ -125,15 +149,23 @@ class KopertaApp(InputApp):
             await self._runs_changed.wait()
             self._runs_changed.clear()
             self.sync()
-            if self.session.supervisor.progress is not None:
+            if self.supervisor.progress is not None:
                 await asyncio.sleep(_PAUSE_WHILE_READING_S)
         self._following.result()
 
     def on_unmount(self) -> None:
         if self._visit_keeper:
             self._visit_keeper.save_at_last()
-        self.session.supervisor.stop()
+        self.supervisor.stop()
         self.write_to_terminal(RESTORE_TITLE)
+        self.drafts.flush()
+
+    def input_queued(self) -> None:
+        self.supervisor.make_way()
+
+    def user_acted(self) -> None:
+        self.session.inbox.user.note_input()
+        self.remarks.mark_seen()
 
     def sync(self, is_tick: bool = False) -> None:
         """Everything on screen is computed from the runs, here and nowhere else."""
@@ -143,17 +175,17 @@ class KopertaApp(InputApp):
         session.inbox.update(is_tick)
         if self._push:
             self._push.update()
-        self._attention.update(session.settings, session.gate.has_focus, self.selection.shown_run)
+        self._attention.update(self.settings, session.gate.has_focus, self.selection.shown_run)
         if not self._main.is_ready or not self.screen_stack:
             return
         self._main.track_view()
-        self._prompter.pop_up()
+        self._prompter.pop_up(self.settings.popup)
         if self.are_frames_held:
             return  # A prompt is about to cover these screens, which catch up when it closes.
         for screen in reversed(self.screen_stack):
             if isinstance(screen, BaseScreen) and screen.is_ready and screen.is_in_use:
                 screen.sync(is_tick)
-        self._prompter.pop_up()  # One may just have closed.
+        self._prompter.pop_up(self.settings.popup)  # One may just have closed.
 
     async def _warm_up(self) -> None:
         """Import what a prompt needs, for the benchmark's "Write to the first visible prompt"."""
@@ -171,10 +203,10 @@ class KopertaApp(InputApp):
         """Whether runs are being read or keys pressed, which work in a thread would slow."""
         user = self.session.inbox.user
         is_typing = user.has_acted and user.acted_within(_TYPING_PAUSE_S)
-        return is_typing or self.session.supervisor.progress is not None
+        return is_typing or self.supervisor.progress is not None
 
     def _play(self) -> None:
-        player = self.session.player
+        player = self.session.inbox.player
         if player and player.is_playing and len(self.screen_stack) == 1:
             player.play(_PLAYER_STEP)
             self.sync()
@@ -210,7 +242,7 @@ class KopertaApp(InputApp):
 
     def _configure(self, configuration: Configuration) -> None:
         self._configuration = configuration
-        settings = self.session.settings = configuration.settings
+        settings = self.settings = configuration.settings
         self.session.keymap.rebound = settings.keys
         self.session.inbox.silence_minutes = settings.silence_minutes
         available, faults = configuration.themes, list(configuration.faults)
@@ -229,7 +261,7 @@ class KopertaApp(InputApp):
             self.set_keymap(settings.keys)
             self.refresh_css(animate=False)
         if faults:
-            self.session.say(" ".join(faults), "bad", until_seen=True)
+            self.remarks.say(" ".join(faults), "bad", until_seen=True)
 
     def _apply_text_styles(self) -> None:
         self.console.push_theme(themes.text_styles(self.current_theme))
@@ -248,4 +280,4 @@ class KopertaApp(InputApp):
             await off_loop(remember_theme, name)
             self._theme_override = None
         except (OSError, ValueError) as error:
-            self.session.say(f"The theme cannot be remembered: {error}", "bad")
+            self.remarks.say(f"The theme cannot be remembered: {error}", "bad")

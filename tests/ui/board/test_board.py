@@ -125,7 +125,7 @@ async def test_a_single_harness_run_keeps_its_panels_beside_old_conversations(co
         await app.sees("Stages", "etap2 running")
         await app.press("o")
         await app.sees("▸ 1 older run")
-        (old,) = (found for found in app.app.session.supervisor.runs if found.kind.has_one_agent)
+        (old,) = (found for found in app.app.supervisor.runs if found.kind.has_one_agent)
         assert not old.is_loaded
         await app.press("down", "enter")
         await app.sees("▾ 1 older run", "Yesterday's work")
@@ -262,8 +262,8 @@ async def test_a_run_that_is_removed_leaves_the_board(converse):
         await app.sees("2 projects", "Rewrite", "1 older run")
         shutil.rmtree(old.path)
         shutil.rmtree(deleted.path)
-        for run in app.app.session.supervisor.runs:
-            app.app.session.supervisor.wake(run)
+        for run in app.app.supervisor.runs:
+            app.app.supervisor.wake(run)
         for text in ("2 projects", "docs", "older run", "Finished"):
             await app.no_longer_sees(text)
 
@@ -273,8 +273,7 @@ async def test_the_message_for_the_users_command_is_read_off_the_screens_loop(co
     ran = tmp_path / "ran"
     async with opened(agent.project) as app:
         await app.sees("Fix the VAT")
-        session = app.app.session
-        session.settings.command = [sys.executable, "-c", f"open({str(ran)!r}, 'w').close()"]
+        app.app.settings.command = [sys.executable, "-c", f"open({str(ran)!r}, 'w').close()"]
         app.app.selection.run.fields = lambda _: readers.append(threading.current_thread()) or {}
         agent.fire("StopFailure")
         await app.until(ran.exists)

@@ -12,7 +12,6 @@ from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
-from koperta.ui.session import Session
 
 
 @pytest.fixture
@@ -39,10 +38,9 @@ def let_reading_end(monkeypatch):
 
 async def test_runs_that_are_read_before_the_first_frame_give_a_board_that_takes_keys(two_runs):
     two_runs[0].add(approval())
-    session = Session(Supervisor([PathSource([run.project for run in two_runs])]))
-    session.supervisor.refresh()
-    session.inbox.update()
-    app = KopertaApp(session)
+    app = KopertaApp(Supervisor([PathSource([run.project for run in two_runs])]))
+    app.supervisor.refresh()
+    app.session.inbox.update()
     async with app.run_test() as pilot:
         driver = Driver(app, pilot)
         [key] = driver.keys("p")

@@ -15,9 +15,11 @@ from textual.widgets import TextArea
 from textual.worker import Worker
 
 from koperta.approval.changes_review import ChangesReview
+from koperta.approval.input_gate import InputGate
 from koperta.approval.run_actions import Preview, RunActions
 from koperta.control.landing import Proposal
 from koperta.errors import Changed, KopertaError
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, one_line
@@ -25,14 +27,15 @@ from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.landing import LandingDialog
 from koperta.ui.dialogs.run_action import RunActionScreen
-from koperta.ui.dialogs.views import Views
+from koperta.ui.guide import Guide
+from koperta.ui.keys import Keymap
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.reader.reader import Reader
 from koperta.ui.render.rows import prose, row
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key, in_background
-from koperta.ui.widgets import chrome
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
+from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import Dialog, button
 from koperta.ui.widgets.fields import TextField, set_text, text_field
 from koperta.ui.widgets.guide_bar import GuideBar
@@ -48,8 +51,21 @@ class ChangesScreen(Dialog):
     DEFAULT_CSS = "ChangesScreen #waiting { height: 1fr; padding: 1; }"
     yields_to_prompts = True
 
-    def __init__(self, session: Session, run: FollowedRun) -> None:
-        super().__init__(session)
+    def __init__(
+        self,
+        keymap: Keymap,
+        gate: InputGate,
+        remarks: Remarks,
+        drafts: DraftSaver | None,
+        header: Header,
+        guide: Guide | None,
+        run: FollowedRun,
+        show_help: Callable[[], None],
+    ) -> None:
+        """With no `drafts` it is read-only."""
+        super().__init__(keymap, gate, remarks, drafts)
+        self._is_read_only = drafts is None
+        self._header_words, self._show_help = header, show_help
         self._run = run
         self._review: ChangesReview | None = None
         self._reader: Reader | None = None
@@ -57,7 +73,7 @@ class ChangesScreen(Dialog):
         self._is_busy = False  # It is reading the changes, or sending.
         self._watcher: Worker[object] | None = None
         self._editor = OutsideEditor()
-        self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
+        self._guide = GuideBar(keymap, guide) if guide else None
         self._header, self._box = Bar("header"), Vertical(id="box", classes="-changes")
         self._waiting, self._note = Label("waiting"), text_field(id="note")
         self._status, self._buttons = Label("status"), Bar("buttons")
@@ -88,15 +104,14 @@ class ChangesScreen(Dialog):
             before_next_key(self.app, self._load())
 
     async def _load(self) -> None:
-        session, old = self.session, self._reader
+        old = self._reader
         self._waiting.display, self._reader = True, None
         self._waiting.show(prose("Looking for changes…", "muted"))
         if old:
             await old.remove()
         draft = self._review.draft if self._review else None
         try:
-            saver = None if session.read_only else session.drafts
-            review = await off_loop(ChangesReview, self._run, saver, draft)
+            review = await off_loop(ChangesReview, self._run, self._drafts, draft)
         except KopertaError as error:
             self._waiting.show(prose(str(error), "warn"))
             return
@@ -106,9 +121,14 @@ class ChangesScreen(Dialog):
             await self._show(review, old.contents.page.name if old and old.contents.page else "")
 
     async def _show(self, review: ChangesReview, file: str) -> None:
-        session, draft = self.session, review.draft
+        draft = review.draft
         reader = Reader(
-            session, draft, [review.files], None, None, None, not session.read_only, self._run
+            self.keymap,
+            self.remarks,
+            self._run,
+            draft,
+            [review.files],
+            is_read_only=self._is_read_only,
         )
         reader.contents.go_to_file(file)
         await self._box.mount(reader, before=self._note)
@@ -133,19 +153,16 @@ class ChangesScreen(Dialog):
             self.set_focus(self._reader.body, scroll_visible=False)
 
     def sync(self, is_tick: bool) -> None:
-        session = self.session
         if self._guide:
             self._guide.show(self._guide.guide.in_review(self._run))
-        self._header.show(
-            *chrome.header(session.inbox, self._run, session.label, session.read_only)
-        )
+        self._header.show(*self._header_words.items(self._run))
         title = one_line(self._run.state.title or self._run.title, 60)
-        set_border_titles(self._box, f"Review · {title}", f"{session.keymap.keys('help')[-1]} Help")
+        set_border_titles(self._box, f"Review · {title}", f"{self.keymap.keys('help')[-1]} Help")
         rows = list(self.status_rows())
         if self._stale:
             files = counted(len(self._stale), "file")
             rows.append(
-                row((f"{files} changed meanwhile. {session.keymap.key('review')} reloads.", "warn"))
+                row((f"{files} changed meanwhile. {self.keymap.key('review')} reloads.", "warn"))
             )
         self._status.show(rows)
         self._buttons.show(*self._buttons_shown())
@@ -155,34 +172,33 @@ class ChangesScreen(Dialog):
             in_background(self, self._editor.take_late_texts)
 
     def _buttons_shown(self) -> tuple[list[BarItem], list[BarItem]]:
-        session, close = self.session, button(self.session.keymap, "later", "Close")
-        if session.read_only:
+        close = button(self.keymap, "later", "Close")
+        if self._is_read_only:
             return [plain_hint("Read-only:", "nothing can be sent")], close
         if self._review is None:
             return [], close
         if self._reader and self._reader.is_editing:
             return [BarItem(Text.assemble((" Comments are sent together, later.", "muted")))], []
         if self.focused is self._note:
-            close = button(session.keymap, "later", "Keep the note")
+            close = button(self.keymap, "later", "Keep the note")
         draft = self._review.draft
         what = counted(len(draft.comments), "comment") if draft.comments else "the note"
         label, style = (f"Send {what}", "ok.filled") if draft.text else ("Send", "muted")
-        note = [] if self.is_typing else button(session.keymap, "message", "Note")
+        note = [] if self.is_typing else button(self.keymap, "message", "Note")
         return [*note, *self._action_hints()], [
             *close,
-            *button(session.keymap, "send", label, style),
+            *button(self.keymap, "send", label, style),
             close[0],
         ]
 
     def _action_hints(self) -> list[BarItem]:
         usable = (action for action in keys.GROUPS[keys.REVIEW] if self.check_action(action, ()))
-        return [] if self.is_typing else [hint(self.session.keymap, action) for action in usable]
+        return [] if self.is_typing else [hint(self.keymap, action) for action in usable]
 
     def _act(self, verb: str, look: Callable[[RunActions], Preview]) -> None:
-        assert isinstance(self._run, LocalRun)
-        self.app.push_screen(
-            RunActionScreen(self.session, self._run, verb, look, self.action_review)
-        )
+        assert isinstance(self._run, LocalRun) and self._drafts
+        screen = partial(RunActionScreen, self.keymap, self.gate, self.remarks, self._drafts)
+        self.app.push_screen(screen(self._header_words, self._run, verb, look, self.action_review))
 
     def action_undo_file(self) -> None:
         page = self._reader.contents.page if self._reader else None
@@ -211,12 +227,12 @@ class ChangesScreen(Dialog):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("send", "message"):
-            return self._reader is not None and not self.session.read_only
+            return self._reader is not None and not self._is_read_only
         if action in ("merge", "discard"):
             return bool(self._reader and self._review and self._review.can_land)
         if action in keys.GROUPS[keys.REVIEW]:
             review = self._review
-            if not (review and review.has_checkpoints) or self.session.read_only:
+            if not (review and review.has_checkpoints) or self._is_read_only:
                 return False
             shown = review.files.current.comparison
             is_possible = {"redo": review.can_redo, "undo_file": shown.checkpoint and shown.changes}
@@ -245,11 +261,15 @@ class ChangesScreen(Dialog):
             self.problem = str(error)
         else:
             if self.app.screen is self:
-                self.app.push_screen(LandingDialog(self.session, proposal, self._after_landing))
+                self.app.push_screen(
+                    LandingDialog(
+                        self.keymap, self.gate, self.remarks, proposal, self._after_landing
+                    )
+                )
 
     def _after_landing(self, change: Changed | None) -> None:
         if change:
-            self.session.say(f"{change} This is how it stands now.", "warn", until_seen=True)
+            self.remarks.say(f"{change} This is how it stands now.", "warn", until_seen=True)
             self.action_review()
         else:
             self.close()
@@ -277,12 +297,12 @@ class ChangesScreen(Dialog):
             return
         if self._reader.is_editing:
             self._reader.step_back()
-            self.session.say("The comment is kept. Nothing was sent.")
+            self.remarks.say("The comment is kept. Nothing was sent.")
         elif self._review.draft.text:
             self._is_busy = True
             before_next_key(self.app, self.in_turn(self._run, self._send(self._review)))
         else:
-            key = self.session.keymap.key
+            key = self.keymap.key
             self.problem = f"Write first: {key('comment')} comments, {key('message')} adds a note."
 
     async def _send(self, review: ChangesReview) -> None:
@@ -296,7 +316,7 @@ class ChangesScreen(Dialog):
             self._is_busy = False
         review.forget(sent)
         self.save(review.draft)
-        self.session.say(f"Sent your review. {outcome.removeprefix('Sent. ')}", "ok")
+        self.remarks.say(f"Sent your review. {outcome.removeprefix('Sent. ')}", "ok")
         self.close_after_sending()
 
     def close(self) -> None:
@@ -309,4 +329,4 @@ class ChangesScreen(Dialog):
             self._reader.toggle_raw()
 
     def action_help(self) -> None:
-        Views(self.app, self.session).help(keys.READER)
+        self._show_help()

@@ -4,25 +4,32 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from koperta.home import OWN_FOLDER
+from koperta.inbox.inbox import Inbox
 from koperta.protocol.times import date_and_time
 from koperta.review.saved.drafts import Draft, all_drafts
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import one_line
 from koperta.ui.dialogs.removal import Removal, RemovalView
 from koperta.ui.dialogs.views import Views
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, prose, row
-from koperta.ui.session import Session
+from koperta.ui.terminal.remarks import Remarks
 
 
 class DraftsView(RemovalView):
-    def __init__(self, session: Session, views: Views) -> None:
+    def __init__(
+        self, keymap: Keymap, remarks: Remarks, inbox: Inbox, views: Views, is_read_only: bool
+    ) -> None:
         super().__init__(
-            session,
+            keymap,
+            remarks,
+            inbox,
             "Drafts",
-            [lambda _: _rows([*session.inbox.queue, *session.inbox.old_queue])],
+            [lambda _: _rows([*inbox.queue, *inbox.old_queue])],
             on_choose=lambda subject: views.open(_text_of(subject)),
             on_copy=lambda subject: views.copy(_text_of(subject)),
         )
+        self.is_read_only = is_read_only
 
     def removal_of(self, subject: Subject) -> Removal | None:
         if isinstance(subject, Draft):

@@ -6,12 +6,14 @@ from itertools import islice
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
+from koperta.approval.input_gate import InputGate
 from koperta.control.landing import Proposal
 from koperta.errors import Changed, KopertaError
 from koperta.text import one_line
 from koperta.threads import off_loop
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, MOST_ROWS, Row, prose
-from koperta.ui.session import Session
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.pane import Pane, set_border_titles
 
@@ -27,11 +29,16 @@ class LandingDialog(SmallDialog):
     """
 
     def __init__(
-        self, session: Session, proposal: Proposal, on_end: Callable[[Changed | None], None]
+        self,
+        keymap: Keymap,
+        gate: InputGate,
+        remarks: Remarks,
+        proposal: Proposal,
+        on_end: Callable[[Changed | None], None],
     ) -> None:
         """`on_end` is called once it is done, or has turned out to be out of date."""
         self._body = Pane("proposal")
-        super().__init__(session, self._body)
+        super().__init__(self._body, keymap, gate, remarks)
         self._proposal, self._on_end = proposal, on_end
 
     def compose(self) -> ComposeResult:
@@ -56,7 +63,7 @@ class LandingDialog(SmallDialog):
     async def _carry_out(self) -> None:
         out_of_date = None
         try:
-            self.session.say(await off_loop(self._proposal.carry_out), "ok", until_seen=True)
+            self.remarks.say(await off_loop(self._proposal.carry_out), "ok", until_seen=True)
         except Changed as change:
             out_of_date = change
         except KopertaError as error:

@@ -9,7 +9,6 @@ from koperta.errors import KopertaError
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.render.rows import Row, Subject, row
-from koperta.ui.session import Remark
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.pane import Choices
@@ -29,6 +28,7 @@ class RemovalView(View):
         Binding("delete,backspace", "remove", show=False),
         *keys.bindings("send"),
     ]
+    is_read_only = False
     _asked: Removal | None = None
 
     def removal_of(self, subject: Subject) -> Removal | None:
@@ -36,28 +36,26 @@ class RemovalView(View):
 
     def own_hints(self) -> list[BarItem]:
         if self._asked:
-            return [hint(self.session.keymap, "send", "Remove it")]
+            return [hint(self._keymap, "send", "Remove it")]
         has_any = any(self.removal_of(item.value) for item in self._pane.rows)
-        can_remove = has_any and not self.session.read_only
+        can_remove = has_any and not self.is_read_only
         return [plain_hint("Del", "Remove", "screen.remove")] if can_remove else []
 
-    def notice_rows(
-        self, stale: Remark | None = None, earlier: Remark | None = None
-    ) -> Iterator[Row]:
+    def notice_rows(self) -> Iterator[Row]:
         if self._asked is None:
-            yield from super().notice_rows(stale, earlier)
+            yield from super().notice_rows()
             return
-        keys_text = f"{self.session.keymap.key('send')} removes it, and Esc keeps it."
+        keys_text = f"{self._keymap.key('send')} removes it, and Esc keeps it."
         yield row((f"Remove {self._asked.name}? {keys_text}", "warn"), hang=0)
 
     def action_remove(self) -> None:
         assert isinstance(self._pane, Choices)
-        if self.session.read_only:
-            self.session.say("This app is read-only.")
+        if self.is_read_only:
+            self._remarks.say("This app is read-only.")
         elif removal := self.removal_of(self._pane.value):
             self._asked = removal
         else:
-            self.session.say("Move to the one that you want to remove.")
+            self._remarks.say("Move to the one that you want to remove.")
 
     def action_close(self) -> None:
         if self._asked:
@@ -74,7 +72,7 @@ class RemovalView(View):
         try:
             await off_loop(removal.carry_out)
         except KopertaError as error:
-            self.session.say(str(error), "bad")
+            self._remarks.say(str(error), "bad")
         else:
-            self.session.say(f"Removed {removal.name}.", "ok")
+            self._remarks.say(f"Removed {removal.name}.", "ok")
         self._loader.show(self._builders[0])

@@ -4,13 +4,15 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Input
 
+from koperta.approval.input_gate import InputGate
 from koperta.errors import KopertaError
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.threads import off_loop
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import prose
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.fields import LineField
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -19,10 +21,10 @@ _LONGEST = 120  # characters
 
 
 class RenameDialog(SmallDialog):
-    def __init__(self, session: Session, run: FollowedRun) -> None:
+    def __init__(self, keymap: Keymap, gate: InputGate, remarks: Remarks, run: FollowedRun) -> None:
         name = one_line(run.state.own_name, _LONGEST)
         self._field = LineField(name, max_length=_LONGEST + 1, compact=True, id="name")
-        super().__init__(session, self._field)
+        super().__init__(self._field, keymap, gate, remarks)
         self._run = run
         self._intro = Label("intro")
 

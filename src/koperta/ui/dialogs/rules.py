@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from koperta.home import rules_path
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.troubles import RunMessage
 from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
@@ -18,8 +19,9 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
 from koperta.ui.dialogs.removal import Removal, RemovalView
 from koperta.ui.dialogs.views import Views
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, prose, row
-from koperta.ui.session import Session
+from koperta.ui.terminal.remarks import Remarks
 
 _MOST_DECISIONS = 5
 _VERBS = {
@@ -36,19 +38,24 @@ Decisions = list[tuple[FollowedRun, Response]]
 
 
 class RulesView(RemovalView):
-    def __init__(self, session: Session, views: Views) -> None:
+    def __init__(
+        self, keymap: Keymap, remarks: Remarks, inbox: Inbox, views: Views, is_read_only: bool
+    ) -> None:
         super().__init__(
-            session,
+            keymap,
+            remarks,
+            inbox,
             "Rules",
             [self._rows],
             on_choose=lambda subject: views.open(self._in_full(subject)),
             on_copy=lambda subject: views.copy(self._in_full(subject)),
         )
+        self.is_read_only = is_read_only
         # A book of its own, since a read-only app applies no rules and still shows them.
         self._book = RuleBook(rules_path())
 
     def _rows(self, width: int) -> Iterator[Row]:
-        runs = self.session.supervisor.runs
+        runs = self._inbox.supervisor.runs
         titles = {run.name: run.state.title for run in runs}
         return _rule_rows(self._book, _decisions_by_author(runs), titles)
 

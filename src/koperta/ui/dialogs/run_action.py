@@ -8,23 +8,26 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Vertical
 
+from koperta.approval.input_gate import InputGate
 from koperta.approval.run_actions import Preview, RunActions
 from koperta.errors import KopertaError
 from koperta.review.pages.changed_files import ChangedFiles, file_set
 from koperta.review.pages.page import PageMaker
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.review.saved.viewed import ViewedMarks
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
+from koperta.ui.keys import Keymap
 from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.reader.reader import Reader
 from koperta.ui.render.rows import prose
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
-from koperta.ui.widgets import chrome
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.bar import Bar
+from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import Dialog, button
 from koperta.ui.widgets.fields import set_text, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -40,13 +43,18 @@ class RunActionScreen(Dialog):
 
     def __init__(
         self,
-        session: Session,
+        keymap: Keymap,
+        gate: InputGate,
+        remarks: Remarks,
+        drafts: DraftSaver,
+        header: Header,
         run: LocalRun,
         verb: str,
         look: Callable[[RunActions], Preview],
         on_done: Callable[[], None],
     ) -> None:
-        super().__init__(session)
+        super().__init__(keymap, gate, remarks, drafts)
+        self._load_draft, self._header_words = drafts.load, header
         self._run, self._verb, self._look, self._on_done = run, verb, look, on_done
         self._title, self._count, self._is_busy = verb, 0, True
         self._actions: RunActions | None = None
@@ -76,7 +84,7 @@ class RunActionScreen(Dialog):
         actions = RunActions(self._run)
         preview = self._look(actions)
         if self._verb == _COMMIT:
-            self._draft = self.session.drafts.load(self._run.key, *_DRAFT_KEY)
+            self._draft = self._load_draft(self._run.key, *_DRAFT_KEY)
             self._draft.asked = "Your commit message"
         files = ChangedFiles([file_set(preview.comparison, PageMaker())], ViewedMarks())
         files.marks_undeclared = False
@@ -92,7 +100,12 @@ class RunActionScreen(Dialog):
             self._waiting.show(prose("\n".join([preview.nothing, *preview.comparison.remarks])))
         elif self.is_ready:
             reader = Reader(
-                self.session, Draft("", "", ""), [files], None, None, None, False, self._run
+                self.keymap,
+                self.remarks,
+                self._run,
+                Draft("", "", ""),
+                [files],
+                takes_comments=False,
             )
             await self._box.mount(reader, before=self._message)
             self._reader, self._title, self._count = reader, preview.title, len(files.current.pages)
@@ -108,14 +121,13 @@ class RunActionScreen(Dialog):
             self.set_focus(field, scroll_visible=False)
 
     def sync(self, is_tick: bool) -> None:
-        session = self.session
-        self._header.show(*chrome.header(session.inbox, self._run, session.label, False))
+        self._header.show(*self._header_words.items(self._run))
         run = one_line(self._run.state.title or self._run.title, 40)
         set_border_titles(self._box, f"{one_line(self._title, 60)} · {run}")
         self._status.show(list(self.status_rows()))
-        back = button(session.keymap, "later", "Back")
+        back = button(self.keymap, "later", "Back")
         label = f"{self._verb} {counted(self._count, 'file')}"
-        go = [*button(session.keymap, "send", label, "warn.filled"), back[0]] if self._count else []
+        go = [*button(self.keymap, "send", label, "warn.filled"), back[0]] if self._count else []
         self._buttons.show([], [*back, *go])
         if self._reader:
             self._reader.sync()
@@ -155,6 +167,6 @@ class RunActionScreen(Dialog):
         except KopertaError as error:
             self.problem, self._is_busy = str(error), False
             return
-        self.session.say(done, "ok")
+        self.remarks.say(done, "ok")
         self.close()
         self._on_done()

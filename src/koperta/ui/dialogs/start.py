@@ -2,55 +2,43 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Any
 
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
+from koperta.approval.input_gate import InputGate
 from koperta.control import starting
 from koperta.errors import KopertaError
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
-from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.threads import off_loop
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import row
-from koperta.ui.session import Session
-from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.dialog import Dialog, SmallDialog
+from koperta.ui.terminal.remarks import Remarks
+from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.fields import text_field
 from koperta.ui.widgets.pane import Choices, set_border_titles
 
 
 class StartDialog(SmallDialog):
     def __init__(
-        self, session: Session, project: Path, ways: list[starting.Way], draft: Draft
+        self,
+        keymap: Keymap,
+        gate: InputGate,
+        remarks: Remarks,
+        drafts: DraftSaver,
+        project: Path,
+        ways: list[starting.Way],
+        draft: Draft,
     ) -> None:
         self._field = text_field(draft.note, id="note")
-        super().__init__(session, self._field)
+        super().__init__(self._field, keymap, gate, remarks, drafts)
         self._project, self._ways, self._draft = project, ways, draft
         self._draft.asked = f"A task for a new agent · {project.name}"
         self._choices = Choices("stage-choices")
         self._choices.marks_cursor_unfocused = True
-
-    @classmethod
-    async def open(cls, app: App[Any], session: Session, run: FollowedRun | None) -> None:
-        """Show the dialog, or say why no agent can be started."""
-        pressed_at = session.gate.pressed_at
-        try:
-            if session.read_only:
-                raise KopertaError("This screen is read-only.")
-            if session.guide:
-                raise KopertaError("The demo starts no real agent.")
-            project = await off_loop(starting.project_in_hand, session.supervisor, run)
-            ways = await off_loop(starting.ways_to_start, project)
-            draft = await off_loop(session.drafts.load, str(project), "", "start")
-            if isinstance(app.screen, BaseScreen) and not isinstance(app.screen, Dialog):
-                app.push_screen(cls(session, project, ways, draft))
-                return
-        except KopertaError as error:
-            session.say(str(error), "warn")
-        session.gate.lose_letter(pressed_at)
 
     def compose(self) -> ComposeResult:
         with Vertical(id="box", classes="-message") as box:
@@ -89,5 +77,5 @@ class StartDialog(SmallDialog):
             return
         self._draft.note = self._field.text.removeprefix(task).lstrip()
         self.save(self._draft)
-        self.session.say(started.summary, "ok")
+        self.remarks.say(started.summary, "ok")
         self.close_after_sending()

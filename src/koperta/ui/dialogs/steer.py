@@ -1,27 +1,29 @@
 """The dialogs in which the user steers a run unasked: a message to it, or an abort."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
+from koperta.approval.input_gate import InputGate
 from koperta.control import steering
 from koperta.errors import KopertaError
 from koperta.inbox.summary import closing_words
 from koperta.protocol.address import address
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import abortable_stages, listening_units, outlook, stop_effect
 from koperta.text import one_line
 from koperta.threads import off_loop
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.render.words import STATES
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key, in_background
-from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.dialog import Dialog, SmallDialog
+from koperta.ui.terminal.remarks import Remarks
+from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.fields import set_text, text_field
 from koperta.ui.widgets.pane import Choices, Label, set_border_titles
 
@@ -42,10 +44,18 @@ class SteerDialog(SmallDialog):
     MAY_REPEAT: ClassVar[bool]  # If true, another can follow one that is sent.
 
     def __init__(
-        self, session: Session, run: FollowedRun, draft: Draft, rows: list[Row], being_sent: _Drafts
+        self,
+        keymap: Keymap,
+        gate: InputGate,
+        remarks: Remarks,
+        drafts: DraftSaver,
+        run: FollowedRun,
+        draft: Draft,
+        rows: list[Row],
+        being_sent: _Drafts,
     ) -> None:
         self._field = text_field(draft.note, id="note")
-        super().__init__(session, self._field)
+        super().__init__(self._field, keymap, gate, remarks, drafts)
         self.run, self._being_sent = run, being_sent
         self._draft = draft
         self._draft.asked = f"{self.DRAFT_PURPOSE} · {run.label}"
@@ -55,33 +65,6 @@ class SteerDialog(SmallDialog):
         self._recipients.show(rows)
         self._recipients.display = len(rows) > 1 or not run.agent_name
         self._intro = Label("intro")
-
-    @classmethod
-    async def open(
-        cls,
-        app: App[Any],
-        session: Session,
-        run: FollowedRun | None,
-        stage: str,
-        being_sent: _Drafts,
-    ) -> None:
-        """Show the dialog with `stage` picked, or say why there is nothing to send."""
-        pressed_at = session.gate.pressed_at
-        if session.read_only:
-            session.say("This screen is read-only.", "warn")
-        elif run and not await session.until_read(run):
-            pass
-        elif not (run and (rows := cls.recipients(run, stage))):
-            session.say(cls.NOBODY)
-        elif (run.key, cls.DRAFT_ID) in being_sent:
-            # Its draft is kept until then, and would invite sending the same words again.
-            session.say("The last one is still being sent.", "warn")
-        else:
-            draft = await off_loop(session.drafts.load, run.key, "", cls.DRAFT_ID)
-            if isinstance(app.screen, BaseScreen) and not isinstance(app.screen, Dialog):
-                app.push_screen(cls(session, run, draft, rows, being_sent))
-                return
-        session.gate.lose_letter(pressed_at)
 
     @classmethod
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
@@ -141,7 +124,7 @@ class SteerDialog(SmallDialog):
             if self.is_ready:
                 self.sync(is_tick=False)
             else:  # The user has left the dialog meanwhile.
-                self.session.say(f"Nothing was sent: {error}", "bad", until_seen=True)
+                self.remarks.say(f"Nothing was sent: {error}", "bad", until_seen=True)
             return
         finally:
             self._being_sent.discard((self.run.key, self.DRAFT_ID))
@@ -151,13 +134,11 @@ class SteerDialog(SmallDialog):
         if typed_since and self.MAY_REPEAT and self.is_ready:
             self._is_sending = False
             set_text(self._field, typed_since)
-            self.session.say(f"{confirmation} What you typed since is not sent yet.", "ok")
+            self.remarks.say(f"{confirmation} What you typed since is not sent yet.", "ok")
             self.sync(is_tick=False)
         else:
-            kept = (
-                f" Your draft is under {self.session.keymap.key('drafts')}." if typed_since else ""
-            )
-            self.session.say(confirmation + kept, "ok")
+            kept = f" Your draft is under {self.keymap.key('drafts')}." if typed_since else ""
+            self.remarks.say(confirmation + kept, "ok")
             self.close_after_sending()
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from textual.app import App
 
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.troubles import Broken, RunMessage
 from koperta.inbox.wording import title_of
 from koperta.protocol.message import Message
@@ -17,29 +18,31 @@ from koperta.threads import off_loop
 from koperta.ui.dialogs import lists
 from koperta.ui.dialogs.catch_up import catch_up_rows
 from koperta.ui.dialogs.timeline import timeline_rows
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, prose
 from koperta.ui.run import messages
 from koperta.ui.run.stages import MOST_UNITS
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.pane import Builder
 from koperta.ui.widgets.view import View
 
 
 class Views:
-    def __init__(self, app: App[Any], session: Session) -> None:
+    def __init__(self, app: App[Any], keymap: Keymap, remarks: Remarks, inbox: Inbox) -> None:
         self._app = app
-        self._session = session
+        self._keymap, self._remarks, self._inbox = keymap, remarks, inbox
+        self._view = partial(View, keymap, remarks, inbox)
         self.open_prompt: Callable[[QueuedPrompt], None] | None = None
         """Set by whoever opens prompts, which in turn opens views."""
 
     def help(self, first_group: str) -> None:
-        is_replay = self._session.inbox.player is not None
-        rows = list(lists.help_rows(self._session.keymap, first_group, is_replay))
-        self._app.push_screen(View(self._session, "Help", [], ready_rows=rows))
+        is_replay = self._inbox.player is not None
+        rows = list(lists.help_rows(self._keymap, first_group, is_replay))
+        self._app.push_screen(self._view("Help", [], ready_rows=rows))
 
     def catch_up(self, shown: FollowedRun | None) -> None:
-        inbox = self._session.inbox
+        inbox = self._inbox
         news, is_all = inbox.news_by_run(shown), not inbox.is_reading
         title = "Since you left" if any(map(inbox.unseen.was_missed, news)) else "News"
         self._list(title, lambda _: catch_up_rows(news, inbox.queue, is_all))
@@ -48,9 +51,7 @@ class Views:
         def rows(width: int) -> Iterator[Row]:
             units = list(islice(run.state.stages.units(), MOST_UNITS))
             # Time stands still in a run whose process is gone.
-            return timeline_rows(
-                units, 0 if run.absence.agent else self._session.inbox.now(), width
-            )
+            return timeline_rows(units, 0 if run.absence.agent else self._inbox.now(), width)
 
         self._text(_titled("Timeline", run), [rows])
 
@@ -93,17 +94,15 @@ class Views:
         if (text := await off_loop(_text_of, subject)) is not None:
             self._app.copy_to_clipboard(text.encode("utf-8", "backslashreplace").decode())
             length = counted(len(text), "character")
-            self._session.say(f"Copied {length} to the terminal's clipboard.")
+            self._remarks.say(f"Copied {length} to the terminal's clipboard.")
 
     def _list(self, title: str, build: Builder, start_at: Subject = None) -> None:
-        view = View(
-            self._session, title, [build], on_choose=self.open, on_copy=self.copy, start_at=start_at
-        )
+        view = self._view(title, [build], on_choose=self.open, on_copy=self.copy, start_at=start_at)
         self._app.push_screen(view)
 
     def _text(self, title: str, builders: list[Builder], subject: Subject = None) -> None:
         on_copy = None if subject is None else lambda _: self.copy(subject)
-        self._app.push_screen(View(self._session, title, builders, on_copy=on_copy))
+        self._app.push_screen(self._view(title, builders, on_copy=on_copy))
 
 
 def _titled(name: str, run: FollowedRun) -> str:

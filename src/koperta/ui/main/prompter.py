@@ -12,7 +12,7 @@ from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.views import Views
 from koperta.ui.main.selection import Selection
-from koperta.ui.session import STILL_READING, Session
+from koperta.ui.main.session import Session
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S, before_next_key, in_background
 from koperta.ui.terminal.screen import BaseScreen
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from koperta.approval.open_prompt import OpenPrompt
     from koperta.ui.prompt.layout import PromptLayout
 
+STILL_READING = "The messages are still being read. Try again in a moment."
 _SCREEN_MODULE = "koperta.ui.prompt.screen"
 
 
@@ -36,14 +37,14 @@ class Prompter:
         self._is_opening = False
         self._is_imported = False
 
-    def pop_up(self) -> None:
-        """Open the prompt that is due, if now is a good moment."""
+    def pop_up(self, is_wanted: bool) -> None:
+        """Open the prompt that is due, if the settings want that and now is a good moment."""
         session = self._session
         if self._last and self._last_screen and self._last_screen.is_ready:
             self._order.note_opened(self._last.item)  # It may have moved on to another version.
         is_on_board = self._selection.shows_board
         item = self._order.due(is_reading=session.inbox.is_reading, is_on_board=is_on_board)
-        if session.read_only or not session.settings.popup or self._is_opening:
+        if session.read_only or not is_wanted or self._is_opening:
             return
         if item and self._has_room(by_itself=True):
             self._is_opening = True
@@ -55,11 +56,11 @@ class Prompter:
         if item := self._order.after_last(self._selection.run):
             self.open(item)
         else:
-            session.say(STILL_READING if session.inbox.is_reading else "No prompt is open.")
+            session.remarks.say(STILL_READING if session.inbox.is_reading else "No prompt is open.")
 
     def open(self, item: QueuedPrompt) -> None:
         if self._is_opening:
-            self._session.say("A prompt is being opened…")
+            self._session.remarks.say("A prompt is being opened…")
         elif self._has_room(by_itself=False):
             self._is_opening = True
             before_next_key(self._app, self._open(item, by_itself=False))
@@ -72,7 +73,7 @@ class Prompter:
             prompt, layout = await self._read(item)
         except KopertaError as error:
             self._order.note_opened(item)
-            session.say(f"A prompt cannot be opened: {error}", "bad", until_seen=True)
+            session.remarks.say(f"A prompt cannot be opened: {error}", "bad", until_seen=True)
             return
         finally:
             impatience.stop()
@@ -84,7 +85,7 @@ class Prompter:
 
     def _say_slow(self, by_itself: bool) -> None:
         if not by_itself:
-            self._session.say("Opening the prompt…")
+            self._session.remarks.say("Opening the prompt…")
             self._session.gate.hold()
             self._app.screen.refresh()
 
@@ -96,20 +97,32 @@ class Prompter:
         from koperta.approval.open_prompt import OpenPrompt
         from koperta.ui.prompt.layout import lay_out
 
-        prompt = await OpenPrompt.open(item, None if session.read_only else session.drafts)
+        prompt = await OpenPrompt.open(item, session.saver)
         return prompt, await off_loop(lay_out, prompt.version)
 
     def _show(self, prompt: "OpenPrompt", layout: "PromptLayout", is_surprise: bool) -> None:
         from koperta.ui.prompt.screen import PromptScreen
 
-        self._last = prompt
+        session, self._last = self._session, prompt
         self._order.note_opened(prompt.item)
         if is_surprise:
-            self._session.gate.hold()
+            session.gate.hold()
         else:
             prompt.seen.start_again(settling=0)
         show_help = partial(self._views.help, keys.PROMPT)
-        self._last_screen = PromptScreen(self._session, prompt, layout, show_help, self._troubles)
+        self._last_screen = PromptScreen(
+            session.keymap,
+            session.gate,
+            session.remarks,
+            session.saver,
+            session.header,
+            session.guide,
+            session.inbox,
+            prompt,
+            layout,
+            show_help,
+            self._troubles,
+        )
         self._app.push_screen(self._last_screen)
 
     def _troubles(self) -> list[Trouble]:

@@ -1,6 +1,9 @@
 """The main screen's keys that open a view or a dialog on the run in hand, or move a replay."""
 
-from collections.abc import Callable
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from koperta.errors import KopertaError
@@ -11,20 +14,25 @@ from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.drafts import DraftsView
 from koperta.ui.dialogs.views import Views
-from koperta.ui.main.prompter import Prompter
-from koperta.ui.session import Session
+from koperta.ui.main.prompter import STILL_READING, Prompter
+from koperta.ui.main.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.screen import BaseScreen
+from koperta.ui.widgets.dialog import Dialog
 
 if TYPE_CHECKING:
+    from koperta.ui.dialogs.rules import RulesView
     from koperta.ui.dialogs.steer import SteerDialog
+
+_NEARLY_READ_S = 0.8  # This is less than later keys will wait.
 
 
 class RunKeys(BaseScreen):
     """A subclass says which run, stage and message the user has before them."""
 
     def __init__(self, session: Session, views: Views, prompter: Prompter) -> None:
-        super().__init__(session)
+        super().__init__()
+        self.session = session
         self.views = views
         self.prompter = prompter
         self._being_sent: set[tuple[str, str]] = set()  # A sending can outlast its dialog.
@@ -51,33 +59,102 @@ class RunKeys(BaseScreen):
         self._steer(MessageDialog)
 
     def _steer(self, dialog: type["SteerDialog"]) -> None:
-        run, stage = self.run_in_hand, self.stage_in_hand
-        before_next_key(self.app, dialog.open(self.app, self.session, run, stage, self._being_sent))
+        preparing = partial(self._prepare_steering, dialog, self.run_in_hand, self.stage_in_hand)
+        before_next_key(self.app, self._open_dialog(preparing))
+
+    async def _prepare_steering(
+        self, dialog: type["SteerDialog"], run: FollowedRun | None, stage: str
+    ) -> "SteerDialog | None":
+        session = self.session
+        if run and not await self._until_read(run):
+            return None
+        if not (run and (rows := dialog.recipients(run, stage))):
+            session.remarks.say(dialog.NOBODY)
+            return None
+        if (run.key, dialog.DRAFT_ID) in self._being_sent:
+            # Its draft is kept until then, and would invite sending the same words again.
+            raise KopertaError("The last one is still being sent.")
+        draft = await off_loop(session.drafts.load, run.key, "", dialog.DRAFT_ID)
+        return dialog(
+            session.keymap,
+            session.gate,
+            session.remarks,
+            session.drafts,
+            run,
+            draft,
+            rows,
+            self._being_sent,
+        )
+
+    async def _open_dialog(self, prepare: Callable[[], Awaitable[Dialog | None]]) -> None:
+        """Show a dialog to type in. If none comes, the words meant for it must not be commands."""
+        pressed_at, dialog = self.session.gate.pressed_at, None
+        try:
+            dialog = await prepare() if self._may_act() else None
+        except KopertaError as error:
+            self.session.remarks.say(str(error), "warn")
+        top = self.app.screen
+        if dialog and isinstance(top, BaseScreen) and not isinstance(top, Dialog):
+            self.app.push_screen(dialog)
+        else:
+            self.session.gate.lose_letter(pressed_at)
+
+    def _may_act(self) -> bool:
+        """Tell whether the user may change anything here, and say so if not."""
+        if self.session.read_only:
+            self.session.remarks.say("This screen is read-only.", "warn")
+        return not self.session.read_only
+
+    async def _until_read(self, run: FollowedRun) -> bool:
+        """Wait for a run that is nearly read, as at the start. Of a long one, say so instead."""
+        deadline = time.perf_counter() + _NEARLY_READ_S
+        if not (run.is_loaded or run.preview):
+            self.session.inbox.supervisor.wake(run)
+        while not (run.is_loaded or run.preview) and time.perf_counter() < deadline:
+            await asyncio.sleep(0.005)
+        if not run.is_loaded:
+            self.session.remarks.say(STILL_READING)
+        return run.is_loaded
 
     def action_rename(self) -> None:
         from koperta.ui.dialogs.rename import RenameDialog
 
-        run = self.run_in_hand
-        if self.session.read_only:
-            self.session.say("This screen is read-only.", "warn")
-        elif not (run and "rename" in run.kind.own_actions):
-            self.session.say("Only a conversation can be renamed.")
+        session, run = self.session, self.run_in_hand
+        if not self._may_act():
+            return
+        if run and "rename" in run.kind.own_actions:
+            dialog = partial(RenameDialog, session.keymap, session.gate, session.remarks)
+            self._open_once_read(lambda run: self.app.push_screen(dialog(run)))
         else:
-            self._open_once_read(lambda run: self.app.push_screen(RenameDialog(self.session, run)))
+            session.remarks.say("Only a conversation can be renamed.")
 
     def action_review(self) -> None:
+        if self.run_in_hand:
+            self._open_once_read(self._review)
+        else:
+            self.session.remarks.say("Choose a run to review its changes.")
+
+    def _review(self, run: FollowedRun) -> None:
         from koperta.ui.dialogs.changes import ChangesScreen
 
-        if self.run_in_hand:
-            self._open_once_read(lambda run: self.app.push_screen(ChangesScreen(self.session, run)))
-        else:
-            self.session.say("Choose a run to review its changes.")
+        session, show_help = self.session, partial(self.views.help, keys.READER)
+        screen = ChangesScreen(
+            session.keymap,
+            session.gate,
+            session.remarks,
+            session.saver,
+            session.header,
+            session.guide,
+            run,
+            show_help,
+        )
+        self.app.push_screen(screen)
 
     def _open_once_read(self, open_view: Callable[[FollowedRun], object]) -> None:
         """A view of half a run could wrongly say that it has no problems."""
 
         async def wait_and_open(run: FollowedRun) -> None:
-            if await self.session.until_read(run) and self.is_current:
+            if await self._until_read(run) and self.is_current:
                 open_view(run)
 
         if run := self.run_in_hand:
@@ -89,14 +166,24 @@ class RunKeys(BaseScreen):
         self._steer(AbortDialog)
 
     def action_new_agent(self) -> None:
+        before_next_key(self.app, self._open_dialog(partial(self._prepare_start, self.run_in_hand)))
+
+    async def _prepare_start(self, run: FollowedRun | None) -> Dialog:
+        from koperta.control import starting
         from koperta.ui.dialogs.start import StartDialog
 
-        before_next_key(self.app, StartDialog.open(self.app, self.session, self.run_in_hand))
+        session = self.session
+        if session.guide:
+            raise KopertaError("The demo starts no real agent.")
+        project = await off_loop(starting.project_in_hand, session.inbox.supervisor, run)
+        ways = await off_loop(starting.ways_to_start, project)
+        draft = await off_loop(session.drafts.load, str(project), "", "start")
+        return StartDialog(
+            session.keymap, session.gate, session.remarks, session.drafts, project, ways, draft
+        )
 
     def action_window(self) -> None:
-        if self.session.read_only:
-            self.session.say("This screen is read-only.", "warn")
-        elif run := self.run_in_hand:
+        if self._may_act() and (run := self.run_in_hand):
             before_next_key(self.app, self._visit(run.host or run))
 
     async def _visit(self, run: FollowedRun) -> None:
@@ -105,17 +192,17 @@ class RunKeys(BaseScreen):
         try:
             going = await off_loop(visit, run)
         except KopertaError as error:
-            self.session.say(str(error), "warn")
+            self.session.remarks.say(str(error), "warn")
             return
         if not going.command:
-            self.session.say(f"From the agent's window, {going.way_back} brings you back.")
+            self.session.remarks.say(f"From the agent's window, {going.way_back} brings you back.")
         else:
             with self.app.suspend():
                 # An exception that left this block would never give the terminal back.
                 try:
                     going.stay()
                 except KopertaError as error:
-                    self.session.say(str(error), "warn")
+                    self.session.remarks.say(str(error), "warn")
 
     def action_timeline(self) -> None:
         self._open_once_read(self.views.timeline)
@@ -138,12 +225,18 @@ class RunKeys(BaseScreen):
             self.views.copy(RunMessage(run.owner_of(message), message))
 
     def action_drafts(self) -> None:
-        self.app.push_screen(DraftsView(self.session, self.views))
+        self._open_removal_view(DraftsView)
 
     def action_rules(self) -> None:
         from koperta.ui.dialogs.rules import RulesView
 
-        self.app.push_screen(RulesView(self.session, self.views))
+        self._open_removal_view(RulesView)
+
+    def _open_removal_view(self, view: "type[DraftsView | RulesView]") -> None:
+        session = self.session
+        self.app.push_screen(
+            view(session.keymap, session.remarks, session.inbox, self.views, session.read_only)
+        )
 
     def action_help(self) -> None:
         self.views.help(keys.MAIN)
@@ -153,22 +246,22 @@ class RunKeys(BaseScreen):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The keys of replay are off unless a run is being replayed."""
-        return action not in keys.GROUPS[keys.REPLAY] or self.session.player is not None
+        return action not in keys.GROUPS[keys.REPLAY] or self.session.inbox.player is not None
 
     def action_pause(self) -> None:
-        if self.session.player:
-            self.session.player.toggle()
+        if self.session.inbox.player:
+            self.session.inbox.player.toggle()
 
     def action_step(self, count: int = 1) -> None:
-        if self.session.player:
-            self.session.player.step(count)
+        if self.session.inbox.player:
+            self.session.inbox.player.step(count)
 
     def action_step_back(self) -> None:
         self.action_step(-1)
 
     def action_faster(self, factor: float = 2) -> None:
-        if self.session.player:
-            self.session.player.change_speed(factor)
+        if self.session.inbox.player:
+            self.session.inbox.player.change_speed(factor)
 
     def action_slower(self) -> None:
         self.action_faster(0.5)

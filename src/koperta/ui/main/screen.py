@@ -23,9 +23,9 @@ from koperta.ui.main.filter_field import FilterField
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.run_keys import RunKeys
 from koperta.ui.main.selection import Selection
+from koperta.ui.main.session import Session
 from koperta.ui.run.conversation import ConversationPanel, text_to_copy
 from koperta.ui.run.panels import NARROW, WIDE, RunPanels
-from koperta.ui.session import Session
 from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.guide_bar import GuideBar
@@ -184,11 +184,11 @@ class MainScreen(RunKeys):
             self._empty.show(frame.empty_rows(inbox.supervisor, selection.run))
         if self._guide:
             self._guide.show(self._guide.guide.on_main_screen(inbox.queue, run))
-        self._header.show(*chrome.header(inbox, run, session.label, session.read_only))
+        self._header.show(*session.header.items(run))
         entry, shows_transcript = self._entry_in_hand, self._body is self._conversation
         hints = frame.key_bar(selection, session.keymap, session.read_only, entry, shows_transcript)
         self._keys.show(*hints)
-        self._notice.show(self.notice_rows())
+        self._notice.show(session.remarks.rows())
         troubles = [] if selection.shows_board else inbox.troubles(run)  # The board lists them.
         dismiss_key = session.keymap.key("dismiss_banner")
         answer_key = "" if session.read_only else session.keymap.key("message")
@@ -196,7 +196,7 @@ class MainScreen(RunKeys):
         self._news.show(frame.news_rows(inbox, session.keymap, selection.shows_board))
 
     def _body_for(self, run: FollowedRun | None) -> _Body:
-        if self._selection.shows_board and self.session.supervisor.runs:
+        if self._selection.shows_board and self.session.inbox.supervisor.runs:
             return self._board
         if run and self._shows_transcript(run):
             return self._conversation
@@ -279,7 +279,9 @@ class MainScreen(RunKeys):
         session, run = self.session, self._selection.run
         current = set(session.inbox.current)
         runs = [
-            r for r in session.supervisor.runs if r.job in current or r is run or r.is_superseded
+            r
+            for r in session.inbox.supervisor.runs
+            if r.job in current or r is run or r.is_superseded
         ]
         if run and len(runs) > 1:
             self._open_run(runs[(runs.index(run) + step) % len(runs)])
@@ -330,7 +332,7 @@ class MainScreen(RunKeys):
         if run and (self._body is self._board or run is not self._selection.run):
             self._open_run(run)
         if not (run and self._go_to_message(unseen.first(run))):
-            self.session.say("No unseen message is in this list.")
+            self.session.remarks.say("No unseen message is in this list.")
 
     def action_dismiss_banner(self) -> None:
         """Dismiss the trouble or the turn in hand, or else the news."""

@@ -6,10 +6,12 @@ from textual.widget import Widget
 from textual.widgets import TextArea
 
 from koperta.approval.open_prompt import OpenPrompt
+from koperta.inbox.inbox import Inbox
 from koperta.protocol.prompts import Approval, ToolCall
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.review.model import REQUEST
 from koperta.text import StandIns
+from koperta.ui.keys import Keymap
 from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.always_list import AlwaysList
 from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box, rows_of
@@ -23,7 +25,7 @@ from koperta.ui.reader.reader import Reader
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.rows import row
 from koperta.ui.run.messages import raw_rows
-from koperta.ui.session import Session
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.fields import DraftChanged, TextField, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -36,11 +38,20 @@ _ROWS_FOR_CONTEXT = 20
 
 
 class PromptBody(Box):
-    def __init__(self, session: Session, prompt: OpenPrompt, layout: PromptLayout) -> None:
+    def __init__(
+        self,
+        keymap: Keymap,
+        remarks: Remarks,
+        inbox: Inbox,
+        label: str,
+        prompt: OpenPrompt,
+        layout: PromptLayout,
+    ) -> None:
+        """`label` is that of the header, which a short screen does not show."""
         super().__init__()
         self.set_class(isinstance(prompt.model, ToolCall), "-call")
         self.prompt_layout, self.seen = layout, prompt.seen
-        self._session = session
+        self._keymap, self._remarks, self._inbox, self._label = keymap, remarks, inbox, label
         self._prompt = prompt
         self.sheet = SheetView(layout.sheet)
         self._lead_up = ContextView(layout.version.context, isinstance(prompt.model, ToolCall))
@@ -79,16 +90,17 @@ class PromptBody(Box):
         stage = prompt.run.state.stages.get(request.sender.stage)
         reported = request.progress.iteration if request.progress else None
         iteration = reported or (stage.iteration if stage else None)
-        takes_comments = not prompt.is_read_only and prompt.record.kind is not PromptKind.ACK
         return Reader(
-            self._session,
+            self._keymap,
+            self._remarks,
+            prompt.run,
             prompt.draft,
             tabs,
-            self.form,
-            details,
-            iteration,
-            takes_comments,
-            prompt.run,
+            form=self.form,
+            details=details,
+            iteration=iteration,
+            takes_comments=prompt.record.kind is not PromptKind.ACK,
+            is_read_only=prompt.is_read_only,
         )
 
     def _make_modes(self) -> Options | None:
@@ -166,9 +178,9 @@ class PromptBody(Box):
         return self.reader is not None and self.reader.step_back()
 
     def sync(self) -> None:
-        keymap, inbox, prompt = self._session.keymap, self._session.inbox, self._prompt
+        keymap, inbox, prompt = self._keymap, self._inbox, self._prompt
         self._show_parts()
-        set_border_titles(self, *heading.titles(keymap, inbox, prompt, self._session.label))
+        set_border_titles(self, *heading.titles(keymap, inbox, prompt, self._label))
         set_border_titles(self.note, *heading.note_titles(keymap, prompt))
         self._alert.show(heading.alert_rows(inbox, prompt))
         is_typing = self._takes_words(self.screen.focused)
@@ -194,8 +206,8 @@ class PromptBody(Box):
         unopened = self.reader.contents.unopened if self.reader else []
         is_typing = self._takes_words(self.screen.focused)
         self._guide.show(
-            heading.guide(self._session.keymap, self._prompt, self.sheet, unopened, is_typing),
-            [] if is_typing else buttons.extras(self._session.keymap, self._prompt),
+            heading.guide(self._keymap, self._prompt, self.sheet, unopened, is_typing),
+            [] if is_typing else buttons.extras(self._keymap, self._prompt),
         )
 
     def _takes_words(self, widget: Widget | None) -> bool:

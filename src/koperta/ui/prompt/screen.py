@@ -12,27 +12,32 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input, TextArea
 
-from koperta.approval.input_gate import QUIET
+from koperta.approval.input_gate import QUIET, InputGate
 from koperta.approval.open_prompt import NotSeen, OpenPrompt, Unread
 from koperta.approval.seen_lines import DrawnRow, SeenLines
 from koperta.errors import KopertaError
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.troubles import Trouble
 from koperta.protocol.vocabulary import Decision, PromptKind
 from koperta.review.model import REQUEST
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.rules.always import AlwaysChoice
 from koperta.threads import off_loop
 from koperta.ui import keys
+from koperta.ui.guide import Guide
+from koperta.ui.keys import Keymap
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.prompt.buttons import suggestion
 from koperta.ui.prompt.editing import Editing
 from koperta.ui.prompt.layout import PromptLayout, lay_out
 from koperta.ui.prompt.sending import Sending
 from koperta.ui.run.messages import raw_rows
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import BetweenKeys, before_next_key, in_background
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar
+from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import Dialog
 from koperta.ui.widgets.guide_bar import GuideBar
 from koperta.ui.widgets.holder import Holder
@@ -48,20 +53,28 @@ class PromptScreen(Dialog):
 
     def __init__(
         self,
-        session: Session,
+        keymap: Keymap,
+        gate: InputGate,
+        remarks: Remarks,
+        drafts: DraftSaver | None,
+        header: Header,
+        guide: Guide | None,
+        inbox: Inbox,
         prompt: OpenPrompt,
         layout: PromptLayout,
         show_help: Callable[[], None],
         troubles: Callable[[], list[Trouble]],
     ) -> None:
-        super().__init__(session)
+        super().__init__(keymap, gate, remarks, drafts)
+        self._inbox, self._header_words = inbox, header
+        self._make_body = partial(PromptBody, keymap, remarks, inbox, header.label, prompt)
         self._prompt = prompt
         self._show_help, self._troubles = show_help, troubles
         self._header, self._banner = Bar("header"), Label("banner")
-        self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
-        self._stage, self._body = Holder(id="stage"), PromptBody(session, prompt, layout)
+        self._guide = GuideBar(keymap, guide) if guide else None
+        self._stage, self._body = Holder(id="stage"), self._make_body(layout)
         self._editing = Editing(self, prompt, lambda: self._body)
-        self._sending = Sending(self, prompt)
+        self._sending = Sending(self, inbox, prompt)
         self._is_following = self._is_replacing = False
         self._next_look = 0.0
 
@@ -91,8 +104,8 @@ class PromptScreen(Dialog):
 
     def on_unmount(self) -> None:
         off_loop(self._editing.editor.tidy)
-        if not self._prompt.is_read_only:
-            self.session.drafts.restore(self._prompt.draft)
+        if self._drafts:
+            self._drafts.restore(self._prompt.draft)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._sync_to_layout)
@@ -117,13 +130,12 @@ class PromptScreen(Dialog):
             self._follow_run(is_tick)
         if not self.is_settled:
             return
-        session, body = self.session, self._body
+        body = self._body
         if self._guide:
             self._guide.show(self._guide.guide.in_prompt(self._prompt.item))
         self._header.display = body.is_small or self.app.size.height > _SHORT
-        inbox = session.inbox
-        self._header.show(*chrome.header(inbox, self._prompt.run, session.label, session.read_only))
-        self._banner.show(chrome.banner_rows(inbox, self._troubles()))
+        self._header.show(*self._header_words.items(self._prompt.run))
+        self._banner.show(chrome.banner_rows(self._inbox, self._troubles()))
         body.status.show(self.status_rows())
         body.sync()
         if is_tick and not body.seen.is_painted:
@@ -170,7 +182,7 @@ class PromptScreen(Dialog):
         if not self.is_ready:
             return
         typing = {name: f for name, f in old.text_fields().items() if f is self.focused}
-        self._body = PromptBody(self.session, self._prompt, layout)
+        self._body = self._make_body(layout)
         self._body.keep_opened(old)
         with self.app.batch_update():
             await old.remove()
@@ -186,7 +198,7 @@ class PromptScreen(Dialog):
             self.set_focus(fields[name])
         if not typing.keys() & fields.keys():
             # Keys on their way to a field that has gone must not become commands.
-            self.session.gate.hold()
+            self.gate.hold()
         self._is_replacing = False
         if self._prompt.draft.text:
             self._stop_countdown()
@@ -194,18 +206,18 @@ class PromptScreen(Dialog):
         self.refresh(layout=True)
 
     def before_input(self, event: events.Event) -> None:
-        if not (isinstance(event, events.Key) and event.key in self.session.keymap.names("later")):
+        if not (isinstance(event, events.Key) and event.key in self.keymap.names("later")):
             self._stop_countdown()
         self._prompt.note_input()
 
     def _stop_countdown(self) -> None:
-        if self._prompt.take_from_rules(self.session.supervisor.rules):
-            self.session.say("The countdown has stopped: this one is yours to decide.")
+        if self._prompt.take_from_rules(self._inbox.supervisor.rules):
+            self.remarks.say("The countdown has stopped: this one is yours to decide.")
 
     def decides_on(self, key: str) -> bool:
         actions = ["send", "acknowledge", "acknowledge_all"]
         usable = (action for action in actions if self.check_action(action, ()))
-        return any(key in self.session.keymap.names(action) for action in usable)
+        return any(key in self.keymap.names(action) for action in usable)
 
     def on_draft_changed(self) -> None:
         self.problem = ""
@@ -213,7 +225,7 @@ class PromptScreen(Dialog):
 
     def on_key(self, event: events.Key) -> None:
         """People type answers without looking, so in a question no letter chooses to abort."""
-        is_abort = event.character in self.session.keymap.keys("abort")
+        is_abort = event.character in self.keymap.keys("abort")
         if event.is_printable and is_abort and self._prompt.record.kind is PromptKind.INPUT:
             event.stop()
 
@@ -246,7 +258,7 @@ class PromptScreen(Dialog):
             self.problem = str(error)
             if isinstance(error, NotSeen):
                 # The note that follows an unseen choice must not be read as commands.
-                self.session.gate.refuse(self.session.gate.pressed_at, is_letter=True)
+                self.gate.refuse(self.gate.pressed_at, is_letter=True)
             elif isinstance(error, Unread):
                 self.action_unread()
                 self._prompt.seen.start_again(QUIET)
@@ -254,7 +266,7 @@ class PromptScreen(Dialog):
 
     def _choose(self, decision: Decision | None, *, always: AlwaysChoice | None = None) -> bool:
         with self._explaining():
-            self._prompt.choose(decision, self.session.gate.pressed_at, always=always)
+            self._prompt.choose(decision, self.gate.pressed_at, always=always)
             self._body.step_back()
             self.problem = ""
             self.take_focus()
@@ -295,7 +307,7 @@ class PromptScreen(Dialog):
 
     def action_skip_unread(self) -> None:
         with self._explaining():
-            self._prompt.toggle_skipping(self.session.gate.pressed_at)
+            self._prompt.toggle_skipping(self.gate.pressed_at)
             self.problem = ""
 
     def action_later(self) -> None:
@@ -309,10 +321,10 @@ class PromptScreen(Dialog):
         self.action_send(with_all_notices=True)
 
     def action_send(self, with_all_notices: bool = False) -> None:
-        decision, key = self._prompt.decision, self.session.keymap.key
+        decision, key = self._prompt.decision, self.keymap.key
         if self._body.is_commenting:  # Half-way through a comment, nobody means to decide.
             self._body.step_back()
-            self.session.say("The comment is kept. Nothing was sent.")
+            self.remarks.say("The comment is kept. Nothing was sent.")
         elif decision is None:
             self.problem = f"Choose first: {key('approve')} approves, {key('reject')} rejects."
             self._body.focus_reading()
@@ -327,7 +339,10 @@ class PromptScreen(Dialog):
             self.set_focus(reader.body, scroll_visible=False)
         else:
             raw = self._prompt.version.review.texts[REQUEST]
-            self.app.push_screen(View(self.session, "The request", [lambda _: raw_rows(raw)]))
+            view = View(
+                self.keymap, self.remarks, self._inbox, "The request", [lambda _: raw_rows(raw)]
+            )
+            self.app.push_screen(view)
 
     def action_help(self) -> None:
         self._show_help()

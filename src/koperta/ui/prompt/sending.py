@@ -6,6 +6,7 @@ from functools import partial
 from koperta.approval.notices import CountedNotices, acknowledge, notices_in
 from koperta.approval.open_prompt import OpenPrompt, Sent
 from koperta.errors import Changed, Closed, KopertaError
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.wording import word_for
 from koperta.protocol.vocabulary import YES, Decision
 from koperta.supervisor.queue import QueuedPrompt
@@ -18,28 +19,27 @@ from koperta.ui.widgets.dialog import Dialog
 
 
 class Sending:
-    def __init__(self, screen: Dialog, prompt: OpenPrompt) -> None:
+    def __init__(self, screen: Dialog, inbox: Inbox, prompt: OpenPrompt) -> None:
         self._screen = screen
-        self._session = screen.session
+        self._inbox = inbox
         self._prompt = prompt
         self._counted = CountedNotices()
 
     def frame_sent(self, frame: Frame, buttons: Bar) -> None:
         """Note which notices the button for all of them counts in this frame."""
         if self._prompt.decision is Decision.ACKNOWLEDGED and frame.rows_of(buttons):
-            notices = notices_in(self._session.inbox.queue)
+            notices = notices_in(self._inbox.queue)
             frame.when_painted(partial(self._counted.painted, notices))
 
     def send(self, with_all_notices: bool) -> Awaitable[None]:
         """Judge the key that is being handled, and return the sending. Raises KopertaError."""
-        session, prompt = self._session, self._prompt
-        pressed_at = session.gate.pressed_at
-        notices = self._counted.before(pressed_at, session.inbox.queue) if with_all_notices else []
+        prompt, pressed_at = self._prompt, self._screen.gate.pressed_at
+        notices = self._counted.before(pressed_at, self._inbox.queue) if with_all_notices else []
         others = [item for item in notices if item.key != prompt.item.key]
         return self._screen.in_turn(prompt.run, self._finish(prompt.send(pressed_at), others))
 
     async def _finish(self, sending: Awaitable[Sent], others: list[QueuedPrompt]) -> None:
-        say = self._session.say
+        say = self._screen.remarks.say
         try:
             sent = await sending
         except KopertaError as error:
@@ -51,13 +51,13 @@ class Sending:
         if sent.rule_failure:
             say(f"{text} The rule was not saved: {sent.rule_failure}", "bad", until_seen=True)
         elif sent.always:
-            self._session.supervisor.rules.take_in_new_rules()
+            self._inbox.supervisor.rules.take_in_new_rules()
             say(f"{text} Allowed from now on: {sent.always.short_label}.", "ok")
         else:
             say(text + self._kept(), "ok" if sent.decision in YES else "warn")
         self._screen.close_after_sending()
         if not others:
-            self._session.inbox.order.note_sent(self._prompt.item)
+            self._inbox.order.note_sent(self._prompt.item)
         if others:
             failures = await acknowledge(others)
             done = f"Acknowledged {counted(len(others) - len(failures) + 1, 'notice')}."
@@ -67,7 +67,7 @@ class Sending:
     async def _explain(self, error: KopertaError) -> None:
         screen, prompt, shown = self._screen, self._prompt, self._prompt.version
         if not screen.is_ready:
-            self._session.say(f"Not sent: {error}{self._kept()}", "bad", until_seen=True)
+            self._screen.remarks.say(f"Not sent: {error}{self._kept()}", "bad", until_seen=True)
             return
         screen.problem = str(error)
         if isinstance(error, Changed | Closed):
@@ -80,10 +80,10 @@ class Sending:
         if why := prompt.why_gone():
             asker = prompt.record.request.sender.name
             text = f"The {kind_of(prompt).lower()} from {asker} was closed: {why}.{self._kept()}"
-            self._session.say(text, "warn", until_seen=True)
-            self._session.gate.hold()
+            self._screen.remarks.say(text, "warn", until_seen=True)
+            self._screen.gate.hold()
             self._screen.close()
 
     def _kept(self) -> str:
         is_kept = bool(self._prompt.draft.text)
-        return f" Your draft is under {self._session.keymap.key('drafts')}." if is_kept else ""
+        return f" Your draft is under {self._screen.keymap.key('drafts')}." if is_kept else ""

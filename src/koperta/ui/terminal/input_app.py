@@ -9,8 +9,9 @@ from textual import events
 from textual.screen import Screen
 from textual.worker import Worker
 
+from koperta.approval.input_gate import InputGate
 from koperta.text import editable
-from koperta.ui.session import Session
+from koperta.ui.keys import Keymap
 from koperta.ui.terminal.keyboard import KEY_WAIT_S, BetweenKeys, Keyboard
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.terminal.textual_internals import Frame, TerminalApp
@@ -21,9 +22,9 @@ _QUEUED = events.Key | events.Paste | events.MouseDown | events.MouseUp | Betwee
 class InputApp(TerminalApp):
     """Textual's input thread stamps each event as it reads it, and that time is what counts."""
 
-    def __init__(self, session: Session, css_path: Sequence[str]) -> None:
+    def __init__(self, keymap: Keymap, gate: InputGate, css_path: Sequence[str]) -> None:
         super().__init__(css_path=list(css_path))
-        self.session = session
+        self._keys, self._gate = keymap, gate
         self.keyboard = Keyboard(self, self)
         self._screen_in_frames: Screen[Any] | None = None
         self._screen_painted_at = math.inf
@@ -32,14 +33,19 @@ class InputApp(TerminalApp):
         self._is_press_admitted = False
 
     def sync(self, is_tick: bool = False) -> None:
-        """Bring the screens in line with the session."""
+        """Bring the screens in line with the runs."""
+        raise NotImplementedError
+
+    def input_queued(self) -> None:
+        """Take note that a key or a click waits for its turn."""
+        raise NotImplementedError
+
+    def user_acted(self) -> None:
+        """Take note of a key, a paste or a click that has been admitted."""
         raise NotImplementedError
 
     def on_mount(self) -> None:
         self.run_worker(self.keyboard.run())
-
-    def on_unmount(self) -> None:
-        self.session.drafts.flush()
 
     def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
         if event.worker.is_finished:
@@ -51,7 +57,7 @@ class InputApp(TerminalApp):
         A screen that is about to go would only flash by, and delay the one that follows.
         """
         if self.screen is not self._screen_in_frames:
-            self.session.gate.hold()  # The terminal still shows a screen that has gone.
+            self._gate.hold()  # The terminal still shows a screen that has gone.
         self._frame_hold.enter_context(self.batch_update())
         self._frame_hold.callback(self.set_timer(longest, self._paint_after_all).stop)
         self.are_frames_held = True
@@ -68,7 +74,7 @@ class InputApp(TerminalApp):
         self.sync()
 
     def frame_sent(self, frame: Frame) -> None:
-        screen, gate = frame.screen, self.session.gate
+        screen, gate = frame.screen, self._gate
         if screen is not self._screen_in_frames:
             self._screen_in_frames, self._screen_painted_at = screen, math.inf
             frame.when_painted(lambda at: self._screen_painted(screen, at))
@@ -84,7 +90,7 @@ class InputApp(TerminalApp):
             self._screen_painted_at = painted_at
 
     async def on_event(self, event: events.Event) -> None:
-        gate = self.session.gate
+        gate = self._gate
         if isinstance(event, events.AppFocus | events.AppBlur):
             gate.focus_changed(isinstance(event, events.AppFocus), event.time)
         # A drag must not overtake the press that begins it.
@@ -98,7 +104,7 @@ class InputApp(TerminalApp):
         if not (self._is_focusing_click and isinstance(event, events.MouseDown | events.MouseUp)):
             self.release_frames()
             self.keyboard.put(event)
-            self.session.supervisor.make_way()
+            self.input_queued()
 
     async def deliver(self, event: events.Event) -> None:
         """Pass an event on to Textual, if it was meant for what is on the screen."""
@@ -114,13 +120,13 @@ class InputApp(TerminalApp):
             self.app_focus = True
             self._restore_focus()
         if isinstance(event, events.Key | events.Paste | events.MouseDown):
-            self.session.user_acted()
+            self.user_acted()
             if isinstance(screen, BaseScreen) and screen.is_ready:
                 screen.before_input(event)
         await super().on_event(event)
 
     def _admits(self, event: events.Event) -> bool:
-        gate = self.session.gate
+        gate = self._gate
         if isinstance(event, events.MouseUp):
             was_admitted, self._is_press_admitted = self._is_press_admitted, False
             return was_admitted and not gate.is_holding(event.time)
@@ -133,31 +139,31 @@ class InputApp(TerminalApp):
             return self._is_press_admitted
         if not isinstance(event, events.Key):
             return isinstance(event, events.MouseEvent) or gate.admits(event.time)
-        if event.key in self.session.keymap.names("send"):
+        if event.key in self._keys.names("send"):
             gate.end_sentence()
         return gate.admits(event.time, event.is_printable)
 
     def on_key(self, key: events.Key) -> None:
         """A letter that gets this far was taken by no field, so it is a command or it is lost."""
         if key.is_printable and key.key not in self.active_bindings:
-            self.session.gate.lose_letter(key.time)
+            self._gate.lose_letter(key.time)
 
     def may_begin_words(self, key: events.Key) -> bool:
         if not (key.is_printable and self.screen_stack):
             return False
         focused = self.focused
         is_at_a_field = focused is not None and focused.check_consume_key(key.key, key.character)
-        return self.session.gate.may_begin_words(key.time, is_at_a_field)
+        return self._gate.may_begin_words(key.time, is_at_a_field)
 
     def is_deciding(self, key: events.Key) -> bool:
         screen = self.screen
         return isinstance(screen, BaseScreen) and screen.is_ready and screen.decides_on(key.key)
 
     def refuse(self, key: events.Key) -> None:
-        self.session.gate.refuse(key.time, key.is_printable)
+        self._gate.refuse(key.time, key.is_printable)
 
     def input_has_paused(self) -> None:
-        if self.session.gate.awaits_paint and self.screen_stack:
+        if self._gate.awaits_paint and self.screen_stack:
             self.screen.refresh()  # The change may have been to a screen that is covered.
         self.sync()
 

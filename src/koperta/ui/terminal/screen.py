@@ -1,16 +1,9 @@
 """What every screen of koperta's has."""
 
-from collections.abc import Iterator
-
 from textual import events
 from textual.screen import Screen
 
-from koperta.text import one_line
-from koperta.ui.render.rows import Row, row
-from koperta.ui.session import Remark, Session
 from koperta.ui.terminal.textual_internals import Frame
-
-_IGNORED = "Your keys were ignored: this screen was not listening. Pause, then go on."
 
 
 class BaseScreen(Screen[None]):
@@ -18,9 +11,8 @@ class BaseScreen(Screen[None]):
     # Whether a prompt may open by itself over this screen.
     yields_to_prompts = True
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.session = session
         self.is_ready = False
         self._is_new = True
 
@@ -42,7 +34,7 @@ class BaseScreen(Screen[None]):
             self.sync(is_tick=False)
 
     def sync(self, is_tick: bool) -> None:
-        """Bring the screen in line with the session. Called only once `is_ready`."""
+        """Bring the screen in line with the runs. Called only once `is_ready`."""
 
     def take_focus(self) -> None:
         """Textual gives none to a screen that opened while the terminal was unfocused."""
@@ -61,13 +53,3 @@ class BaseScreen(Screen[None]):
     def decides_on(self, key: str) -> bool:
         """Tell whether this key would send something now, and so must not count when held down."""
         return False
-
-    def notice_rows(
-        self, stale: Remark | None = None, earlier: Remark | None = None
-    ) -> Iterator[Row]:
-        """`stale` is left out, and `earlier` is marked as not being about this screen."""
-        if self.session.gate.has_refused:
-            yield row((_IGNORED, "warn"), hang=0)
-        if (remark := self.session.remark) and remark is not stale:
-            lead = "Earlier: " if remark is earlier else ""
-            yield row((lead + one_line(remark.text, 600), remark.style), hang=0)

@@ -16,33 +16,42 @@ from koperta.ui.render.words import STATES, YOUR_TURN, progress_bar
 from koperta.ui.widgets.bar import BarItem
 
 
-def header(
-    inbox: Inbox, run: FollowedRun | None, label: str, read_only: bool
-) -> tuple[list[BarItem], list[BarItem]]:
-    """Above one run, or with None above the board."""
-    left = [BarItem(Text.assemble((" ✉ koperta ", "info.filled"), " "))]
-    if label:
-        left.append(BarItem(Text.assemble((label, "accent.strong"), "  ")))
-    if run:
-        branch = (run.host or run).state.branch
-        branch = f" on {one_line(branch, 60)}" if branch else ""
-        branch = f" · {run.host.agent_name}{branch}" if run.host else branch
-        left.append(BarItem(Text.assemble((run.label, "bold"), (branch, "muted"))))
-    elif projects := inbox.project_labels:
-        place = counted(len(projects), "project") if len(projects) > 1 else one_line(projects[0])
-        left.append(BarItem(Text(f"Runs in {place}", "bold")))
-    right = [BarItem(Text.assemble(" ", _mode(inbox, read_only), " "))]
-    if count := len(inbox.queue if run else inbox.entries(Group.NEEDS_YOU)):
-        text = f" ▲ {count} need{'s' if count == 1 else ''} you{_longest_wait(inbox)} "
-        right.append(BarItem(Text.assemble((text, "warn.filled")), "app.prompt"))
-    elif run and (count := sum(bool(e.turn_end) for e in inbox.entries(Group.NEEDS_YOU))):
-        is_only_this = count == 1 and inbox.unseen.turn_end(run)
-        where = "" if is_only_this else f" in {counted(count, 'run')}"
-        text = f" {YOUR_TURN.label[0]}{where} "
-        right.append(BarItem(Text.assemble((text, "warn.filled")), "screen.overview"))
-    elif run and run.is_loaded and run.overall is not State.PENDING:
-        right.append(BarItem(Text.assemble(" ", STATES[state_for_user(run)].label, " ")))
-    return left, right
+class Header:
+    """The words of a screen's top row."""
+
+    def __init__(self, inbox: Inbox, label: str, read_only: bool) -> None:
+        self.label = label
+        self._inbox = inbox
+        self._read_only = read_only
+
+    def items(self, run: FollowedRun | None) -> tuple[list[BarItem], list[BarItem]]:
+        """Give the left and the right side above a run, or with None above the board."""
+        inbox = self._inbox
+        left = [BarItem(Text.assemble((" ✉ koperta ", "info.filled"), " "))]
+        if self.label:
+            left.append(BarItem(Text.assemble((self.label, "accent.strong"), "  ")))
+        if run:
+            branch = (run.host or run).state.branch
+            branch = f" on {one_line(branch, 60)}" if branch else ""
+            branch = f" · {run.host.agent_name}{branch}" if run.host else branch
+            left.append(BarItem(Text.assemble((run.label, "bold"), (branch, "muted"))))
+        elif projects := inbox.project_labels:
+            place = (
+                counted(len(projects), "project") if len(projects) > 1 else one_line(projects[0])
+            )
+            left.append(BarItem(Text(f"Runs in {place}", "bold")))
+        right = [BarItem(Text.assemble(" ", _mode(inbox, self._read_only), " "))]
+        if count := len(inbox.queue if run else inbox.entries(Group.NEEDS_YOU)):
+            text = f" ▲ {count} need{'s' if count == 1 else ''} you{_longest_wait(inbox)} "
+            right.append(BarItem(Text.assemble((text, "warn.filled")), "app.prompt"))
+        elif run and (count := sum(bool(e.turn_end) for e in inbox.entries(Group.NEEDS_YOU))):
+            is_only_this = count == 1 and inbox.unseen.turn_end(run)
+            where = "" if is_only_this else f" in {counted(count, 'run')}"
+            text = f" {YOUR_TURN.label[0]}{where} "
+            right.append(BarItem(Text.assemble((text, "warn.filled")), "screen.overview"))
+        elif run and run.is_loaded and run.overall is not State.PENDING:
+            right.append(BarItem(Text.assemble(" ", STATES[state_for_user(run)].label, " ")))
+        return left, right
 
 
 def _longest_wait(inbox: Inbox) -> str:

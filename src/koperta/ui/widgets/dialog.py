@@ -9,15 +9,17 @@ from textual.binding import BindingType
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
+from koperta.approval.input_gate import InputGate
+from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui.keys import KEYS, Keymap, bindings
 from koperta.ui.render.rows import Row, row
-from koperta.ui.session import Session
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Bar, BarItem
 from koperta.ui.widgets.pane import Label
@@ -37,23 +39,28 @@ def button(
 class Dialog(BaseScreen, ModalScreen[None]):
     yields_to_prompts = False
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
+    def __init__(
+        self, keymap: Keymap, gate: InputGate, remarks: Remarks, drafts: DraftSaver | None = None
+    ) -> None:
+        """Without `drafts`, nothing that is typed here is kept."""
+        super().__init__()
+        self.keymap, self.gate, self.remarks, self._drafts = keymap, gate, remarks, drafts
         self.problem = ""  # It says why the last attempt to send failed.
-        self._earlier_remark = remark = session.remark
+        self._earlier_remark = remark = remarks.latest
         self._stale_remark = remark if remark and remark.expires else None
         self._keys_wait_until = 0.0
 
     def status_rows(self) -> Iterator[Row]:
-        for problem in filter(None, (self.problem, self.session.drafts.problem)):
+        for problem in filter(None, (self.problem, self._drafts.problem if self._drafts else "")):
             yield row(("✖ " + one_line(problem, 600), "bad.strong"), hang=2)
         # "Sent" from the last prompt would read as if this one were answered.
-        yield from self.notice_rows(self._stale_remark, self._earlier_remark)
+        yield from self.remarks.rows(self._stale_remark, self._earlier_remark)
 
     def save(self, draft: Draft) -> None:
         """Have the draft saved soon. If that fails, the status rows say so."""
         self.problem = ""
-        self.session.drafts.save(draft)
+        if self._drafts:
+            self._drafts.save(draft)
 
     async def in_turn(self, run: FollowedRun, sending: Awaitable[None]) -> None:
         """Send to a run, for `before_next_key`. No key waits for a lock or for a relay."""
@@ -72,7 +79,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
 
     def close_after_sending(self) -> None:
         if self.is_ready and time.perf_counter() > self._keys_wait_until:
-            self.session.gate.hold()  # Keys no longer wait, so to them it closes by itself.
+            self.gate.hold()  # Keys no longer wait, so to them it closes by itself.
         self.close()
 
     def close(self) -> None:
@@ -87,8 +94,15 @@ class SmallDialog(Dialog):
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("send", "later")
 
-    def __init__(self, session: Session, first_focus: Widget) -> None:
-        super().__init__(session)
+    def __init__(
+        self,
+        first_focus: Widget,
+        keymap: Keymap,
+        gate: InputGate,
+        remarks: Remarks,
+        drafts: DraftSaver | None = None,
+    ) -> None:
+        super().__init__(keymap, gate, remarks, drafts)
         self.is_busy = False  # It stays open meanwhile.
         self._first_focus = first_focus
         self._status, self._buttons = Label("status"), Bar("buttons")
@@ -103,12 +117,12 @@ class SmallDialog(Dialog):
         self.set_focus(self._first_focus)
 
     def decides_on(self, key: str) -> bool:
-        return key in self.session.keymap.names("send")
+        return key in self.keymap.names("send")
 
     def show_footer(self, label: str, style: str = "info.filled", key: str = "") -> None:
-        close = button(self.session.keymap, "later", "Close")
+        close = button(self.keymap, "later", "Close")
         self._status.show(self.status_rows())
-        self._buttons.show([], [*close, *button(self.session.keymap, "send", label, style, key)])
+        self._buttons.show([], [*close, *button(self.keymap, "send", label, style, key)])
 
     def action_later(self) -> None:
         if not self.is_busy:

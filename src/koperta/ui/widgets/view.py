@@ -1,16 +1,18 @@
 """A full-screen list or text, such as the timeline or one message."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 
+from koperta.inbox.inbox import Inbox
 from koperta.ui import keys
+from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, Subject, row
-from koperta.ui.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
+from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
@@ -30,7 +32,9 @@ class View(BaseScreen):
 
     def __init__(
         self,
-        session: Session,
+        keymap: Keymap,
+        remarks: Remarks,
+        inbox: Inbox,
         title: str,
         builders: Sequence[Builder],
         *,
@@ -43,7 +47,8 @@ class View(BaseScreen):
 
         With none it shows `ready_rows`, from its first frame.
         """
-        super().__init__(session)
+        super().__init__()
+        self._keymap, self._remarks, self._inbox = keymap, remarks, inbox
         self._title = title
         self._builders = list(builders)
         self._on_choose = on_choose
@@ -76,7 +81,7 @@ class View(BaseScreen):
         self.set_focus(self._pane)
 
     def sync(self, is_tick: bool) -> None:
-        session, loader, now = self.session, self._loader, time.monotonic()
+        loader, now = self._loader, time.monotonic()
         is_due = not loader.is_busy and now >= self._built_at + _REST * loader.seconds_taken
         if is_tick and is_due and self._builders:
             self._built_at = now
@@ -84,13 +89,14 @@ class View(BaseScreen):
         self._notice.show(self.notice_rows())
         hints = [plain_hint("Esc", "Back", "screen.close")]
         hints += [plain_hint("Enter", "Open")] if self._on_choose else []
-        hints += [hint(session.keymap, "raw")] if len(self._builders) > 1 else []
-        hints += [hint(session.keymap, "copy")] if self._on_copy else []
+        hints += [hint(self._keymap, "raw")] if len(self._builders) > 1 else []
+        hints += [hint(self._keymap, "copy")] if self._on_copy else []
         hints += self.own_hints()
-        waiting = f"▲ {len(session.inbox.queue)} waiting"
-        self._bar.show(
-            hints, [hint(session.keymap, "prompt", waiting)] if session.inbox.queue else []
-        )
+        waiting = f"▲ {len(self._inbox.queue)} waiting"
+        self._bar.show(hints, [hint(self._keymap, "prompt", waiting)] if self._inbox.queue else [])
+
+    def notice_rows(self) -> Iterable[Row]:
+        return self._remarks.rows()
 
     def own_hints(self) -> list[BarItem]:
         """The keys that a subclass adds."""
