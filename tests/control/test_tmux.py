@@ -55,11 +55,11 @@ def test_only_the_job_in_the_foreground_has_the_keys(tmux_server):
     noted = tmux_server.folder / "pid"
     pane.paste("sh -c 'echo $$ > pid; exec cat'\n")
     job = int(eventually(lambda: noted.exists() and noted.read_text()))
-    assert terminals.is_in_foreground(job, pane.terminal)
-    assert not terminals.is_in_foreground(job, other.terminal)
+    assert terminals.gets_keys(job, pane.terminal)
+    assert not terminals.gets_keys(job, other.terminal)
     os.kill(job, signal.SIGSTOP)
-    eventually(lambda: terminals.is_in_foreground(pane.pid, pane.terminal))
-    assert not terminals.is_in_foreground(job, pane.terminal)
+    eventually(lambda: terminals.gets_keys(pane.pid, pane.terminal))
+    assert not terminals.gets_keys(job, pane.terminal)
 
 
 def test_a_visit_from_outside_shows_the_way_back_and_leaves_nothing(tmux_server):

@@ -101,7 +101,7 @@ class Client:
             found = [pane for pane in listed if self._is_window_of_server(pane, memory)]
         else:
             listed = set(tmux.panes(memory.tmux) if memory.tmux else ())
-            found = [p for p in listed if terminals.is_in_foreground(memory.process_id, p.terminal)]
+            found = [p for p in listed if terminals.gets_keys(memory.process_id, p.terminal)]
         own = (tmux.own_socket(), os.environ.get("TMUX_PANE"))
         found = [pane for pane in found if (pane.socket, pane.id) != own]
         return found[0] if len(found) == 1 else None
@@ -120,7 +120,7 @@ class Client:
         if not self.program.shows(memory.session, pane.title):
             return False
         return any(
-            terminals.is_in_foreground(pid, pane.terminal)
+            terminals.gets_keys(pid, pane.terminal)
             and self.program.name in (Path(word).stem for word in terminals.command_line(pid)[:2])
             for pid in (pane.pid, *terminals.children(pane.pid))
         )

@@ -5,7 +5,6 @@ them to the agent sooner, or as the person's own input. So whatever fails, nothi
 """
 
 import os
-import subprocess
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,6 +18,7 @@ from koperta.protocol.answer import Answer
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import delivery_note, stop_confirmation
 from koperta.system import tmux
+from koperta.system.programs import run_program
 
 _RECEIPT_S = 5
 _TYPING_S = 20  # The hooks take over after this long, should koperta be killed while it types.
@@ -100,23 +100,18 @@ def _speak(client: Client, pane: tmux.Pane | None, text: str, message_id: str) -
             if not wait_until(lambda: _is_delivered(client, message_id), _RECEIPT_S):
                 raise keyboard.NotTyped("it was typed, but the client has not confirmed it")
             return "Typed into its window as your own input. Delivered."
-    _run_client(client, queueing or [])
+    _put_in_queue(client, queueing or [])
     is_delivered = wait_until(lambda: _is_delivered(client, message_id), _RECEIPT_S / 2)
     news = "Delivered." if is_delivered else "Not delivered yet."
     return f"Queued in {client.agent.title} as your own input. {news}"
 
 
-def _run_client(client: Client, arguments: list[str]) -> None:
-    try:
-        subprocess.run(
-            [*starting.client_command(client.program), *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_TYPING_S,
-            check=True,
-        )
-    except (KopertaError, OSError, ValueError, subprocess.SubprocessError):
-        raise keyboard.NotTyped(f"{client.agent.title} did not take it into its queue") from None
+def _put_in_queue(client: Client, arguments: list[str]) -> None:
+    with suppress(KopertaError, OSError, ValueError):
+        command = [*starting.client_command(client.program), *arguments]
+        if run_program(command, timeout=_TYPING_S).returncode == 0:
+            return
+    raise keyboard.NotTyped(f"{client.agent.title} did not take it into its queue")
 
 
 def _is_delivered(client: Client, message_id: str) -> bool:

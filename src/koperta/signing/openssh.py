@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from koperta.errors import KopertaError, cause_of
-from koperta.system.programs import runnable
+from koperta.errors import KopertaError, explaining
+from koperta.system.programs import find_program, run_program
 from koperta.text import one_line
 
 NAMESPACE = "koperta"
@@ -113,9 +113,8 @@ class Signers:
 
     def _text(self) -> str:
         try:
-            return self.path.read_text("utf-8-sig")
-        except OSError as error:
-            raise KopertaError(f"Cannot read {self.path}: {cause_of(error)}.") from None
+            with explaining(f"Cannot read {self.path}"):
+                return self.path.read_text("utf-8-sig")
         except UnicodeDecodeError:
             raise KopertaError(f"Cannot read {self.path}: save it as UTF-8.") from None
 
@@ -129,21 +128,13 @@ def _decoded(text: str) -> bytes:
 def _ssh_keygen(
     arguments: list[str], given: bytes, timeout_s: float, *, keeps_terminal: bool = False
 ) -> subprocess.CompletedProcess[bytes]:
-    try:
-        done = subprocess.run(
-            runnable(["ssh-keygen", *arguments]),
-            input=given,
-            capture_output=True,
-            timeout=timeout_s,
-            # In a session of its own it cannot write a question over the app's screen.
-            start_new_session=not keeps_terminal,
+    if not find_program("ssh-keygen"):
+        raise KopertaError("Signatures need ssh-keygen, from OpenSSH 8.9 or later.")
+    with explaining("Cannot run ssh-keygen"):
+        # In a session of its own it cannot write a question over the app's screen.
+        done = run_program(
+            ["ssh-keygen", *arguments], given, timeout_s, start_new_session=not keeps_terminal
         )
-    except FileNotFoundError:
-        raise KopertaError("Signatures need ssh-keygen, from OpenSSH 8.9 or later.") from None
-    except subprocess.TimeoutExpired:
-        raise KopertaError(f"ssh-keygen did not finish in {timeout_s:g} s.") from None
-    except OSError as error:
-        raise KopertaError(f"Cannot run ssh-keygen: {cause_of(error)}.") from None
     if done.returncode and _TOO_OLD.search(done.stderr):
         raise KopertaError("This ssh-keygen is too old. Signatures need OpenSSH 8.9 or later.")
     return done

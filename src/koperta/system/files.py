@@ -14,7 +14,7 @@ BINARY: int = getattr(os, "O_BINARY", 0)  # Without it, Windows translates line 
 NO_WAIT: int = getattr(os, "O_NONBLOCK", 0)  # Without it, opening a named pipe blocks.
 NO_LINK: int = getattr(os, "O_NOFOLLOW", 0)  # Without it, a planted link is written through.
 HAS_MODES = sys.platform != "win32"  # Windows knows only whether a file is read-only.
-_BRIEFLY = 1.5  # A virus scanner or an editor may hold a file for this many seconds.
+_LONGEST_HOLD_S = 1.5  # A virus scanner or an editor may hold a file for this many seconds.
 
 
 def retry_if_locked(operation: Callable[[], Result]) -> Result:
@@ -22,7 +22,7 @@ def retry_if_locked(operation: Callable[[], Result]) -> Result:
 
     Windows reports a held file as a denied permission, and so do its drives mounted elsewhere.
     """
-    deadline = time.monotonic() + _BRIEFLY
+    deadline = time.monotonic() + _LONGEST_HOLD_S
     while True:
         try:
             return operation()

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 from koperta.system.files import NO_LINK, NO_WAIT
 
-_RETRY_PAUSE = 0.01
+_RETRY_PAUSE_S = 0.01
 
 if sys.platform == "win32":
     from koperta.system.win32 import try_to_lock, unlock
@@ -46,7 +46,7 @@ def holding(path: str | os.PathLike[str], timeout: float) -> Iterator[None]:
         while not try_to_lock(descriptor, is_shared=False):
             if time.monotonic() >= deadline:
                 raise LockTimeout(f"{os.fspath(path)} is locked")
-            time.sleep(_RETRY_PAUSE)
+            time.sleep(_RETRY_PAUSE_S)
         try:
             yield
         finally:

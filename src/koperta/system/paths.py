@@ -80,8 +80,8 @@ def path_within(path: Path, folder: Path) -> Path | None:
 
 def _is_on_another_host(path: Path, folder: Path) -> bool:
     spelt = str(path).replace("/", "\\")
-    is_far = sys.platform == "win32" and spelt.startswith(("\\\\", "\\??\\"))
-    return is_far and (not path.drive or path.drive.lower() != folder.drive.lower())
+    is_remote = sys.platform == "win32" and spelt.startswith(("\\\\", "\\??\\"))
+    return is_remote and (not path.drive or path.drive.lower() != folder.drive.lower())
 
 
 def _is_same_folder(one: Path, other: Path) -> bool:

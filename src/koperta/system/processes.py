@@ -41,32 +41,37 @@ else:
         except PermissionError:
             pass  # The process is another user's.
         # One that has ended keeps its id until its parent asks how it went.
-        return _linux_status(pid)[1:2] != ["Z"]
+        return linux_status(pid)[1:2] != ["Z"]
 
     def describe(pid: int) -> Process | None:
         if sys.platform == "linux":
-            status = _linux_status(pid)
+            status = linux_status(pid)
             return Process(pid, int(status[2]), status[0], status[20]) if status else None
-        return _ask_ps(pid)
+        parent, _, name = ask_ps(pid, "ppid", "comm").partition(" ")
+        return Process(pid, int(parent), name.strip()) if name else None
 
-    def _linux_status(pid: int) -> list[str]:
-        """The program's name, and the fields after it in `stat`. Empty where there is no /proc."""
-        try:
-            with open(f"/proc/{pid}/stat", "rb") as file:
-                name, _, rest = os.fsdecode(file.read()).partition("(")[2].rpartition(")")
-        except OSError:
-            return []
-        return [name, *rest.split()] if rest else []
 
-    def _ask_ps(pid: int) -> Process | None:
-        import subprocess
+def linux_status(pid: int) -> list[str]:
+    """The program's name, and the fields after it in `stat`. Empty where there is no /proc."""
+    try:
+        with open(f"/proc/{pid}/stat", "rb") as file:
+            name, _, rest = os.fsdecode(file.read()).partition("(")[2].rpartition(")")
+    except OSError:
+        return []
+    return [name, *rest.split()] if rest else []
 
-        try:
-            command = ["/bin/ps", "-o", "ppid=", "-o", "comm=", "-p", str(pid)]
-            parent, name = subprocess.check_output(command, timeout=5).split(maxsplit=1)
-            return Process(pid, int(parent), os.fsdecode(name.strip()))
-        except (OSError, ValueError, subprocess.SubprocessError):
-            return None
+
+def ask_ps(pid: int | None, *columns: str) -> str:
+    """A line with these columns for one process, or for each. Empty if there is none."""
+    from koperta.system.programs import run_program  # A hook on Linux is spared this import.
+
+    wanted = [word for column in columns for word in ("-o", f"{column}=")]
+    chosen = ["-A"] if pid is None else ["-p", str(pid)]
+    try:
+        done = run_program(["/bin/ps", "-ww", *wanted, *chosen], timeout=5)
+    except OSError:
+        return ""
+    return os.fsdecode(done.stdout).strip()
 
 
 def is_alive(pid: int) -> bool:

@@ -1,4 +1,4 @@
-"""Finding the programs that koperta runs, and reading a command line that names one."""
+"""Finding and running other programs, and reading a command line that names one."""
 
 import errno
 import os
@@ -6,8 +6,12 @@ import re
 import shlex
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 from koperta.system.paths import user_path
+
+if TYPE_CHECKING:
+    from subprocess import CompletedProcess
 
 SHELL_IS_POSIX = sys.platform != "win32"
 DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else ""
@@ -45,6 +49,22 @@ def runnable(command: Sequence[str]) -> list[str]:
     if program is None:
         raise FileNotFoundError(errno.ENOENT, f"{command[0]} was not found")
     return [program, *command[1:]]
+
+
+def run_program(
+    command: Sequence[str], given: bytes = b"", timeout: float | None = None, **options: Any
+) -> "CompletedProcess[bytes]":
+    """Wait for its end, and capture its output. The options are those of `subprocess.run`.
+
+    Raises OSError, which is FileNotFoundError if the program is not installed.
+    """
+    import subprocess  # The benchmark's "An activity hook" has no time for it.
+
+    options = {"capture_output": True, **options}
+    try:
+        return subprocess.run(runnable(command), input=given, timeout=timeout, **options)
+    except subprocess.TimeoutExpired:
+        raise TimeoutError(errno.ETIMEDOUT, f"it gave no answer in {timeout:g} seconds") from None
 
 
 def split_command(line: str) -> list[str]:

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from koperta.errors import KopertaError, cause_of
-from koperta.system.programs import find_program
+from koperta.errors import KopertaError, explaining
+from koperta.system.programs import find_program, run_program
 
 MISSING = "tmux is not installed. Install it with `apt install tmux` or `brew install tmux`."
 
@@ -202,17 +202,9 @@ def _command_line(socket: str, *commands: list[str]) -> list[str]:
 
 
 def _tmux(socket: str, *commands: list[str], given: str = "") -> str:
-    try:
-        done = subprocess.run(
-            _command_line(socket, *commands),
-            input=given.encode("utf-8", "replace"),
-            capture_output=True,
-            timeout=_TIMEOUT_S,
-        )
-    except subprocess.TimeoutExpired:
-        raise TmuxFailed(f"tmux gave no answer in {_TIMEOUT_S} seconds.") from None
-    except OSError as error:
-        raise TmuxFailed(f"tmux cannot be run: {cause_of(error)}.") from None
+    with explaining("tmux cannot be run", TmuxFailed):
+        command = _command_line(socket, *commands)
+        done = run_program(command, given.encode("utf-8", "replace"), _TIMEOUT_S)
     if done.returncode:
         raise TmuxFailed(f"tmux failed: {os.fsdecode(done.stderr).strip()}")
     return done.stdout.decode("utf-8", "replace").removesuffix("\n")
