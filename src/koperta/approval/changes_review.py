@@ -3,7 +3,6 @@
 import time
 
 from koperta.approval.run_actions import RunActions
-from koperta.checkpoints.undo import listed
 from koperta.control import landing, steering
 from koperta.errors import Changed
 from koperta.protocol.answer import Answer
@@ -17,6 +16,7 @@ from koperta.review.saved.drafts import Draft
 from koperta.review.saved.viewed import load_viewed
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
+from koperta.text import listed
 
 _DRAFT_KEY = ("", "changes")  # It stands in place of a request's sender and id.
 

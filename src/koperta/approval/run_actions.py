@@ -11,19 +11,19 @@ from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import Catalog, Checkpoint, Versions
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
-from koperta.checkpoints.undo import Refused, listed
+from koperta.checkpoints.undo import Refused
 from koperta.errors import KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import UNDO_LEAD
+from koperta.review.collect.bases import checkout_of
 from koperta.review.collect.declared import in_order
 from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import work_behind
-from koperta.review.git.bases import checkout_of
 from koperta.review.model import Base, Change, Comparison
 from koperta.supervisor.local_run import LocalRun
 from koperta.system.paths import path_within
-from koperta.text import counted
+from koperta.text import counted, listed
 
 _MOST_TOLD = 100
 _AT_WORK = "is still at work. Wait for it, or stop it first."

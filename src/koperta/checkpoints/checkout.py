@@ -1,108 +1,116 @@
 """What a checkpoint needs to know of the project's own repository, if it has one."""
 
 import os
-import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import TypeVar
 
 from koperta.checkpoints.ignore_rules import rules_from_above
 from koperta.checkpoints.model import GIT_FOLDER
 from koperta.checkpoints.series import LARGEST_FILE
+from koperta.git.formats import SUBMODULE, TreeEntry, split_records
+from koperta.git.repository import IndexEntry, NoWorkingTree, ReflogEntry, Repository
+from koperta.git.running import GitFailed
 from koperta.store import files
-from koperta.store.checkout import head_of
-from koperta.system.git import GitFailed, ask_git, split_objects, split_records, try_git
 from koperta.system.paths import path_within
 
-_GIT_SETTINGS = ("config", "info/exclude", "info/attributes")
+_GIT_SETTINGS = ("config", "config.worktree", "info/exclude", "info/attributes")
 _AGENT_SETTINGS = (".mcp.json", "CLAUDE.local.md", "AGENTS.override.md")
 _AGENT_FOLDERS = (".claude", ".codex")
 _MOST_SETTINGS = 500
-_STAMP = re.compile(
-    rb"H (\d+) (\w+) 0\t([^\0]*)\0  ctime: (\d+):\d+\n  mtime: (\d+):\d+\n.*\n.*\n  size: (\d+)"
-)
+
+Answer = TypeVar("Answer")
 
 
 class Checkout:
     """One look at a folder. Outside git, and where git fails, every answer is empty."""
 
     def __init__(self, root: Path) -> None:
-        self.root = root
-        asked = ("--is-inside-work-tree", "--git-dir", "--git-common-dir", "--show-prefix")
-        is_near_git = any(os.path.lexists(place / ".git") for place in (root, *root.parents))
-        answers = [*(try_git(root, "rev-parse", *asked) if is_near_git else "").split("\n"), ""]
-        self.prefix = answers[3] if answers[0] == "true" else ""
-        self.top = root.parents[self.prefix.count("/") - 1] if self.prefix else root
-        # A repository of the user's own settings often ignores all else, and is no project's.
-        self.has_git = answers[0] == "true" and not Path.home().is_relative_to(self.top)
-        # A bare repository may lie in the folder, beside its worktrees, and is no work of anyone's.
-        inside = path_within(root / answers[2], root) if answers[0] == "false" else None
-        self.bare_prefix = inside and f"{inside.as_posix()}/"
-        self._git_folder = root / answers[1] if self.has_git else None
-        self.shared_folder = root / answers[2] if self.has_git else None
+        self.root = self.top = root
+        self.prefix = self.bare_prefix = ""
+        self._repository: Repository | None = None
+        try:
+            repository = Repository(root)
+        except NoWorkingTree as bare:
+            # It may lie in the folder, beside its worktrees, and is no work of anyone's.
+            if inside := path_within(bare.shared_folder, root):
+                self.bare_prefix = f"{inside.as_posix()}/"
+        except GitFailed:
+            pass
+        else:
+            self.prefix = repository.prefix
+            self.top = root.parents[self.prefix.count("/") - 1] if self.prefix else root
+            # A repository of the user's own settings often ignores all else, and is no project's.
+            if not Path.home().is_relative_to(self.top):
+                self._repository = repository
 
-    @cached_property
+    @property
+    def has_git(self) -> bool:
+        return self._repository is not None
+
+    @property
     def head(self) -> str:
-        if not self.has_git:
-            return ""
-        return head_of(self.root).commit or try_git(
-            self.root, "rev-parse", "-q", "--verify", "HEAD"
-        )
+        return self._repository.head if self._repository else ""
 
-    def reflog(self, most: int = 20_000) -> list[str]:
-        """Each line has a commit, `HEAD@{seconds}` and what was done. The newest comes first."""
-        shape = (f"-n{most}", "--date=unix", "--format=%H %gd %gs")
-        return self._ask("log", "-g", *shape, "HEAD", "--").decode("utf-8", "replace").splitlines()
+    @property
+    def reflog(self) -> list[ReflogEntry]:
+        return self._repository.reflog if self._repository else []
+
+    def last_move(self) -> str:
+        """Give the newest line of the reflog."""
+        moves = self._repository.last_moves(1) if self._repository else []
+        return moves[0].line if moves else ""
 
     def move_to(self, commit: str, before: float) -> str:
         """Find the line of the reflog by which HEAD had last come to a commit at that time."""
-        moves = (re.match(rf"{commit} \S*@\{{(\d+)\}}.*", line) for line in self.reflog())
-        return next((move[0] for move in moves if move and int(move[1]) <= before), "")
+        return next((m.line for m in self.reflog if m.commit == commit and m.time <= before), "")
 
     @property
     def index_stamp(self) -> str:
-        return str(self._git_folder and files.signature_of(self._git_folder / "index"))
+        return str(self._repository and files.signature_of(self._repository.git_folder / "index"))
 
     def tracked(self) -> list[str]:
         """Files that a sparse checkout leaves out are not among them."""
-        records = split_records(self._ask("ls-files", "-z", "-t"))
+        records = split_records(self._ask(lambda git: git.ask("ls-files", "-z", "-t"), b""))
         return [record[2:] for record in records if record[0] != "S" or self._has(record[2:])]
+
+    def tree(self, commit: str) -> dict[str, TreeEntry]:
+        return self._ask(lambda git: git.tree(commit), {})
 
     def committed(self, commit: str, names: Collection[str]) -> dict[str, tuple[int, bytes]]:
         """Give the mode and the bytes of each of these files that a commit has."""
-        found = {}
-        for record in split_records(self._ask("ls-tree", "-rlz", commit) if names else b""):
-            details, _, name = record.partition("\t")
-            mode, kind, blob, size = details.split()
-            if name in names and kind == "blob" and size.isdecimal() and int(size) <= LARGEST_FILE:
-                found[name] = int(mode, 8), blob
-        given = "".join(f"{blob}\n" for _, blob in found.values()).encode()
-        contents = split_objects(self._ask("cat-file", "--batch", given=given) if given else b"")
-        pairs = zip(found.items(), contents, strict=False)
-        return {name: (mode, data) for (name, (mode, _)), data in pairs if data is not None}
+        tree = self.tree(commit) if names else {}
+        found = {
+            name: tree[name] for name in names if name in tree and tree[name].mode != SUBMODULE
+        }
+        blobs = self._blobs({entry.object_id for entry in found.values()})
+        return {name: (mode, blobs[blob]) for name, (mode, blob) in found.items() if blob in blobs}
 
     def if_unedited(self, seen: dict[str, os.stat_result]) -> dict[str, bytes]:
         """Give the bytes that files had when they were seen, where git's index vouches for them."""
-        found: dict[str, bytes] = {}
-        listing = self._ask("ls-files", "-z", "-t", "--stage", "--debug") if seen else b""
-        for _, blob, name, *numbers in _STAMP.findall(listing):
-            if status := seen.get(os.fsdecode(name)):
-                stamp = [int(status.st_ctime), int(status.st_mtime), status.st_size]
-                if list(map(int, numbers)) == stamp:
-                    data = self._ask("cat-file", "blob", blob.decode())
-                    found |= {os.fsdecode(name): data} if len(data) == status.st_size else {}
-        return found
+        index: dict[str, IndexEntry] = self._ask(Repository.index, {}) if seen else {}
+        vouched = {}
+        for name in seen.keys() & index.keys():
+            (_, blob), is_sparse, stamp = index[name]
+            facts = int(seen[name].st_ctime), int(seen[name].st_mtime), seen[name].st_size
+            if stamp and not is_sparse and (stamp.changed, stamp.modified, stamp.size) == facts:
+                vouched[name] = blob
+        blobs = self._blobs(set(vouched.values()))
+        found = {name: blobs[blob] for name, blob in vouched.items() if blob in blobs}
+        # Another size shows that git has converted the file.
+        return {name: data for name, data in found.items() if len(data) == seen[name].st_size}
 
     def outer_rules(self, with_exclude: bool = True) -> str:
         """Join the ignore files that do not lie in the checkout, the weakest first."""
-        if self.shared_folder is None:
+        if self._repository is None:
             return ""
         settings = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
         own = self._settings.get("core.excludesfile") or Path(settings, "git", "ignore")
         above = [(self.top / own, self.prefix)]
-        above += [(self.shared_folder / "info/exclude", self.prefix)] * with_exclude
+        above += [(self.path_of(".git/info/exclude"), self.prefix)] * with_exclude
         parts = self.prefix.split("/")
         for depth in range(len(parts) - 1):
             above.append((self.top.joinpath(*parts[:depth], ".gitignore"), "/".join(parts[depth:])))
@@ -110,13 +118,11 @@ class Checkout:
 
     def git_settings(self) -> Iterator[str]:
         """Name the files that make git run a program or overlook a file, if they exist."""
-        if self.shared_folder is not None:
-            hooks = sorted(f"hooks/{name}" for name in files.names_in(self.shared_folder / "hooks"))
-            for name in [*_GIT_SETTINGS, "config.worktree", *hooks[:_MOST_SETTINGS]]:
-                if not name.endswith(".sample") and os.path.lexists(
-                    self.path_of(GIT_FOLDER + name)
-                ):
-                    yield GIT_FOLDER + name
+        if self.has_git:
+            hooks = sorted(f"hooks/{name}" for name in files.names_in(self.path_of(".git/hooks")))
+            for name in (GIT_FOLDER + name for name in (*_GIT_SETTINGS, *hooks[:_MOST_SETTINGS])):
+                if not name.endswith(".sample") and os.path.lexists(self.path_of(name)):
+                    yield name
 
     def ignorable_settings(self) -> list[str]:
         """Name the agents' settings and the hooks in the checkout, which git often ignores."""
@@ -132,20 +138,21 @@ class Checkout:
         return name.startswith(".git/hooks/") or bool(folder and Path(name).is_relative_to(folder))
 
     def path_of(self, name: str) -> Path:
-        folder = self._git_folder if name == ".git/config.worktree" else self.shared_folder
-        if folder and name.startswith(GIT_FOLDER):
-            return folder / name.removeprefix(GIT_FOLDER)
-        return self.root / name
+        if not (self._repository and name.startswith(GIT_FOLDER)):
+            return self.root / name
+        is_shared = name != ".git/config.worktree"
+        folder = self._repository.shared_folder if is_shared else self._repository.git_folder
+        return folder / name.removeprefix(GIT_FOLDER)
 
     @cached_property
     def worktrees(self) -> list[Path]:
-        lines = os.fsdecode(self._ask("worktree", "list", "--porcelain")).split("\n")
-        return [Path(line[9:]).resolve() for line in lines if line.startswith("worktree ")]
+        return self._ask(Repository.worktrees, [])
 
     @cached_property
     def _settings(self) -> dict[str, str]:
         wanted = r"^core\.(excludesfile|hookspath)$"
-        records = split_records(self._ask("config", "-z", "--path", "--get-regexp", wanted))
+        command = ("config", "-z", "--path", "--get-regexp", wanted)
+        records = split_records(self._ask(lambda git: git.ask(*command), b""))
         return {key: value for key, _, value in (record.partition("\n") for record in records)}
 
     @cached_property
@@ -165,10 +172,15 @@ class Checkout:
     def _has(self, name: str) -> bool:
         return os.path.lexists(f"{self.root}/{name}")
 
-    def _ask(self, *arguments: str, given: bytes = b"") -> bytes:
+    def _blobs(self, object_ids: set[str]) -> dict[str, bytes]:
+        sizes: dict[str, int] = self._ask(lambda git: git.sizes(object_ids), {})
+        small = [blob for blob in object_ids & sizes.keys() if sizes[blob] <= LARGEST_FILE]
+        return self._ask(lambda git: git.blobs(small), {})
+
+    def _ask(self, question: Callable[[Repository], Answer], otherwise: Answer) -> Answer:
         with suppress(GitFailed):
-            return ask_git(self.root, *arguments, given=given) if self.has_git else b""
-        return b""
+            return question(self._repository) if self._repository else otherwise
+        return otherwise
 
 
 def _read(path: Path) -> bytes:

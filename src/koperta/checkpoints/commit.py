@@ -1,24 +1,20 @@
 """Commits a run's changes, and nobody else's, through the person's own git and hooks."""
 
 import re
-import subprocess
+import stat
 from typing import NamedTuple
 
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import FileChange, History
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.listing import folders_of
 from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Entry
-from koperta.checkpoints.undo import Refused, listed
-from koperta.system.git import (
-    GitFailed,
-    ask_git,
-    join_records,
-    own_environment,
-    run_git,
-    split_records,
-)
-from koperta.system.programs import runnable
+from koperta.checkpoints.undo import Refused
+from koperta.git.formats import TreeEntry, join_records, split_records
+from koperta.git.own import git
+from koperta.git.running import GitFailed, ask_git, own_environment
+from koperta.system.paths import folders_of
+from koperta.system.programs import run_program
+from koperta.text import listed
 
 _PATHS_ON_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 # A push or a new branch writes these, and they start no program.
@@ -45,7 +41,7 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     changes = history.changes(start).files
     changes = {name: change for name, change in changes.items() if not change.author.is_foreign}
     _require_own_hooks(history, checkout, changes)
-    head, at_start = _blobs(checkout, checkout.head), _blobs(checkout, start.head)
+    head, at_start = checkout.tree(checkout.head), checkout.tree(start.head)
     tracked = set(checkout.tracked())
     untracked = set(split_records(ask_git(checkout.root, "ls-files", "-oz", "--exclude-standard")))
     # `git commit --only` would follow such a link, and commit the files that it leads to.
@@ -55,8 +51,9 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     for name, change in changes.items():
         if name.startswith(GIT_FOLDER):
             continue
-        is_committed = _stored_as(history, name, change.new) == head.get(name)
-        if is_committed and not _has_new_mode(checkout, name, change):
+        committed = [tree[name].object_id if name in tree else None for tree in (head, at_start)]
+        is_committed = _stored_as(history, name, change.new) == committed[0]
+        if is_committed and not _has_new_mode(change, head.get(name)):
             continue
         if name not in tracked and name not in untracked and name not in head:
             plan.left[name] = "is ignored, or lies in an inner repository"
@@ -66,11 +63,12 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
             plan.left[name] = why
         elif change.is_guess or (change.old and not change.old.is_kept):
             plan.left[name] = "may have had changes of yours before the run began"
-        elif _stored_as(history, name, change.old) not in (head.get(name), at_start.get(name)):
+        elif _stored_as(history, name, change.old) not in committed:
             plan.left[name] = "had uncommitted changes before the run began"
         else:
             plan.files.append(name)
-            plan.new.extend([name] * (name in untracked))
+            if name in untracked:
+                plan.new.append(name)
     return plan
 
 
@@ -85,13 +83,13 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
     new = set(plan.new)
     displaced = [n for n in plan.files if n in folders or not new.isdisjoint(folders_of(n))]
     if plan.new:
-        _own_git(checkout, plan.new, "add", "--intent-to-add")
+        _git_on(checkout, plan.new, "add", "--intent-to-add")
     command = ["git", "-C", str(checkout.root), "commit", "--only", "-m", message, *_PATHS_ON_INPUT]
     is_done = False
     try:
-        done = subprocess.run(
-            runnable(command),
-            input=_literal(named),
+        done = run_program(
+            command,
+            _literal(named),
             env=own_environment(),
             capture_output=not is_on_terminal,
             start_new_session=not is_on_terminal,
@@ -101,9 +99,9 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
         raise Refused(f"Nothing was committed: {error}.") from None
     finally:
         if plan.new and not is_done:
-            _own_git(checkout, plan.new, "rm", "--cached", "--force", "--quiet")
+            _git_on(checkout, plan.new, "rm", "--cached", "--force", "--quiet")
             if displaced:
-                _own_git(checkout, displaced, "reset", "--quiet")
+                _git_on(checkout, displaced, "reset", "--quiet")
     if not is_done:
         said = (done.stderr or done.stdout or b"").decode("utf-8", "replace").strip()[-600:]
         raise Refused(f"Nothing was committed: git or one of its hooks refused. {said}".strip())
@@ -138,20 +136,11 @@ def _settings(history: History, entry: Entry | None) -> set[str]:
         return {entry.blob}
 
 
-def _blobs(checkout: Checkout, commit: str) -> dict[str, str]:
-    try:
-        records = split_records(ask_git(checkout.root, "ls-tree", "-rz", commit)) if commit else []
-    except GitFailed:
-        return {}
-    return {name: about.split()[2] for about, _, name in (r.partition("\t") for r in records)}
-
-
-def _has_new_mode(checkout: Checkout, name: str, change: FileChange) -> bool:
+def _has_new_mode(change: FileChange, committed: TreeEntry | None) -> bool:
     old, new = change.old, change.new
-    if not (old and new and (old.mode ^ new.mode) & 0o100):
+    if not (old and new and committed):
         return False
-    committed = checkout.committed(checkout.head, {name}).get(name)
-    return committed is not None and bool((committed[0] ^ new.mode) & 0o100)
+    return bool((old.mode ^ new.mode) & (committed.mode ^ new.mode) & stat.S_IXUSR)
 
 
 def _stored_as(history: History, name: str, entry: Entry | None) -> str | None:
@@ -160,11 +149,11 @@ def _stored_as(history: History, name: str, entry: Entry | None) -> str | None:
         return None if entry is None else "unrecorded"
     data = history.objects.read([entry.blob])[entry.blob]
     command = ["hash-object", "--stdin", "--no-filters" if entry.is_link else f"--path={name}"]
-    return run_git(history.series.root, command, own_environment(), data).decode().strip()
+    return git(history.series.root, *command, given=data)
 
 
-def _own_git(checkout: Checkout, names: list[str], *arguments: str) -> None:
-    run_git(checkout.root, [*arguments, *_PATHS_ON_INPUT], own_environment(), _literal(names))
+def _git_on(checkout: Checkout, names: list[str], *arguments: str) -> None:
+    git(checkout.root, *arguments, *_PATHS_ON_INPUT, given=_literal(names))
 
 
 def _literal(names: list[str]) -> bytes:

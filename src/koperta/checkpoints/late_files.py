@@ -10,12 +10,12 @@ from collections.abc import Collection
 from contextlib import suppress
 
 from koperta.checkpoints.calls import Call
-from koperta.checkpoints.listing import folders_of, status_of
 from koperta.checkpoints.look import Look
 from koperta.checkpoints.model import UNKNOWN, Catalog, Checkpoint, Entry, Touch
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.series import Series
-from koperta.system.files import changed_at
+from koperta.system.files import changed_at, status_of
+from koperta.system.paths import folders_of
 
 
 class EarlierVersions:

@@ -4,14 +4,14 @@ A file is left out only if git ignored it when the run began, and still does. So
 hides nothing.
 """
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from pathlib import Path
 
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.objects import Objects
-from koperta.system.git import join_records, split_records
+from koperta.git.formats import join_records, split_records
+from koperta.system.paths import folders_of
 
 _MOST_REPOSITORIES = 100
 _LARGEST_IGNORED_FOLDER = 200  # With more files it holds packages or a build, and is only listed.
@@ -92,16 +92,3 @@ def _listing_command(rules: Path, with_ignore_files: bool) -> list[str]:
     command = ["ls-files", "-z", "--others", f"--exclude-from={rules.absolute()}"]
     command += ["--exclude=!.gitignore"]  # One that ignores itself would hide its own change.
     return command + ["--exclude-per-directory=.gitignore"] * with_ignore_files
-
-
-def folders_of(name: str) -> list[str]:
-    """List the folders on the way to a file, the outermost first."""
-    parts = name.split("/")
-    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
-
-
-def status_of(path: str | Path) -> os.stat_result | None:
-    try:
-        return os.lstat(path)
-    except (OSError, ValueError):
-        return None

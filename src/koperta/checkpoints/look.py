@@ -11,17 +11,17 @@ from pathlib import Path
 
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.ignore_rules import joined_rules
-from koperta.checkpoints.listing import Listing, folders_of, status_of
+from koperta.checkpoints.listing import Listing
 from koperta.checkpoints.model import GIT_FOLDER, Catalog, Checkpoint, Entry
-from koperta.checkpoints.objects import TREE_LINK, Modes, Objects
+from koperta.checkpoints.objects import Modes, Objects
 from koperta.checkpoints.run_files import run_file_test
 from koperta.checkpoints.series import LARGEST_FILE, Series
 from koperta.checkpoints.unseen import Unseen, has_git_name, is_repository
 from koperta.errors import KopertaError
+from koperta.git.formats import LINK, join_lines, join_records, split_records
 from koperta.store import files
-from koperta.system.files import changed_at
-from koperta.system.git import join_records, split_records
-from koperta.system.paths import path_within
+from koperta.system.files import changed_at, status_of
+from koperta.system.paths import folders_of, path_within
 
 MOST_FILES = 200_000
 MOST_BYTES = 2**30
@@ -50,7 +50,7 @@ class Look:
         """`written` names the files that tool calls have written since the last look."""
         catalog, latest = self._catalog, self._catalog.latest
         now = Checkpoint(0, "other", "", "", self._series.now(), self.checkout.head)
-        now = now._replace(last_move="".join(self.checkout.reflog(most=1)))
+        now = now._replace(last_move=self.checkout.last_move())
         edited, gone = self._edited() if latest else (set(), set())
         new, bulk = self._new_files(edited | gone, written)
         again = {name for name in (*catalog.recent, *catalog.unkept) if self._is_reachable(name)}
@@ -214,8 +214,7 @@ class Look:
             if is_refused or status.st_size > LARGEST_FILE or not is_readable:
                 extras[name] = self.entry_of(name)
         for folder, names in bulk.items():
-            listed = os.fsencode("".join(f"{name}\n" for name in names))
-            extras[folder] = Entry(0, self._objects.put(listed))
+            extras[folder] = Entry(0, self._objects.put(join_lines(names)))
         return extras
 
     def entry_of(self, name: str) -> Entry | None:
@@ -224,7 +223,7 @@ class Look:
             return None
         try:
             if stat.S_ISLNK(status.st_mode):
-                return Entry(TREE_LINK, self._objects.put(os.fsencode(os.readlink(path))))
+                return Entry(LINK, self._objects.put(os.fsencode(os.readlink(path))))
             data = files.read_regular(path, LARGEST_FILE)[0]
         except (OSError, files.TooLarge):
             stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(changed_at(status)))

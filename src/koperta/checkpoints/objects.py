@@ -4,7 +4,6 @@ Git is given none of the project's or the user's settings. So it runs no hook or
 line end, and stores each file byte for byte.
 """
 
-import hashlib
 import json
 import os
 import stat
@@ -14,13 +13,21 @@ from pathlib import Path
 
 from koperta import home
 from koperta.checkpoints.model import Checkpoint, Entry, Versions
+from koperta.git.formats import (
+    EXECUTABLE,
+    FILE,
+    LINK,
+    blob_id,
+    parse_tree,
+    read_blobs,
+    read_sizes,
+    split_records,
+)
+from koperta.git.running import GitFailed, in_batches, run_git
 from koperta.system.files import HAS_MODES
-from koperta.system.git import GitFailed, run_git, split_objects, split_records
 from koperta.system.paths import name_key
 
-TREE_LINK, TREE_EXECUTABLE = 0o120000, 0o100755
 _TIMEOUT_S = 600
-_LONGEST_COMMAND = 20_000  # Windows allows a command line little more.
 _CONFIG = f"""\
 [core]
 repositoryformatversion = 0
@@ -91,20 +98,19 @@ class Objects:
         return run_git(root, arguments, self._environment | place, given, _TIMEOUT_S)
 
     def put(self, data: bytes) -> str:
-        blob = hashlib.sha1(b"blob %d\0%s" % (len(data), data), usedforsecurity=False).hexdigest()
+        blob = blob_id(data)
         if not (self.folder / "objects" / blob[:2] / blob[2:]).exists():
             self.git("hash-object", "-w", "--stdin", given=data)
         return blob
 
     def sizes(self, blobs: Collection[str]) -> dict[str, int]:
-        lines = self._batch("--batch-check", blobs).decode().splitlines()
-        return {words[0]: int(words[2]) for words in map(str.split, lines) if len(words) == 3}
+        return read_sizes(self.git, blobs)
 
     def read(self, blobs: Collection[str]) -> dict[str, bytes]:
-        found = dict(zip(blobs, split_objects(self._batch("--batch", blobs)), strict=True))
-        if None in found.values():
+        found = read_blobs(self.git, blobs)
+        if any(blob not in found for blob in blobs):
             raise GitFailed(f"a file is missing from {self.folder}")
-        return {blob: data or b"" for blob, data in found.items()}
+        return found
 
     def modes(self, checkpoint: Checkpoint) -> Modes:
         if (blob := checkpoint.modes) not in self._modes:
@@ -119,12 +125,10 @@ class Objects:
 
     def entries(self, checkpoint: Checkpoint, names: Iterable[str]) -> dict[str, Entry | None]:
         found = {name: checkpoint.extras.get(name) for name in names}
-        for batch in _batches(name for name in found if name not in checkpoint.extras):
-            for record in split_records(self.git("ls-tree", "-z", checkpoint.tree, "--", *batch)):
-                details, _, name = record.partition("\t")
-                mode, kind, blob = details.split()
-                if kind == "blob" and name in found and name not in checkpoint.extras:
-                    found[name] = self._entry(checkpoint, name, mode, blob)
+        for batch in in_batches(name for name in found if name not in checkpoint.extras):
+            tree = parse_tree(self.git("ls-tree", "-z", checkpoint.tree, "--", *batch))
+            for name in tree.keys() & batch:
+                found[name] = self._entry(checkpoint, name, *tree[name])
         return found
 
     def folders(self, checkpoint: Checkpoint) -> set[str]:
@@ -140,8 +144,8 @@ class Objects:
         for details, name in zip(records[::2], records[1::2], strict=True):
             old_mode, mode, old_blob, blob, _ = details[1:].split()
             found[name] = (
-                old.extras.get(name, self._entry(old, name, old_mode, old_blob)),
-                new.extras.get(name, self._entry(new, name, mode, blob)),
+                old.extras.get(name, self._entry(old, name, int(old_mode, 8), old_blob)),
+                new.extras.get(name, self._entry(new, name, int(mode, 8), blob)),
             )
         unlike = {name for name, _ in old.extras.items() ^ new.extras.items()}
         if old.modes != new.modes:
@@ -159,23 +163,9 @@ class Objects:
                     total += os.path.getsize(os.path.join(folder, name))
         return total
 
-    def _entry(self, checkpoint: Checkpoint, name: str, mode: str, blob: str) -> Entry | None:
-        if (number := int(mode, 8)) in (0, TREE_LINK):
-            return Entry(TREE_LINK, blob) if number else None
-        permissions = self.modes(checkpoint).of(name, number == TREE_EXECUTABLE)
-        return Entry(stat.S_IFREG | permissions, blob)
-
-    def _batch(self, option: str, blobs: Collection[str]) -> bytes:
-        given = "".join(f"{blob}\n" for blob in blobs).encode()
-        return self.git("cat-file", option, given=given) if given else b""
-
-
-def _batches(names: Iterable[str]) -> Iterable[list[str]]:
-    batch, length = list[str](), 0
-    for name in names:
-        batch.append(name)
-        if (length := length + len(name) + 3) > _LONGEST_COMMAND:
-            yield batch
-            batch, length = [], 0
-    if batch:
-        yield batch
+    def _entry(self, checkpoint: Checkpoint, name: str, mode: int, blob: str) -> Entry | None:
+        if mode == LINK:
+            return Entry(LINK, blob)
+        if mode not in (FILE, EXECUTABLE):
+            return None
+        return Entry(stat.S_IFREG | self.modes(checkpoint).of(name, mode == EXECUTABLE), blob)

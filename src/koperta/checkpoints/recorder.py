@@ -14,8 +14,8 @@ from koperta.checkpoints.model import Catalog, Checkpoint, Touch
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.series import FORMAT, TURN, Kind, Series
 from koperta.errors import KopertaError, cause_of
+from koperta.git.running import GitFailed
 from koperta.system import files, locks
-from koperta.system.git import GitFailed
 
 MOST_CHECKPOINTS = 200
 _MOST_TOUCHES = 100

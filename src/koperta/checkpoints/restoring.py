@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.listing import folders_of, status_of
 from koperta.checkpoints.model import GIT_FOLDER, Entry
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.run_files import UNDO_TEMPORARY
 from koperta.system import files
+from koperta.system.files import status_of
+from koperta.system.paths import folders_of
 
 _READ_AT_ONCE = 50
 Wanted = Mapping[str, Entry | None]

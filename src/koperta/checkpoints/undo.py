@@ -13,14 +13,15 @@ from typing import NamedTuple
 from koperta.checkpoints import restoring
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import FileChange, History
-from koperta.checkpoints.listing import folders_of, status_of
 from koperta.checkpoints.model import Checkpoint, Undo, Versions
 from koperta.checkpoints.unseen import is_repository
 from koperta.errors import KopertaError, cause_of
 from koperta.system.birth import born_at
+from koperta.system.files import status_of
+from koperta.system.paths import folders_of
+from koperta.text import listed
 
 _MOST_UNDOS = 20
-_MOST_NAMED = 10
 
 
 class Refused(KopertaError):
@@ -113,12 +114,6 @@ def carry_out(history: History, plan: Plan) -> None:
     recorder.save()
     with suppress(KopertaError, OSError):  # The next look does as well.
         recorder.look()
-
-
-def listed(names: Iterable[str]) -> str:
-    names = list(names)
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _why_left(change: FileChange, is_picked: bool) -> str:

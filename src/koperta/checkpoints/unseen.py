@@ -7,10 +7,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from koperta.errors import KopertaError
+from koperta.git.running import in_batches
 from koperta.store import files
 
 _MOST_FOUND = 5000
-_ASKED_AT_ONCE = 100  # A command line has a limit.
 # Windows reads the last two spellings as `.git`, so git refuses them too.
 _GIT_NAME = re.compile(r"(?:^|/)(?:\.git[. ]*|git~1)(?:/|$)", re.IGNORECASE)
 
@@ -44,9 +44,8 @@ class Unseen:
         while folders and len(self.folders) < _MOST_FOUND:
             inner = sorted({n for folder in folders for n in self._read(folder)} - self._known)
             folders = set(filter(has_git_name, inner))
-            for start in range(0, len(inner), _ASKED_AT_ONCE):
-                batch = inner[start : start + _ASKED_AT_ONCE]
-                folders |= self._unignored([name for name in batch if not has_git_name(name)])
+            for batch in in_batches(name for name in inner if not has_git_name(name)):
+                folders |= self._unignored(batch)
             self.folders |= folders
             if len(self.files) > _MOST_FOUND:
                 raise KopertaError(f"more than {_MOST_FOUND:,} files lie in folders named .git")

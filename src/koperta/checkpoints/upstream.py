@@ -12,13 +12,14 @@ from typing import NamedTuple
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import Checkpoint, Entry, Versions
 from koperta.checkpoints.objects import Objects
-from koperta.system.git import GitFailed, ask_git, split_records, try_git
+from koperta.git.formats import join_lines, split_records
+from koperta.git.repository import ReflogEntry
+from koperta.git.running import GitFailed, ask_git, try_git
 
 # The reflog words the making of a commit so, and a move to one that was already there otherwise.
 _MAKES_A_COMMIT = re.compile(
-    r"(?P<commit>\w+) \S*@\{(?P<time>\d+)\} "
-    r"(?:(?:commit|cherry-pick|revert|am)\b(?!: fast-forward)|.*: Merge made"
-    r"|(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\))"
+    r"(?:commit|cherry-pick|revert|am)\b(?!: fast-forward)|.*: Merge made"
+    r"|(?:rebase|pull)[^:]*\((?:pick|reword|edit|squash|fixup|continue|merge)\)"
 )
 _MOST_TIPS = 10
 
@@ -41,7 +42,7 @@ def upstream_between(
         return Upstream(0, {})
     lines = try_git(root, "rev-list", "--topo-order", "--parents", new.head, f"^{old.head}", "--")
     parents = {commit: rest for commit, *rest in map(str.split, lines.splitlines())}
-    reflogs = [Checkout(place).reflog() for place in checkouts]
+    reflogs = [Checkout(place).reflog for place in checkouts]
     if not reflogs[0]:
         return Upstream(0, {})  # With no reflog, nothing can be said to be another's.
     foreign = parents.keys() - {commit for log in reflogs for commit in _made_since(old, log)}
@@ -56,12 +57,11 @@ def upstream_between(
     return Upstream(len(foreign), bases)
 
 
-def _made_since(checkpoint: Checkpoint, reflog: list[str]) -> Iterator[str]:
+def _made_since(checkpoint: Checkpoint, reflog: list[ReflogEntry]) -> Iterator[str]:
     """The reflog counts in seconds, so within one only the order of its lines tells."""
-    for line in takewhile(lambda line: line != checkpoint.last_move, reflog):
-        made = _MAKES_A_COMMIT.match(line)
-        if made and int(made["time"]) >= int(checkpoint.time):
-            yield made["commit"]
+    for move in takewhile(lambda move: move.line != checkpoint.last_move, reflog):
+        if _MAKES_A_COMMIT.match(move.action) and move.time >= int(checkpoint.time):
+            yield move.commit
 
 
 def _ancestors(tip: str, parents: dict[str, list[str]]) -> set[str]:
@@ -83,8 +83,7 @@ def _brought(
     root, listing = checkout.root, ("diff-tree", "-r", "-z", "--name-only", "--relative")
     fork = ask_git(root, "merge-base", start, tip).decode().strip()
     names = set(split_records(ask_git(root, *listing, fork, tip))) & changed.keys()
-    given = "".join(f"{commit}\n" for commit in own).encode()
-    names -= set(split_records(ask_git(root, *listing, "--stdin", given=given)))
+    names -= set(split_records(ask_git(root, *listing, "--stdin", given=join_lines(own))))
     names = {name for name in names if all(e is None or e.is_kept for e in changed[name])}
     forked, theirs = checkout.committed(fork, names), checkout.committed(tip, names)
     blobs = objects.read({entry.blob for name in names for entry in changed[name] if entry})

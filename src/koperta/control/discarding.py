@@ -16,9 +16,9 @@ from koperta.checkpoints.pruning import KEPT_DAYS
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.control import worktrees
-from koperta.control.git import commit_of, git, unnamed_commit
 from koperta.control.worktrees import Worktree
 from koperta.errors import KopertaError, WriteFailed, cause_of
+from koperta.git.own import commit_of, git, unnamed_commit
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.hooks.place import working_checkout
 from koperta.store.conversations import Place

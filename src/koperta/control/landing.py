@@ -9,7 +9,6 @@ from typing import NamedTuple
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.events import MAIN_AGENT
 from koperta.checkpoints.pruning import KEPT_DAYS
-from koperta.checkpoints.undo import listed
 from koperta.control import discarding, interrupting, merging, steering, worktrees
 from koperta.control.client import Client, wait_until
 from koperta.control.worktrees import Worktree
@@ -21,7 +20,7 @@ from koperta.store.agents import require_person
 from koperta.store.conversations import Place
 from koperta.supervisor.followed import FollowedRun
 from koperta.system import processes
-from koperta.text import counted
+from koperta.text import counted, listed
 
 _CLOSING_S = 5
 _LONGEST_SUBJECT = 72

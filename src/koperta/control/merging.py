@@ -10,19 +10,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from koperta.checkpoints.undo import listed
-from koperta.control.git import (
-    GitRefused,
-    as_parents,
-    commit_of,
-    git,
-    names,
-    setting,
-    unnamed_commit,
-)
 from koperta.control.worktrees import Worktree, checkouts
 from koperta.errors import Changed, KopertaError
-from koperta.system.git import GitFailed, ask_git, join_records, split_records
+from koperta.git.formats import join_records, split_records
+from koperta.git.own import GitRefused, commit_of, git, own_commit, unnamed_commit
+from koperta.git.running import GitFailed, ask_git
+from koperta.text import listed
 
 
 @dataclass(frozen=True)
@@ -71,9 +64,9 @@ class MergePlan:
 
     def conflict_message(self) -> str:
         """What to tell the agent."""
-        listed = "\n".join(f"- {name}" for name in self.conflicts)
+        names = "\n".join(f"- {name}" for name in self.conflicts)
         return (
-            f"Your work conflicts with the branch {self.base} in these files:\n{listed}\n"
+            f"Your work conflicts with the branch {self.base} in these files:\n{names}\n"
             f"Commit what you have, run `git merge {self.base}`, and resolve the conflicts."
         )
 
@@ -86,7 +79,7 @@ def plan(worktree: Worktree) -> MergePlan:
     if not (base and (base_commit := commit_of(top, f"refs/heads/{base}"))):
         where = f"{base}, where it began, is gone" if base else "It began on no branch"
         raise KopertaError(f"{where}, so there is nothing to merge {worktree.branch} into.")
-    unresolved = names(git(top, "diff-files", "-z", "--name-only", "--diff-filter=U"))
+    unresolved = split_records(git(top, "diff-files", "-z", "--name-only", "--diff-filter=U"))
     if unresolved := sorted(set(unresolved)):
         raise KopertaError(f"The agent has yet to resolve its conflict in {listed(unresolved)}.")
     commits = tuple(filter(None, (commit_of(top, "HEAD"), commit_of(top, "MERGE_HEAD"))))
@@ -95,7 +88,7 @@ def plan(worktree: Worktree) -> MergePlan:
     fork = git(top, "merge-base", base_commit, trial)
     # In the worktree, the agent's own attributes could hide a diff, or settle a conflict.
     repository = worktree.repository
-    counts = names(git(repository, "diff-tree", "-r", "-z", "--numstat", fork, tree))
+    counts = split_records(git(repository, "diff-tree", "-r", "-z", "--numstat", fork, tree))
     if not counts:
         raise KopertaError(f"{worktree.branch} has nothing that {base} lacks.")
     conflicts = () if fork == base_commit else _merged_tree(repository, base_commit, trial)[1]
@@ -114,7 +107,7 @@ def merge(shown: MergePlan, subject: str) -> None:
         raise KopertaError(f"It conflicts with {now.base} in {listed(now.conflicts)}.")
     top, branch, last = now.worktree.top, now.worktree.branch, now.commits[0]
     is_committed = len(now.commits) == 1 and git(top, "rev-parse", f"{last}^{{tree}}") == now.tree
-    tip = last if is_committed else _commit(top, now.tree, now.commits, subject)
+    tip = last if is_committed else own_commit(top, now.tree, now.commits, subject)
     base_commit = commit_of(top, f"refs/heads/{now.base}")
     if base_commit == now.fork:
         result = tip
@@ -122,7 +115,7 @@ def merge(shown: MergePlan, subject: str) -> None:
         tree, conflicts = _merged_tree(now.worktree.repository, base_commit, tip)
         if conflicts:
             raise Changed(f"{now.base} has changed since you looked, so nothing was merged.")
-        result = _commit(top, tree, (base_commit, tip), f"Merge branch '{branch}'")
+        result = own_commit(top, tree, (base_commit, tip), f"Merge branch '{branch}'")
     _move_forward(now.worktree, now.base, result)
     if not is_committed:
         git(top, "reset", "--quiet", "--mixed", tip)
@@ -137,8 +130,8 @@ def _move_forward(worktree: Worktree, branch: str, commit: str) -> None:
         return
     # git would itself refuse most of these, but it brings back a file that was only deleted.
     status = git(checkout, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    changing = names(git(checkout, "diff-tree", "-r", "-z", "--name-only", "HEAD", commit))
-    if both := sorted({entry[3:] for entry in names(status)}.intersection(changing)):
+    changing = split_records(git(checkout, "diff-tree", "-r", "-z", "--name-only", "HEAD", commit))
+    if both := sorted({entry[3:] for entry in split_records(status)}.intersection(changing)):
         raise KopertaError(
             f"Nothing was merged: you have uncommitted changes to {listed(both)} in {checkout}. "
             "Commit or stash them first."
@@ -158,14 +151,8 @@ def _merged_tree(folder: Path, ours: str, theirs: str) -> tuple[str, tuple[str, 
         raise
     # After an empty item come git's remarks, which it makes only of a merge that is not clean.
     files, _, remarks = output.partition("\0\0")
-    tree, *conflicts = names(files)
+    tree, *conflicts = files.rstrip("\0").split("\0")
     return tree, tuple(conflicts or (["a renamed folder"] if "CONFLICT" in remarks else []))
-
-
-def _commit(folder: Path, tree: str, parents: tuple[str, ...], subject: str) -> str:
-    """No hook runs, since one that formats files would change what was reviewed."""
-    signing = ["-S"] if setting(folder, "--type=bool", "commit.gpgSign") == "true" else []
-    return git(folder, "commit-tree", *signing, *as_parents(parents), "-m", subject, tree)
 
 
 def _count(line: str) -> FileCount:

@@ -9,14 +9,14 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.control.git import commit_of, git, names, setting
 from koperta.errors import KopertaError
+from koperta.git.formats import SUBMODULE, join_records, parse_tree, parse_worktrees, split_records
+from koperta.git.own import commit_of, git, is_on
 from koperta.masking import masked_start
 from koperta.store.checkout import checkout_of
 
 DISCARDED = "refs/koperta-discarded"
 _LONGEST_NAME = 40
-_NAMES_AT_ONCE = 100  # A command line has a limit.
 # These letters have no accent that could be taken off.
 _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ß": "ss", "æ": "ae"})
 
@@ -41,28 +41,28 @@ class Worktree(NamedTuple):
             # The copy keeps its time, by which git knows which files it must read again.
             own_index = {"GIT_INDEX_FILE": str(shutil.copy2(index, scratch))}
             self._clear_marks(own_index)
-            is_sparse = setting(self.top, "--type=bool", "core.sparseCheckout") == "true"
+            is_sparse = is_on(self.top, "core.sparseCheckout")
             git(self.top, "add", "--all", *["--sparse"] * is_sparse, variables=own_index)
             return git(self.top, "write-tree", variables=own_index)
 
     def _clear_marks(self, own_index: dict[str, str]) -> None:
         """A review shows a change that git was told to overlook, so a merge must take it."""
-        entries = names(git(self.top, "ls-files", "-z", "-v", variables=own_index))
+        entries = split_records(git(self.top, "ls-files", "-z", "-v", variables=own_index))
         assumed = [entry[2:] for entry in entries if entry[0].islower()]
         # A skipped file that is absent was left out by a sparse checkout, and not removed.
         skipped = [e[2:] for e in entries if e[0] in "Ss" and os.path.lexists(self.top / e[2:])]
         for flag, marked in (("--no-assume-unchanged", assumed), ("--no-skip-worktree", skipped)):
-            for start in range(0, len(marked), _NAMES_AT_ONCE):
-                batch = marked[start : start + _NAMES_AT_ONCE]
-                git(self.top, "update-index", flag, "--", *batch, variables=own_index)
+            if marked:
+                command = ("update-index", flag, "-z", "--stdin")
+                git(self.top, *command, given=join_records(marked), variables=own_index)
 
     def left_out(self) -> list[str]:
         """What a snapshot lacks: ignored files and folders, and repositories inside this one."""
         asked = ("--others", "--ignored", "--exclude-standard", "--directory")
-        entries = names(git(self.top, "ls-tree", "-r", "-z", self.snapshot()))
-        linked = (entry.partition("\t")[2] for entry in entries if entry.startswith("160000"))
+        tree = parse_tree(git(self.top, "ls-tree", "-r", "-z", self.snapshot()))
+        linked = (name for name, entry in tree.items() if entry.mode == SUBMODULE)
         inner = [f"{name}/" for name in linked if (self.top / name / ".git").exists()]
-        return inner + names(git(self.top, "ls-files", "-z", *asked))
+        return inner + split_records(git(self.top, "ls-files", "-z", *asked))
 
     def remove(self) -> None:
         # The second flag overrides a lock, which `claude --worktree` leaves behind.
@@ -127,12 +127,7 @@ def containing(folder: Path) -> Worktree | None:
 
 def checkouts(folder: Path) -> dict[Path, str]:
     """Each checkout of a repository with its branch, the main one first."""
-    found = {}
-    for entry in git(folder, "worktree", "list", "--porcelain").strip().split("\n\n"):
-        fields = dict(line.partition(" ")[::2] for line in entry.split("\n"))
-        branch = fields.get("branch", "").removeprefix("refs/heads/")
-        found[Path(fields["worktree"]).resolve()] = branch
-    return found
+    return parse_worktrees(git(folder, "worktree", "list", "--porcelain"))
 
 
 def _branch_in(folder: Path) -> str:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from koperta import home
 from koperta.errors import KopertaError
+from koperta.git import running
 from koperta.settings_file import settings_path
-from koperta.system import git
 from koperta.system.programs import find_program
 
 _MARKER = ".koperta-demo"
@@ -86,6 +86,6 @@ def run_git(project: Path, *steps: list[str]) -> None:
     environment |= {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1"}
     environment["GIT_CEILING_DIRECTORIES"] = str(project.resolve().parent)
     identity = ["-c", "user.name=koperta demo", "-c", "user.email=demo@koperta.invalid"]
-    with suppress(git.GitFailed):
+    with suppress(running.GitFailed):
         for step in steps:
-            git.run_git(project, [*identity, *step], environment)
+            running.run_git(project, [*identity, *step], environment)

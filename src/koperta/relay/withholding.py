@@ -6,16 +6,16 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from koperta.git.repository import Repository
+from koperta.git.running import GitFailed
 from koperta.marks.places import is_named_like_a_secret
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.prompts import ToolCall, read_prompt
+from koperta.review.collect import bases
 from koperta.review.collect.proposed import proposed_files
-from koperta.review.git import bases
-from koperta.review.git.repository import Repository
 from koperta.review.model import Comparison, Document, Excerpt, Material
 from koperta.store.checkout import checkout_of
 from koperta.supervisor.local_run import LocalRun
-from koperta.system.git import GitFailed
 
 _IGNORED = "is ignored by git, and stays on its own machine"
 _SECRET = "may hold secrets, and stays on its own machine"

@@ -6,6 +6,8 @@ import struct
 import sys
 from pathlib import Path
 
+from koperta.system.files import status_of
+
 # These are from Linux's statx(2), which Python does not offer.
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW, _STATX_BTIME = -100, 0x100, 0x800
 _STATX = struct.Struct("=I76xqI164x")  # It picks out the mask and the time of birth.
@@ -25,8 +27,6 @@ def _ask_linux(path: Path) -> float | None:
 
 
 def _ask_python(path: Path) -> float | None:
-    try:
-        status = path.lstat()
-    except OSError:
+    if (status := status_of(path)) is None:
         return None
     return getattr(status, "st_birthtime", status.st_ctime if sys.platform == "win32" else None)

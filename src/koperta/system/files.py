@@ -1,4 +1,4 @@
-"""Writing files that other programs use at the same time."""
+"""Files that other programs use at the same time."""
 
 import os
 import sys
@@ -65,6 +65,14 @@ def sync_folder(folder: AnyPath) -> None:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def status_of(path: AnyPath) -> os.stat_result | None:
+    """As `os.lstat`, but None where that fails."""
+    try:
+        return os.lstat(path)
+    except (OSError, ValueError):
+        return None
 
 
 def changed_at(status: os.stat_result) -> float:

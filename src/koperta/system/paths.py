@@ -35,6 +35,12 @@ def user_path(written: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(path))
 
 
+def folders_of(name: str) -> list[str]:
+    """List the folders on the way to a name with forward slashes, the outermost first."""
+    parts = name.split("/")
+    return ["/".join(parts[:depth]) for depth in range(1, len(parts))]
+
+
 def name_key(name: str) -> str:
     """Equal for two file names that this system takes for one."""
     return name.lower() if _IGNORES_CASE else name

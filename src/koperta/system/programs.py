@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 SHELL_IS_POSIX = sys.platform != "win32"
 DEFAULT_EDITOR = "notepad" if sys.platform == "win32" else ""
+NO_WINDOW = 0x0800_0000 if sys.platform == "win32" else 0  # It is Windows' CREATE_NO_WINDOW.
 
 _STARTABLE = (".com", ".exe", ".bat", ".cmd")  # The rest of PATHEXT needs a shell to open it.
 # In single quotes, as git's editor setting has it; or else with any parts in double quotes.

@@ -4,6 +4,10 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 
+from koperta.git.repository import Repository
+from koperta.git.running import GitFailed, NoRepository
+from koperta.git.working_tree import Differing, WorkingTree
+from koperta.review.collect.bases import Start, commit_at, predates_history, start_commit
 from koperta.review.collect.declared import (
     IGNORED,
     Declared,
@@ -14,11 +18,8 @@ from koperta.review.collect.declared import (
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
 from koperta.review.collect.versions import Pair, Version, change_of, with_code_pages
-from koperta.review.git.bases import Start, commit_at, predates_history, start_commit
-from koperta.review.git.repository import Repository
-from koperta.review.git.working_tree import Differing, WorkingTree
 from koperta.review.model import MAX_BYTES, MOST_CHANGES, Base, Change, Comparison
-from koperta.system.git import GitFailed, NoRepository
+from koperta.system.paths import folders_of
 from koperta.text import counted
 
 _MOST_REPOSITORIES = 100
@@ -154,9 +155,8 @@ class _Finder:
             yield from self._inner_pairs(tree, folder, name, recorded, base)
 
     def _repository_above(self, tree: WorkingTree, name: str) -> str:
-        folders = (name[:end] for end, letter in enumerate(name) if letter == "/")
         top = tree.repository.folder
-        return next((f for f in folders if os.path.lexists(top / f / ".git")), "")
+        return next((f for f in folders_of(name) if os.path.lexists(top / f / ".git")), "")
 
     def _inner_pairs(
         self, outer: WorkingTree, folder: str, name: str, recorded: str, base: Base

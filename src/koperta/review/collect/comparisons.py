@@ -8,7 +8,6 @@ from pathlib import Path
 
 from koperta.checkpoints.changes import Changes, History
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.listing import status_of
 from koperta.checkpoints.model import Checkpoint
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
@@ -21,7 +20,7 @@ from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import Work
 from koperta.review.model import MOST_CHANGES, MOST_SPANS, Base, Change, Comparison
-from koperta.system.files import changed_at
+from koperta.system.files import changed_at, status_of
 from koperta.text import counted
 
 _WAIT_S = 5

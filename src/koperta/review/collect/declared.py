@@ -4,10 +4,11 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
+from koperta.git.formats import FILE, LINK
 from koperta.review.collect.project import OUTSIDE, CannotOpen, Project
 from koperta.review.collect.versions import Pair, Version
-from koperta.review.git.repository import FILE, LINK
 from koperta.review.model import MOST_CHANGES, Change
+from koperta.system.paths import folders_of
 
 IGNORED = "Git ignores this file, so there is no old version. It is shown in full."
 
@@ -20,8 +21,7 @@ class Declared:
     outside: list[str] = field(default_factory=list)
 
     def includes(self, name: str) -> bool:
-        folders = (name[:end] for end, letter in enumerate(name) if letter == "/")
-        return name in self.changed or not self.mentioned.isdisjoint([name, *folders])
+        return name in self.changed or not self.mentioned.isdisjoint([name, *folders_of(name)])
 
     def marked(self, change: Change) -> Change:
         is_named = any(map(self.includes, filter(None, (change.name, change.old_name))))

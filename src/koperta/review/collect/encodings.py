@@ -8,8 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from koperta import settings_file
-from koperta.review.git.repository import Repository
-from koperta.system.git import GitFailed
+from koperta.git.repository import Repository
+from koperta.git.running import GitFailed
 from koperta.text import is_code_page
 
 _ATTRIBUTES = ("working-tree-encoding", "encoding")

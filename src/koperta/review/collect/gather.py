@@ -12,6 +12,7 @@ from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.vocabulary import PromptKind
+from koperta.review.collect.bases import checkout_of
 from koperta.review.collect.comparisons import comparisons
 from koperta.review.collect.declared import Declared
 from koperta.review.collect.git_commands import git_previews
@@ -26,7 +27,6 @@ from koperta.review.collect.project import Project
 from koperta.review.collect.proposed import proposed_files
 from koperta.review.collect.work import Work
 from koperta.review.file_text import split_lines, with_lf
-from koperta.review.git.bases import checkout_of
 from koperta.review.model import (
     BUDGET,
     MOST_CHANGES,

@@ -11,14 +11,15 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from koperta.git.formats import split_records
+from koperta.git.repository import Repository
+from koperta.git.running import GitFailed, ask_git, try_git
+from koperta.git.working_tree import WorkingTree
 from koperta.marks.programs import program_name
 from koperta.marks.script import Script
 from koperta.marks.syntax import SyntaxTree
 from koperta.protocol.prompts import ToolCall
-from koperta.review.git.repository import Repository
-from koperta.review.git.working_tree import WorkingTree
 from koperta.review.model import GitPreview
-from koperta.system.git import GitFailed, ask_git, split_records, try_git
 from koperta.system.paths import native_path
 from koperta.text import counted
 

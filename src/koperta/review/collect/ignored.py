@@ -8,12 +8,12 @@ from pathlib import Path
 
 from koperta.checkpoints.changes import History
 from koperta.checkpoints.unseen import is_repository
+from koperta.git.formats import split_records
 from koperta.review.collect.declared import without_old_version
 from koperta.review.collect.project import Project
 from koperta.review.collect.versions import change_of
 from koperta.review.model import Change
 from koperta.system.files import changed_at
-from koperta.system.git import split_records
 from koperta.text import counted
 
 _LONGEST_SEARCH_S = 1.0

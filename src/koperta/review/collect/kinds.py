@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from koperta.git.repository import Repository
+from koperta.git.running import GitFailed
 from koperta.marks.places import settings_label
 from koperta.review.collect.declared import in_order
-from koperta.review.git.repository import Repository
 from koperta.review.model import Change
-from koperta.system.git import GitFailed
 
 _LOCK_FILE = re.compile(
     r"(?:.*/)?(?:(?:yarn|bun|deno|Cargo|Gemfile|Podfile|Pipfile|composer|poetry|pdm|uv|pixi|flake"

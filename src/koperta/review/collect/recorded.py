@@ -10,12 +10,12 @@ from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import UNKNOWN, Entry, Versions
 from koperta.checkpoints.series import LARGEST_FILE
 from koperta.checkpoints.unseen import has_git_name
+from koperta.git.formats import EXECUTABLE, FILE, LINK
 from koperta.marks import Risk
 from koperta.review.collect.declared import IGNORED, Declared, without_old_version
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
 from koperta.review.collect.versions import Pair, Version, change_of, with_code_pages
-from koperta.review.git.repository import EXECUTABLE, FILE, LINK
 from koperta.review.model import MAX_BYTES, MOST_CHANGES, Change
 
 _GUESSED = "It changed while a checkpoint was being taken, so its old version is a guess."

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from koperta.git.formats import EXECUTABLE, FILE, LINK
 from koperta.review.collect.encodings import code_pages
 from koperta.review.file_text import NOT_UTF8, about_line_ends, as_text
-from koperta.review.git.repository import EXECUTABLE, FILE, LINK
 from koperta.review.model import Change, Status
 
 # Git LFS, git-annex and git-crypt store these in place of a file.

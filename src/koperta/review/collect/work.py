@@ -9,7 +9,7 @@ from koperta.checkpoints.triggers import key_of, trigger_of
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.vocabulary import Action
-from koperta.review.git.bases import Start
+from koperta.review.collect.bases import Start
 from koperta.run.kinds import RunKind
 from koperta.run.state import RunState
 from koperta.run.units import ACTIVE

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from koperta.review.git.repository import ReflogEntry, Repository
+from koperta.git.repository import ReflogEntry, Repository
+from koperta.git.running import GitFailed
 from koperta.store.checkout import COMMIT_ID
-from koperta.system.git import GitFailed
 from koperta.system.paths import path_within
 
 _SAME_MOMENT_S = 2  # A message's own time is in whole seconds, and precedes its saving.
@@ -82,8 +82,9 @@ def checkout_of(project: Path, folder: str) -> Path:
         return project
     try:
         repository = Repository(project)
+        worktrees = repository.worktrees()
     except GitFailed:
         return project
-    holders = [top for top in repository.worktrees() if path_within(Path(folder), top) is not None]
+    holders = [top for top in worktrees if path_within(Path(folder), top) is not None]
     innermost = max(holders, key=lambda top: len(top.parts), default=None)
     return project if innermost is None else (innermost / repository.prefix).resolve()

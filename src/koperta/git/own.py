@@ -1,15 +1,14 @@
 """Runs the person's own git, with their settings, hooks and filters, to change a repository."""
 
 import os
-import subprocess
 from collections.abc import Container, Mapping
 from pathlib import Path
 
 from koperta.errors import KopertaError, explaining
-from koperta.system.git import own_environment
-from koperta.system.programs import find_program
+from koperta.git.running import own_environment
+from koperta.system.programs import find_program, run_program
 
-MISSING = "git is not installed. Install it with `apt install git`, or from git-scm.com."
+_MISSING = "git is not installed. Install it with `apt install git`, or from git-scm.com."
 
 
 class GitRefused(KopertaError):
@@ -19,38 +18,29 @@ class GitRefused(KopertaError):
 def git(
     folder: Path,
     *arguments: str,
+    given: bytes = b"",
     accepted: Container[int] = (0,),
     variables: Mapping[str, str] | None = None,
 ) -> str:
     """Returns the output less its last line end. Raises on an exit code that is not accepted."""
-    program = find_program("git")
-    if program is None:
-        raise KopertaError(MISSING)
+    if not find_program("git"):
+        raise KopertaError(_MISSING)
     with explaining("git cannot be run"):
-        done = subprocess.run(
-            [program, "-C", folder, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=own_environment() | dict(variables or {}),
-        )
+        environment = own_environment() | dict(variables or {})
+        done = run_program(["git", "-C", str(folder), *arguments], given, env=environment)
     if done.returncode not in accepted:
         complaint = os.fsdecode(done.stderr or done.stdout).strip()
         raise GitRefused(f"git {arguments[0]} failed: {complaint[:1000]}")
     return os.fsdecode(done.stdout).removesuffix("\n")
 
 
-def names(output: str) -> list[str]:
-    """The items of an output that was asked for with `-z`."""
-    return [name for name in output.split("\0") if name]
+def is_on(folder: Path, setting: str) -> bool:
+    return git(folder, "config", "--get", "--type=bool", setting, accepted=(0, 1)) == "true"
 
 
 def commit_of(folder: Path, revision: str) -> str:
     """Empty if there is no such commit."""
     return git(folder, "rev-parse", "-q", "--verify", f"{revision}^{{commit}}", accepted=(0, 1))
-
-
-def setting(folder: Path, *query: str) -> str:
-    return git(folder, "config", "--get", *query, accepted=(0, 1))
 
 
 def unnamed_commit(folder: Path, tree: str, parents: tuple[str, ...]) -> str:
@@ -60,10 +50,15 @@ def unnamed_commit(folder: Path, tree: str, parents: tuple[str, ...]) -> str:
         for role in ("AUTHOR", "COMMITTER")
         for part in ("NAME", "EMAIL")
     }
-    return git(
-        folder, "commit-tree", *as_parents(parents), "-m", "Kept by koperta", tree, variables=nobody
-    )
+    arguments = (*_as_parents(parents), "-m", "Kept by koperta", tree)
+    return git(folder, "commit-tree", *arguments, variables=nobody)
 
 
-def as_parents(commits: tuple[str, ...]) -> list[str]:
+def own_commit(folder: Path, tree: str, parents: tuple[str, ...], subject: str) -> str:
+    """One in the person's name. No hook runs, as one that formats would change what they saw."""
+    signing = ["-S"] if is_on(folder, "commit.gpgSign") else []
+    return git(folder, "commit-tree", *signing, *_as_parents(parents), "-m", subject, tree)
+
+
+def _as_parents(commits: tuple[str, ...]) -> list[str]:
     return [word for commit in commits for word in ("-p", commit)]

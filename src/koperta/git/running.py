@@ -2,14 +2,14 @@
 
 import os
 import re
-import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from koperta.errors import KopertaError, cause_of
-from koperta.system.programs import runnable
+from koperta.system.programs import NO_WINDOW, run_program
 
 _TIMEOUT_S = 20
+_LONGEST_COMMAND = 20_000  # Windows allows a command line little more.
 _SETTINGS = ("core.fsmonitor=false", "log.showSignature=false")  # Both would start a program.
 _READ_ONLY = {
     "GIT_NO_LAZY_FETCH": "1",  # A partial clone fetches through programs that it names.
@@ -31,12 +31,12 @@ class NoRepository(GitFailed):
 
 
 def ask_git(
-    folder: Path, *arguments: str, given: bytes = b"", may_find_none: bool = False
+    folder: Path, *arguments: str, given: bytes = b"", accepted: Container[int] = (0,)
 ) -> bytes:
     """Read from a project's repository, with none of its programs started. Raises GitFailed."""
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     environment = own_environment() | _READ_ONLY
-    return run_git(folder, [*settings, *arguments], environment, given, may_find_none=may_find_none)
+    return run_git(folder, [*settings, *arguments], environment, given, accepted=accepted)
 
 
 def try_git(folder: Path, *arguments: str) -> str:
@@ -57,48 +57,31 @@ def run_git(
     environment: Mapping[str, str],
     given: bytes = b"",
     timeout: float = _TIMEOUT_S,
-    may_find_none: bool = False,
+    accepted: Container[int] = (0,),
 ) -> bytes:
-    """Give git's output. Raises GitFailed."""
+    """Give git's output. Raises GitFailed, also on an exit code that is not accepted."""
+    command = ["git", "-C", str(folder), *arguments]
     try:
-        done = subprocess.run(
-            runnable(["git", "-C", str(folder), *arguments]),
-            input=given,
-            capture_output=True,
-            env=environment,
-            timeout=timeout,
-            creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
-        )
+        done = run_program(command, given, timeout, env=environment, creationflags=NO_WINDOW)
     except FileNotFoundError:
         raise NoRepository("git is not installed") from None
-    except subprocess.TimeoutExpired:
-        raise GitFailed(f"git gave no answer in {timeout:g} seconds") from None
     except OSError as error:
         raise GitFailed(f"git cannot be run: {cause_of(error)}") from None
-    if done.returncode and not (may_find_none and done.returncode == 1):
+    if done.returncode not in accepted:
         raise _failure(folder, done.stderr.decode("utf-8", "replace"))
     return done.stdout
 
 
-def split_records(output: bytes) -> list[str]:
-    """Read what git prints under `-z`."""
-    return os.fsdecode(output).split("\0")[:-1]
-
-
-def join_records(records: Iterable[str]) -> bytes:
-    """Write what git reads under `-z`."""
-    return os.fsencode("".join(f"{record}\0" for record in records))
-
-
-def split_objects(output: bytes) -> list[bytes | None]:
-    """Read what `cat-file --batch` prints. None stands for an object that git does not have."""
-    position, objects = 0, list[bytes | None]()
-    while position < len(output):
-        end = output.index(b"\n", position)
-        size, position = output[position:end].rpartition(b" ")[2], end + 1
-        objects.append(output[position : position + int(size)] if size.isdigit() else None)
-        position += int(size) + 1 if size.isdigit() else 0
-    return objects
+def in_batches(names: Iterable[str]) -> Iterator[list[str]]:
+    """Split names into lists that each fit on a command line."""
+    batch, length = list[str](), 0
+    for name in names:
+        batch.append(name)
+        if (length := length + len(name) + 3) > _LONGEST_COMMAND:
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch
 
 
 def _failure(folder: Path, complaint: str) -> GitFailed:
@@ -110,4 +93,5 @@ def _failure(folder: Path, complaint: str) -> GitFailed:
         )
     if "not a git repository" in complaint:
         return NoRepository("there is no git history")
-    return GitFailed(f"git failed: {complaint.strip().partition(chr(10))[0][:300]}")
+    first_line = complaint.strip().partition("\n")[0]
+    return GitFailed(f"git failed: {first_line[:300]}")

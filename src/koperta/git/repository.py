@@ -6,23 +6,23 @@ whatever their flags, and might show other bytes than those whose digest is sign
 
 import os
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.store.checkout import head_of
-from koperta.system.git import (
-    GitFailed,
-    NoRepository,
-    ask_git,
+from koperta.git.formats import (
+    TreeEntry,
     join_records,
-    split_objects,
+    parse_tree,
+    parse_worktrees,
+    read_blobs,
+    read_sizes,
     split_records,
-    try_git,
 )
+from koperta.git.running import GitFailed, NoRepository, ask_git, try_git
+from koperta.store.checkout import head_of
 
-LINK, SUBMODULE, FILE, EXECUTABLE = 0o120000, 0o160000, 0o100644, 0o100755
 _ATTRIBUTES = (
     "text",
     "eol",
@@ -32,6 +32,7 @@ _ATTRIBUTES = (
     "encoding",
     "linguist-generated",
 )
+_LONGEST_REFLOG = 20_000
 _MAIN_BRANCHES = ("main", "master", "develop", "trunk")
 _INDEX_ENTRY = re.compile(
     rb"(\w) (\d+) (\w+) (\d)\t([^\0]*)\0"
@@ -39,9 +40,19 @@ _INDEX_ENTRY = re.compile(
 )
 
 
-class TreeEntry(NamedTuple):
-    mode: int
-    object_id: str
+class NoWorkingTree(NoRepository):
+    """The folder belongs to a bare repository, or is a repository's own data."""
+
+    def __init__(self, shared_folder: Path) -> None:
+        super().__init__("there is no git history")
+        self.shared_folder = shared_folder
+
+
+class Stamp(NamedTuple):
+    changed: int
+    modified: int
+    nanoseconds: int  # They are those of `modified`.
+    size: int
 
 
 class IndexEntry(NamedTuple):
@@ -49,7 +60,7 @@ class IndexEntry(NamedTuple):
 
     entry: TreeEntry
     is_sparse: bool  # It is left out of the checkout on purpose.
-    stamp: tuple[int, int, int, int] | None  # It holds ctime, mtime in s and ns, and size.
+    stamp: Stamp | None
 
 
 class ReflogEntry(NamedTuple):
@@ -57,7 +68,13 @@ class ReflogEntry(NamedTuple):
 
     time: int
     commit: str
-    is_first_commit: bool  # The repository was begun here, rather than cloned.
+    action: str  # It says how, as "commit: Fix the VAT" or "pull: Fast-forward" does.
+    line: str
+
+    @property
+    def is_first_commit(self) -> bool:
+        """The repository was begun here, rather than cloned."""
+        return self.action.startswith("commit (initial)")
 
 
 class Repository:
@@ -72,9 +89,9 @@ class Repository:
         if not any(os.path.lexists(place / ".git") for place in (folder, *folder.parents)):
             raise NoRepository("there is no git history")
         asked = ("--is-inside-work-tree", "--git-dir", "--git-common-dir", "--show-prefix")
-        answers = os.fsdecode(self._ask("rev-parse", *asked)).split("\n")
+        answers = os.fsdecode(self.ask("rev-parse", *asked)).split("\n")
         if answers[0] != "true":
-            raise NoRepository("there is no git history")
+            raise NoWorkingTree(folder / answers[2])
         self.git_folder, self.shared_folder = folder / answers[1], folder / answers[2]
         self.prefix = answers[3]  # It leads from the top of the checkout to the folder.
         self._attributes: dict[str, dict[str, str]] = {}
@@ -94,44 +111,35 @@ class Repository:
         return _tree(self.folder, commit) if commit else {}
 
     def index(self) -> dict[str, IndexEntry]:
-        return _index(self._ask("ls-files", "-z", "-t", "--stage", "--debug"))
+        return _index(self.ask("ls-files", "-z", "-t", "--stage", "--debug"))
 
     def untracked(self) -> list[str]:
         """List new files that are not ignored. An inner repository is listed as `folder/`."""
-        return split_records(self._ask("ls-files", "-z", "--others", "--exclude-standard"))
+        return split_records(self.ask("ls-files", "-z", "--others", "--exclude-standard"))
 
     def ignored(self, paths: Collection[Path]) -> set[Path]:
         """Find those of these full paths that git ignores. It never ignores a tracked file."""
         # With `./` before it, a name that starts with a colon is not read as an option.
         by_name = {f"./{path.relative_to(self.folder).as_posix()}": path for path in paths}
         given = join_records(by_name)
-        found = ask_git(
-            self.folder, "check-ignore", "-z", "--stdin", given=given, may_find_none=True
-        )
+        found = ask_git(self.folder, "check-ignore", "-z", "--stdin", given=given, accepted=(0, 1))
         return {by_name[name] for name in split_records(found)}
 
     def sizes(self, object_ids: Collection[str]) -> dict[str, int]:
         """An object that git does not have is left out."""
         try:
-            listed = self._batch("--batch-check", object_ids)
+            return read_sizes(self.ask, object_ids)
         except GitFailed:  # A partial clone stops at the first object that it may not fetch.
-            listed = self._ask("cat-file", "--batch-check", "--batch-all-objects", "--unordered")
-        sizes = {}
-        for line in listed.decode().splitlines():
-            object_id, *rest = line.split()
-            if rest[-1].isdecimal():
-                sizes[object_id] = int(rest[-1])
-        return sizes
+            return read_sizes(self.ask, object_ids, "--batch-all-objects", "--unordered")
 
     def blobs(self, object_ids: Collection[str]) -> dict[str, bytes]:
-        found = zip(object_ids, split_objects(self._batch("--batch", object_ids)), strict=True)
-        return {object_id: data for object_id, data in found if data is not None}
+        return read_blobs(self.ask, object_ids)
 
     def attributes(self, names: Collection[str]) -> dict[str, dict[str, str]]:
         """Give each file's attributes that bear on how it is stored and read."""
         if unknown := [name for name in names if name not in self._attributes]:
             command = ("check-attr", "-z", "--stdin", *_ATTRIBUTES)
-            words = split_records(self._ask(*command, given=join_records(unknown)))
+            words = split_records(self.ask(*command, given=join_records(unknown)))
             self._attributes |= {name: {} for name in unknown}
             for name, attribute, value in zip(words[::3], words[1::3], words[2::3], strict=False):
                 if value != "unspecified":
@@ -149,11 +157,15 @@ class Repository:
     @cached_property
     def reflog(self) -> list[ReflogEntry]:
         """The newest move comes first."""
-        output = try_git(
-            self.folder, "log", "-g", "-n20000", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"
-        )
-        moves = re.findall(r"^(\w+) \S*@\{(\d+)\} (commit \(initial\))?", output, re.MULTILINE)
-        return [ReflogEntry(int(time), commit, bool(first)) for commit, time, first in moves]
+        return self.last_moves(_LONGEST_REFLOG)
+
+    def last_moves(self, count: int) -> list[ReflogEntry]:
+        shape = (f"-n{count}", "--date=unix", "--format=%H %gd %gs")
+        output = try_git(self.folder, "log", "-g", *shape, "HEAD", "--")
+        moves = re.findall(r"^((\w+) \S*@\{(\d+)\} ?(.*))", output, re.MULTILINE)
+        return [
+            ReflogEntry(int(time), commit, how, line.strip()) for line, commit, time, how in moves
+        ]
 
     def branch_start(self) -> str:
         """Find where HEAD left the main branch, or on that branch, where it left the remote's."""
@@ -167,28 +179,16 @@ class Repository:
         return try_git(self.folder, "merge-base", "HEAD", *others) if others else ""
 
     def worktrees(self) -> list[Path]:
-        lines = try_git(self.folder, "worktree", "list", "--porcelain").split("\n")
-        return [
-            Path(line.removeprefix("worktree ")) for line in lines if line.startswith("worktree ")
-        ]
+        return list(parse_worktrees(self.ask("worktree", "list", "--porcelain")))
 
-    def _batch(self, option: str, object_ids: Iterable[str]) -> bytes:
-        given = "".join(f"{object_id}\n" for object_id in object_ids).encode()
-        return self._ask("cat-file", option, given=given) if given else b""
-
-    def _ask(self, *arguments: str, given: bytes = b"") -> bytes:
+    def ask(self, *arguments: str, given: bytes = b"") -> bytes:
         return ask_git(self.folder, *arguments, given=given)
 
 
 @lru_cache(maxsize=8)
 def _tree(folder: Path, commit: str) -> dict[str, TreeEntry]:
     """The answer is cached, since a commit never changes."""
-    entries = {}
-    for record in split_records(ask_git(folder, "ls-tree", "-r", "-z", commit)):
-        details, _, name = record.partition("\t")
-        mode, _, object_id = details.split()
-        entries[name] = TreeEntry(int(mode, 8), object_id)
-    return entries
+    return parse_tree(ask_git(folder, "ls-tree", "-r", "-z", commit))
 
 
 @lru_cache(maxsize=4)
@@ -198,10 +198,9 @@ def _index(listing: bytes) -> dict[str, IndexEntry]:
     for match in _INDEX_ENTRY.finditer(listing):
         tag, mode, object_id, stage, name, *numbers = match.groups()
         is_stamped = stage == b"0" and numbers[0] is not None
-        changed, seconds, nanoseconds, size = (int(number or 0) for number in numbers)
         found[os.fsdecode(name)] = IndexEntry(
             TreeEntry(int(mode, 8), object_id.decode()),
             is_sparse=tag == b"S",
-            stamp=(changed, seconds, nanoseconds, size) if is_stamped else None,
+            stamp=Stamp(*map(int, numbers)) if is_stamped else None,
         )
     return found

@@ -1,6 +1,5 @@
 """Which files on the disk differ from a commit, found without git reading any of them."""
 
-import hashlib
 import os
 import stat
 import time
@@ -9,20 +8,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.review.git.repository import (
-    EXECUTABLE,
-    FILE,
-    LINK,
-    SUBMODULE,
-    IndexEntry,
-    Repository,
-    TreeEntry,
-)
-from koperta.review.model import MAX_BYTES
+from koperta.git.formats import EXECUTABLE, FILE, LINK, SUBMODULE, TreeEntry, blob_id
+from koperta.git.repository import IndexEntry, Repository
 from koperta.store import files
+from koperta.system.files import status_of
 from koperta.system.paths import path_within
 
 _LARGEST_HASHED = 256 * 1024 * 1024  # A larger file that was touched is taken to differ.
+_LARGEST_TEXT = 20 * 1024 * 1024
 _SETTLED_S = 2  # After this long, a second write could not leave a file's time as it is.
 
 
@@ -85,7 +78,7 @@ class WorkingTree:
             indexed = self._index.get(name)
             if name.endswith("/") or (old is None and self._is_left_out(name)):
                 continue
-            mode = self.mode_of(name, old)
+            mode = self._mode_of(name, old)
             if mode is None and (old is None or (indexed and indexed.is_sparse and is_sparse)):
                 continue
             if old and mode == old.mode:
@@ -108,7 +101,7 @@ class WorkingTree:
             if given.get("text") != "unset" and ("text" in given or "eol" in given or is_automatic)
         }
 
-    def mode_of(self, name: str, old: TreeEntry | None) -> int | None:
+    def _mode_of(self, name: str, old: TreeEntry | None) -> int | None:
         """Give the mode that git would record, or None if no file or link is there."""
         status = self._status(name)
         if status is None or stat.S_ISDIR(status.st_mode):
@@ -126,12 +119,9 @@ class WorkingTree:
 
     def _status(self, name: str) -> os.stat_result | None:
         if name not in self._statuses:
-            try:
-                is_reachable = self.is_real_folder(name.rpartition("/")[0])
-                path = f"{self.repository.folder}/{name}"
-                self._statuses[name] = os.lstat(path) if is_reachable else None
-            except (OSError, ValueError):
-                self._statuses[name] = None
+            is_reachable = self.is_real_folder(name.rpartition("/")[0])
+            path = f"{self.repository.folder}/{name}"
+            self._statuses[name] = status_of(path) if is_reachable else None
         return self._statuses[name]
 
     def is_real_folder(self, name: str) -> bool:
@@ -157,30 +147,21 @@ class WorkingTree:
         if indexed.stamp is None or status.st_mtime_ns >= self._indexed_at:
             return False
         seconds, nanoseconds = divmod(status.st_mtime_ns, 10**9)
-        has_nanoseconds = indexed.stamp[2] != 0  # Not every build of git records them.
+        has_nanoseconds = indexed.stamp.nanoseconds != 0  # Not every build of git records them.
         changed = status.st_ctime_ns // 10**9
         return indexed.stamp == (changed, seconds, nanoseconds * has_nanoseconds, status.st_size)
-
-
-def read_file_or_link(path: Path, limit: int) -> bytes:
-    """Read what git would store: for a link, where it leads. Raises OSError or files.TooLarge."""
-    if path.is_symlink():
-        return os.fsencode(os.readlink(path))
-    return files.read_regular(path, limit)[0]
 
 
 @lru_cache(maxsize=100_000)
 def _object_ids(path: Path, algorithm: str, stamp: tuple[int, int]) -> tuple[str, str]:
     """Compute git's id for the file as it is, and with LF line ends. `stamp` keys the cache."""
-
-    def object_id(data: bytes) -> str:
-        digest = hashlib.new(algorithm, b"blob %d\0" % len(data), usedforsecurity=False)
-        digest.update(data)
-        return digest.hexdigest()
-
     try:
-        data = read_file_or_link(path, _LARGEST_HASHED)
+        if path.is_symlink():
+            data = os.fsencode(os.readlink(path))
+        else:
+            data = files.read_regular(path, _LARGEST_HASHED)[0]
     except (OSError, files.TooLarge):
         return "", ""
-    has_crlf = len(data) <= 4 * MAX_BYTES and b"\r\n" in data
-    return object_id(data), object_id(data.replace(b"\r\n", b"\n")) if has_crlf else ""
+    has_crlf = len(data) <= _LARGEST_TEXT and b"\r\n" in data
+    with_lf = blob_id(data.replace(b"\r\n", b"\n"), algorithm) if has_crlf else ""
+    return blob_id(data, algorithm), with_lf
