@@ -55,7 +55,7 @@ def test_a_file_that_stays_locked_is_given_up(monkeypatch):
     def refuse():
         raise PermissionError
 
-    monkeypatch.setattr(files, "_BRIEFLY", 0.1)
+    monkeypatch.setattr(files, "_LONGEST_HOLD_S", 0.1)
     with pytest.raises(PermissionError):
         files.retry_if_locked(refuse)
 
