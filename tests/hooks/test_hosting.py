@@ -135,7 +135,7 @@ def test_an_agent_cannot_hide_behind_a_run_that_has_ended_or_gone(run, host):
     job(run).send(abortable_stages(job(run))[0].name, Answer.stop(""))
     assert is_refused(host.fire("PreToolUse", **bash("make")))
     shutil.rmtree(run.path.parent)
-    assert [found.kind.has_one_agent for found in refreshed(inbox).current] == [True]
+    assert [found.kind.can_host for found in refreshed(inbox).current] == [True]
 
 
 def test_the_story_has_no_plumbing_and_a_question_holds_its_reply(run, host):

@@ -224,7 +224,7 @@ def test_it_stays_in_its_project_after_cd(claude, project):
 
 def test_the_demos_conversation_opens_whole():
     (run,) = Supervisor.read(ROOT / "demo_logs" / "conversation").runs
-    assert run.kind.has_one_agent
+    assert run.kind.can_host
     assert run.overall == "done"
     assert run.findings() == []
     assert all(prompt.reply for prompt in run.state.prompts.all.values())

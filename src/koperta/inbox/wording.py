@@ -63,20 +63,19 @@ def asked_in(request: WholeMessage, kind: RunKind) -> Asked:
 
 
 def _asked_as_written(request: WholeMessage, kind: RunKind) -> Asked:
-    """In a transcript a request's text is only koperta's own lead-in, so it gives way."""
-    body, text = request.payload, request.text
+    body, text, own_text = request.payload, request.text, kind.own_text(request)
     if request.asks is PromptKind.ACK:
         return Asked("Note", text)
     if request.action == Action.ERROR_CRITICAL:
         return Asked("Error", text)
     if request.asks is PromptKind.INPUT:
         questions = [question.text for question in payload.questions(body, text)]
-        lines = questions if kind.is_transcript and questions else [text, *questions]
+        lines = [line for line in (own_text, *questions) if line] or [text]
         return Asked("Asks", "\n".join(dict.fromkeys(lines)))
     command = text_of(object_at(object_at(body, OWN_KEY), "call").get("command"))
     if command and "tool_input" in body:
         return Asked("Run", command)
-    plan = body.get("plan") if kind.is_transcript else None
+    plan = None if own_text else body.get("plan")
     if isinstance(plan, str) and (title := _PLAN_TITLE.match(plan[:_PLAN_CHARACTERS_READ])):
         return Asked("Plan", title[1])
     return Asked(_VERBS_BY_SUBJECT.get(payload.subject(body), "Asks"), text)
@@ -145,11 +144,7 @@ def deed_of(message: Message) -> str:
 
 
 def title_of(run: FollowedRun, message: Message) -> str:
-    if run.kind.is_transcript and not (message.sender.is_user or message.asks):
-        is_request = message.is_dispatch and not message.recipient.is_step
-        return "Your request" if is_request else actor_of(message)
-    title = f"{actor_of(message)} {deed_of(message)}"
-    return title.capitalize() if message.sender.is_user else title
+    return run.kind.title(message, actor_of(message), deed_of(message))
 
 
 def author_of(response: Response) -> str:

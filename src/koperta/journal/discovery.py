@@ -257,7 +257,7 @@ def _newest_first(runs: list[Location]) -> list[Location]:
 
 
 def _is_conversation(run: Location) -> bool:
-    return adapter_named(run.adapter).kind.has_one_agent
+    return adapter_named(run.adapter).kind.can_host
 
 
 def _last_change(run: Location) -> tuple[int, str]:

@@ -1,11 +1,14 @@
 """The kinds of run, and all in which they differ for the person who supervises them."""
 
+from collections.abc import Iterator
+
 from koperta.masking import masked_line
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import COMPLETIONS, RECEIPTS, Action, Status
 from koperta.run import standing
+from koperta.run.prompts import Response
 from koperta.run.state import RunState
-from koperta.run.units import ACTIVE, ENDED, State
+from koperta.run.units import ACTIVE, ENDED, State, Unit
 from koperta.text import one_line
 
 _FIRST_REQUEST = 20  # characters of it that stand before a later one
@@ -25,13 +28,33 @@ class RunKind:
     resting_states = ENDED
     stoppable_states = frozenset({*ACTIVE, State.FAILED})
     writing_states = frozenset({State.RUNNING})  # A stage that waits for the user writes nothing.
+    undo_delivery = ""  # This says when the news of an undo arrives, if not as any message does.
     checkpoints_by_stage = True  # If false, hooks take them, and its work is reviewed as a whole.
-    goes_dormant = False  # If true, an old one is left unread, and is no longer current.
-    has_one_agent = False  # If true, it is that agent's own, and scripts never join it.
-    is_transcript = False  # If true, its messages read as talk, with no senders or ids.
+    goes_dormant = False  # If true, an old one is left unread, and `prune` removes it in the end.
+    can_host = False  # If true, other runs are written from inside it, and scripts never join it.
+    is_transcript = False  # This chooses its view: the talk with an agent, or stages and messages.
 
     def agent_name(self, state: RunState, name: str) -> str:
         """Name the one agent that the run is with, if there is one."""
+        return ""
+
+    def addressee(self, state: RunState, name: str) -> str:
+        """Name whoever gets a message that is for no stage or step in particular."""
+        return "the whole run"
+
+    def parts(self, state: RunState) -> Iterator[Unit]:
+        """Give the stages and steps, less any that only stands for the whole run."""
+        return iter(state.stages.units())
+
+    def lists_recipients(self, count: int) -> bool:
+        """Tell whether so many possible recipients of a message or a stop are worth a list."""
+        return True
+
+    def place(self, state: RunState, name: str) -> str:
+        """Say where in its project the run is, unless its stages tell that."""
+        return ""
+
+    def agent_and_branch(self, state: RunState, name: str) -> str:
         return ""
 
     def topic(self, state: RunState, name: str) -> str:
@@ -50,6 +73,22 @@ class RunKind:
     def protocol_detail(self, text: str) -> str:
         """Give a message's sender, id or file back, unless the run reads as talk without them."""
         return text
+
+    def own_text(self, message: Message) -> str:
+        """Give a message's text, unless that is only koperta's lead-in to its payload."""
+        return message.text
+
+    def title(self, message: Message, actor: str, deed: str) -> str:
+        """Head a message that is shown in full."""
+        return f"{actor} {deed}".capitalize() if message.sender.is_user else f"{actor} {deed}"
+
+    def is_passing(self, message: Message) -> bool:
+        """Tell whether a message's words hold only for as long as the run waits."""
+        return False
+
+    def shows_payload_of(self, reply: Response) -> bool:
+        """Tell whether the digests in a reply are worth showing under its words."""
+        return reply.prompt is not None
 
     def is_cut_short(self, state: RunState, absence: standing.Absence) -> bool:
         """Tell whether the run's own client has died in the middle of a turn."""
@@ -73,6 +112,10 @@ class RunKind:
             return "only if the run is started again"
         return "when the run next checks for messages"
 
+    def idle_outlook(self, state: RunState, absence: standing.Absence) -> str:
+        """Say what would become of a message now, if the run rests and could still get one."""
+        return ""
+
     def abort_confirmation(self, stage: str) -> str:
         return f"Asked the orchestrator to stop {one_line(stage, 60)}."
 
@@ -94,13 +137,30 @@ class Conversation(RunKind):
     resting_states = ENDED | {State.PENDING}
     stoppable_states = frozenset(State)
     writing_states = frozenset(ACTIVE)  # While one call waits for the user, its others may write.
+    undo_delivery = "when the agent next works"  # It wakes nobody.
     checkpoints_by_stage = False
     goes_dormant = True
-    has_one_agent = True
+    can_host = True
     is_transcript = True
 
     def agent_name(self, state: RunState, name: str) -> str:
         return one_line(next(iter(state.stages), name.partition("-")[0]), 40)
+
+    def addressee(self, state: RunState, name: str) -> str:
+        return self.agent_name(state, name)
+
+    def parts(self, state: RunState) -> Iterator[Unit]:
+        return (unit for unit in state.stages.units() if unit.parent)
+
+    def lists_recipients(self, count: int) -> bool:
+        return count > 1
+
+    def place(self, state: RunState, name: str) -> str:
+        return masked_line(state.branch, 60) or self.agent_name(state, name)
+
+    def agent_and_branch(self, state: RunState, name: str) -> str:
+        branch = f" on {one_line(state.branch, 60)}" if state.branch else ""
+        return self.agent_name(state, name) + branch
 
     def topic(self, state: RunState, name: str) -> str:
         """Give its name or its first request, and after that the present one."""
@@ -115,6 +175,20 @@ class Conversation(RunKind):
 
     def protocol_detail(self, text: str) -> str:
         return ""
+
+    def own_text(self, message: Message) -> str:
+        return "" if message.asks else message.text
+
+    def title(self, message: Message, actor: str, deed: str) -> str:
+        if message.sender.is_user or message.asks:
+            return super().title(message, actor, deed)
+        return "Your request" if message.is_dispatch and not message.recipient.is_step else actor
+
+    def is_passing(self, message: Message) -> bool:
+        return bool(message.asks) or message.status is Status.BLOCKED
+
+    def shows_payload_of(self, reply: Response) -> bool:
+        return False
 
     def is_cut_short(self, state: RunState, absence: standing.Absence) -> bool:
         return standing.is_cut_short(state, absence)
@@ -136,6 +210,11 @@ class Conversation(RunKind):
         if absence.agent:
             return "when the conversation is resumed"
         return one_line(state.hears, 100) or "when the agent next runs a hook"
+
+    def idle_outlook(self, state: RunState, absence: standing.Absence) -> str:
+        if standing.overall(state, absence) in ACTIVE:
+            return ""
+        return f"a message would be delivered {self.when_delivered(state, absence, '')}"
 
     def abort_confirmation(self, stage: str) -> str:
         return f"Asked {one_line(stage, 60)} to stop before its next call."

@@ -18,10 +18,11 @@ from koperta.masking import masked_line
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, object_at, text_of
 from koperta.protocol.vocabulary import UNDO_LEAD, Decision
+from koperta.run.kinds import CONVERSATION
 from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import AFTER_UNDO, delivery_note
+from koperta.supervisor.steering import delivery_note
 
 _NO = (Decision.REJECTED, Decision.ABORTED)
 
@@ -133,7 +134,7 @@ class Annotations:
             ):
                 note = self._standing.delivery_note
                 if verdict.answer.startswith(UNDO_LEAD):
-                    note = f"It will be delivered {AFTER_UNDO}."
+                    note = f"It will be delivered {CONVERSATION.undo_delivery}."
                 yield Request(message.id, time, text, "" if response.taken_by else note)
 
 

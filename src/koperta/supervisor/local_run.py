@@ -130,7 +130,7 @@ class LocalRun(FollowedRun):
 
         if answer.decision is not Decision.ABORTED:
             return self._write(to, answer, by, device, check)
-        is_host = self.kind.has_one_agent
+        is_host = self.kind.can_host
         stop_other = partial(self._stop_other_half, answer.text, by, device)
         try:
             written = self._write(to, answer, by, device, check)

@@ -95,4 +95,4 @@ def _is_recorded_conversation(run: LocalRun) -> bool:
     """A link is left alone, as what it leads to is not koperta's to remove."""
     path = run.location.path
     is_own = run.location.is_kept_by_koperta and not run.location.is_lines
-    return run.kind.has_one_agent and is_own and path.resolve() == path
+    return run.kind.goes_dormant and is_own and path.resolve() == path

@@ -1,12 +1,13 @@
 """What a message or an abort can reach in a run, and when: for the app and the commands alike."""
 
+from itertools import islice
+
 from koperta.protocol.vocabulary import UNDO_LEAD
 from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 
-AFTER_UNDO = "when the agent next works"
 _MOST_LISTENERS = 200
 
 
@@ -22,9 +23,8 @@ def abortable_stages(run: FollowedRun) -> list[Unit]:
 
 def listening_units(run: FollowedRun) -> list[Unit]:
     """The stages and steps that a message can be for, besides the run as a whole."""
-    at_work = (unit for unit in run.state.stages.units() if run.state_of(unit) in ACTIVE)
-    # A conversation's own stage is the agent itself, who is the run as a whole.
-    return [unit for unit in at_work if unit.parent or not run.agent_name][:_MOST_LISTENERS]
+    at_work = (unit for unit in run.kind.parts(run.state) if run.state_of(unit) in ACTIVE)
+    return list(islice(at_work, _MOST_LISTENERS))
 
 
 def is_stopping(run: FollowedRun) -> bool:
@@ -40,10 +40,10 @@ def when_delivered(run: FollowedRun, stage: str = "") -> str:
 
 
 def when_message_arrives(run: FollowedRun, message: Response) -> str:
-    """As `when_delivered`, for a message that was sent. The news of an undo wakes nobody."""
-    if message.verdict.answer.startswith(UNDO_LEAD) and (run.host or run.kind.has_one_agent):
-        return AFTER_UNDO
-    return when_delivered(run, message.stage)
+    """As `when_delivered`, for a message that was sent."""
+    is_undo = message.verdict.answer.startswith(UNDO_LEAD)
+    after_undo = (run.host or run).kind.undo_delivery if is_undo else ""
+    return after_undo or when_delivered(run, message.stage)
 
 
 def reply_outlook(run: FollowedRun) -> str:

@@ -12,6 +12,7 @@ from support.git import commit, needs_git
 from support.runs import FolderRun, approval, dispatch, report
 
 from koperta.protocol.answer import Answer
+from koperta.run.kinds import CONVERSATION
 from koperta.store import projects
 from koperta.store.watchers import watching
 
@@ -125,7 +126,7 @@ async def test_a_single_harness_run_keeps_its_panels_beside_old_conversations(co
         await app.sees("Stages", "etap2 running")
         await app.press("o")
         await app.sees("▸ 1 older run")
-        (old,) = (found for found in app.app.supervisor.runs if found.kind.has_one_agent)
+        (old,) = (found for found in app.app.supervisor.runs if found.kind is CONVERSATION)
         assert not old.is_loaded
         await app.press("down", "enter")
         await app.sees("▾ 1 older run", "Yesterday's work")

@@ -20,28 +20,23 @@ _MOST_PROMPTS = 200  # Their payloads are read again, so only the latest are tak
 
 @dataclass(frozen=True)
 class Work:
+    """Work whose checkpoints are taken at the messages of its run."""
+
     location: Location
     start: Start
     folder: str  # The agent says that it works here.
     declared_before: tuple[str, ...]  # Its earlier prompts have named these files as changed.
     state: RunState
-    kind: RunKind
     stage: str = ""  # It is empty for the work of the whole run.
 
     def message_keys(self) -> set[str] | None:
-        """Give the keys that this run's checkpoints may have. A conversation's have none."""
+        """Give the keys that this run's checkpoints may have, or None if any will do."""
         state = self.state
-        if not self.kind.checkpoints_by_stage:
-            return None
         return {key_of(message) for message in state.messages if trigger_of(message, state)}
 
     def base_in(self, history: History) -> Checkpoint | None:
         """Find the checkpoint of the work's very start. A later one would hide some of it."""
-        messages, start = self.state.messages, history.start
-        if not self.kind.checkpoints_by_stage:
-            call = next((m.time for m in messages if m.action == AgentAction.CALL_BEGAN), None)
-            is_moved = history.series.root != self.location.project
-            return start if start and (is_moved or not call or call > start.time - 2) else None
+        messages = self.state.messages
         first = _first_message(self.state, self.stage or None)
         starts = (m for m in messages if m.action == Action.STAGE_START)
         began = next((m for m in starts if self.stage and m.recipient.stage == self.stage), first)
@@ -51,12 +46,25 @@ class Work:
         )
 
 
+class _HookedWork(Work):
+    """Work whose checkpoints are taken by an agent's hooks. It is reviewed as a whole."""
+
+    def message_keys(self) -> None:
+        return None
+
+    def base_in(self, history: History) -> Checkpoint | None:
+        messages, start = self.state.messages, history.start
+        call = next((m.time for m in messages if m.action == AgentAction.CALL_BEGAN), None)
+        is_moved = history.series.root != self.location.project
+        return start if start and (is_moved or not call or call > start.time - 2) else None
+
+
 def work_behind(
     request: WholeMessage | None, state: RunState, location: Location, kind: RunKind
 ) -> Work:
     """Describe the work of the request's stage, or with no request, of the one that is at work."""
     stage = (request.sender.stage or None) if request else _stage_at_work(state)
-    stage = stage if kind.checkpoints_by_stage else None
+    work_type, stage = (Work, stage) if kind.checkpoints_by_stage else (_HookedWork, None)
     noun = kind.noun if stage is None else "stage"
     first = _first_message(state, stage)
     unit = state.stages.get(stage or (first and _stage_of(first)) or "")
@@ -65,7 +73,7 @@ def work_behind(
     if first and not first.asks:  # A stage that is first heard of as it asks began earlier.
         start = Start(noun, commit, first.time, _saved_at(location, first))
     declared = _declared_before(state, request, stage)
-    return Work(location, start, state.folder, declared, state, kind, stage or "")
+    return work_type(location, start, state.folder, declared, state, stage or "")
 
 
 def _stage_at_work(state: RunState) -> str | None:

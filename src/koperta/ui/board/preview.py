@@ -10,10 +10,7 @@ from koperta.inbox.one_run import worth_reading
 from koperta.inbox.story import latest_in_story
 from koperta.inbox.summary import state_for_user
 from koperta.inbox.transcript import Page
-from koperta.run.units import ACTIVE
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import when_delivered
-from koperta.text import one_line
 from koperta.ui.board.rows import silent_for
 from koperta.ui.render.entries import entry_lines
 from koperta.ui.render.rows import BLANK, Row, fitted, row
@@ -35,9 +32,9 @@ def preview_rows(
         return [row((advice, "muted"), hang=0)] if inbox.older_count else []
     if not run.is_loaded:
         return [row(("Reading the run…", "muted"))]
-    facts = row(Text(" · ", "muted").join(_facts(inbox, run, page)), hang=2)
+    facts = row(Text(" · ", "muted").join(filter(None, _facts(inbox, run, page))), hang=2)
     rows = [row(line) for line in fitted(facts, width - 1)[: 1 if height < _ROOMY_ROWS else 2]]
-    if not run.agent_name or any(stage.steps for stage in run.state.stages.values()):
+    if any(run.kind.parts(run.state)):
         stages_width = min(width, _STAGES_WIDTH)
         stages = islice(stage_rows(inbox, run, stages_width), height)
         lines = [row(line) for item in stages for line in fitted(item, stages_width)]
@@ -62,12 +59,9 @@ def _transcript_rows(page: Page, width: int, room: int) -> list[Row]:
 
 def _facts(inbox: Inbox, run: FollowedRun, page: Page | None) -> Iterator[Text]:
     yield Text(*(YOUR_TURN if inbox.unseen.turn_end(run) else STATES[state_for_user(run)]).label)
-    if run.agent_name:
-        branch = f" on {one_line(run.state.branch, 60)}" if run.state.branch else ""
-        yield Text(run.agent_name + branch)
+    yield Text(run.kind.agent_and_branch(run.state, run.name))
     if page and page.usage.text:
         yield Text(page.usage.text, "muted")
     if run.state.messages:
         yield Text(f"last active {silent_for(inbox, run)} ago", "muted")
-    if run.agent_name and run.overall not in ACTIVE:
-        yield Text(f"a message would be delivered {when_delivered(run)}", "muted")
+    yield Text(run.kind.idle_outlook(run.state, run.absence), "muted")

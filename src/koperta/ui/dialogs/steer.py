@@ -63,7 +63,7 @@ class SteerDialog(SmallDialog):
         self._recipients = Choices("stage-choices")
         self._recipients.marks_cursor_unfocused = True
         self._recipients.show(rows)
-        self._recipients.display = len(rows) > 1 or not run.agent_name
+        self._recipients.display = run.kind.lists_recipients(len(rows))
         self._intro = Label("intro")
 
     @classmethod
@@ -159,7 +159,7 @@ class MessageDialog(SteerDialog):
 
     @classmethod
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
-        rows = [row((run.agent_name or "the whole run", "bold"), value="")]
+        rows = [row((run.kind.addressee(run.state, run.name), "bold"), value="")]
         rows += (_unit_row(run, unit) for unit in listening_units(run))
         return sorted(rows, key=lambda item: item.value != preferred)
 

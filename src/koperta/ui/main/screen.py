@@ -161,12 +161,8 @@ class MainScreen(RunKeys):
 
     def _is_user_settled(self) -> bool:
         """Whether the user is at work in a run's panels, which a new run must not take away."""
-        session = self.session
-        run = None if self._body is self._conversation else self._panels.run
         is_reading = self._search.is_on or self._filter.is_open or not self._run_list.is_at_end
-        follows_stages = (
-            run is not None and not run.kind.has_one_agent and session.inbox.user.has_acted
-        )
+        follows_stages = self._body is self._panels and self.session.inbox.user.has_acted
         return self._has_chosen_body or is_reading or follows_stages
 
     def sync(self, is_tick: bool) -> None:

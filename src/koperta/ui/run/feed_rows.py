@@ -50,21 +50,29 @@ def plain_row(message: Message, kind: RunKind, width: int, outcome: Look | None 
     start = Text.assemble((clock_time(message.time), "muted"), " ", (outcome or look).mark, " ")
     if outcome and look.style == "warn":
         look = look._replace(style="")
+    if kind.is_transcript:
+        return row(start, _as_talk(message, said))
+    return row(start, _in_columns(message, said, look.style, width))
+
+
+def _in_columns(message: Message, said: str, style: str, width: int) -> Text:
+    name_width, deed_width = (20, 16) if width >= _ROOMY_COLUMNS else (14, 9)
+    name = (actor_of(message), "accent.strong" if message.sender.is_user else "")
+    deed = deed_of(message)
+    if said and len(deed) > deed_width:
+        deed += ":"  # It runs into the words' column.
+    return Text.assemble(padded(name, name_width), " ", (deed.ljust(deed_width), style), " ", said)
+
+
+def _as_talk(message: Message, said: str) -> Text:
     actor = actor_of(message)
-    if not kind.is_transcript:
-        name_width, deed_width = (20, 16) if width >= _ROOMY_COLUMNS else (14, 9)
-        name = padded((actor, "accent.strong" if message.sender.is_user else ""), name_width)
-        deed = deed_of(message)
-        if said and len(deed) > deed_width:
-            deed += ":"  # It runs into the words' column.
-        return row(start, name, " ", (deed.ljust(deed_width), look.style), " ", said)
     if message.sender.is_user:
         deed_text = f"{actor} {deed_of(message)}".capitalize() + (": " if said else "")
-        return row(start, (deed_text, "accent.strong"), said)
+        return Text.assemble((deed_text, "accent.strong"), said)
     subagent = f"{actor.partition('.')[2]}: " if message.sender.is_step else ""
     is_turn = message.action in (Action.STAGE_START, Action.STAGE_RESUME, Action.STAGE_DONE)
     words = (said, "bold" if is_turn else "") if said else (deed_of(message).capitalize(), "muted")
-    return row(start, (subagent, "muted"), words)
+    return Text.assemble((subagent, "muted"), words)
 
 
 def route(message: Message) -> Text:

@@ -50,7 +50,7 @@ def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row
     yield from prose(one_line(route + date_and_time(message.time)), "muted")
     if not fields:
         yield row(("Its file can no longer be read.", "bad"))
-    if response and (run.kind.is_transcript or not response.prompt):
+    if response and not run.kind.shows_payload_of(response):
         return  # Its payload only repeats the above, with digests.
     unknown = {key: value for key, value in fields.items() if key not in FIELDS}
     for part in (fields.get("payload"), unknown):

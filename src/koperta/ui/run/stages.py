@@ -61,7 +61,7 @@ def _remarks(inbox: Inbox, run: FollowedRun, unit: Unit) -> Iterator[list[tuple[
         yield [("■ asked to stop", "bad")]
     if unit.parent:
         return
-    if run.agent_name and run.state.activity and run.state_of(unit) is State.RUNNING:
+    if run.state.activity and run.state_of(unit) is State.RUNNING:
         yield [(masked_line(run.state.activity, 100), "info")]
     if silence := silence_of(inbox, run, unit):
         yield [(f"! {silence}", "warn")]
