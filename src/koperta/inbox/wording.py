@@ -138,8 +138,10 @@ def deed_of(message: Message) -> str:
         return "failed"
     if message.action == Action.TASK_EXECUTE:
         return "gets a task" if message.is_dispatch else "answers a task"
-    if is_test_request(message.action) and message.status is Status.BLOCKED:
-        return "needs test work"
+    if is_test_request(message.action):
+        if message.status is Status.BLOCKED:
+            return "needs test work"
+        return "gets test work" if message.is_dispatch else "reports on tests"
     return _DEEDS.get(message.action) or one_line(message.action, 40)
 
 

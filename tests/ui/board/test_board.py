@@ -39,7 +39,7 @@ async def test_one_screen_tells_who_needs_what_in_every_project(converse, tmp_pa
     harness.add(approval(text="Extract the tax class?"))
     projects.remember(harness.project)
     async with opened() as app:
-        await app.sees("Extract the tax class?", "! force push", "2 need you")
+        await app.sees("Extract the tax class?", "! force push", "2 need you", "p Prompt")
         converse("Rewrite the install page", "It covers winget now.", "docs").fire("SessionEnd")
         await app.sees("Just finished", "It covers winget now.", "Runs in 3 projects")
         assert in_order(

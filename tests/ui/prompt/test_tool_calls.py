@@ -153,6 +153,19 @@ async def test_always_approves_and_saves_a_rule_but_no_edit_is_offered_unasked(r
     assert 'prefix = "make test"' in rules_path().read_text("utf-8")
 
 
+async def test_a_long_choice_of_always_wraps_under_its_own_words(run):
+    run.add(tool_call(command="make test"))
+    async with opened(run.path, size=(36, 24)) as app:
+        await app.sees("make test")
+        await app.press("A")
+        await app.sees("1 (●) ", "2 ( ) ")
+        rows = app.text.split("\n")
+        first = next(y for y, row in enumerate(rows) if "1 (●) " in row)
+        indent = rows[first].index("(●) ") + 4
+        assert not rows[first + 1][:indent].strip("│ ")
+        assert rows[first + 1][indent] != " "
+
+
 async def test_a_countdown_shows_and_a_key_stops_it(run):
     text = rule("late", when="action:user.approval", decide="reject", text="No.", after=600)
     rules_path().write_text(text, "utf-8")

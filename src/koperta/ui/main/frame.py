@@ -71,7 +71,8 @@ def key_bar(
     elif selection.shows_board:
         hints.append(plain_hint("Enter", "Open"))
         may_dismiss = entry is not None and bool(entry.trouble or entry.turn_end)
-        actions = [*steering[:1], *(["dismiss_banner"] if may_dismiss else []), *steering[1:]]
+        actions = ["prompt"] if inbox.queue else []
+        actions += [*steering[:1], *(["dismiss_banner"] if may_dismiss else []), *steering[1:]]
         actions.append("filter")
     elif shows_transcript:
         hints.append(plain_hint("Enter", "Open"))

@@ -1,6 +1,7 @@
 """Options to pick from by digit, key or click, with the preview of the one under the cursor."""
 
 from collections.abc import Sequence
+from itertools import chain, repeat
 from typing import ClassVar
 
 from textual import events
@@ -8,7 +9,11 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalGroup
 from textual.content import Content
+from textual.css.styles import RulesMap
 from textual.message import Message
+from textual.strip import Strip
+from textual.style import Style
+from textual.visual import RenderOptions, Visual
 from textual.widgets import OptionList
 
 from koperta.text import one_line
@@ -25,6 +30,31 @@ def choice_marks(index: int, is_picked: bool, is_multiple: bool) -> tuple[str, s
     """The digit of a choice, and its box."""
     boxes = ("[ ]", "[✔]") if is_multiple else ("( )", "(●)")
     return f"{_DIGITS[index] if index < len(_DIGITS) else ' '} ", boxes[is_picked]
+
+
+class _Face(Visual):
+    """A choice after its marks. Its words wrap under themselves, which leaves the marks clear."""
+
+    def __init__(self, marks: Content, words: Content) -> None:
+        self._marks, self._words = marks, words
+        self._indent = marks.cell_length
+
+    def get_optimal_width(self, rules: RulesMap, container_width: int) -> int:
+        return self._indent + self._words.get_optimal_width(rules, container_width)
+
+    def get_height(self, rules: RulesMap, width: int) -> int:
+        return self._words.get_height(rules, self._room_in(width))
+
+    def render_strips(
+        self, width: int, height: int | None, style: Style, options: RenderOptions
+    ) -> list[Strip]:
+        marks = self._marks.render_strips(self._indent, 1, style, options)
+        gutters = chain(marks, repeat(Strip.blank(self._indent, style.rich_style)))
+        words = self._words.render_strips(self._room_in(width), height, style, options)
+        return [Strip.join(parts) for parts in zip(gutters, words, strict=False)]
+
+    def _room_in(self, width: int) -> int:
+        return max(2, width - self._indent)  # A wide character takes two cells.
 
 
 class _List(OptionList):
@@ -74,14 +104,15 @@ class Options(VerticalGroup):
     def _in_order(self, answers: set[str]) -> list[str]:
         return list(dict.fromkeys(o.answer for o in self._offers if o.answer in answers))
 
-    def _face(self, index: int) -> Content:
+    def _face(self, index: int) -> _Face:
         option, is_picked = self._offers[index].option, self._offers[index].answer in self.picked
         digit, box = choice_marks(index, is_picked, self._is_multiple)
         limit = _LONGEST if len(self._offers) <= len(_DIGITS) else _LONGEST_IN_A_CROWD
-        return Content.assemble(
-            (digit, "bold $primary"),
-            (f"{box} {one_line(option.label, limit)}", "bold $success" * is_picked),
-            (f"  {one_line(option.description, limit)}".rstrip(), "$text-muted"),
+        style = "bold $success" if is_picked else ""
+        description = f"  {one_line(option.description, limit)}".rstrip()
+        return _Face(
+            Content.assemble((digit, "bold $primary"), (f"{box} ", style)),
+            Content.assemble((one_line(option.label, limit), style), (description, "$text-muted")),
         )
 
     def _show_preview(self, index: int) -> None:
