@@ -3,6 +3,7 @@
 Activity hooks import this before every call, so it starts no git and imports little.
 """
 
+import atexit
 import json
 import os
 import sys
@@ -19,7 +20,7 @@ from koperta.store.checkout import head_of
 from koperta.system.files import changed_at, open_for_append
 
 if TYPE_CHECKING:
-    from threading import Thread
+    from subprocess import Popen
 
 Kind = Literal["start", "end", "result", "undo", "other"]
 Ending = Literal["done", "stopped", "lost"]  # A lost call ended at some unknown time before.
@@ -28,6 +29,8 @@ FORMAT = 1
 TURN = "turn"  # It labels the checkpoints of a conversation. Those of a stage have its name.
 LARGEST_FILE = 20 * 2**20
 _LONGEST_WAIT_S = 2  # A model takes longer than this to make its first call.
+
+_workers: "set[Popen[bytes]]" = set()
 
 
 def shelf() -> Path:
@@ -46,7 +49,7 @@ class Series:
         self.project, self.run, self.root = project, run, root or project
         self.store = store_of(project)
         self.folder = self.store / "series" / _key(run, self.root)
-        self._worker: Thread | None = None
+        self._worker: Popen[bytes] | None = None
 
     @classmethod
     def at(cls, folder: Path) -> Self | None:
@@ -101,7 +104,7 @@ class Series:
             asked = [int(path.name.partition("-")[0]) / 1e9 for path in requests]
             deadline = min([*asked, time.time()]) + _LONGEST_WAIT_S
             while requests and time.time() < deadline and requests[-1].exists():
-                if self._worker and not self._worker.is_alive():
+                if self._worker and self._worker.poll() is not None:
                     return
                 time.sleep(0.01)
 
@@ -177,11 +180,12 @@ def _save(path: Path, fields: dict[str, object] | dict[str, str]) -> None:
     home.replace_file(path, json.dumps({"format": FORMAT, **fields}))
 
 
-def _start_worker(folder: Path) -> "Thread":
+def _start_worker(folder: Path) -> "Popen[bytes]":
     """It has no pipe, folder or process group in common with the caller, which may end at once."""
     import subprocess
-    import threading  # `start_thread` would have a hook import `logging` and `concurrent`.
 
+    # One that has ended stays a zombie until it is asked for its exit code.
+    _workers.difference_update([done for done in _workers.copy() if done.poll() is not None])
     worker = subprocess.Popen(
         [sys.executable, "-P", "-m", "koperta.checkpoints.worker", str(folder.absolute())],
         stdin=subprocess.DEVNULL,
@@ -192,9 +196,15 @@ def _start_worker(folder: Path) -> "Thread":
         start_new_session=True,
         creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
-    waiter = threading.Thread(target=worker.wait, daemon=True)  # Else it would stay as a zombie.
-    waiter.start()
-    return waiter
+    _workers.add(worker)
+    return worker
+
+
+@atexit.register
+def _let_workers_go() -> None:
+    """They are meant to outlive this process. Python warns of any that has no exit code."""
+    for worker in _workers.copy():
+        worker.returncode = 0
 
 
 def _absolute_home() -> dict[str, str]:
