@@ -8,14 +8,14 @@ from pathlib import Path
 from koperta.checkpoints import commit, undo
 from koperta.checkpoints.changes import History, checkpoints_of_run
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.model import Catalog, Checkpoint, Versions
+from koperta.checkpoints.model import GIT_FOLDER, Catalog, Checkpoint, Versions
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.checkpoints.undo import Refused
 from koperta.errors import KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import UNDO_LEAD
-from koperta.review.collect.bases import checkout_of
+from koperta.review.collect.bases import checkout_holding
 from koperta.review.collect.declared import in_order
 from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
@@ -42,7 +42,7 @@ class RunActions:
 
     def __init__(self, run: LocalRun) -> None:
         self._run = run
-        root = checkout_of(run.location.project, run.state.folder)
+        root = checkout_holding(run.location.project, run.state.folder)
         self.series = Series(run.location.project, run.location.path, root)
         self._undo: undo.Plan | None = None
         self._renames = 0  # The plan has two names for each, and its preview shows one file.
@@ -153,7 +153,8 @@ class RunActions:
         remarks = (
             f"Left, as it {why}: {listed(n for n in left if left[n] == why)}" for why in reasons
         )
-        return Comparison(base, title, "", "", in_order(recorded.plain(files)), tuple(remarks))
+        changes = in_order(recorded.plain(files))
+        return Comparison(base, title, changes=changes, remarks=tuple(remarks))
 
     @contextmanager
     def _history(self) -> Iterator[History]:
@@ -187,11 +188,11 @@ class RunActions:
 
 def file_to_edit(run: LocalRun, name: str) -> Path:
     """Find the file behind a page of a review. It blocks, and raises KopertaError."""
-    root = checkout_of(run.location.project, run.state.folder)
+    root = checkout_holding(run.location.project, run.state.folder)
     path = Checkout(root).path_of(name)
     # A page may bear any name that a message gave, and such a file was not opened for it either.
     is_inside = any(path_within(path, top) is not None for top in (root, *Checkout(root).worktrees))
-    if not ((is_inside or name.startswith(".git/")) and path.is_file()):
+    if not ((is_inside or name.startswith(GIT_FOLDER)) and path.is_file()):
         raise KopertaError("This is not a file in the project, so there is nothing to edit.")
     return path
 

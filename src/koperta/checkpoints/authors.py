@@ -13,6 +13,8 @@ from koperta.checkpoints.model import Catalog, Span, Touch
 from koperta.checkpoints.series import Series
 from koperta.store import hosting
 
+_LONGEST_CALL_S = 3600  # A conversation that was last heard of before this is not read.
+
 
 class Author(StrEnum):
     AGENT = "agent"  # A call of this conversation changed it.
@@ -145,6 +147,6 @@ class Authors:
 
 def _has_calls_since(series: Series, time: float) -> bool:
     try:
-        return (series.folder / "calls.jsonl").stat().st_mtime >= time - 3600
+        return series.calls_file.stat().st_mtime >= time - _LONGEST_CALL_S
     except OSError:
         return False

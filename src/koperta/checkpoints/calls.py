@@ -26,7 +26,7 @@ def calls_of(series: Series) -> list[Call]:
     running: dict[str, int] = {}
     edits: list[int] = []  # These calls of editing tools have ended, but their batch has not.
     try:
-        lines = (series.folder / "calls.jsonl").read_bytes().splitlines()
+        lines = series.calls_file.read_bytes().splitlines()
     except OSError:
         return []
     for line in lines:
@@ -42,7 +42,7 @@ def calls_of(series: Series) -> list[Call]:
                     calls[index] = calls[index]._replace(ended=ended)
                 edits.clear()
                 continue
-            if "leave" in note:
+            if "leave" in note:  # The user allowed it at this time.
                 index = running[note["call"]]
                 calls[index] = calls[index]._replace(began=note["leave"])
                 continue
@@ -55,5 +55,6 @@ def calls_of(series: Series) -> list[Call]:
                 is_certain=note["how"] != "lost",
                 has_succeeded=note["how"] == "done",
             )
-            edits += [index] * bool(calls[index].names)
+            if calls[index].names:
+                edits.append(index)
     return calls

@@ -44,7 +44,6 @@ class Look:
         self.seen: dict[str, os.stat_result] = {}  # These were read, and had this status before.
         self.tracked: list[str] = []  # It stays empty if the project's index has not changed.
         self.surfaced: set[str] = set()  # Until now, an ignore line kept these out.
-        self.bytes_read = 0
 
     def take(self, written: Iterable[str]) -> Checkpoint:
         """`written` names the files that tool calls have written since the last look."""
@@ -65,7 +64,7 @@ class Look:
         empty, refused = self._unseen(now, gone, bulk)
         if refused:
             self._read_statuses(refused)
-        extras |= {name: self.entry_of(name) for name in refused & self.seen.keys()}
+        extras |= {name: self._entry_of(name) for name in refused & self.seen.keys()}
         catalog.recent = [
             name for name in kept if changed_at(self.seen[name]) > now.time - _RECENT_S
         ]
@@ -135,8 +134,7 @@ class Look:
         """
         root, latest = self._series.root, self._catalog.latest
         recorded = {"", *(f"{name}/" for name in self._objects.folders(now))}
-        parents = {name.rpartition("/")[0] for name in (*gone, *self.seen)} - {""}
-        touched = {f"{folder}/" for parent in parents for folder in folders_of(f"{parent}/")}
+        touched = _folders_above([*gone, *self.seen])
         empty = {*touched, *(self._objects.modes(latest).empty if latest else ())} - recorded
         empty = {name for name in empty if not self._is_gits(name) and self._is_plain_folder(name)}
         since = latest.time - 2 * _RECENT_S if latest else 0
@@ -171,7 +169,7 @@ class Look:
         """A file that was only saved again is no reason to list the checkout twice from now on."""
         assert self._catalog.latest is not None
         before = self._objects.entries(self._catalog.latest, filter(_is_ignore_file, names))
-        return any(self.entry_of(name) != entry for name, entry in before.items())
+        return any(self._entry_of(name) != entry for name, entry in before.items())
 
     def _unrecorded(self, names: set[str]) -> set[str]:
         latest = self._catalog.latest
@@ -212,12 +210,12 @@ class Look:
             is_refused = has_git_name(name) or (is_link and ".gitmodules" in name.lower())
             is_readable = is_link or os.access(f"{root}/{name}", os.R_OK)
             if is_refused or status.st_size > LARGEST_FILE or not is_readable:
-                extras[name] = self.entry_of(name)
+                extras[name] = self._entry_of(name)
         for folder, names in bulk.items():
             extras[folder] = Entry(0, self._objects.put(join_lines(names)))
         return extras
 
-    def entry_of(self, name: str) -> Entry | None:
+    def _entry_of(self, name: str) -> Entry | None:
         path = self.checkout.path_of(name)
         if (status := status_of(path)) is None:
             return None
@@ -234,8 +232,7 @@ class Look:
         return Entry(status.st_mode, self._objects.put(data))
 
     def _check_size(self, kept: list[str]) -> None:
-        self.bytes_read = sum(self.seen[name].st_size for name in kept)
-        if self.bytes_read > MOST_BYTES:
+        if sum(self.seen[name].st_size for name in kept) > MOST_BYTES:
             raise KopertaError(f"the files to record take more than {MOST_BYTES >> 20:,} MiB")
 
     def _borrow_index(self) -> set[str]:
@@ -279,11 +276,16 @@ class Look:
         for name in kept:
             modes.note(name, self.seen[name].st_mode)
         modes.empty = sorted(empty)
-        parents = {name.rpartition("/")[0] for name in (*kept, *empty)} - {""}
-        for folder in {f for parent in parents for f in folders_of(f"{parent}/")}:
+        for folder in _folders_above([*kept, *empty]):
             if status := status_of(self._series.root / folder):
-                modes.note(f"{folder}/", status.st_mode)
+                modes.note(folder, status.st_mode)
         return self._objects.put_modes(modes)
+
+
+def _folders_above(names: list[str]) -> set[str]:
+    """Each ends in a slash. Many names share a parent, so each parent is split only once."""
+    parents = {name.rpartition("/")[0] for name in names} - {""}
+    return {f"{folder}/" for parent in parents for folder in folders_of(f"{parent}/")}
 
 
 def _is_ignore_file(name: str) -> bool:

@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -21,8 +21,8 @@ _DAY_S = 86_400
 def last_used(series: Series) -> float:
     """Reading a series does not count, so that looking at an old run does not keep it."""
     with suppress(KopertaError):
-        for checkpoint in Catalog.of(series).checkpoints[-1:] if not series.requests() else ():
-            return checkpoint.time
+        if not series.requests() and (checkpoints := Catalog.of(series).checkpoints):
+            return checkpoints[-1].time
     return (series.folder / "about.json").stat().st_mtime
 
 
@@ -54,28 +54,23 @@ def keep_within_bounds(current: Series) -> None:
         remove(s for s in all_series() if last_used(s) < time.time() - KEPT_DAYS * _DAY_S)
     if Objects(current.store).size() > LARGEST_STORE:
         with _holding(current.store) as objects:
-            _collect(objects)
-            for shrink in _ways_to_shrink(current):
-                if objects.size() > LARGEST_STORE * 3 // 4:
-                    shrink()
-                    _collect(objects)
+            _shrink(objects, current)
 
 
-def _ways_to_shrink(current: Series) -> Iterator[Callable[[], None]]:
+def _shrink(objects: Objects, current: Series) -> None:
     """The oldest runs go first, half at a time, and then the middle of the current one."""
     others = [s for s in Series.all_in(current.store) if s.folder != current.folder]
     others.sort(key=last_used)
-
-    def drop_runs() -> None:
+    _collect(objects)
+    while (is_too_large := objects.size() > LARGEST_STORE * 3 // 4) and others:
         for _ in range((len(others) + 1) // 2):
             _remove_folder(others.pop(0).folder)
-
-    def drop_middle() -> None:
+        _collect(objects)
+    if is_too_large:
         catalog = Catalog.of(current)
         del catalog.checkpoints[1:-2]
         catalog.save(current)
-
-    return iter([drop_runs] * len(others).bit_length() + [drop_middle])
+        _collect(objects)
 
 
 @contextmanager

@@ -21,10 +21,6 @@ MOST_CHECKPOINTS = 200
 _MOST_TOUCHES = 100
 
 
-class Busy(KopertaError):
-    """Its text completes "There is no checkpoint: ..."."""
-
-
 @contextmanager
 def recording(series: Series, timeout: float = 60) -> Iterator["Recorder"]:
     """Hold a series, with every request served. Raises KopertaError, whose text is a clause."""
@@ -38,7 +34,7 @@ def recording(series: Series, timeout: float = 60) -> Iterator["Recorder"]:
             recorder.serve_requests()
             yield recorder
     except locks.LockTimeout:
-        raise Busy("the files are still being recorded") from None
+        raise KopertaError("the files are still being recorded") from None
     except OSError as error:
         raise KopertaError(f"{error.filename or 'a file'}: {cause_of(error)}") from None
 
@@ -112,8 +108,8 @@ class Recorder:
     def _look_with(self, index: Path, moment: float | None, head: str) -> Checkpoint:
         series, catalog = self.series, self.catalog
         look = Look(series, catalog, self.objects, index)
-        now = look.take(name for call in self._new_calls()[0] for name in call.names or ())
-        calls, settled = self._new_calls()  # More may have begun during the look.
+        now = look.take(name for call in self._new_calls() for name in call.names or ())
+        calls = self._new_calls()  # More may have begun during the look.
         earlier = EarlierVersions(series, catalog, self.objects, look, calls)
         earlier.backfill(now)
         if catalog.latest:
@@ -135,20 +131,20 @@ class Recorder:
         if catalog.latest is None:
             look.freeze_rules(checkpoint, late)
         catalog.latest = now
-        self._forget_copies(calls, settled, now.time)
+        self._forget_copies(calls, now.time)
         return checkpoint
 
-    def _new_calls(self) -> tuple[list[Call], int]:
-        """List the calls that no look has dealt with, and count those before them."""
-        return calls_of(self.series)[self.catalog.calls_read :], self.catalog.calls_read
+    def _new_calls(self) -> list[Call]:
+        """List the calls that no look has dealt with."""
+        return calls_of(self.series)[self.catalog.calls_read :]
 
-    def _forget_copies(self, calls: list[Call], settled: int, began: float) -> None:
+    def _forget_copies(self, calls: list[Call], began: float) -> None:
         """A call that had not ended when the look began is looked at again by the next."""
         is_open = (
             call.names and began - 86_400 < call.began and call.ended >= began for call in calls
         )
         count = next((number for number, flag in enumerate(is_open) if flag), len(calls))
-        self.catalog.calls_read = settled + count
+        self.catalog.calls_read += count
         needed = {name for call in calls[count:] for name in call.found}
         for name in {name for call in calls[:count] for name in call.found} - needed:
             with suppress(OSError):

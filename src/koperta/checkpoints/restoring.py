@@ -20,13 +20,14 @@ Wanted = Mapping[str, Entry | None]
 
 def obstacles(root: Path, wanted: Wanted) -> Iterator[str]:
     """Name what is not among the wanted files, and yet would have to go to make room for one."""
-    for name in (
-        name for name, entry in wanted.items() if entry and not name.startswith(GIT_FOLDER)
-    ):
+    for name, entry in wanted.items():
+        if entry is None or name.startswith(GIT_FOLDER):
+            continue
         for folder in folders_of(name):
             status = status_of(root / folder)
             if status and not stat.S_ISDIR(status.st_mode):
-                yield from [folder] * (folder not in wanted)
+                if folder not in wanted:
+                    yield folder
                 break
         else:
             yield from (inner for inner in _files_in(root, name) if inner not in wanted)

@@ -49,6 +49,7 @@ class Series:
         self.project, self.run, self.root = project, run, root or project
         self.store = store_of(project)
         self.folder = self.store / "series" / _key(run, self.root)
+        self.calls_file = self.folder / "calls.jsonl"
         self._worker: Popen[bytes] | None = None
 
     @classmethod
@@ -70,12 +71,11 @@ class Series:
     def create(self) -> None:
         """Raises OSError."""
         if not self.exists:
-            for private in (home.state_folder(), shelf()):
-                private.mkdir(mode=0o700, parents=True, exist_ok=True)
+            home.make_private_folder(shelf())
             for name in ("requests", "copies"):
                 (self.folder / name).mkdir(parents=True, exist_ok=True)
             about = {"project": str(self.project), "run": str(self.run), "root": str(self.root)}
-            _save(self.folder / "about.json", about)
+            home.save_record(self.folder / "about.json", FORMAT, about)
 
     def request(self, kind: Kind, label: str, message: str = "", at: float | None = None) -> None:
         """Have the files recorded as they are now, or were `at` a moment ago. It never fails.
@@ -88,7 +88,7 @@ class Series:
             name = f"{time.time_ns()}-{os.urandom(2).hex()}.json"
             request = {"kind": kind, "label": label, "message": message, "time": moment}
             request["head"] = head_of(self.root).commit
-            _save(self.folder / "requests" / name, request)
+            home.save_record(self.folder / "requests" / name, FORMAT, request)
             self._worker = _start_worker(self.folder)
 
     def requests(self) -> list[Path]:
@@ -126,13 +126,13 @@ class Series:
             found = {name: self._keep_copy(name) for name in names or ()}
             self._append({"call": call, "began": self.now(), "names": names, "found": found})
 
-    def note_call_leave(self, call: str) -> None:
+    def note_call_allowed(self, call: str) -> None:
         """Note that a call which had to ask can have run only from now on. It never fails."""
         with suppress(OSError):
             self._append({"call": call, "leave": self.now()})
 
     def note_call_end(self, call: str, ending: Ending = "done", took: float | None = None) -> None:
-        """It never fails."""
+        """Note that a call has ended, and how many seconds it `took` if known. It never fails."""
         with suppress(OSError):
             self._append({"call": call, "ended": self.now(), "how": ending, "took": took})
 
@@ -163,7 +163,7 @@ class Series:
         return status.st_mode, changed_at(status)
 
     def _append(self, line: dict[str, object]) -> None:
-        descriptor = open_for_append(self.folder / "calls.jsonl")
+        descriptor = open_for_append(self.calls_file)
         try:
             os.write(descriptor, f"{json.dumps(line)}\n".encode())
         finally:
@@ -174,10 +174,6 @@ def _key(*parts: object) -> str:
     """Make a file's name from paths. hashlib would take longer to import than a hook can spare."""
     data = os.fsencode("\0".join(map(str, parts)))
     return f"{zlib.crc32(data):08x}{zlib.crc32(data[::-1]):08x}"
-
-
-def _save(path: Path, fields: dict[str, object] | dict[str, str]) -> None:
-    home.replace_file(path, json.dumps({"format": FORMAT, **fields}))
 
 
 def _start_worker(folder: Path) -> "Popen[bytes]":

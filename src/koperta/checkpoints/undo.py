@@ -13,7 +13,7 @@ from typing import NamedTuple
 from koperta.checkpoints import restoring
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import FileChange, History
-from koperta.checkpoints.model import Checkpoint, Undo, Versions
+from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Undo, Versions
 from koperta.checkpoints.unseen import is_repository
 from koperta.errors import KopertaError, cause_of
 from koperta.system.birth import born_at
@@ -79,7 +79,7 @@ def plan_return(history: History, checkpoint: Checkpoint, label: str) -> Plan:
     """Plan to make every file as it was at a checkpoint, whoever has changed it."""
     changed = history.objects.difference(history.now, checkpoint)
     kept = {n: two for n, two in changed.items() if all(e is None or e.is_kept for e in two)}
-    files = {name: two for name, two in kept.items() if not name.startswith(".git/")}
+    files = {name: two for name, two in kept.items() if not name.startswith(GIT_FOLDER)}
     left = dict.fromkeys(changed.keys() - kept.keys(), "has no recorded version")
     return _checked(history, Plan(label, files, left, checkpoint))
 

@@ -27,6 +27,10 @@ from koperta.system import files
 _FORMAT = 1
 
 
+class WorktreeDiscarded(KopertaError):
+    pass
+
+
 class Discarded(NamedTuple):
     worktree: Worktree
     base: str
@@ -63,6 +67,11 @@ def find(place: Place) -> Discarded | None:
         return None
     worktree = Worktree(Path(record["top"]), record["branch"], Path(record["repository"]))
     return Discarded(worktree, record["base"], record["commit"], record["checkpoint"])
+
+
+def require_not_discarded(place: Place) -> None:
+    if find(place):
+        raise WorktreeDiscarded("Its worktree was discarded. `koperta undo` brings it back.")
 
 
 def restore(place: Place, discarded: Discarded) -> None:

@@ -26,10 +26,6 @@ _CLOSING_S = 5
 _LONGEST_SUBJECT = 72
 
 
-class WorktreeDiscarded(KopertaError):
-    pass
-
-
 class Proposal(NamedTuple):
     """Its texts hold names from the project, so a front end must show them as plain text."""
 
@@ -46,7 +42,7 @@ def has_worktree(run: FollowedRun) -> bool:
     """Raises if it had one, since a review would then show the main checkout's. Blocks."""
     try:
         return bool(_worktree_of(Client.of(run)))
-    except WorktreeDiscarded:
+    except discarding.WorktreeDiscarded:
         raise
     except KopertaError:
         return False
@@ -137,8 +133,7 @@ def propose_restoring(run: FollowedRun) -> Proposal | None:
 
 
 def _worktree_of(client: Client) -> Worktree:
-    if discarding.find(client.place):
-        raise WorktreeDiscarded("Its worktree was discarded. `koperta undo` brings it back.")
+    discarding.require_not_discarded(client.place)
     memory = client.memory()
     # An agent may have moved to a worktree only after it began.
     for folder in filter(None, (memory.start_folder, memory.folder)):

@@ -42,12 +42,14 @@ class Started(NamedTuple):
 
 
 class Way(NamedTuple):
+    """A way to start that a front end can offer."""
+
     agent: str
     title: str
     in_worktree: bool
 
 
-def project_in_hand(supervisor: Supervisor, run: FollowedRun | None) -> Path:
+def default_project(supervisor: Supervisor, run: FollowedRun | None) -> Path:
     """That of the selected run, or else the first folder that is watched, or the present one."""
     if run and run.location:
         return run.location.project
@@ -128,8 +130,7 @@ def reopen(client: Client, request: str = "") -> launcher.Launch | None:
     memory = client.memory()
     if not memory.start_folder:
         raise KopertaError("This conversation was recorded without its folder. Resume it by hand.")
-    if discarding.find(client.place):
-        raise KopertaError("Its worktree was discarded. `koperta undo` brings it back.")
+    discarding.require_not_discarded(client.place)
     if not os.path.isdir(memory.start_folder):
         raise KopertaError(f"{memory.start_folder}, where it worked, is gone.")
     if request:

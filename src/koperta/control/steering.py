@@ -8,6 +8,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from koperta.adapters.coding.typed_input import as_input
 from koperta.control import interrupting, keyboard, starting
@@ -40,20 +41,21 @@ def outlook(run: FollowedRun) -> str:
 
 def tell(run: FollowedRun, stage: str, text: str, device: str = "") -> str:
     """Returns what to say of it. Raises KopertaError only if nothing was sent. Blocks."""
+    send = partial(run.send, stage, Answer.message(text), device=device)
     client = Client.find(run)
     if client is None:
-        run.send(stage, Answer.message(text), device=device)
+        send()
         return f"Sent. {delivery_note(run, stage)}"
     with client.taking_turn():
         if _can_reopen(client):
-            run.send(stage, Answer.message(text), device=device)
+            send()
             return _reopen_with(client, text)
         pane = client.pane()
         if client.is_working or not (pane or client.is_served):
-            run.send(stage, Answer.message(text), device=device)
+            send()
             return f"Sent. {delivery_note(run, stage)}"
         with _hooks_standing_back(client):
-            message = run.send(stage, Answer.message(text), device=device)
+            message = send()
             try:
                 return _speak(client, pane, text, message.id)
             except KopertaError as why:

@@ -23,8 +23,8 @@ _PLAIN_LETTERS = str.maketrans({"ł": "l", "ø": "o", "đ": "d", "ß": "ss", "æ
 
 class Worktree(NamedTuple):
     top: Path
-    branch: str  # empty on a detached HEAD
-    repository: Path  # a folder from which git reaches the repository when the worktree is gone
+    branch: str  # It is empty on a detached HEAD.
+    repository: Path  # From here, git reaches the repository when the worktree is gone.
 
     @property
     def base(self) -> str:

@@ -30,7 +30,7 @@ class Checkpointing:
     def note_answer(self, call_id: str) -> None:
         """While the user was deciding on a call it wrote nothing, and they may have."""
         if call := self._calls.get(call_id):
-            self._series_of(call).note_call_leave(call_id)
+            self._series_of(call).note_call_allowed(call_id)
 
     def note(self) -> None:
         """Call it under the conversation's lock, once the event is taken in. It never waits."""

@@ -11,7 +11,7 @@ from koperta.git.running import GitFailed
 from koperta.marks.places import is_named_like_a_secret
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.prompts import ToolCall, read_prompt
-from koperta.review.collect import bases
+from koperta.review.collect.bases import checkout_holding
 from koperta.review.collect.proposed import proposed_files
 from koperta.review.model import Comparison, Document, Excerpt, Material
 from koperta.store.checkout import checkout_of
@@ -25,7 +25,7 @@ _ANY_NAME = "any-name"  # If git ignores this in a folder, it ignores the whole 
 
 def fit_to_publish(run: LocalRun, request: WholeMessage, material: Material) -> Material:
     """The material with no text or digest of such a file. It says what is left out. Blocks."""
-    root = bases.checkout_of(run.location.project, run.state.folder)
+    root = checkout_holding(run.location.project, run.state.folder)
     names = [document.name for document in material.documents if document.digest]
     names += [file.name for file in material.proposed if file.digest]
     names += [excerpt.name for excerpt in material.excerpts if excerpt.lines]

@@ -18,7 +18,7 @@ from koperta.signing.openssh import PassphraseNeeded, SigningKey
 
 SEAL_KEY = "signature"  # It stands in `payload.result`.
 Token = Annotated[str, Field(pattern="^[0-9a-f]{32}$")]
-_TYPING_TIME = 60_000  # A passphrase adds this many milliseconds to a deadline.
+_TYPING_MS = 60_000  # A passphrase adds this many milliseconds to a deadline.
 _COVERED = ("corr_id", "type", "from", "action", "status")
 
 
@@ -65,7 +65,7 @@ class Seal(BaseModel):
             if not key.may_ask:
                 raise
             if self.deadline:
-                seal = self.model_copy(update={"deadline": self.deadline + _TYPING_TIME})
+                seal = self.model_copy(update={"deadline": self.deadline + _TYPING_MS})
             signature = key.sign(seal.statement(content), asking=True)
         return seal.model_copy(update={"sshsig": signature})
 

@@ -40,14 +40,14 @@ class Screen(NamedTuple):
     lines: list[str]
     cursor_column: int
     cursor_row: int
-    takes_keys: bool  # False while the person scrolls in it, or its keys go to other panes too
+    takes_keys: bool  # It does not while the person scrolls in it, or other panes share its keys.
 
 
 class Visit(NamedTuple):
     """How to get to a pane, and back."""
 
-    way_back: str  # keys, such as "Ctrl+b d"
-    command: list[str]  # to run on the terminal until the person is back; empty if tmux switched
+    way_back: str  # These are keys, such as "Ctrl+b d".
+    command: list[str]  # It holds the terminal meanwhile. It is empty if tmux has switched.
 
     def stay(self) -> None:
         """Give this terminal to the pane until the person comes back."""
@@ -63,7 +63,7 @@ class Pane(NamedTuple):
     id: str
     window: str
     pid: int
-    terminal: str  # the path of its device
+    terminal: str  # This is the path of its device.
     title: str
 
     def screen(self) -> Screen:

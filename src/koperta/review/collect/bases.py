@@ -73,7 +73,7 @@ def start_commit(repository: Repository, start: Start) -> tuple[str, str]:
     return "", f"{why}, so its committed work is not shown."
 
 
-def checkout_of(project: Path, folder: str) -> Path:
+def checkout_holding(project: Path, folder: str) -> Path:
     """Give the project, or its place in the worktree that holds `folder`.
 
     The folder comes from a message, so nothing but git's own list can make it count.

@@ -17,7 +17,7 @@ from koperta.review.collect.declared import (
 )
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
-from koperta.review.collect.versions import Pair, Version, change_of, with_code_pages
+from koperta.review.collect.versions import Pair, Version, change_of, why_unread, with_code_pages
 from koperta.review.model import MAX_BYTES, MOST_CHANGES, Base, Change, Comparison
 from koperta.system.paths import folders_of
 from koperta.text import counted
@@ -30,16 +30,16 @@ def against_later_commits(project: Project, start: Start, declared: Declared) ->
     finder = _Finder(project, start, declared)
     try:
         repository = Repository(project.root)
-        bases = [Comparison("commit", "since the last commit", repository.head)]
+        bases = [Comparison("commit", "since the last commit", commit=repository.head)]
         if (fork := repository.branch_start()) not in ("", repository.head):
-            bases.append(Comparison("branch", "since the branch began", fork))
+            bases.append(Comparison("branch", "since the branch began", commit=fork))
         return [finder.compare(repository, base) for base in bases if base.commit]
     except GitFailed:
         return []
 
 
 def against_commits(
-    project: Project, start: Start, declared: Declared, is_first_enough: bool
+    project: Project, start: Start, declared: Declared, is_a_check: bool
 ) -> list[Comparison]:
     """Compare with the work's start, the last commit and the branch's start, where they differ."""
     finder = _Finder(project, start, declared)
@@ -50,22 +50,27 @@ def against_commits(
         has_start = repository.head and not is_all_new
         began, why_not = start_commit(repository, start) if has_start else ("", "")
         bases = [
-            Comparison("start", since, began),
-            Comparison("commit", "since the last commit", repository.head),
+            Comparison("start", since, commit=began),
+            Comparison("commit", "since the last commit", commit=repository.head),
         ]
-        if not is_first_enough:
-            bases.append(Comparison("branch", "since the branch began", repository.branch_start()))
+        if not is_a_check:
+            fork = repository.branch_start()
+            bases.append(Comparison("branch", "since the branch began", commit=fork))
         known = [base for base in bases if base.commit]
         known = known or [Comparison("commit", "not yet committed")]
         if is_all_new:
             known.insert(0, Comparison("start", f"{since}, before the first commit"))
         found = {known[0].commit: finder.compare(repository, known[0], why_not, is_first=True)}
-        for base in [] if is_first_enough else known:
+        for base in [] if is_a_check else known:
             if base.commit not in found:
                 found[base.commit] = finder.compare(repository, base)
         return list(found.values())
     except GitFailed as failure:
         return [finder.without_git(failure)]
+
+
+def about_unlisted(count: int) -> str:
+    return f"{counted(count, 'more changed file')} cannot be listed: the limit is {MOST_CHANGES:,}."
 
 
 class _Finder:
@@ -94,8 +99,7 @@ class _Finder:
         if doubt:
             changes = [_doubted(change, self._start.noun) for change in changes]
         if self._unlisted:
-            more = counted(self._unlisted, "more changed file")
-            remarks.append(f"{more} cannot be listed: the limit is {MOST_CHANGES:,}.")
+            remarks.append(about_unlisted(self._unlisted))
         subject = repository.subject(empty.commit) if empty.commit else ""
         return replace(
             empty,
@@ -223,7 +227,7 @@ class _Finder:
         for name, old, _ in files:
             given = attributes[name]
             data = self._blobs.get(old.object_id) if old else None
-            problem = "" if data is not None or not old else _why_no_blob(sizes.get(old.object_id))
+            problem = "" if data is not None or not old else why_unread(sizes.get(old.object_id))
             yield Pair(
                 Version(folder + name, old.mode, data, problem, old.object_id) if old else None,
                 news[name],
@@ -236,12 +240,6 @@ class _Finder:
 
 def _moved(old_commit: str, commit: str) -> str:
     return f"This submodule moved from {old_commit[:7] or 'nothing'} to {commit[:7]}."
-
-
-def _why_no_blob(size: int | None) -> str:
-    if size is None:
-        return "is not in this clone"
-    return "is larger than 5 MiB" if size > MAX_BYTES else "does not fit in this review"
 
 
 def _doubted(change: Change, noun: str) -> Change:

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from koperta.checkpoints.changes import Changes, History
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.model import Checkpoint
+from koperta.checkpoints.model import GIT_FOLDER, Checkpoint
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.errors import KopertaError
-from koperta.review.collect.changes import against_commits, against_later_commits
+from koperta.review.collect.changes import about_unlisted, against_commits, against_later_commits
 from koperta.review.collect.declared import Declared, in_order
 from koperta.review.collect.ignored import written_by_commands
 from koperta.review.collect.kinds import sorted_by_kind
@@ -27,7 +27,7 @@ _WAIT_S = 5
 
 
 def comparisons(
-    project: Project, work: Work, declared: Declared, is_first_enough: bool
+    project: Project, work: Work, declared: Declared, is_a_check: bool
 ) -> list[Comparison]:
     """The one that a review opens on comes first."""
     own, spans, failure = None, list[Comparison](), ""
@@ -38,18 +38,18 @@ def comparisons(
                 recorded = _Recorded(
                     History(recorder, work.message_keys()), project, work, declared
                 )
-                own, failure = recorded.own(is_first_enough), recorded.failure
-                spans = [] if is_first_enough else list(recorded.others())
+                own, failure = recorded.own(is_a_check), recorded.failure
+                spans = [] if is_a_check else list(recorded.others())
         except KopertaError as error:
             own, failure = None, str(error)
-    if own and is_first_enough:
+    if own and is_a_check:
         found = [own]
     elif own:
         commits = against_later_commits(project, work.start, declared)
         others = [*spans[:1], *commits, *spans[1:]]
         found = [own, *(c for c in others if c.base == "span" or _differ(c, own))]
     else:
-        first, *rest = against_commits(project, work.start, declared, is_first_enough)
+        first, *rest = against_commits(project, work.start, declared, is_a_check)
         remark = (
             f"There is no checkpoint to compare with: {failure}. Earlier edits may be listed too."
         )
@@ -88,8 +88,9 @@ class _Recorded:
             changes += [c for c in written if c.name not in declared.changed]
             remarks += filter(None, [unsearched])
         title = f"since {work.stage or f'the {work.start.noun}'} began"
+        listed = declared.completed(changes)
         return Comparison(
-            "start", title, "", "", declared.completed(changes), tuple(remarks), base.number
+            "start", title, changes=listed, remarks=tuple(remarks), checkpoint=base.number
         )
 
     def others(self) -> Iterator[Comparison]:
@@ -126,7 +127,8 @@ class _Recorded:
     ) -> Comparison:
         found = self._history.changes(old, new, stage)
         changes = in_order(self._files.changes(found.files, self._declared))
-        return Comparison(base, title, "", "", changes, tuple(self._remarks(found)), old.number)
+        remarks = tuple(self._remarks(found))
+        return Comparison(base, title, changes=changes, remarks=remarks, checkpoint=old.number)
 
     def _remarks(self, changes: Changes) -> list[str]:
         remarks = []
@@ -135,8 +137,7 @@ class _Recorded:
             files = counted(len(changes.brought), "file")
             remarks.append(f"Counted apart: a pull or a rebase brought {commits}, in {files}.")
         if len(changes.files) > MOST_CHANGES:
-            more = counted(len(changes.files) - MOST_CHANGES, "more changed file")
-            remarks.append(f"{more} cannot be listed: the limit is {MOST_CHANGES:,}.")
+            remarks.append(about_unlisted(len(changes.files) - MOST_CHANGES))
         return remarks
 
     def _in_worktrees(self, base: Checkpoint) -> Iterator[Change]:
@@ -156,14 +157,18 @@ class _Recorded:
             if history.start and history.start.tree:
                 files = RecordedFiles(history, self._project, self._prefix(series.root))
                 changed = history.changes(history.start).files.items()
-                own = {n: c for n, c in changed if not (c.author.is_foreign or n[:5] == ".git/")}
+                own = {
+                    name: change
+                    for name, change in changed
+                    if not (change.author.is_foreign or name.startswith(GIT_FOLDER))
+                }
                 return files.changes(own, self._declared)
         return list(self._against_commit(series.root, self._base.time if self._base else 0))
 
     def _against_commit(self, root: Path, since: float) -> Iterator[Change]:
         start, prefix = replace(self._work.start, commit=""), self._prefix(root)
         project = Project(self._work.location, root, self._project.room)
-        for change in against_commits(project, start, Declared(), is_first_enough=True)[0].changes:
+        for change in against_commits(project, start, Declared(), is_a_check=True)[0].changes:
             status = status_of(root / change.name)
             if status is None or changed_at(status) >= since:
                 name, old_name = prefix + change.name, change.old_name and prefix + change.old_name

@@ -12,7 +12,7 @@ from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.vocabulary import PromptKind
-from koperta.review.collect.bases import checkout_of
+from koperta.review.collect.bases import checkout_holding
 from koperta.review.collect.comparisons import comparisons
 from koperta.review.collect.declared import Declared
 from koperta.review.collect.git_commands import git_previews
@@ -50,7 +50,7 @@ def gather(
 
     With `is_a_check`, only what a reply is about is read, to see whether that has changed.
     """
-    project = Project(work.location, checkout_of(work.location.project, work.folder), budget)
+    project = Project(work.location, checkout_holding(work.location.project, work.folder), budget)
     if request is None:
         found = _compared(project, work, Declared(), is_a_check)
         return Material(comparisons=found, covers_changes=True, budget=budget)
@@ -102,7 +102,7 @@ def _without_new_documents(comparison: Comparison, documents: Sequence[Document]
 def _compared(
     project: Project, work: Work, declared: Declared, is_a_check: bool
 ) -> tuple[Comparison, ...]:
-    found = comparisons(project, work, declared, is_first_enough=is_a_check)
+    found = comparisons(project, work, declared, is_a_check)
     if project.root == work.location.project:
         return tuple(found)
     remark = f"The agent works in the worktree {project.root}"

@@ -148,7 +148,7 @@ class _Checkout:
         heading += ", into the last commit" if command.has("--amend") else ""
         rows = [f"{_WORDS.get(files[name], 'changed'):<8}{name}" for name in sorted(files)]
         # A new file is the one that is most often taken by mistake, so it is never cut off first.
-        return _listed(heading, sorted(rows, key=lambda row: not row.startswith("new")), len(rows))
+        return _listed(heading, sorted(rows, key=lambda row: not row.startswith("new")))
 
     def _picked(self, command: _Command, is_all: bool, with_new: bool) -> dict[str, str]:
         if not (command.operands or is_all):
@@ -201,7 +201,7 @@ class _Checkout:
             heading = f"git push sends {count} that {remote} did not have when last fetched"
         else:
             heading = f"git push sends up to {count}: nothing was ever fetched from {remote}"
-        return _listed(heading, commits, len(commits))
+        return _listed(heading, commits)
 
     def _sources(self, refspecs: list[str]) -> list[str]:
         """Name what is pushed. `tag v1` is git's short form, and a `*` stands for many refs."""
@@ -222,6 +222,6 @@ def _untold(command: _Command, why: str = "") -> GitPreview:
     return GitPreview(f"{heading}: {why}." if why else f"{heading}.")
 
 
-def _listed(heading: str, rows: list[str], count: int) -> GitPreview:
-    more = [f"and {count - _MOST_LISTED:,} more"] * (count > _MOST_LISTED)
+def _listed(heading: str, rows: list[str]) -> GitPreview:
+    more = [f"and {len(rows) - _MOST_LISTED:,} more"] if len(rows) > _MOST_LISTED else []
     return GitPreview(heading, (*(row[:1000] for row in rows[:_MOST_LISTED]), *more))

@@ -15,7 +15,7 @@ from koperta.marks import Risk
 from koperta.review.collect.declared import IGNORED, Declared, without_old_version
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
-from koperta.review.collect.versions import Pair, Version, change_of, with_code_pages
+from koperta.review.collect.versions import Pair, Version, change_of, why_unread, with_code_pages
 from koperta.review.model import MAX_BYTES, MOST_CHANGES, Change
 
 _GUESSED = "It changed while a checkpoint was being taken, so its old version is a guess."
@@ -78,10 +78,7 @@ class RecordedFiles:
         if entry is None:
             return None
         mode = LINK if entry.is_link else EXECUTABLE if entry.mode & stat.S_IXUSR else FILE
-        problem = ""
-        if entry.blob not in self._blobs:
-            is_large = self._sizes.get(entry.blob, 0) > MAX_BYTES
-            problem = "is larger than 5 MiB" if is_large else "does not fit in this review"
+        problem = "" if entry.blob in self._blobs else why_unread(self._sizes.get(entry.blob, 0))
         return Version(self._prefix + name, mode, self._blobs.get(entry.blob), problem, entry.blob)
 
     def _pair(self, name: str, file: FileChange) -> Pair:

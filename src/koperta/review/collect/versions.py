@@ -11,7 +11,7 @@ from pathlib import Path
 from koperta.git.formats import EXECUTABLE, FILE, LINK
 from koperta.review.collect.encodings import code_pages
 from koperta.review.file_text import NOT_UTF8, about_line_ends, as_text
-from koperta.review.model import Change, Status
+from koperta.review.model import MAX_BYTES, Change, Status
 
 # Git LFS, git-annex and git-crypt store these in place of a file.
 _STAND_IN = re.compile(rb"version https://git-lfs|/annex/objects/|\0GITCRYPT\0")
@@ -76,6 +76,13 @@ class Pair:
         version = self.new or self.old
         assert version is not None
         return version.name
+
+
+def why_unread(size: int | None) -> str:
+    """Give the problem of a stored version of this size that was not read."""
+    if size is None:
+        return "is not in this clone"
+    return "is larger than 5 MiB" if size > MAX_BYTES else "does not fit in this review"
 
 
 def with_code_pages(pairs: list[Pair], root: Path) -> list[Pair]:

@@ -1,4 +1,4 @@
-"""Code spans and bold text in Markdown. It stands apart, so that the inbox need not load Rich."""
+"""Code spans and bold text in Markdown. It stands apart, so that `status` loads no pages."""
 
 import re
 

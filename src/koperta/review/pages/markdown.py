@@ -126,7 +126,7 @@ def _bars(marks: re.Match[str]) -> str:
 
 def _table_rows(lines: list[str]) -> list[TableRow]:
     """Cells past the header's count are kept, although Markdown would drop them."""
-    from rich.cells import cell_len  # The inbox reads Markdown too, and needs nothing of Rich.
+    from rich.cells import cell_len  # Commands load this module too, and need nothing of Rich.
 
     unquoted = (_QUOTE_MARKS.sub("", line) for line in lines)
     inner = (line.strip().removeprefix("|").removesuffix("|") for line in unquoted)

@@ -175,7 +175,7 @@ class RunKeys(BaseScreen):
         session = self.session
         if session.guide:
             raise KopertaError("The demo starts no real agent.")
-        project = await off_loop(starting.project_in_hand, session.inbox.supervisor, run)
+        project = await off_loop(starting.default_project, session.inbox.supervisor, run)
         ways = await off_loop(starting.ways_to_start, project)
         draft = await off_loop(session.drafts.load, str(project), "", "start")
         return StartDialog(
