@@ -81,17 +81,19 @@ def test_no_file_holds_a_secret_or_what_would_pass_for_one(served):
 def test_a_link_works_once_and_a_new_one_replaces_it(served):
     old, code, device = served.new_code(), served.new_code(), Device(served.port)
     assert device.pair(old).status == 403
-    assert device.get("/pair").status == 200
+    checks = [device.post("/pair/check", {"code": each}).status for each in (old, code, code)]
+    assert checks == [403, 200, 200]
     assert device.pair(code, "rule:<b>").status == 409  # A slip in the name does not use it up.
     assert device.pair(code, "Żaneta's phone").status == 200
     served.sees("Paired: Żaneta's phone")
     assert [Device(served.port).pair(again).status for again in (code, "")] == [403, 403]
 
 
-def test_a_link_is_void_after_too_many_wrong_attempts(served):
+@pytest.mark.parametrize("path", ["/pair", "/pair/check"])
+def test_a_link_is_void_after_too_many_wrong_attempts(served, path):
     code, device = served.new_code(), Device(served.port)
     for number in range(pairing.MOST_WRONG_ATTEMPTS):
-        assert device.pair(f"guess-ż{number}").status == 403
+        assert device.post(path, {"code": f"guess-ż{number}", "name": "Pixel"}).status == 403
     assert device.pair(code).status == 403
     served.sees("The link is void")
 

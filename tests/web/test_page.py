@@ -111,6 +111,16 @@ def result_of(run):
     return reply["payload"]["result"]
 
 
+def test_a_link_that_is_no_good_says_so_at_once_and_a_new_one_works_in_the_same_tab(phone):
+    old, new = (f"{phone.server.url}/pair#{phone.server.new_code()}" for _ in range(2))
+    phone.page.goto(old)
+    phone.sees("Press Enter in the terminal")
+    expect(phone.button("Pair")).to_be_hidden()
+    expect(phone.page.get_by_role("link", name="Open the board")).to_be_visible()
+    phone.page.goto(new)
+    expect(phone.button("Pair")).to_be_visible()
+
+
 def test_the_board_is_live_and_holds_still_under_a_finger(phone, shop):
     page = phone.page
     page.goto(phone.server.url)

@@ -82,7 +82,7 @@ class Guard:
 
 
 def _is_public(path: str) -> bool:
-    return path == "/pair" or path.startswith("/static/")
+    return path in ("/pair", "/pair/check") or path.startswith("/static/")
 
 
 def _limit_body(request: Request, longest: int) -> None:

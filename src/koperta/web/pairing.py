@@ -30,17 +30,21 @@ class Pairing:
         self._wrong_attempts = 0
         return self._code
 
-    def redeem(self, code: str) -> None:
-        """Use the code up. Raises BadCode."""
+    def check(self, code: str) -> None:
+        """Raise BadCode unless it is good. A wrong one counts, so this is no way to guess."""
         if self._code and time.time() < self._ends_at:
             if hmac.compare_digest(code.encode("utf-8", "replace"), self._code.encode()):
-                self._code = ""
                 return
             self._wrong_attempts += 1
             if self._wrong_attempts == MOST_WRONG_ATTEMPTS:
                 self._code = ""
                 self.report(f"The link is void after {MOST_WRONG_ATTEMPTS} wrong attempts to pair.")
         raise BadCode(
-            "This link is used up or too old. "
-            "Press Enter in the terminal where koperta serves, and open the new link."
+            "A link works once, for ten minutes. "
+            "Press Enter in the terminal where koperta serves, and open the new one."
         )
+
+    def redeem(self, code: str) -> None:
+        """Use the code up. Raises BadCode."""
+        self.check(code)
+        self._code = ""

@@ -37,8 +37,11 @@ _ROWS_AT_FIRST = {
 _MOST_ROWS = 500
 
 
-class _PairingRequest(BaseModel):
+class _PairingCode(BaseModel):
     code: str
+
+
+class _PairingRequest(_PairingCode):
     name: str
 
 
@@ -102,7 +105,12 @@ def _board_routes(following: Following, streams: Streams) -> list[Route]:
 def _pairing_routes(pairing: Pairing, address: Address, cookie: str) -> list[Route]:
     async def page(request: Request) -> Response:
         """The code is the link's fragment, so a proxy logs none and a preview uses none up."""
-        return rendering.html(rendering.render("pair.html", {}))
+        device = await off_loop(devices.find, request.cookies.get(cookie, ""))
+        return rendering.html(rendering.render("pair.html", {"device": device}))
+
+    async def check(request: Request) -> Response:
+        pairing.check((await body_of(request, _PairingCode)).code)
+        return rendering.json({})
 
     async def pair(request: Request) -> Response:
         body = await body_of(request, _PairingRequest)
@@ -120,7 +128,11 @@ def _pairing_routes(pairing: Pairing, address: Address, cookie: str) -> list[Rou
         )
         return response
 
-    return [Route("/pair", page), Route("/pair", pair, methods=["POST"])]
+    return [
+        Route("/pair", page),
+        Route("/pair", pair, methods=["POST"]),
+        Route("/pair/check", check, methods=["POST"]),
+    ]
 
 
 def _file_routes() -> list[Route]:
