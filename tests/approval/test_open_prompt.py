@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support.commands import PATIENCE
 from support.rules import tool_call
-from support.runs import FolderRun, notice
+from support.runs import FolderRun, approval, notice, question
 
 from koperta.approval.open_prompt import NotSeen, OpenPrompt, Unread
 from koperta.approval.seen_lines import DrawnRow
@@ -19,6 +19,7 @@ from koperta.inbox.inbox import Group, Inbox
 from koperta.protocol.file_changes import FileChange
 from koperta.protocol.vocabulary import Decision
 from koperta.review.saved.draft_saver import DraftSaver
+from koperta.review.saved.drafts import Draft
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
@@ -92,6 +93,57 @@ async def test_always_adds_a_rule_unless_the_command_was_edited(run, edit):
         prompt.draft.edited = edit
         sent = await prompt.send(at=3)
     assert bool(sent.always) == rules_path().exists() == (not edit)
+
+
+async def sent_and_kept(run, prompt, decision):
+    prompt.choose(decision, at=3)
+    await prompt.send(at=4)
+    return run.replies()[0]["payload"]["user_answer"], prompt.draft.text
+
+
+@pytest.mark.parametrize(
+    ("ask", "typed_under", "decision", "expected"),
+    [
+        (approval, "rejected", Decision.APPROVED, ("Approved.", "Words")),
+        (approval, "rejected", Decision.ABORTED, ("Aborted.", "Words")),
+        (approval, "rejected", Decision.REJECTED, ("Rejected. Words", "")),
+        (question, "answered", Decision.ABORTED, ("Aborted.", "Words")),
+        (question, "aborted", Decision.ABORTED, ("Aborted. Words", "")),
+        (notice, "aborted", None, ("Acknowledged.", "Words")),
+    ],
+)
+async def test_a_note_from_elsewhere_goes_only_with_its_own_decision(
+    run, ask, typed_under, decision, expected
+):
+    run.add(request := ask("q1"))
+    Draft(run.follow().key, request["from"], "q1", note="Words", note_for=typed_under).save()
+    async with first_prompt(run) as prompt:
+        show(prompt, at=1)
+        assert await sent_and_kept(run, prompt, decision) == expected
+
+
+@pytest.mark.parametrize(
+    ("choices", "expected"),
+    [
+        (["approved", "rejected"], ("Rejected. Words", "")),
+        (["approved", "aborted", "approved"], ("Approved. Words", "")),
+        (["rejected", "aborted"], ("Aborted. Words", "")),
+        (["rejected", "approved"], ("Approved.", "Words")),
+        (["rejected", "approved", "rejected"], ("Rejected. Words", "")),
+    ],
+)
+async def test_a_note_follows_a_change_of_mind_but_no_reason_goes_with_a_yes(
+    run, choices, expected
+):
+    first, *between, last = map(Decision, choices)
+    run.add(approval())
+    async with first_prompt(run) as prompt:
+        show(prompt, at=1)
+        prompt.choose(first, at=2)
+        prompt.write_note("Words")
+        for decision in between:
+            prompt.choose(decision, at=2)
+        assert await sent_and_kept(run, prompt, last) == expected
 
 
 async def test_a_read_only_prompt_sends_nothing(run):

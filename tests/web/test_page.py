@@ -358,6 +358,27 @@ def test_words_typed_at_the_desk_meanwhile_are_kept_too(phone, shop):
     expect(phone.field("Your answer")).to_have_value("At the desk\nOn the phone")
 
 
+def test_a_reason_stays_with_its_rejection_and_is_not_sent_with_a_yes(phone, shop):
+    shop.add(approval())
+    phone.open(link_of(shop))
+    phone.choose("Reject")
+    phone.field("Reason").fill("Not on a Friday.")
+    key = shop.follow().key
+    eventually(lambda: load_draft(key, "etap2", "q1").note_for == "rejected")
+    phone.choose("Approve")
+    phone.sees("is not sent with this one")
+    expect(phone.field("Note")).to_have_value("")
+    phone.field("Note").fill("Go on.")
+    phone.choose("Reject")
+    expect(phone.field("Reason")).to_have_value("Not on a Friday.")
+    phone.page.reload()
+    phone.settle()
+    phone.send("Approve")
+    assert result_of(shop)["note"] == "Go on."
+    phone.page.reload()
+    phone.sees("Not on a Friday.")
+
+
 def test_text_stays_text_and_fits_at_200_percent(phone, shop):
     markup = '</script><img src="/x" onerror="fail()">![a](/y) {{ 7*7 }} \u202e\ud800'
     shop.document(

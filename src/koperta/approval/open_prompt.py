@@ -16,7 +16,7 @@ from koperta.errors import Changed, Closed, KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.brief import in_brief
 from koperta.protocol.prompts import PromptModel
-from koperta.protocol.vocabulary import DECISIONS_FOR, Decision, PromptKind
+from koperta.protocol.vocabulary import DECISIONS_FOR, YES, Decision, PromptKind
 from koperta.review.model import REQUEST
 from koperta.review.pages.page import Page
 from koperta.review.saved import snapshots
@@ -30,6 +30,7 @@ from koperta.threads import off_loop
 
 LONG_CHANGE = 40  # A call whose diffs have more lines may be approved with some of them unread.
 _UNASKED = {PromptKind.INPUT: Decision.ANSWERED, PromptKind.ACK: Decision.ACKNOWLEDGED}
+_REFUSALS = (Decision.REJECTED, Decision.ABORTED)
 
 
 class NotSeen(KopertaError):
@@ -67,6 +68,7 @@ class OpenPrompt:
         """What has changed under the user's eyes. It is cleared when they choose again."""
         self._saver = saver
         self._must_look_again = False
+        self._typed_under: str | None = None  # It is None unless the note was typed here.
         self._begin(version, edit_page)
 
     @classmethod
@@ -80,7 +82,8 @@ class OpenPrompt:
             if saver:
                 draft = saver.load(run.key, request.sender.name, request.id)
                 if (lost := run.lost_replies.get(request)) and not draft.text:
-                    draft.note = lost.typed
+                    said = (d for d in Decision if lost.user_answer.startswith(d.title()))
+                    draft.note, draft.note_for = lost.typed, next(said, "")
             version = read_version(run, request, draft, rejection)
             return cls(item, version, draft, version.page_of_edit(draft.edited), saver)
 
@@ -97,6 +100,7 @@ class OpenPrompt:
         draft = self.draft
         if draft.version != version.review.version:
             draft.choice = ""
+        self._match_note_to_decision()
         written = (comment for comment in draft.comments if comment.text.strip())
         draft.comments[:] = [version.moved_comments.get(comment, comment) for comment in written]
         draft.asked, draft.version = in_brief(version.request)[:1000], version.review.version
@@ -175,6 +179,27 @@ class OpenPrompt:
         rules.stop_countdown(self.run, self.record.request)
         return countdown is not None
 
+    def write_note(self, text: str) -> None:
+        """Take the text of the note's field, which stands under the decision that is chosen."""
+        if text != self.draft.note:
+            self.draft.note, self._typed_under = text, self.draft.note_for
+
+    def _match_note_to_decision(self) -> None:
+        """Keep words from going out under a decision that they were not meant for.
+
+        A note that was typed here follows a change of mind, but a reason never follows it to a
+        yes. One from another device or an earlier visit stays with its own decision.
+        """
+        draft, decision, typed_under = self.draft, self.decision, self._typed_under
+        if decision is None or decision == draft.note_for:
+            return
+        is_reason_for_a_yes = decision in YES and typed_under in _REFUSALS
+        if typed_under is None or is_reason_for_a_yes or decision in draft.set_aside:
+            draft.switch_note(decision)
+            self._typed_under = None
+        else:
+            draft.note_for = decision
+
     def save_draft(self) -> None:
         """Call it after each change to the draft."""
         if self.edited is not None:
@@ -207,12 +232,13 @@ class OpenPrompt:
     def choose(
         self, decision: Decision | None, at: float, *, always: AlwaysChoice | None = None
     ) -> None:
-        """Select what `send` will send. Raises NotSeen."""
+        """Select what `send` will send, which may bring up another note. Raises NotSeen."""
         if decision is Decision.APPROVED:
             self._require_on_screen(at)
         self.draft.choice, self.changed_names, self._must_look_again = decision or "", [], False
         is_offered = decision is Decision.APPROVED and always in self.always_choices
         self.always = always if is_offered else None
+        self._match_note_to_decision()
         self.save_draft()
 
     @property

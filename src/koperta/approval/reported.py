@@ -30,6 +30,8 @@ class Words(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     note: str = ""
+    note_for: str = ""
+    set_aside: dict[str, str] = {}
     comments: list[Comment] = []
     picked: dict[str, list[str]] = {}
     typed: dict[str, str] = {}
@@ -87,6 +89,8 @@ class ReportedPrompt:
         draft = self.prompt.draft
         return Words.model_construct(
             note=draft.note,
+            note_for=draft.note_for,
+            set_aside=draft.set_aside,
             comments=draft.comments,
             picked=draft.picked,
             typed=draft.typed,
@@ -99,6 +103,8 @@ class ReportedPrompt:
         offered = {q.text: set(map(q.answer_for, q.options)) for q in prompt.model.questions}
         edited = self._stand_ins.restore(editable(words.edited))
         draft.note, draft.comments[:] = editable(words.note), words.comments
+        draft.note_for = words.note_for
+        draft.set_aside = {choice: editable(text) for choice, text in words.set_aside.items()}
         draft.typed = {question: editable(text) for question, text in words.typed.items()}
         # A pick that this version no longer offers must not be sent unseen.
         draft.picked = {

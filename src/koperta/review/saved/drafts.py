@@ -50,6 +50,8 @@ class Draft:
     choice: str = ""  # This decision was selected, and holds only for `version`.
     version: str = ""
     saved: float = 0.0
+    note_for: str = ""  # The note was typed under this decision, if under any.
+    set_aside: dict[str, str] = field(default_factory=dict)  # These are other decisions' notes.
 
     def __post_init__(self) -> None:
         self._storage = _Storage()
@@ -77,13 +79,24 @@ class Draft:
         """Everything in it, for reading and copying."""
         values = (f"{q}: {self.value(q)}" for q in {**self.picked, **self.typed} if self.value(q))
         comments = (str(comment) for comment in self.comments if comment.text.strip())
-        parts = [self.note, *values, *comments, self.edited]
+        parts = [self.note, *self.set_aside.values(), *values, *comments, self.edited]
         return "\n\n".join(part for part in parts if part.strip())
+
+    def switch_note(self, decision: str) -> None:
+        """Make `note` this decision's own, and set aside what was typed under another."""
+        if self.note_for not in ("", decision):
+            if self.note.strip():
+                self.set_aside[self.note_for] = self.note
+            self.note = ""
+        self.note = "\n".join(filter(None, [self.set_aside.pop(decision, ""), self.note]))
+        self.note_for = decision
 
     def forget(self, sent: "Answer") -> None:
         """Take out what this answer has delivered. Any other word stays."""
         if self.note == sent.text:
             self.note = ""
+        if self.set_aside.get(sent.decision) == sent.text:
+            del self.set_aside[sent.decision]
         if self.edited == sent.edited:
             self.edited = ""
         self.comments[:] = [comment for comment in self.comments if comment not in sent.comments]
@@ -98,6 +111,7 @@ class Draft:
         twin = copy.copy(self)
         twin.comments, twin.typed = list(self.comments), dict(self.typed)
         twin.picked = {question: list(picks) for question, picks in self.picked.items()}
+        twin.set_aside = dict(self.set_aside)
         return twin
 
     def save(self) -> None:
@@ -179,6 +193,7 @@ def _read(path: Path) -> Draft | None:
     record = home.read_record(path, FORMAT) or {}
     try:
         record["comments"] = [Comment(**comment) for comment in record["comments"]]
+        record.setdefault("note_for", record.get("choice", ""))  # Release 0.2 had no such field.
         draft = Draft(**record)
     except (KeyError, TypeError):
         return None

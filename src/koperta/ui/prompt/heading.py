@@ -27,12 +27,10 @@ _RULE_VERBS = {
     Decision.ANSWERED: "answer",
     Decision.ACKNOWLEDGED: "acknowledge",
 }
-_NOTE_TITLES = {
-    None: "Note",
+_NOTE_TITLES: dict[str, str] = {
     Decision.APPROVED: "Note (optional)",
     Decision.REJECTED: "Reason",
     Decision.ANSWERED: "Your answer",
-    Decision.ACKNOWLEDGED: "Note",
     Decision.ABORTED: "Reason for stopping (optional)",
 }
 
@@ -66,7 +64,7 @@ def titles(keymap: Keymap, inbox: Inbox, prompt: OpenPrompt, label: str) -> tupl
 
 def note_titles(keymap: Keymap, prompt: OpenPrompt) -> tuple[str, str]:
     decision, model = prompt.decision, prompt.model
-    title = _NOTE_TITLES[decision]
+    title = _NOTE_TITLES.get(decision or prompt.draft.note_for, "Note")
     if model.questions and decision in YES:
         title = "Anything else"
     elif decision is Decision.ANSWERED and prompt.record.request.action == Action.ERROR_CRITICAL:
@@ -129,6 +127,8 @@ def alert_rows(inbox: Inbox, prompt: OpenPrompt) -> Iterator[Row]:
         yield row(f"Changed while open: {names}. Nothing was sent; decide again.", hang=0)
     if lost := prompt.run.lost_replies.get(prompt.record.request):
         yield row(one_line(str(lost), 600), hang=0)
+    if prompt.decision and prompt.draft.set_aside:
+        yield row("What you typed for another choice is kept, and is not sent with this one.")
     if countdown := inbox.supervisor.rules.countdown(prompt.run, prompt.record.request):
         rule, left = countdown.rule, duration(math.ceil(countdown.seconds_left))
         verb = _RULE_VERBS.get(rule.decision, "decide")

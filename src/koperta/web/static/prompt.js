@@ -25,10 +25,12 @@ let paintedAt = Infinity;
 let chosenAt = 0;
 let grownAt = 0;
 let isSending = false;
+let typedUnder = null; // It is null unless the note was typed on this page.
 
 const counted = (count, noun) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const choice = () => form.elements.choice.value;
 const decision = () => (choice() === "always" ? "approved" : choice());
+const isRefusal = (name) => ["rejected", "aborted"].includes(name);
 const state = () => find("[data-state]").dataset.state;
 const areWordsSent = () => state() === "sent" && words.stamp === words.sentStamp;
 const skips = () => decision() === "approved" && Boolean(find("#skipping input")?.checked);
@@ -64,18 +66,47 @@ function update() {
   reveal("#always", isApproval && choice() === "always");
   if (find("#always")) write(find("#always p"), find("#always :checked").dataset.remark);
   reveal("#mode", isApproval);
+  if (isOpen) matchNoteToDecision();
+  reveal("#aside", decision() && Object.keys(words.now.set_aside).length);
   updateNote();
   updateSend(isEdited);
   if (areWordsSent()) words.forget();
   if (!isOpen) say("");
 }
 
+/** Show the note that the server would send with this decision, as `OpenPrompt` picks it. */
+function matchNoteToDecision() {
+  const [now, chosen] = [words.now, decision()];
+  if (!chosen || chosen === now.note_for) return;
+  const isReasonForAYes = isRefusal(typedUnder) && !isRefusal(chosen);
+  if (typedUnder === null || isReasonForAYes || chosen in now.set_aside) {
+    if (now.note_for) {
+      if (now.note.trim()) now.set_aside[now.note_for] = now.note;
+      now.note = "";
+    }
+    now.note = [now.set_aside[chosen], now.note].filter(Boolean).join("\n");
+    delete now.set_aside[chosen];
+    typedUnder = null;
+    bindNote();
+  }
+  now.note_for = chosen;
+  if (now.note) words.changed();
+}
+
+function bindNote() {
+  bind(find("#note"), words.now.note, (text) => {
+    words.now.note = text;
+    typedUnder = words.now.note_for;
+    changed();
+  });
+}
+
 function updateNote() {
   const note = find("#note");
   const isYes = ["approved", "answered"].includes(decision());
-  const isWanted = isYes ? facts.takesNotes : ["rejected", "aborted"].includes(decision());
+  const isWanted = isYes ? facts.takesNotes : isRefusal(decision());
   reveal("#note", !areWordsSent() && (words.now.note || (isWanted && state() === "open")));
-  let label = NOTE_LABELS[decision()] ?? "Note (optional)";
+  let label = NOTE_LABELS[decision() || words.now.note_for] ?? "Note (optional)";
   if (isYes && facts.questions.length) label = "Anything else";
   if (label === "Reason" && "reasonIsOptional" in note.dataset) label = "Reason (optional)";
   note.placeholder = note.ariaLabel = label;
@@ -98,7 +129,7 @@ function updateSend(isEdited) {
   write(send, state() === "sent" ? "Sent" : isSending ? "Sending…" : parts.filter(Boolean).join(" + "));
   // A longer label may make it grow to where a choice was, and a double tap would land on it.
   if (send.offsetHeight > height) grownAt = performance.now();
-  send.className = `send ${["rejected", "aborted"].includes(decision()) ? "no" : "yes"}`;
+  send.className = `send ${isRefusal(decision()) ? "no" : "yes"}`;
   send.disabled = !(decision() && state() === "open" && live.isOnline) || isSending;
 }
 
@@ -192,10 +223,7 @@ form.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.matches("input, select")) event.preventDefault();
 });
 find("#unread").onclick = () => seen.goToUnread(skips());
-bind(find("#note"), words.now.note, (text) => {
-  words.now.note = text;
-  changed();
-});
+bindNote();
 document.querySelectorAll(".question").forEach(bindQuestion);
 if (find("#edited")) {
   find("#editing").open = Boolean(words.now.edited);

@@ -85,8 +85,15 @@ function merged(mine, theirs, known) {
     const [own, other] = [read(mine) ?? "", read(theirs) ?? ""];
     return own.includes(other) || isKnown(other, read) ? own : `${other}\n${own}`.trim();
   };
-  const words = { ...mine, note: joined((each) => each.note) };
+  // Notes are joined only if they were typed under the same decision.
+  const notesOf = (each) => ({ ...each.set_aside, [each.note_for || mine.note_for]: each.note });
+  const noteFor = (decision) => joined((each) => notesOf(each)[decision]);
+  const words = { ...mine, note: noteFor(mine.note_for) };
   if (!theirs.comments) return words;
+  const others = Object.keys({ ...notesOf(mine), ...notesOf(theirs) }).filter(
+    (decision) => decision !== mine.note_for && noteFor(decision),
+  );
+  words.set_aside = Object.fromEntries(others.map((decision) => [decision, noteFor(decision)]));
   words.edited = joined((each) => each.edited);
   for (const question of Object.keys(theirs.typed)) {
     words.typed[question] = joined((each) => each.typed[question]);
