@@ -6,11 +6,15 @@ import subprocess
 import sys
 
 import pytest
-from support.commands import ROOT, eventually, posix_only, prompts_in
+from support.commands import PATIENCE, ROOT, eventually, posix_only, prompts_in
+from support.conversations import bash
 from support.relays import command
 from support.runs import FolderRun, approval, dispatch, encoded, report
 
 from koperta.errors import KopertaError
+from koperta.protocol.answer import Answer
+from koperta.relay.views import view_of
+from koperta.relay.wire import Garbled, RunCard
 from koperta.store.watchers import is_watched
 from koperta.supervisor.supervisor import Supervisor
 
@@ -37,6 +41,32 @@ def test_status_is_the_same_from_afar_for_every_recorded_case(server, start_rela
         assert there["path"].endswith(here["path"])
         assert there.pop("out_of_reach_since") is None
         assert there | {"path": ""} == here | {"path": ""}
+
+
+def test_a_conversation_is_published_under_its_project_and_answered(
+    start_relay, far_side, converse, tmp_path
+):
+    client = converse("Fix the VAT", project="Żółty shop")
+    start_relay(tmp_path / "Żółty shop")
+    far, hook = far_side(), client.ask(**bash("make lint"))
+    (prompt,) = eventually(lambda: far.run.open_prompts)
+    assert far.run.label == "build1:Żółty shop › Fix the VAT"
+    far.run.send(prompt.request, Answer(decision="approved"))
+    assert hook.result(PATIENCE)["hookSpecificOutput"]["decision"]["behavior"] == "allow"
+    with pytest.raises(Garbled):
+        RunCard.read(far.run.card.model_copy(update={"project": "/other/Żółty shop"}).to_bytes())
+
+
+def test_a_run_that_fits_no_card_is_left_out_alone(start_relay, far_side, run, monkeypatch):
+    odd = FolderRun(run.project.with_name("odd"))
+    for each in (run, odd):
+        each.add(approval())
+    monkeypatch.setattr(
+        "koperta.relay.relay.view_of",
+        lambda local: RunCard() if local.project_name == "odd" else view_of(local),
+    )
+    start_relay(run.project, odd.project).has_said("is left out")
+    assert far_side().run.project_name == run.project.name
 
 
 def test_log_prints_the_same_envelopes(server, start_relay, either, capsys):

@@ -9,6 +9,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from koperta import home
 from koperta.errors import KopertaError, cause_of
 from koperta.relay.keys import MACHINE_NAME, RelayKeys, short_hash
@@ -72,7 +74,7 @@ class Relay:
         receiver = Receiver(name, session, signers, self._published.get, self._reviews, report)
         self._mailbox = Mailbox(Server(url), main, lease, receiver, self._start)
         self._is_listening = False
-        self._has_too_many_runs = False
+        self._reported: set[str] = set()
 
     def run(self, should_stop: Callable[[], object]) -> None:
         """Relay until `should_stop` says so. Raises KopertaError if it cannot go on."""
@@ -120,9 +122,7 @@ class Relay:
     def _offer_changes(self) -> None:
         for run in self._changes.take():
             if isinstance(run, LocalRun) and run.is_loaded and self._has_room_for(run):
-                self._published[run.path_text] = run
-                self._publisher.offer(id_of(run), view_of(run))
-                self._reviews.offer(run)
+                self._offer(run)
         runs = self._supervisor.runs
         if not self._is_listening and all(run.is_loaded or run.is_dormant for run in runs):
             # Not sooner, or a reply would be refused because its run is still being read.
@@ -130,9 +130,23 @@ class Relay:
             self._publisher.note_every_run_offered()
             self._start(self._mailbox.run)
 
+    def _offer(self, run: LocalRun) -> None:
+        try:
+            view = view_of(run)
+        except ValidationError:  # One odd run must not take all others off the server.
+            self._report_once(f"{run.path_text} is left out: a name in it is too long or odd.")
+            return
+        self._published[run.path_text] = run
+        self._publisher.offer(id_of(run), view)
+        self._reviews.offer(run)
+
+    def _report_once(self, event: str) -> None:
+        if event not in self._reported:
+            self._reported.add(event)
+            self._report(event)
+
     def _has_room_for(self, run: LocalRun) -> bool:
         has_room = run.path_text in self._published or len(self._published) < MOST_RUNS
-        if not (has_room or self._has_too_many_runs):
-            self._has_too_many_runs = True
-            self._report(f"A relay publishes {MOST_RUNS:,} runs at most. The rest are left out.")
+        if not has_room:
+            self._report_once(f"Only {MOST_RUNS:,} runs are published. The rest are left out.")
         return has_room

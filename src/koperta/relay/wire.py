@@ -12,6 +12,7 @@ from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.review.model import Material
 from koperta.run.units import State
 from koperta.signing.seal import Seal, Token
+from koperta.store import conversations
 from koperta.text import to_json
 
 BEAT = 3.0  # A relay gives signs of life this many seconds apart.
@@ -101,9 +102,11 @@ class RunCard(Wire):
 
     @model_validator(mode="after")
     def _names_fit_the_path(self) -> Self:
-        """The path is what gets signed, so the names that the user sees must be parts of it."""
-        is_in_project = f"{self.path}/".startswith(f"{self.project.rstrip('/')}/")
-        if len(self.path) > 4096 or not is_in_project or self.name not in self.path.split("/"):
+        """The path is what gets signed, so the names that the user sees must follow from it."""
+        path, project = self.path, self.project
+        is_inside = f"{path}/".startswith(f"{project.rstrip('/')}/")
+        is_of_project = is_inside or conversations.is_kept_for(path, project)
+        if len(path) > 4096 or not is_of_project or self.name not in path.split("/"):
             raise ValueError("the names do not fit the path")
         return self
 

@@ -31,7 +31,17 @@ def shelf() -> Path:
 def folder_of(project: Path) -> Path:
     """The folder that holds a project's conversations, which need not exist."""
     name = re.sub(r"[^a-z0-9_-]", "_", project.name.lower())[:24]
-    return shelf() / f"{name}-{home.record_name(name_key(str(project)))[:12]}"
+    return shelf() / f"{name}-{_tag_of(name_key(str(project)))}"
+
+
+def is_kept_for(run: str, project: str) -> bool:
+    """Tell whether a conversation's path fits its project's, both from a system of any kind."""
+    keys = (project, project.lower(), project.lower().replace("/", "\\"))
+    return run.rpartition("/")[0].endswith(tuple(f"-{_tag_of(key)}" for key in keys))
+
+
+def _tag_of(project_key: str) -> str:
+    return home.record_name(project_key)[:12]
 
 
 def project_of(run: Path) -> Path | None:
