@@ -8,13 +8,16 @@ import sys
 import pytest
 from support.commands import PATIENCE, ROOT, eventually, posix_only, prompts_in
 from support.conversations import bash
+from support.inbox import refreshed
 from support.relays import command
 from support.runs import FolderRun, approval, dispatch, encoded, report
 
 from koperta.errors import KopertaError
+from koperta.inbox.inbox import Inbox
 from koperta.protocol.answer import Answer
 from koperta.relay.views import view_of
 from koperta.relay.wire import Garbled, RunCard
+from koperta.store import hosting
 from koperta.store.watchers import is_watched
 from koperta.supervisor.supervisor import Supervisor
 
@@ -55,6 +58,21 @@ def test_a_conversation_is_published_under_its_project_and_answered(
     assert hook.result(PATIENCE)["hookSpecificOutput"]["decision"]["behavior"] == "allow"
     with pytest.raises(Garbled):
         RunCard.read(far.run.card.model_copy(update={"project": "/other/Żółty shop"}).to_bytes())
+
+
+def test_a_job_is_one_row_and_a_stop_reaches_both_halves(start_relay, far_side, run, converse):
+    client = converse("Refactor the invoices")
+    run.add(dispatch("etap2"))
+    start_relay(run.project)
+    far = far_side()
+    inbox = Inbox(far.supervisor)
+    eventually(lambda: len(refreshed(inbox).current) == 2)
+    hosting.record(run.path, client.path)
+    eventually(lambda: len(refreshed(inbox).current) == 1)
+    (job,) = inbox.current
+    assert (job.name, job.host.name) == ("refactor-result1", client.path.name)
+    job.send("etap2", Answer.stop("Wrong branch."))
+    assert "Wrong branch." in json.dumps(client.fire("PreToolUse", **bash("ls")))
 
 
 def test_a_run_that_fits_no_card_is_left_out_alone(start_relay, far_side, run, monkeypatch):

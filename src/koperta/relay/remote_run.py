@@ -111,7 +111,7 @@ class RemoteRun(FollowedRun):
         self._store.broken_at_home = card.unreadable
         with self._card_changed:
             self.link, self._id, self._fetch_again = link, run_id, fetch_again
-            self._manifest.card = card
+            self._manifest.card, self.host_path = card, card.hosted_by
             self._card_changed.notify_all()
         return True
 
@@ -144,6 +144,9 @@ class RemoteRun(FollowedRun):
 
     def _find_last_change(self) -> float:
         return self.card.last_change
+
+    def _find_written_at(self) -> float:
+        return self.card.written_at
 
     def review_material(self, request: WholeMessage | None) -> Material:
         if request is None:

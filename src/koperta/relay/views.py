@@ -41,12 +41,14 @@ def view_of(run: LocalRun) -> RunView:
         project=location.project.as_posix(),
         name=location.name,
         adapter=location.adapter,
-        last_change=min(max(0, run.last_change), 2**33 - 1),
+        last_change=_timestamp(run.last_change),
         is_lines=location.is_lines,
         is_superseded=run.is_superseded,
         stages=dict(islice(state.listed.items(), MOST_LISTED)),
         abandoned=tuple(remark(prompt.request.where) for prompt in run.abandoned[-MOST_LISTED:]),
         is_agent_gone=run.absence.agent,
+        hosted_by=remark(run.hosted_by.path_text) if run.hosted_by else "",
+        written_at=_timestamp(run.written_at),
         unreadable=tuple(
             BrokenEntry(
                 remark(entry.where), remark(entry.why), entry.was_question, entry.is_unvouched
@@ -58,6 +60,10 @@ def view_of(run: LocalRun) -> RunView:
         ),
     )
     return RunView(run, card, state.messages, len(state.messages))
+
+
+def _timestamp(seconds: float) -> float:
+    return min(max(0, seconds), 2**33 - 1)  # A file's time may be set to anything.
 
 
 def _summary_as_envelope(message: Message) -> bytes:

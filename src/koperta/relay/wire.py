@@ -94,6 +94,9 @@ class RunCard(Wire):
     abandoned: tuple[Remark, ...] = Field(default=(), max_length=MOST_LISTED)
     """Where the requests are whose askers have gone."""
     is_agent_gone: bool = False
+    hosted_by: Remark = ""
+    """The path of the conversation that wrote to it last."""
+    written_at: Timestamp = 0
     unreadable: tuple[BrokenEntry, ...] = Field(default=(), max_length=MOST_LISTED)
     warnings: tuple[tuple[Remark, Remark, Remark], ...] = Field(default=(), max_length=MOST_LISTED)
     reviews: dict[Digest, Digest] = Field(default={}, max_length=MOST_LISTED)

@@ -41,10 +41,12 @@ class FollowedRun(ABC):
     Attributes and properties never block. Methods that do say so, and belong off a screen's loop.
     """
 
-    machine = ""
-    """The machine that the run is on; empty for this one."""
     location: Location | None = None
     """Where it is, if on this machine."""
+    machine = ""
+    """The machine that the run is on; empty for this one."""
+    host_path = ""
+    """The path of its host on that machine, as its relay tells it."""
     out_of_reach_since: float | None = None
     """When that machine was last heard from, while it cannot be reached."""
 

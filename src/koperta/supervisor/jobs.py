@@ -1,7 +1,8 @@
 """Pairs each harness run with the conversation that hosts it, so that the two show as one job."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from koperta.journal.discovery import locate
@@ -14,19 +15,29 @@ from koperta.supervisor.local_run import LocalRun
 _SLACK_S = 10  # A hook records a call's end within this long of its last write.
 _REQUESTS = (Action.STAGE_START, Action.STAGE_RESUME)
 
+_Pair = tuple[FollowedRun, FollowedRun | None]  # It is a run and its host.
+
 
 class Jobs:
     def __init__(self) -> None:
         self._signature: int | None = None
         self._can_be_hosted: list[LocalRun] = []
         self._conversations: dict[Path, FollowedRun] = {}
+        self._remote_runs: list[FollowedRun] = []
+        self._remote_conversations: dict[tuple[str, str], FollowedRun] = {}  # By machine and path.
         self._hosts: dict[FollowedRun, FollowedRun] = {}  # The reading thread has found these.
         self._runs_of: defaultdict[FollowedRun, list[FollowedRun]] = defaultdict(list)
         self.unlisted: set[FollowedRun] = set()
         """Hosts that no source covers. They are read for their runs' sake, and offer no prompt."""
 
-    def find_hosts(self, new_runs: Iterable[FollowedRun]) -> dict[FollowedRun, FollowedRun]:
+    def find_hosts(self, new_runs: Sequence[FollowedRun]) -> dict[FollowedRun, FollowedRun]:
         """Return the host of each run that has a new one. Blocks."""
+        pairs = chain(self._local_pairs(new_runs), self._remote_pairs(new_runs))
+        found = {run: host for run, host in pairs if host and host is not self._hosts.get(run)}
+        self._hosts |= found
+        return found
+
+    def _local_pairs(self, new_runs: Sequence[FollowedRun]) -> list[_Pair]:
         due = []
         for run in (run for run in new_runs if isinstance(run, LocalRun)):
             if run.location.is_in_state_folder:
@@ -36,11 +47,17 @@ class Jobs:
         self._can_be_hosted += due
         if self._can_be_hosted and (signature := hosting.signature()) != self._signature:
             self._signature, due = signature, self._can_be_hosted
-        found: dict[FollowedRun, FollowedRun] = {}
-        for run in due if self._signature else ():
-            if (host := self._host_of(run)) and host is not self._hosts.get(run):
-                self._hosts[run] = found[run] = host
-        return found
+        return [(run, self._host_of(run)) for run in due if self._signature]
+
+    def _remote_pairs(self, new_runs: Sequence[FollowedRun]) -> list[_Pair]:
+        """Only a conversation is taken for a host, so no server can make a loop of them."""
+        hosts = self._remote_conversations
+        for run in (run for run in new_runs if run.machine):
+            if run.kind.has_one_agent:
+                hosts[run.machine, run.path_text] = run
+            else:
+                self._remote_runs.append(run)
+        return [(run, hosts.get((run.machine, run.host_path))) for run in self._remote_runs]
 
     def _host_of(self, run: LocalRun) -> FollowedRun | None:
         path = hosting.host_of(run.location.path)
