@@ -24,6 +24,19 @@ def test_progress_and_steps_make_a_healthy_run(either, stage):
     assert command("check", either.path).returncode == 0
 
 
+def test_in_a_project_only_a_stage_of_the_harness_joins_its_run(run):
+    run.add(dispatch("etap2"))
+    script = koperta.Run(run.project)
+    script.stage("release").start()
+    assert script.path == run.project / ".koperta" / "run"
+    koperta.Run(run.project, name="newer").stage("other").start()
+    script.stage("upload").start()
+    assert script.path == run.project / ".koperta" / "run"
+    koperta.Run(run.project).stage("etap2").progress("Still here")
+    koperta.Run(run.path).stage("guest").progress("Let in by the run's own path")
+    assert [message["from"] for message in run.messages()] == ["orkiestrator", "etap2", "guest"]
+
+
 def test_an_exception_is_reported_and_passed_on(either, stage):
     with pytest.raises(ValueError, match="no disk"), stage:
         raise ValueError("no disk")

@@ -1,6 +1,7 @@
 """The Python API for orchestrators: report progress, ask the user, wait."""
 
 import os
+import threading
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
@@ -14,7 +15,7 @@ from koperta.journal.discovery import path_to_watch, run_to_write, start_run
 from koperta.journal.journal import LocalJournal
 from koperta.journal.writing import orchestrator_of
 from koperta.protocol import payload as payloads
-from koperta.protocol.address import address
+from koperta.protocol.address import Address, address
 from koperta.protocol.payload import OWN_KEY, Json, object_at
 from koperta.protocol.prompts import Form, Notice, PromptModel
 from koperta.protocol.vocabulary import Action, MessageType, Status
@@ -56,15 +57,41 @@ class Run:
     """
 
     def __init__(self, path: str | os.PathLike[str] = ".", *, name: str | None = None) -> None:
-        self._channel = open_channel(run_to_write(user_path(path), name))
+        location = run_to_write(user_path(path), name)
+        is_project = not name and location.project == user_path(path).resolve()
+        self._project = location.project if is_project else None
+        self._channel = open_channel(location)
+        self._channels = {_is_harness_run(location): self._channel}
+        self._stages: dict[str, Channel] = {}
+        self._lock = threading.Lock()
 
     @property
     def path(self) -> Path:
+        """Where the stage that was named last writes, or before that the run that was joined."""
         return self._channel.journal.location.path
 
     def stage(self, name: str) -> "Stage":
-        """A stage, or with a dot in its name a step. Nothing is written yet."""
-        return Stage(self._channel, stage_name(name))
+        """A stage, or with a dot in its name a step. No message is written yet."""
+        sender = address(stage_name(name))
+        with self._lock:
+            if self._project and sender.stage not in self._stages:
+                self._stages[sender.stage] = self._channel_for(self._project, sender)
+            self._channel = self._stages.get(sender.stage, self._channel)
+            return Stage(self._channel, sender.name)
+
+    def _channel_for(self, project: Path, sender: Address) -> Channel:
+        """Keep a script out of a harness run, whose orchestrator would take its yes for its own.
+
+        The first run of each sort stays in use, so that a newer one cannot scatter the stages.
+        """
+        location = run_to_write(project, sender=sender)
+        if (sort := _is_harness_run(location)) not in self._channels:
+            self._channels[sort] = open_channel(location)
+        return self._channels[sort]
+
+
+def _is_harness_run(location: Location) -> bool:
+    return location.serial is not None
 
 
 class Stage:
