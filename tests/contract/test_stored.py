@@ -35,6 +35,13 @@ def test_a_stored_draft_opens_whole(home):
     assert draft.comments == [Comment("plan.md", 2, 3, "b\nc", "Why?")]
 
 
+def test_stored_notes_keep_their_decisions(home):
+    install(home)
+    older, newer = (drafts.load_draft(RUN, "etap2", name) for name in ("q1", "q3"))
+    assert older.note_for == "rejected"
+    assert (newer.note_for, newer.set_aside) == ("approved", {"rejected": "Not on a Friday."})
+
+
 def test_a_stored_edit_and_a_note_left_in_an_editor_open(home):
     install(home)
     draft = drafts.load_draft(RUN, "etap2", "q2")

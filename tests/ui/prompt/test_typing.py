@@ -40,6 +40,19 @@ async def test_a_key_that_is_held_down_acknowledges_one_notice(run):
     assert run.decisions() == [("n1", "acknowledged")]
 
 
+async def test_a_reason_from_the_phone_is_not_the_note_of_a_yes(run):
+    run.add(approval())
+    Draft(run.follow().key, "etap2", "q1", note="Not on a Friday.", note_for="rejected").save()
+    async with opened(run.path) as app:
+        await app.sees("Not on a Friday.")
+        await app.press("a")
+        await app.sees("is not sent with this one")
+        await app.press(*"Go", "ctrl+s")
+        await app.sees("Your draft is under")
+    assert answer_in(run) == "Approved. Go"
+    assert [draft.text for draft in all_drafts()] == ["Not on a Friday."]
+
+
 def typed(app, text, *last_keys, start, gap=0.08):
     """Keys with the times at which a typist who began at `start` would press them."""
     keys = app.keys(*text, *last_keys)

@@ -10,7 +10,7 @@ from koperta.inbox.inbox import Inbox
 from koperta.protocol.prompts import Approval, ToolCall
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.review.model import REQUEST
-from koperta.text import StandIns
+from koperta.text import StandIns, editable
 from koperta.ui.keys import Keymap
 from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.always_list import AlwaysList
@@ -27,7 +27,7 @@ from koperta.ui.render.rows import row
 from koperta.ui.run.messages import raw_rows
 from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.bar import Bar
-from koperta.ui.widgets.fields import DraftChanged, TextField, text_field
+from koperta.ui.widgets.fields import DraftChanged, TextField, set_text, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
 
 _MOST_MODES = 9
@@ -263,6 +263,11 @@ class PromptBody(Box):
         self.sheet.can_focus |= target is self.sheet
         self.screen.set_focus(target, scroll_visible=False)
 
+    def show_note(self) -> None:
+        """Put the draft's note into its field, since each decision may have its own."""
+        if self.note.text != editable(self._prompt.draft.note):
+            set_text(self.note, self._prompt.draft.note)
+
     def add_to_note(self, text: str) -> None:
         self.note.display = True
         self.screen.set_focus(self.note)
@@ -283,7 +288,7 @@ class PromptBody(Box):
 
     @on(TextArea.Changed, "#note")
     def _note_typed(self) -> None:
-        self._prompt.draft.note = self.note.text
+        self._prompt.write_note(self.note.text)
         self.post_message(DraftChanged())
 
     @on(TextArea.Changed, "#command")

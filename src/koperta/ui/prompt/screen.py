@@ -267,6 +267,7 @@ class PromptScreen(Dialog):
     def _choose(self, decision: Decision | None, *, always: AlwaysChoice | None = None) -> bool:
         with self._explaining():
             self._prompt.choose(decision, self.gate.pressed_at, always=always)
+            self._body.show_note()
             self._body.step_back()
             self.problem = ""
             self.take_focus()
