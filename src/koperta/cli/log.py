@@ -6,7 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from koperta.cli.output import Exit, complain, say, say_json
-from koperta.cli.sources import path_meant, read_runs, runs_meant, with_conversations
+from koperta.cli.sources import (
+    path_meant,
+    project_around,
+    read_runs,
+    runs_meant,
+    with_conversations,
+)
 from koperta.journal.discovery import refuse_pipe, require_path
 from koperta.journal.journal import POLL
 from koperta.protocol.brief import in_brief
@@ -52,6 +58,8 @@ def log(options: Namespace) -> int:
 def _supervisor(options: Namespace) -> Supervisor:
     if isinstance(options.path, Path):
         options.path = path_meant(options.path)
+        if not options.follow:  # A run may yet begin in this very folder.
+            options.path = project_around(options.path)
         (refuse_pipe if options.follow else require_path)(options.path)
         return Supervisor([PathSource(with_conversations([options.path]))])
     supervisor = read_runs(options.path)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from koperta.cli.output import Exit, complain, say
-from koperta.cli.sources import path_meant
+from koperta.cli.sources import path_meant, project_around
 from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
 from koperta.review.report import report
@@ -14,7 +14,7 @@ from koperta.text import counted
 
 
 def print_report(options: Namespace) -> int:
-    options.path = path_meant(options.path)
+    options.path = project_around(path_meant(options.path))
     require_path(options.path)
     runs = Supervisor([PathSource([options.path])]).discover()
     if not runs:

@@ -1,5 +1,6 @@
 """From a command's PATH arguments, which may be URLs, to a supervisor of their runs."""
 
+import tempfile
 import time
 from argparse import Namespace
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ from koperta.cli.arguments import RELAY_TIMEOUT_S
 from koperta.cli.output import complain
 from koperta.errors import TimedOut
 from koperta.home import OWN_FOLDER
-from koperta.journal.discovery import require_path
+from koperta.journal.discovery import find_runs, require_path
 from koperta.store import conversations
 from koperta.store.checkout import checkout_of
 from koperta.supervisor.followed import FollowedRun
@@ -44,6 +45,25 @@ def with_conversations(paths: Sequence[Path]) -> list[Path]:
 def path_meant(path: Path) -> Path:
     """A path that does not exist may be the branch on which a conversation works."""
     return path if path.exists() else _conversation_on_branch(path.as_posix()) or path
+
+
+def project_around(path: Path) -> Path:
+    """In a subfolder with no run, `.` means the nearest folder above that has one, as with git.
+
+    Any other path stays as it is, since `undo src` must not undo what lies outside `src`.
+    """
+    if path != Path():
+        return path
+    here, checkout = Path.cwd(), checkout_of(Path.cwd())
+    shared = (Path.home().resolve(), Path(tempfile.gettempdir()).resolve())
+    above = (
+        folder
+        for folder in here.parents
+        if checkout is None or folder.is_relative_to(checkout.top)
+        if not any(many.is_relative_to(folder) for many in shared)
+    )
+    project = next(filter(_has_runs, above), None)
+    return project if project and not _has_runs(here) else path
 
 
 def read_runs(place: "Path | ServerUrl") -> Supervisor:
@@ -100,6 +120,10 @@ def signing_key(options: Namespace, *, has_terminal: bool) -> "SigningKey | None
     from koperta.signing.openssh import SigningKey
 
     return SigningKey(path, may_ask=has_terminal)
+
+
+def _has_runs(folder: Path) -> bool:
+    return any(map(find_runs, with_conversations([folder])))
 
 
 def _conversation_on_branch(branch: str) -> Path | None:

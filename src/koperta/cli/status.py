@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from koperta.cli.output import Exit, if_printable, say, say_json
-from koperta.cli.sources import read_path, read_runs
+from koperta.cli.sources import project_around, read_path, read_runs
 from koperta.errors import KopertaError
 from koperta.home import OWN_FOLDER
 from koperta.inbox.status import prompt_status, status_of
@@ -55,6 +55,7 @@ def _runs_for_status(options: Namespace) -> list[FollowedRun]:
         return []  # The orchestrator asks before its first dispatch too.
     if options.json or not isinstance(options.path, Path):
         return read_runs(options.path).runs
+    options.path = project_around(options.path)
     runs = read_path(options.path, dormancy_cutoff()).runs
     if len(runs) == 1:
         runs[0].refresh()  # It may be the very run that was asked about.

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from koperta.cli.output import Exit, if_printable, say
-from koperta.cli.sources import read_runs_to_answer
+from koperta.cli.sources import project_around, read_runs_to_answer
 from koperta.control import steering
 from koperta.errors import Closed, KopertaError
 from koperta.protocol.address import address
@@ -50,6 +50,8 @@ def abort(options: Namespace) -> int:
 
 def only_run(options: Namespace) -> FollowedRun:
     """The run that PATH means. It never guesses, as the wrong agent would act on the words."""
+    if isinstance(options.path, Path):
+        options.path = project_around(options.path)
     runs = read_runs_to_answer(options).runs
     current = [run for run in runs if run.job is run and not run.is_superseded] or runs
     place = options.path.resolve() if isinstance(options.path, Path) else options.path

@@ -10,7 +10,7 @@ from koperta.checkpoints.series import Series, store_of
 from koperta.checkpoints.undo import Refused
 from koperta.cli.control import confirm
 from koperta.cli.output import Exit, complain, if_printable, is_confirmed, say
-from koperta.cli.sources import read_path
+from koperta.cli.sources import project_around, read_path
 from koperta.control.landing import propose_restoring
 from koperta.errors import KopertaError
 from koperta.review.pages.changed_files import file_set
@@ -71,7 +71,7 @@ def commit(options: Namespace) -> int:
 
 def _run_at(path: Path) -> LocalRun:
     """Take the run with the latest checkpoint, unless another is still open beside it."""
-    supervisor = read_path(path)
+    supervisor = read_path(path := project_around(path))
     runs = [run for run in supervisor.runs if isinstance(run, LocalRun)]
     if not runs:
         raise KopertaError(f"There is no run in {path.resolve()}.")
