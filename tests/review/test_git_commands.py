@@ -65,6 +65,7 @@ def test_what_cannot_be_known_is_said_and_no_filter_runs(dirty):
 
 
 def test_a_push_lists_the_commits_that_the_remote_lacks(shop):
+    git(shop.project, "remote", "add", "origin", "../far")
     git(shop.project, "update-ref", "refs/remotes/origin/main", "HEAD")
     made = commit(shop.project)
     heading, new, old = previews(shop, "git commit -am x && git push -u origin main")[-1]
@@ -86,7 +87,40 @@ def test_a_push_lists_the_commits_that_the_remote_lacks(shop):
 )
 def test_a_push_says_plainly_what_the_repository_lacks(shop, command, words):
     git(shop.project, "tag", "v1")
+    git(shop.project, "remote", "add", "origin", "../far")
     assert words in previews(shop, command)[-1][0]
+
+
+@pytest.mark.parametrize(
+    ("remotes", "command", "words"),
+    [
+        ("", "git push", "has 1 commit to send, but no remote is set for it"),
+        ("one two", "git push", "has 1 commit to send, but no remote is set for it"),
+        ("", "git push origin main", "1 commit to send, but there is no remote origin here yet"),
+        ("", "git push origin :old", "deletes old, but there is no remote origin here yet"),
+        ("fork", "git push", "nothing was ever fetched from fork"),
+        ("origin fork", "git push --repo=fork", "nothing was ever fetched from fork"),
+        ("", "git push ../far main", "nothing was ever fetched from ../far"),
+    ],
+)
+def test_a_push_names_the_remote_that_git_would_take(shop, remotes, command, words):
+    for name in remotes.split():
+        git(shop.project, "remote", "add", name, "../far")
+    heading = previews(shop, command)[-1][0]
+    assert words in heading and ("origin" in heading) == ("origin" in command)
+
+
+@pytest.mark.parametrize(
+    "setting", ["push.default matching", "remote.origin.push side", "remote.origin.mirror true"]
+)
+def test_a_push_lists_the_branches_that_a_setting_adds(shop, setting):
+    git(shop.project, "remote", "add", "origin", "../far")
+    git(shop.project, "update-ref", "refs/remotes/origin/side", "HEAD")
+    git(shop.project, "switch", "-c", "side")
+    made = commit(shop.project)
+    git(shop.project, "switch", "main")
+    git(shop.project, "config", *setting.split())
+    assert previews(shop, "git push")[-1][1:] == (f"{made[:7]} work",)
 
 
 def test_a_push_of_a_branch_with_no_commit_yet(shop):
