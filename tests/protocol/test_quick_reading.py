@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support.runs import report
 
 from koperta.protocol.decoding import NotAnEnvelope, decode
-from koperta.protocol.message import read_message, summarise
+from koperta.protocol.message import read_message
 from koperta.protocol.times import read_time
 
 ODD = ["", " a", "NULL", "ż\ud800", "user", "needs_user", "error.critical", "2026-13-05; 09-12-11"]
@@ -16,9 +16,9 @@ SCALARS = st.sampled_from([*ODD, None, True, 0, 1.5, 10**30, 1e308, float("inf")
 VALUES = SCALARS | st.dictionaries(st.sampled_from(["reason", "iteracja", "koperta"]), SCALARS)
 
 
-def outcome(read):
+def outcome(raw):
     try:
-        return msgspec.structs.astuple(read())
+        return repr({**msgspec.structs.asdict(read_message(raw, "a", "b")), "raw": None})
     except NotAnEnvelope as error:
         return str(error)
 
@@ -27,8 +27,8 @@ def outcome(read):
 def test_both_ways_agree(changes):
     raw = json.dumps(report("etap1") | changes).encode()
     assert repr(decode(raw)) == repr(json.loads(raw))
-    thorough = outcome(lambda: summarise(json.loads(raw), raw, "a", "b"))
-    assert outcome(lambda: read_message(raw, "a", "b")) == thorough
+    # msgspec reads only UTF-8, so the same envelope in UTF-16 takes the thorough way.
+    assert outcome(raw) == outcome(raw.decode().encode("utf-16"))
 
 
 def test_each_second_of_a_minute_is_its_own():

@@ -6,6 +6,7 @@ import pytest
 from support.runs import FolderRun, approval, dispatch, encoded, test_request
 
 from koperta.protocol import payload
+from koperta.protocol.progress import read_progress
 from koperta.supervisor.supervisor import Supervisor
 
 
@@ -22,7 +23,8 @@ from koperta.supervisor.supervisor import Supervisor
     ],
 )
 def test_the_count_of_iterations_is_found(written, expected):
-    assert payload.progress(written)[:2] == expected
+    progress = read_progress(written)
+    assert (progress.iteration, progress.iterations) == expected
 
 
 def test_questions_under_a_polish_key_are_a_form():

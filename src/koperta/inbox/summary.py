@@ -10,7 +10,7 @@ from koperta.inbox.markdown import plain_words
 from koperta.inbox.wording import plain_words_of, word_for
 from koperta.masking import masked, masked_line
 from koperta.protocol.message import Message
-from koperta.protocol.payload import Gate
+from koperta.protocol.progress import Gate
 from koperta.protocol.vocabulary import Decision, PromptKind, Status
 from koperta.run.prompts import Response
 from koperta.run.standing import is_cut_short

@@ -25,7 +25,9 @@ _ANY_OBJECT = msgspec.json.Decoder(dict[str, Any])
 
 def decode_as(decoder: "msgspec.json.Decoder[Shape]", raw: bytes) -> Shape | None:
     """Read plain UTF-8 of the decoder's shape that is surely within the limits, or give None."""
-    if len(raw) > MAX_BYTES or raw.count(b"{") + raw.count(b"[") > MAX_DEPTH:
+    # Removing bytes is several times quicker than counting them, as the rows for `status` show.
+    size = len(raw)
+    if size > MAX_BYTES or size - len(raw.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH:
         return None
     try:
         return decoder.decode(raw)

@@ -6,20 +6,14 @@ is no fault and adds none.
 
 import re
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+import msgspec
 
 from koperta.protocol.address import Address, address
 from koperta.protocol.decoding import NotAnEnvelope
-from koperta.protocol.vocabulary import (
-    COMMANDS,
-    FIELDS,
-    QUESTIONS,
-    Action,
-    MessageType,
-    PromptKind,
-    Status,
-)
+from koperta.protocol.times import read_time
+from koperta.protocol.vocabulary import FIELDS, Action, MessageType, Status
 from koperta.text import one_line, to_json
 
 Word = TypeVar("Word", bound=str)
@@ -51,60 +45,88 @@ _LOOSE_STATUSES = {
     "neeeduser": Status.NEEDS_USER,
 }
 _LOOSE_FIELDS = {_letters(name): name for name in FIELDS}
+_FIELD_SET = frozenset(FIELDS)
 _NO_ID = ("", "null")
 _NO = ("false", "no", "nie", "0", "null", "none", "")
 
 
-class Heading(NamedTuple):
-    """The fields that say who tells whom what. A run repeats a few of them many times."""
+class StandardFields(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    """An envelope with just the eleven fields, each of its own type, as nearly all are.
 
-    type: MessageType
-    sender: Address
-    recipient: Address
+    Having msgspec check that is what the benchmark's rows for `status` need.
+    """
+
+    msg_id: str
+    corr_id: str | None
+    type: str
+    sender: str = msgspec.field(name="from")
+    to: str
     action: str
-    status: Status | None
-    is_dispatch: bool
-    asks: PromptKind | None  # This holds whatever `requires_user_ack` says.
-    warnings: tuple[str, ...]
+    status: str
+    requires_user_ack: bool
+    user_message: str
+    payload: dict[str, Any]
+    timestamp: str
 
 
-def read_heading(*written: object) -> Heading:
-    """Read the values of `type`, `from`, `to`, `action` and `status`."""
-    try:
-        return _heading(*written)
-    except TypeError:  # A list or an object cannot be a cache key.
-        return _heading.__wrapped__(*written)
+class Flaws(msgspec.Struct, gc=False):
+    """How an envelope differs from the standard."""
+
+    warnings: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    odd_time: str = ""  # A timestamp that cannot be read is kept here as written.
+    saved_at: float | None = None  # The time of its file stands in for one that it lacks.
 
 
-@lru_cache(maxsize=2048, typed=True)
-def _heading(kind: object, source: object, target: object, name: object, status: object) -> Heading:
+def standardise(
+    written: dict[str, Any], fallback_id: str
+) -> tuple[StandardFields, float | None, Flaws | None]:
+    """Read any envelope's fields and its time. Those of the heading stay as they are written."""
     warnings: list[str] = []
-    sender = _address("from", _required("from", source), warnings)
-    verb = _required("action", name)
-    recipient = _address("to", target, warnings)
-    action = read_action(verb)
-    if verb not in _ACTIONS and action != verb:
-        warnings.append(_taken_for("action", verb, action))
-    message_type = _word("type", kind, _LOOSE_TYPES, warnings) or _implied_type(sender, action)
-    is_dispatch = message_type is MessageType.DISPATCH or (
-        sender.is_orchestrator and action in COMMANDS
+    data: Any = written if written.keys() <= _FIELD_SET else with_standard_keys(written, warnings)
+    message_id = _read_id("msg_id", data.get("msg_id"), warnings)
+    if message_id is None:
+        warnings.append(f"there is no msg_id, so the message goes by {fallback_id}")
+    fields = StandardFields(
+        msg_id=message_id or fallback_id,
+        corr_id=_read_id("corr_id", data.get("corr_id"), warnings),
+        type=data.get("type"),
+        sender=data.get("from"),
+        to=data.get("to"),
+        action=data.get("action"),
+        status=data.get("status"),
+        requires_user_ack=read_flag("requires_user_ack", data.get("requires_user_ack"), warnings),
+        payload=_read_payload(data.get("payload"), warnings),
+        user_message=_read_text(data.get("user_message"), warnings),
+        timestamp=data.get("timestamp"),
     )
-    state = _word("status", status, _LOOSE_STATUSES, warnings)
-    asks = None
-    if state is Status.NEEDS_USER or (action in QUESTIONS and message_type is MessageType.REQUEST):
-        asks = PromptKind.APPROVAL if action == Action.USER_APPROVAL else PromptKind.INPUT
-    return Heading(message_type, sender, recipient, action, state, is_dispatch, asks, (*warnings,))
+    time = read_time(fields.timestamp)
+    missing = tuple(name for name in FIELDS if name not in data)
+    odd_time = quoted(fields.timestamp) if time is None and "timestamp" in data else ""
+    is_flawed = warnings or missing or odd_time
+    return fields, time, Flaws(tuple(warnings), missing, odd_time) if is_flawed else None
 
 
-def _required(field: str, value: object) -> str:
+def required(field: str, value: object) -> str:
     if isinstance(value, str) and address(value).name:
         return value
     problem = "is missing" if value is None else "is not a name"
     raise NotAnEnvelope(f'not an envelope: "{field}" {problem}')
 
 
-def read_action(written: str) -> str:
-    return _LOOSE_ACTIONS.get(_letters(written)) or written.strip()
+def read_action(written: str, warnings: list[str] | None = None) -> str:
+    action = _LOOSE_ACTIONS.get(_letters(written)) or written.strip()
+    if warnings is not None and written not in _ACTIONS and action != written:
+        warnings.append(_taken_for("action", written, action))
+    return action
+
+
+def read_type(value: object, warnings: list[str]) -> MessageType | None:
+    return _word("type", value, _LOOSE_TYPES, warnings)
+
+
+def read_status(value: object, warnings: list[str]) -> Status | None:
+    return _word("status", value, _LOOSE_STATUSES, warnings)
 
 
 def with_standard_keys(data: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
@@ -117,7 +139,7 @@ def with_standard_keys(data: dict[str, Any], warnings: list[str]) -> dict[str, A
     return renamed
 
 
-def read_id(field: str, value: object, warnings: list[str]) -> str | None:
+def _read_id(field: str, value: object, warnings: list[str]) -> str | None:
     if value is None or value == "":
         return None
     text = value.strip() if isinstance(value, str) else to_json(value)
@@ -127,8 +149,9 @@ def read_id(field: str, value: object, warnings: list[str]) -> str | None:
     return understood
 
 
-def are_plain_ids(message_id: str, corr_id: str | None) -> bool:
-    """Whether `read_id` would leave both as they are."""
+def has_plain_ids(fields: StandardFields) -> bool:
+    """Whether `standardise` would leave both ids as they are."""
+    message_id, corr_id = fields.msg_id, fields.corr_id
     return (
         message_id.strip() == message_id
         and message_id.lower() not in _NO_ID
@@ -145,20 +168,20 @@ def read_flag(field: str, value: object, warnings: list[str]) -> bool:
     return understood
 
 
-def read_text(value: object, warnings: list[str]) -> str:
+def _read_text(value: object, warnings: list[str]) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     warnings.append("user_message is not a string, and is shown as JSON")
     return to_json(value)
 
 
-def _implied_type(sender: Address, action: str) -> MessageType:
-    if sender.is_orchestrator:
-        return MessageType.DISPATCH
-    return MessageType.REQUEST if action.startswith(("user.", "test.")) else MessageType.EVENT
+def _read_payload(value: object, warnings: list[str]) -> dict[str, Any]:
+    if not isinstance(value, dict | None):
+        warnings.append("payload is not an object")
+    return value if isinstance(value, dict) else {}
 
 
-def _address(field: str, value: object, warnings: list[str]) -> Address:
+def read_address(field: str, value: object, warnings: list[str]) -> Address:
     understood = address(value if isinstance(value, str) else "")
     if value is not None and understood.name != value:
         warnings.append(_taken_for(field, value, understood.name or None))

@@ -33,7 +33,7 @@ class Envelope(BaseModel):
         """Accept versions 0.1 and 0.3 and the usual slips, just as the app does."""
         if not isinstance(written, dict):
             return written
-        message = summarise(written, raw=b"", where="", fallback_id="")
+        message = summarise(written)
         data = dialects.with_standard_keys(written, [])
         has_text = "user_message" in data
         return data | {

@@ -1,9 +1,7 @@
 """What koperta understands in a payload. Every field is optional and may hold anything."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from koperta.text import to_json
@@ -14,34 +12,10 @@ FOLDED_KEYS = ("config",)
 OWN_KEY = "koperta"
 SECTION_WORDS = ("iteracja", "iteration")
 # Models make up their own keys, so each fact is sought under the names that they are apt to use.
-_CURRENT_KEYS = ("biezaca", "iteracja", "iteration", "current_iteration", "biezaca_iteracja")
-_PLANNED_KEYS = (
-    *("zaplanowane", "iteracje_planowane", "liczba_iteracji", "iteracje", "iterations"),
-    *("total_iterations", "planned_iterations", "iterations_total", "iterations_planned"),
-)
-_LOOP_KEYS = ("iteracje", "stan_iteracji", "iteracja", "iterations", "iteration")
 _QUESTIONS_KEYS = ("questions", "pytania", "open_questions", "otwarte_pytania", "pytania_otwarte")
 _WORDING_KEYS = ("question", "pytanie", "text", "tekst", "tresc", "treść")
 _OPTIONS_KEYS = ("options", "opcje", "choices", "warianty")
-_PROGRESS_KEYS = frozenset(
-    {*_CURRENT_KEYS, *_PLANNED_KEYS, *_LOOP_KEYS, "wejscie", "quality_gate", "quality_gate_step1"}
-)
-_ONE_OF_SOME = re.compile(r" *([0-9]{1,9}) *(?:/|of|z) *([0-9]{1,9}) *")
 _SUBJECTS = {"plan": "plan", "wynik": "result", "podzial": "split"}
-
-
-class Gate(NamedTuple):
-    status: str  # It is `passed`, `failed`, `not run`, or else as written.
-    build: str
-    passed: int | None
-    total: int | None
-
-
-class Progress(NamedTuple):
-    iteration: int | None
-    iterations: int | None
-    gate: Gate | None
-    first_step_gate: Gate | None
 
 
 @dataclass(frozen=True)
@@ -100,10 +74,10 @@ def text_of(value: object) -> str:
     return value if isinstance(value, str) else "" if value is None else to_json(value)
 
 
-def _count(value: object) -> int | None:
+def count_of(value: object) -> int | None:
     if isinstance(value, str):
         return int(value) if len(value) < 10 and value.strip().isdecimal() else None
-    if isinstance(value, bool) or not isinstance(value, int | float):
+    if isinstance(value, bool) or not isinstance(value, (int, float)):
         return None
     return int(value) if 0 <= value < 1e9 else None
 
@@ -111,62 +85,6 @@ def _count(value: object) -> int | None:
 def reason(payload: Json) -> str:
     """The text for the user, where protocol 0.3 keeps it."""
     return text_of(payload.get("reason") or payload.get("error"))
-
-
-def progress(payload: Json) -> Progress | None:
-    if _PROGRESS_KEYS.isdisjoint(payload):
-        return None
-    written = (
-        *_iterations(payload),
-        _gate_fields(payload.get("quality_gate")),
-        _gate_fields(payload.get("quality_gate_step1")),
-    )
-    try:
-        return _progress(*written)
-    except TypeError:  # A list or an object cannot be a cache key.
-        return _progress.__wrapped__(*written)
-
-
-def _iterations(payload: Json) -> tuple[Any, Any]:
-    """The current iteration and the planned number, as they are written."""
-    loop = payload.get("iteracje") or object_at(payload.get("wejscie"), "iteracje")
-    if isinstance(loop, dict) and loop.get("biezaca") is not None and "zaplanowane" in loop:
-        return loop["biezaca"], loop["zaplanowane"]  # Most of the harness's messages have these.
-    loops = [inner for inner in (loop, *map(payload.get, _LOOP_KEYS)) if isinstance(inner, dict)]
-    current = _first_plain(loops, (*_CURRENT_KEYS, "current"))
-    planned = _first_plain(loops, (*_PLANNED_KEYS, "planned", "total"))
-    current = _first_plain([payload], _CURRENT_KEYS) if current is None else current
-    planned = _first_plain([payload], _PLANNED_KEYS) if planned is None else planned
-    if isinstance(current, str) and (both := _ONE_OF_SOME.fullmatch(current)):
-        return both[1], both[2]
-    return current, planned
-
-
-def _first_plain(objects: list[Json], keys: Iterable[str]) -> str | float | None:
-    """The first text or number under any of the keys."""
-    values = (fields.get(key) for fields in objects for key in keys)
-    return next((value for value in values if isinstance(value, str | int | float)), None)
-
-
-def _gate_fields(gate: object) -> tuple[Any, ...]:
-    if not gate or not isinstance(gate, dict):
-        return ()
-    build, tests = object_at(gate, "build"), object_at(gate, "testy")
-    return gate.get("status"), build.get("wynik"), tests.get("przeszlo"), tests.get("wszystkich")
-
-
-@lru_cache(maxsize=256, typed=True)
-def _progress(current: Any, planned: Any, gate: Any, first_step_gate: Any) -> Progress:
-    """Build a Progress. It is cached, as all the messages of an iteration say the same."""
-    return Progress(_count(current), _count(planned), _gate(gate), _gate(first_step_gate))
-
-
-def _gate(fields: tuple[Any, ...]) -> Gate | None:
-    if not fields:
-        return None
-    written, build, passed, total = fields
-    status = text_of(written).strip().lower().replace("nie_wykonany", "not run")
-    return Gate(status, text_of(build), _count(passed), _count(total))
 
 
 def subject(payload: Json) -> str:
@@ -273,12 +191,12 @@ def about(payload: Json) -> About:
         hears=told("hears"),
         commit=told("commit"),
         folder=told("folder"),
-        pid=_count(own.get("pid")),
+        pid=count_of(own.get("pid")),
         host=text_of(own.get("host")),
         request=told("request"),
         awaits_user=awaits if isinstance(awaits := own.get("awaits_user"), bool) else None,
         transcript=told("transcript"),
-        context_size=_count(own.get("context_size")),
+        context_size=count_of(own.get("context_size")),
     )
 
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from koperta.masking import masked
 from koperta.protocol import payload
 from koperta.protocol.answer import Result, read_result
-from koperta.protocol.payload import Gate
+from koperta.protocol.progress import Gate
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.times import date_and_time
 from koperta.protocol.vocabulary import Decision, PromptKind

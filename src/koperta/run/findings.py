@@ -56,20 +56,23 @@ def find_faults(messages: Sequence[Message], quirks: type[AgentQuirks]) -> Itera
             yield Finding(message.where, code, why)
 
 
+def _missing(message: Message) -> tuple[str, ...]:
+    return message.flaws.missing if message.flaws else ()
+
+
 def _missing_fields(message: Message) -> Iterator[Fault]:
-    absent = set(message.missing)
-    excused = ABSENT_IN_0_3 if absent >= ABSENT_IN_0_3 else ABSENT_IN_0_1
-    for field in message.missing:
+    missing = _missing(message)
+    excused = ABSENT_IN_0_3 if ABSENT_IN_0_3.issubset(missing) else ABSENT_IN_0_1
+    for field in missing:
         if field not in excused:
             yield "missing-field", f"the field {field} is missing"
 
 
 def _odd_time(message: Message) -> Iterator[Fault]:
-    if message.odd_time:
+    if message.flaws and (written := message.flaws.odd_time):
         yield (
             "unreadable-time",
-            f"the timestamp {message.odd_time} is not a time like 2026-10-05; 09-12-11, "
-            "or in ISO 8601",
+            f"the timestamp {written} is not a time like 2026-10-05; 09-12-11, or in ISO 8601",
         )
 
 
@@ -96,7 +99,7 @@ def _misfits(message: Message) -> Iterator[Fault]:
     elif sender.stage:
         if kind is MessageType.DISPATCH:
             yield "type-mismatch", f"only the orchestrator dispatches, not {sender.name}"
-        if action in COMMANDS and not is_response and "type" not in message.missing:
+        if action in COMMANDS and not is_response and "type" not in _missing(message):
             yield (
                 "action-mismatch",
                 (f"{action} comes from the orchestrator, not from a stage{_instead(action)}"),

@@ -33,7 +33,7 @@ class IdIndex:
         wanted = message.corr_id
         if wanted is None:
             return None
-        if message.action == Action.USER_WITHDRAWN and not message.sender.is_orchestrator:
+        if message.heading.action == Action.USER_WITHDRAWN and not message.sender.is_orchestrator:
             return self.sent_by(message.sender.name, wanted)
         if wanted not in self._shared:
             return self.latest.get(wanted)

@@ -7,6 +7,7 @@ from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import MessageType
 from koperta.run.stages import Stages
 from koperta.run.transitions import Transition
+from koperta.run.units import Unit
 
 Fault = tuple[str, str]  # A fault is a finding's code and its reason.
 
@@ -27,12 +28,14 @@ class AgentQuirks:
     def __init__(self, stages: Stages) -> None:
         self.stages = stages
 
-    def apply(self, row: Transition, message: Message, correlated: Message | None) -> None:
+    def apply(
+        self, row: Transition, unit: Unit, message: Message, correlated: Message | None
+    ) -> None:
         """Carry out a row. Override it for what depends on earlier messages.
 
         `correlated` is what the message names: for a reply of the user's, the request behind it.
         """
-        self.stages.apply(row, message)
+        self.stages.apply(row, unit, message)
 
     def stands_in_for(self, message: Message, correlated: Message) -> bool:
         """Whether `message` tells better what `correlated` told, so that a feed needs only it."""

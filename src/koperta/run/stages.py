@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from koperta.protocol.address import Address
 from koperta.protocol.message import Message
-from koperta.protocol.payload import Progress
+from koperta.protocol.progress import Progress
 from koperta.protocol.vocabulary import Action
-from koperta.run.transitions import Effect, End, Transition
+from koperta.run.transitions import Effect, Transition
 from koperta.run.units import ACTIVE, UNSTARTED, State, Unit
 
 
@@ -44,10 +44,8 @@ class Stages(Mapping[str, Unit]):
             self._units[address.name] = unit
         return unit
 
-    def apply(self, row: Transition, message: Message) -> None:
-        """Carry out the row of the table that fits this message."""
-        unit = self.unit(message.sender if row.end is End.SENDER else message.recipient)
-        assert unit is not None, "a row fits only where that end is a stage or a step"
+    def apply(self, row: Transition, unit: Unit, message: Message) -> None:
+        """Carry out the row of the table that fits this message, on the unit that it is about."""
         remark = row.remark and row.remark.format(action=message.action)
         match row.effect:
             case Effect.NONE:

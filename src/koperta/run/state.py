@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from itertools import pairwise
+from typing import NamedTuple
 
 from koperta.masking import masked
+from koperta.protocol.heading import Heading
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import About
 from koperta.protocol.vocabulary import COMPLETIONS, Action, Decision
@@ -11,8 +13,16 @@ from koperta.run.ids import IdIndex
 from koperta.run.prompts import Prompts
 from koperta.run.quirks import AgentQuirks
 from koperta.run.stages import Stages
-from koperta.run.transitions import TransitionTable
+from koperta.run.transitions import Transition, row_for
 from koperta.run.units import State, Unit
+
+
+class _Route(NamedTuple):
+    """What all messages with one heading do. The benchmark's rows for `status` need it kept."""
+
+    row: Transition | None
+    subject: Unit | None  # The row is about this unit.
+    party: Unit | None  # The sender, if that is a stage or a step, and otherwise the recipient.
 
 
 class RunState:
@@ -43,9 +53,10 @@ class RunState:
         self.hears = ""  # This says when a message would be delivered.
         self.folder = ""  # The agent works in this checkout.
         self.process: tuple[str, int] | None = None  # These are the agent's host and pid.
-        self._table = TransitionTable(quirks.transitions)
+        self._routes: dict[Heading, _Route] = {}
 
     def apply(self, message: Message) -> None:
+        heading, sender = message.heading, message.heading.sender
         correlated = self.ids.correlated(message)
         if correlated:
             message.corr_id = correlated.id  # Equal strings need not be kept twice.
@@ -53,18 +64,18 @@ class RunState:
         self.ids.add(message)
         if message.time is not None:
             self.stages.clock = message.time
-        if message.warnings:
+        if message.flaws and message.flaws.warnings:
             self.doubtful.append(message)
-        if message.sender.is_user:
+        if sender.is_user:
             self._apply_users(message, correlated)
         else:
             self._apply_others(message, correlated)
-        if message.sender.is_orchestrator:
-            self.orchestrator = message.sender.name
-        elif message.type in self.quirks.owed_types and message.action not in COMPLETIONS:
-            self.open_requests[message.sender.name, message.id] = message
-        if self.orchestrator is None and message.recipient.is_orchestrator:
-            self.orchestrator = message.recipient.name
+        if sender.is_orchestrator:
+            self.orchestrator = sender.name
+        elif heading.type in self.quirks.owed_types and heading.action not in COMPLETIONS:
+            self.open_requests[sender.name, message.id] = message
+        if self.orchestrator is None and heading.recipient.is_orchestrator:
+            self.orchestrator = heading.recipient.name
 
     def _apply_users(self, message: Message, correlated: Message | None) -> None:
         if message.action == Action.USER_RENAMED:
@@ -77,7 +88,8 @@ class RunState:
                 self._settle_request(reply.prompt.request)
 
     def _apply_others(self, message: Message, correlated: Message | None) -> None:
-        if self.prompts.open or self.prompts.undelivered or message.asks:
+        heading = message.heading
+        if self.prompts.open or self.prompts.undelivered or heading.asks:
             self.prompts.apply(message, correlated)
         if correlated:
             self._settle_request(correlated)
@@ -89,10 +101,10 @@ class RunState:
                 is_notice = correlated.action == Action.USER_NOTICE
                 if is_notice and message.action == Action.USER_RECEIVED:
                     self._settle_request(correlated)
-        source, target = self.stages.unit(message.sender), self.stages.unit(message.recipient)
-        if row := self._table.row_for(message):
-            self.quirks.apply(row, message, correlated)
-        if unit := source or target:
+        row, subject, unit = self._routes.get(heading) or self._add_route(heading)
+        if row and subject:
+            self.quirks.apply(row, subject, message, correlated)
+        if unit:
             stage = unit.stage
             unit.last_heard = stage.last_heard = self.stages.clock
             if stage.first_message is None:
@@ -105,11 +117,18 @@ class RunState:
                 self.turn_end = None
             elif message.about.awaits_user:
                 self.turn_end = self.turn_end or message
-        if message.action == Action.ERROR_CRITICAL:
+        if heading.action == Action.ERROR_CRITICAL:
             self.critical_errors.append(message)
 
+    def _add_route(self, heading: Heading) -> _Route:
+        source, target = self.stages.unit(heading.sender), self.stages.unit(heading.recipient)
+        row = row_for(heading, self.quirks.transitions)
+        subject = self.stages.unit(row.subject(heading)) if row else None
+        route = self._routes[heading] = _Route(row, subject, source or target)
+        return route
+
     def _settle_request(self, request: Message) -> None:
-        self.open_requests.pop((request.sender.name, request.id), None)
+        self.open_requests.pop((request.heading.sender.name, request.id), None)
 
     def _note_about(self, about: About, unit: Unit | None) -> None:
         if about.title and not self.title:  # The first title names the run for good.

@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from koperta.protocol.message import Message
+from koperta.protocol.address import Address
+from koperta.protocol.heading import Heading
 from koperta.protocol.vocabulary import RECEIPTS, Action, PromptKind, Status
 from koperta.run.units import State
 
@@ -17,7 +18,7 @@ class End(Enum):
 
 
 class Effect(Enum):
-    """What happens besides the change of state. `Stages` has a method for each."""
+    """What happens besides the change of state. `Stages.apply` carries it out."""
 
     NONE = auto()
     ABORT_STAGE = auto()  # The whole stage and its unfinished steps change with it.
@@ -42,15 +43,17 @@ class Transition:
     is_dispatch: bool = False
     remark: str = ""  # It is shown under the unit, with the message's `{action}` filled in.
 
-    def fits(self, message: Message) -> bool:
-        address = message.sender if self.end is End.SENDER else message.recipient
+    def subject(self, heading: Heading) -> Address:
+        return heading.sender if self.end is End.SENDER else heading.recipient
+
+    def fits(self, heading: Heading) -> bool:
         return (
-            bool(address.stage)
-            and (not self.actions or message.action in self.actions)
-            and message.action.startswith(self.action_prefix)
-            and self.status in (None, message.status)
-            and (not self.asks or message.asks in self.asks)
-            and (message.is_dispatch or not self.is_dispatch)
+            bool(self.subject(heading).stage)
+            and (not self.actions or heading.action in self.actions)
+            and heading.action.startswith(self.action_prefix)
+            and self.status in (None, heading.status)
+            and (not self.asks or heading.asks in self.asks)
+            and (heading.is_dispatch or not self.is_dispatch)
         )
 
 
@@ -84,25 +87,6 @@ ORDINARY = (
 )
 
 
-class TransitionTable:
-    """The rows above with an adapter's own between them."""
-
-    def __init__(self, own_rows: Sequence[Transition]) -> None:
-        self._rows = (*DECISIVE, *own_rows, *ORDINARY)
-        self._found: dict[tuple[object, ...], Transition | None] = {}
-
-    def row_for(self, message: Message) -> Transition | None:
-        # All that `fits` looks at. A run repeats a few of these many times.
-        kind = (
-            message.action,
-            message.status,
-            message.asks,
-            message.is_dispatch,
-            not message.sender.stage,
-            not message.recipient.stage,
-        )
-        try:
-            return self._found[kind]
-        except KeyError:
-            row = self._found[kind] = next((r for r in self._rows if r.fits(message)), None)
-            return row
+def row_for(heading: Heading, own_rows: Sequence[Transition]) -> Transition | None:
+    """The first row that fits, of those above with an adapter's own between them."""
+    return next((row for row in (*DECISIVE, *own_rows, *ORDINARY) if row.fits(heading)), None)

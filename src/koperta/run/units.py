@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from enum import StrEnum
 
 from koperta.protocol.message import Message
-from koperta.protocol.payload import Gate
+from koperta.protocol.progress import Gate
 
 
 class State(StrEnum):
@@ -68,7 +68,9 @@ class Unit:
 
     def settle(self, time: float | None) -> None:
         """Bring `state` up to date, here and in the stage above."""
-        state = shown_state(self.reported_state, bool(self.asking), self.step_states)
+        state = self.reported_state
+        if self.asking or self.steps or state is None:
+            state = shown_state(state, bool(self.asking), self.step_states)
         if state is not self.state:
             if self.parent:
                 self.parent.step_states[self.state] -= 1

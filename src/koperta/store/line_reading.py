@@ -82,5 +82,5 @@ def last_messages(file: BinaryIO, name: str, count: int) -> list[tuple[int, Mess
     for offset, number, line in whole[-count - 1 :]:
         with suppress(NotAnEnvelope):
             check_encoding(line, "utf-8")
-            messages.append((offset, read_message(line, f"{name}:{number}", f"line-{number}")))
+            messages.append((offset, read_message(line, name, line=number)))
     return messages[-count:]

@@ -177,23 +177,23 @@ class LinesStore(LocalStore):
         return f"{self._name}:{len(self._starts)}"
 
     def _take(self, line: bytes, number: int, is_rotated: bool) -> None:
-        where = f"{self._name}:{number}"
         try:
             check_encoding(line, self._encoding)
-            message = read_message(line, where, f"line-{number}", is_rotated)
+            message = read_message(line, self._name, "", number, is_rotated)
         except NotAnEnvelope as error:
             if line.strip(BLANK):
                 was_question = bool(
                     _QUESTION.search(line.lstrip(b"\0")[:_WITNESS_BYTES].replace(b"\0", b""))
                 )
-                why = _line_fault(line, str(error))
+                where, why = self._last_where(), _line_fault(line, str(error))
                 self.unreadable[where] = Unreadable(where, why, was_question)
             return
         if message.time is None:
             message.saved_at = self._modified_at
-        if message.sender.is_user:
+        if message.heading.sender.is_user:
             self._replies.append((self._starts[-1], line[:_WITNESS_BYTES]))
             if why := self._objection(message):
+                where = message.where
                 self.unreadable[where] = Unreadable(where, why, is_unvouched=True)
                 return
         self.messages.append(message)

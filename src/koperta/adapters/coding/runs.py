@@ -11,7 +11,7 @@ from koperta.protocol.vocabulary import RECEIPTS, MessageType
 from koperta.run.kinds import CONVERSATION
 from koperta.run.quirks import AgentQuirks
 from koperta.run.transitions import End, Transition
-from koperta.run.units import State
+from koperta.run.units import State, Unit
 from koperta.store.location import Location
 
 # Unlike a script, an agent that has had its answer has more to do than ask.
@@ -26,12 +26,13 @@ class ConversationQuirks(AgentQuirks):
     owed_types = (MessageType.REQUEST,)
     waits_for_approvals = False  # Each is for one call, and other calls go on beside it.
 
-    def apply(self, row: Transition, message: Message, correlated: Message | None) -> None:
-        unit = self.stages.unit(message.sender)
-        has_not_asked = unit is not None and unit.reported_state is not State.BLOCKED
+    def apply(
+        self, row: Transition, unit: Unit, message: Message, correlated: Message | None
+    ) -> None:
+        has_not_asked = unit.reported_state is not State.BLOCKED
         if message.action == AgentAction.IDLE or (row is _GOES_ON and has_not_asked):
             return  # The state stays as it is, so that a stopped agent stays stopped.
-        super().apply(row, message, correlated)
+        super().apply(row, unit, message, correlated)
 
     def stands_in_for(self, message: Message, correlated: Message) -> bool:
         """A call is recorded as running before the client says that it needs the user's leave."""

@@ -32,9 +32,9 @@ class HarnessQuirks(AgentQuirks):
         self._state_before_task: dict[Unit, State] = {}
         self._asker_of_task: dict[Message, Unit] = {}
 
-    def apply(self, row: Transition, message: Message, correlated: Message | None) -> None:
-        unit = self.stages.unit(message.sender if row.end is End.SENDER else message.recipient)
-        assert unit is not None
+    def apply(
+        self, row: Transition, unit: Unit, message: Message, correlated: Message | None
+    ) -> None:
         if unit.parent and unit.parent not in self._ends_aloud:
             self._may_end_silently.add(unit.parent)
         if row.is_dispatch:
@@ -48,7 +48,7 @@ class HarnessQuirks(AgentQuirks):
             self._go_back_after_task(unit)
             self._tell_asker(correlated, f"tests changed by {unit.name}; waits to resume")
             return
-        self.stages.apply(row, message)
+        self.stages.apply(row, unit, message)
         if row.effect is Effect.FAIL:
             self._tell_asker(correlated, f"{unit.name} failed to change the tests")
 
@@ -65,7 +65,7 @@ class HarnessQuirks(AgentQuirks):
             if message.action == Action.STAGE_START and not message.recipient.series:
                 self._ends_aloud.add(unit.stage)
                 self._may_end_silently.discard(unit.stage)
-        self.stages.apply(row, message)
+        self.stages.apply(row, unit, message)
         if correlated is None or (asker := self.stages.unit(correlated.sender)) is None:
             return
         if message.action == Action.TASK_EXECUTE and is_test_request(correlated.action):

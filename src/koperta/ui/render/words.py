@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rich.text import Text
 
-from koperta.protocol import payload
+from koperta.protocol.progress import Gate
 from koperta.protocol.vocabulary import Decision, PromptKind, Status
 from koperta.run.units import State, Unit
 from koperta.text import one_line
@@ -55,7 +55,7 @@ KINDS = {PromptKind.APPROVAL: "Approval", PromptKind.INPUT: "Question", PromptKi
 _WIDEST_BAR = 12
 
 
-def gate_parts(gate: payload.Gate, in_short: bool = False) -> list[tuple[str, str]]:
+def gate_parts(gate: Gate, in_short: bool = False) -> list[tuple[str, str]]:
     """A step's quality gate. In short, a passed one is only its count of tests."""
     style = {"passed": "ok", "failed": "bad"}.get(gate.status, "muted")
     of_all = "" if gate.total is None else f"/{gate.total}"
