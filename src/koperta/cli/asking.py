@@ -11,7 +11,7 @@ from koperta.client.api import open_channel, stage_name
 from koperta.client.keys import start_asking
 from koperta.client.questions import approval_of, tool_call_of
 from koperta.errors import Closed, KopertaError, cause_of
-from koperta.journal.discovery import run_to_write
+from koperta.journal.destination import run_to_write
 from koperta.protocol import payload
 from koperta.protocol.address import address
 from koperta.protocol.payload import Json

@@ -8,7 +8,7 @@ from koperta.cli.standard_input import read_input
 from koperta.client.api import open_channel
 from koperta.client.sending import Outgoing, send
 from koperta.errors import KopertaError
-from koperta.journal.discovery import run_to_write
+from koperta.journal.destination import run_to_write
 from koperta.protocol.address import address
 from koperta.protocol.envelope import Envelope
 from koperta.protocol.payload import Json

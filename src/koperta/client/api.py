@@ -11,7 +11,8 @@ from koperta.client.asking import Channel, Prompt
 from koperta.client.keys import start_asking
 from koperta.client.questions import approval_of, tool_call_of
 from koperta.errors import Aborted, KopertaError, WriteFailed, explaining
-from koperta.journal.discovery import path_to_watch, run_to_write, start_run
+from koperta.journal.destination import run_to_write, start_run
+from koperta.journal.discovery import path_to_watch
 from koperta.journal.journal import LocalJournal
 from koperta.journal.writing import orchestrator_of
 from koperta.protocol import payload as payloads

@@ -27,13 +27,13 @@ def _tag(text: str) -> str:
     return hashlib.sha256(text.encode("utf-8", "replace")).hexdigest()[:16]
 
 
-def _lock_path(store: "LocalStore", message_id: str) -> Path:
-    return store.lock_path(f"asker-{_tag(message_id)}")
+def _mark(store: "LocalStore", role: str, message_id: str) -> Path:
+    return store.lock_path(f"{role}-{_tag(message_id)}")
 
 
 def attending(store: "LocalStore", message_id: str) -> AbstractContextManager[None]:
     """Show that someone waits for the answer to this request, until the block ends."""
-    return _holding_a_mark(_lock_path(store, message_id))
+    return _holding_a_mark(_mark(store, "asker", message_id))
 
 
 @contextmanager
@@ -48,12 +48,12 @@ def _holding_a_mark(path: Path) -> Iterator[None]:
 
 def handing_over(store: "LocalStore", message_id: str) -> AbstractContextManager[None]:
     """Show that this process has a message of the user's in hand, until the block ends."""
-    return _holding_a_mark(store.lock_path(f"taker-{_tag(message_id)}"))
+    return _holding_a_mark(_mark(store, "taker", message_id))
 
 
 def taker_was_killed(store: "LocalStore", message_id: str) -> bool:
     """Whether a process died with this message in hand, and so has left its mark unlocked."""
-    path = store.lock_path(f"taker-{_tag(message_id)}")
+    path = _mark(store, "taker", message_id)
     try:
         return path.exists() and not locks.is_held(path)
     except OSError:
@@ -65,7 +65,7 @@ def asker_is_gone(store: "LocalStore", request: "Message") -> bool:
     if request.about is None or request.about.host != this_host():
         return False
     try:
-        return not locks.is_held(_lock_path(store, request.id))
+        return not locks.is_held(_mark(store, "asker", request.id))
     except OSError:
         return False
 
