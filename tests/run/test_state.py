@@ -122,8 +122,8 @@ def test_a_test_request_is_followed_there_and_back():
     ]
     stages = [folded(*story[:count]).stages for count in (2, 3, 4, 5)]
     assert [(str(s["etap1"].state), s["etap2"].remark) for s in stages] == [
-        ("done", "test.update waits to be routed"),
-        ("running", "waits for etap1.step2: test.update"),
+        ("done", "needs the tests changed; waits to be routed"),
+        ("running", "waits for etap1.step2 to change the tests"),
         ("done", "tests changed by etap1.step2; waits to resume"),
         ("done", ""),
     ]

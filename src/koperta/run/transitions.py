@@ -79,7 +79,7 @@ ORDINARY = (
         Effect.PAUSE,
         actions={Action.USER_NOTICE},
         status=Status.BLOCKED,
-        remark="waits after {action}",
+        remark="waits after a notice",
     ),
     Transition(_FROM, State.BLOCKED, status=Status.BLOCKED, remark="waits after {action}"),
     Transition(_FROM, State.DONE, status=Status.DONE),

@@ -21,7 +21,7 @@ class HarnessQuirks(AgentQuirks):
             State.BLOCKED,
             action_prefix="test.",
             status=Status.BLOCKED,
-            remark="{action} waits to be routed",
+            remark="needs the tests changed; waits to be routed",
         ),
     )
 
@@ -70,8 +70,8 @@ class HarnessQuirks(AgentQuirks):
             return
         if message.action == Action.TASK_EXECUTE and is_test_request(correlated.action):
             self._asker_of_task[message] = asker
-            asker.remark = f"waits for {unit.name}: {correlated.action}"
-            unit.remark = f"{correlated.action} for {asker.name}"
+            asker.remark = f"waits for {unit.name} to change the tests"
+            unit.remark = f"changes the tests for {asker.name}"
         if correlated.asks and asker is not unit and asker.parent is unit.stage:
             self.stages.move(asker, State.DONE)
 
