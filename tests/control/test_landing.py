@@ -6,7 +6,10 @@ from support.commands import eventually
 from support.git import commit, git
 from support.terminal import Terminal
 
-from koperta.control import worktrees
+from koperta.cli.control import confirm
+from koperta.cli.sources import read_path
+from koperta.control import landing, worktrees
+from koperta.errors import Changed
 
 
 @pytest.fixture
@@ -31,6 +34,21 @@ def test_a_merge_asks_again_if_the_work_has_changed(agents, work):
         terminal.send("y\r")
         assert terminal.exit_code() == 0
     assert rate_in(agents.project) == "RATE = 24"
+
+
+def test_with_yes_it_merges_nothing_but_what_it_has_listed(agents, work, capsys):
+    made = commit(work)
+    run = read_path(work).runs[0]
+
+    def propose_and_go_on():
+        proposal = landing.propose_merge(run)
+        (work / "later.py").write_bytes(b"1\n")
+        return proposal
+
+    with pytest.raises(Changed):
+        confirm(propose_and_go_on, has_yes=True)
+    assert f"vat.py  +1 −1\nIt brings 1 commit:\n  {made[:7]} work" in capsys.readouterr().out
+    assert rate_in(agents.project) == "RATE = 22"
 
 
 def test_no_merge_is_made_while_the_agent_works(agents, work):

@@ -3,6 +3,7 @@
 import subprocess
 
 import pytest
+from support.checkpoints import put
 from support.git import commit, git
 
 from koperta.control import merging, worktrees
@@ -189,3 +190,37 @@ def test_a_file_under_a_new_ignore_line_is_named_as_left_out(work):
     for name in (*names, ".env"):
         (work.top / name).write_bytes(b"1\n")
     assert [line.strip() for line in merging.plan(work).left_out()[1:]] == [*names, ".env"]
+
+
+def test_commits_that_were_added_since_are_not_merged_although_the_files_are_the_same(shop, work):
+    shown, before = merging.plan(work), git(shop, "rev-parse", "main")
+    put(work.top, "key.pem", "secret\n")
+    commit(work.top)
+    (work.top / "key.pem").unlink()
+    with pytest.raises(Changed):
+        merging.merge(shown, "Fix the VAT")
+    assert git(shop, "rev-parse", "main") == before
+
+
+@pytest.mark.parametrize("twist", ["renamed", "picked", "replaced", "submodule"])
+def test_the_listed_files_are_those_that_the_merge_changes(shop, work, twist):
+    put(work.top, "notes.md", "Notes\nand more\n")
+    if twist == "renamed":
+        git(shop, "mv", "vat.py", "tax.py")
+        commit(shop)
+    elif twist == "picked":
+        put(shop, "vat.py", "RATE = 23\n")
+        commit(shop)
+    elif twist == "replaced":
+        blobs = (git(top, "hash-object", "-w", "vat.py") for top in (work.top, shop))
+        git(shop, "replace", *blobs)
+    else:
+        put(shop, ".gitmodules", '[submodule "lib"]\npath = lib\nignore = all\n')
+        (work.top / "lib").mkdir()
+        git(work.top, "update-index", "--add", "--cacheinfo", f"160000,{commit(shop)},lib")
+    shown, before = merging.plan(work), git(shop, "rev-parse", "main")
+    merging.merge(shown, "Fix the VAT")
+    counting = ("--no-replace-objects", "diff-tree", "-r", "--numstat", "--ignore-submodules=none")
+    listed = [f"{file.added}\t{file.removed}\t{file.name}" for file in shown.files]
+    assert listed == git(shop, *counting, before, "main").split("\n")
+    assert twist == "picked" or "+RATE = 23" in shown.diff()

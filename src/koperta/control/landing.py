@@ -24,6 +24,7 @@ from koperta.text import counted, listed
 
 _CLOSING_S = 5
 _LONGEST_SUBJECT = 72
+_MOST_COMMITS = 20
 
 
 class Proposal(NamedTuple):
@@ -75,7 +76,7 @@ def propose_merge(run: FollowedRun) -> Proposal:
     changed = [f"It changes {counted(len(plan.files), 'file')}:", *map(_file_line, plan.files)]
     return Proposal(
         f"Merge {worktree.branch} into {plan.base}?",
-        changed + plan.left_out(),
+        changed + _commit_lines(plan.log()) + plan.left_out(),
         "Merge",
         merge,
         plan.diff(),
@@ -187,4 +188,10 @@ def _record(client: Client, text: str) -> None:
 
 def _file_line(file: merging.FileCount) -> str:
     size = "binary" if file.added is None else f"+{file.added:,} −{file.removed:,}"
-    return f"  {file.name}  {size}"
+    return f"  {file.name}  {size}".replace("\n", "␊")
+
+
+def _commit_lines(log: list[str]) -> list[str]:
+    lines = [f"  {line}" for line in log[:_MOST_COMMITS]]
+    lines += [f"  and {len(log) - _MOST_COMMITS:,} more"] if len(log) > _MOST_COMMITS else []
+    return [f"It brings {counted(len(log), 'commit')}:", *lines] if log else []

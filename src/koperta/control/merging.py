@@ -7,7 +7,7 @@ nothing half done.
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from koperta.control.worktrees import Worktree, checkouts
@@ -21,30 +21,37 @@ from koperta.text import listed
 @dataclass(frozen=True)
 class FileCount:
     name: str
-    added: int | None  # lines; None for a binary file
+    added: int | None  # These count lines, and are None for a binary file.
     removed: int | None
 
 
 @dataclass(frozen=True)
 class MergePlan:
-    """What a merge would take. The person's yes is for exactly this."""
+    """What a merge would do to its base. The person's yes is for exactly this."""
 
     worktree: Worktree
     base: str
-    commits: tuple[str, ...]  # the branch's last, and that of a merge which the agent left open
-    tree: str  # with what is not committed
-    fork: str  # the last commit that the base shares with the branch
+    base_commit: str
+    fork: str  # This is the last commit that the base shares with the branch.
+    commits: tuple[str, ...]  # They are the branch's last, and that of a merge that it left open.
+    tree: str  # It has the work that is not committed too.
+    merged_tree: str
     files: tuple[FileCount, ...]
     conflicts: tuple[str, ...]
 
     def diff(self) -> str:
-        plain = ("--no-ext-diff", "--no-textconv", "--no-color")
-        text = git(self.worktree.repository, "diff-tree", "-p", "-M", *plain, self.fork, self.tree)
+        shape = ("-p", "-M", "--no-ext-diff", "--no-textconv", "--no-color")
+        text = _compare(self.worktree.repository, self.base_commit, self.merged_tree, *shape)
         return re.sub(r"(?m)^index .*\n(--- .*\n\+\+\+ .*\n)?", "", text)
+
+    def log(self) -> list[str]:
+        """The commits that the base would get. They may hold more than the files now show."""
+        asked = ("--format=%h %s", "--no-show-signature", *self.commits, f"^{self.base_commit}")
+        return git(self.worktree.repository, "log", *asked, "--").splitlines()
 
     def covers(self, other: "MergePlan") -> bool:
         """The base may move on meanwhile, as it does when several agents are merged in a row."""
-        return (self.base, self.tree, self.files) == (other.base, other.tree, other.files)
+        return self == replace(other, base_commit=self.base_commit, merged_tree=self.merged_tree)
 
     def left_out(self) -> list[str]:
         """Lines that name what stays behind, which a review may well have listed.
@@ -88,11 +95,14 @@ def plan(worktree: Worktree) -> MergePlan:
     fork = git(top, "merge-base", base_commit, trial)
     # In the worktree, the agent's own attributes could hide a diff, or settle a conflict.
     repository = worktree.repository
-    counts = split_records(git(repository, "diff-tree", "-r", "-z", "--numstat", fork, tree))
-    if not counts:
+    merged, conflicts = tree, tuple[str, ...]()
+    if fork != base_commit:
+        merged, conflicts = _merged_tree(repository, base_commit, trial)
+    counts = split_records(_compare(repository, base_commit, merged, "-r", "-z", "--numstat"))
+    if not (counts or conflicts):
         raise KopertaError(f"{worktree.branch} has nothing that {base} lacks.")
-    conflicts = () if fork == base_commit else _merged_tree(repository, base_commit, trial)[1]
-    return MergePlan(worktree, base, commits, tree, fork, tuple(map(_count, counts)), conflicts)
+    files = tuple(map(_count, counts))
+    return MergePlan(worktree, base, base_commit, fork, commits, tree, merged, files, conflicts)
 
 
 def merge(shown: MergePlan, subject: str) -> None:
@@ -101,21 +111,17 @@ def merge(shown: MergePlan, subject: str) -> None:
     Raises Changed if the work is no longer as it was shown, or has come to conflict.
     """
     now = plan(shown.worktree)
-    if not shown.covers(now) or now.conflicts != shown.conflicts:
+    if not shown.covers(now):
         raise Changed(f"{now.worktree.branch} has changed since you looked, so it was not merged.")
     if now.conflicts:
         raise KopertaError(f"It conflicts with {now.base} in {listed(now.conflicts)}.")
     top, branch, last = now.worktree.top, now.worktree.branch, now.commits[0]
     is_committed = len(now.commits) == 1 and git(top, "rev-parse", f"{last}^{{tree}}") == now.tree
     tip = last if is_committed else own_commit(top, now.tree, now.commits, subject)
-    base_commit = commit_of(top, f"refs/heads/{now.base}")
-    if base_commit == now.fork:
-        result = tip
-    else:
-        tree, conflicts = _merged_tree(now.worktree.repository, base_commit, tip)
-        if conflicts:
-            raise Changed(f"{now.base} has changed since you looked, so nothing was merged.")
-        result = own_commit(top, tree, (base_commit, tip), f"Merge branch '{branch}'")
+    result = tip
+    if now.base_commit != now.fork:
+        parents = (now.base_commit, tip)
+        result = own_commit(top, now.merged_tree, parents, f"Merge branch '{branch}'")
     _move_forward(now.worktree, now.base, result)
     if not is_committed:
         git(top, "reset", "--quiet", "--mixed", tip)
@@ -130,7 +136,7 @@ def _move_forward(worktree: Worktree, branch: str, commit: str) -> None:
         return
     # git would itself refuse most of these, but it brings back a file that was only deleted.
     status = git(checkout, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all")
-    changing = split_records(git(checkout, "diff-tree", "-r", "-z", "--name-only", "HEAD", commit))
+    changing = split_records(_compare(checkout, "HEAD", commit, "-r", "-z", "--name-only"))
     if both := sorted({entry[3:] for entry in split_records(status)}.intersection(changing)):
         raise KopertaError(
             f"Nothing was merged: you have uncommitted changes to {listed(both)} in {checkout}. "
@@ -138,6 +144,11 @@ def _move_forward(worktree: Worktree, branch: str, commit: str) -> None:
         )
     careful = ("--ff-only", "--no-autostash", "--no-overwrite-ignore", "--no-squash")
     git(checkout, "merge", "--quiet", *careful, commit)
+
+
+def _compare(folder: Path, old: str, new: str, *options: str) -> str:
+    """Without that flag, a line in `.gitmodules` could hide a submodule's move."""
+    return git(folder, "diff-tree", "--ignore-submodules=none", *options, old, new)
 
 
 def _merged_tree(folder: Path, ours: str, theirs: str) -> tuple[str, tuple[str, ...]]:

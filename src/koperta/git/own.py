@@ -5,7 +5,7 @@ from collections.abc import Container, Mapping
 from pathlib import Path
 
 from koperta.errors import KopertaError, explaining
-from koperta.git.running import own_environment
+from koperta.git.running import NO_REPLACING, own_environment
 from koperta.system.programs import find_program, run_program
 
 _MISSING = "git is not installed. Install it with `apt install git`, or from git-scm.com."
@@ -26,7 +26,7 @@ def git(
     if not find_program("git"):
         raise KopertaError(_MISSING)
     with explaining("git cannot be run"):
-        environment = own_environment() | dict(variables or {})
+        environment = own_environment() | NO_REPLACING | dict(variables or {})
         done = run_program(["git", "-C", str(folder), *arguments], given, env=environment)
     if done.returncode not in accepted:
         complaint = os.fsdecode(done.stderr or done.stdout).strip()

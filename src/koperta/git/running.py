@@ -11,10 +11,11 @@ from koperta.system.programs import NO_WINDOW, run_program
 _TIMEOUT_S = 20
 _LONGEST_COMMAND = 20_000  # Windows allows a command line little more.
 _SETTINGS = ("core.fsmonitor=false", "log.showSignature=false")  # Both would start a program.
-_READ_ONLY = {
+# `git replace` would pass one commit or file off as another.
+NO_REPLACING = {"GIT_NO_REPLACE_OBJECTS": "1"}
+_READ_ONLY = NO_REPLACING | {
     "GIT_NO_LAZY_FETCH": "1",  # A partial clone fetches through programs that it names.
     "GIT_ALLOW_PROTOCOL": "none",
-    "GIT_NO_REPLACE_OBJECTS": "1",  # `git replace` would pass one commit off as another.
     "GIT_OPTIONAL_LOCKS": "0",
     "LC_ALL": "C",
 }
