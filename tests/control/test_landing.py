@@ -2,6 +2,7 @@
 
 import pytest
 from support.app import opened
+from support.checkpoints import put
 from support.commands import eventually
 from support.git import commit, git
 from support.terminal import Terminal
@@ -64,8 +65,9 @@ def test_a_discard_can_be_undone(agents, work):
     (work / "new.py").chmod(0o700)
     (work / "notes.md").unlink()
     (work / ".env").write_bytes(b"KEY=1\n")
+    put(work, "x/.git/run.py", "1\n")
     before = git(work, "status", "--porcelain")
-    assert "keeps apart: .env" in agents.koperta("discard", "fix-the-vat", "--yes")
+    assert "keeps apart: x/.git/run.py, .env" in agents.koperta("discard", "fix-the-vat", "--yes")
     assert not work.parent.exists() and git(agents.project, "branch") == "* main"
     assert agents.server.run("list-sessions") == ""
     assert "was discarded" in agents.koperta("merge", "fix-the-vat", "--yes", code=2)
@@ -75,6 +77,7 @@ def test_a_discard_can_be_undone(agents, work):
     agents.koperta("undo", "fix-the-vat", "--yes")
     assert git(work, "rev-parse", "HEAD") == last and git(work, "status", "--porcelain") == before
     assert (work / "new.py").read_bytes() == b"new\r\n"
+    assert (work / "x/.git/run.py").read_bytes() == b"1\n"
     assert (work / "new.py").stat().st_mode & 0o777 == 0o700
     agents.koperta("merge", "fix-the-vat", "--yes")
     assert rate_in(agents.project) == "RATE = 23"

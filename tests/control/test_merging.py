@@ -224,3 +224,14 @@ def test_the_listed_files_are_those_that_the_merge_changes(shop, work, twist):
     listed = [f"{file.added}\t{file.removed}\t{file.name}" for file in shown.files]
     assert listed == git(shop, *counting, before, "main").split("\n")
     assert twist == "picked" or "+RATE = 23" in shown.diff()
+
+
+def test_what_git_refuses_to_track_is_named_and_stops_neither_a_merge_nor_a_discard(shop, work):
+    names = ["a/.git/run.py", "b/.git", "c/.GIT/run.py", "d/git~1/run.py"]
+    for name in (*names, "a/kept.py", "fresh/lib.py"):
+        put(work.top, name, "1\n")
+    git(work.top / "fresh", "init")
+    assert work.left_out() == [*names, "fresh/"]
+    assert [line.strip() for line in merging.plan(work).left_out()[1:]] == [*names, "fresh/"]
+    merge(work)
+    assert git(shop, "ls-files").split() == [".gitignore", "a/kept.py", "notes.md", "vat.py"]

@@ -10,13 +10,12 @@ from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Entry
 from koperta.checkpoints.undo import Refused
 from koperta.git.formats import TreeEntry, join_records, split_records
-from koperta.git.own import git
+from koperta.git.own import PATHS_ON_INPUT, git
 from koperta.git.running import GitFailed, ask_git, own_environment
 from koperta.system.paths import folders_of
 from koperta.system.programs import run_program
 from koperta.text import listed
 
-_PATHS_ON_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 # A push or a new branch writes these, and they start no program.
 _HARMLESS_SETTING = re.compile(
     r"branch\..*\.(?:remote|merge|rebase)|remote\..*\.(?:url|fetch)|user\.(?:name|email)"
@@ -84,7 +83,7 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
     displaced = [n for n in plan.files if n in folders or not new.isdisjoint(folders_of(n))]
     if plan.new:
         _git_on(checkout, plan.new, "add", "--intent-to-add")
-    command = ["git", "-C", str(checkout.root), "commit", "--only", "-m", message, *_PATHS_ON_INPUT]
+    command = ["git", "-C", str(checkout.root), "commit", "--only", "-m", message, *PATHS_ON_INPUT]
     is_done = False
     try:
         done = run_program(
@@ -153,7 +152,7 @@ def _stored_as(history: History, name: str, entry: Entry | None) -> str | None:
 
 
 def _git_on(checkout: Checkout, names: list[str], *arguments: str) -> None:
-    git(checkout.root, *arguments, *_PATHS_ON_INPUT, given=_literal(names))
+    git(checkout.root, *arguments, *PATHS_ON_INPUT, given=_literal(names))
 
 
 def _literal(names: list[str]) -> bytes:

@@ -5,13 +5,15 @@ import re
 import shutil
 import tempfile
 import unicodedata
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
+from koperta.checkpoints.unseen import has_git_name, is_repository
 from koperta.errors import KopertaError
-from koperta.git.formats import SUBMODULE, join_records, parse_tree, parse_worktrees, split_records
-from koperta.git.own import commit_of, git, is_on
+from koperta.git.formats import SUBMODULE, join_records, parse_worktrees, split_records
+from koperta.git.own import PATHS_ON_INPUT, commit_of, git, is_on
 from koperta.masking import masked_start
 from koperta.store.checkout import checkout_of
 
@@ -42,7 +44,9 @@ class Worktree(NamedTuple):
             own_index = {"GIT_INDEX_FILE": str(shutil.copy2(index, scratch))}
             self._clear_marks(own_index)
             is_sparse = is_on(self.top, "core.sparseCheckout")
-            git(self.top, "add", "--all", *["--sparse"] * is_sparse, variables=own_index)
+            command = ["add", "--all", *PATHS_ON_INPUT, *(["--sparse"] if is_sparse else [])]
+            paths = [".", *(f":(exclude,literal){name}" for name in self._untrackable())]
+            git(self.top, *command, given=join_records(paths), variables=own_index)
             return git(self.top, "write-tree", variables=own_index)
 
     def _clear_marks(self, own_index: dict[str, str]) -> None:
@@ -57,12 +61,31 @@ class Worktree(NamedTuple):
                 git(self.top, *command, given=join_records(marked), variables=own_index)
 
     def left_out(self) -> list[str]:
-        """What a snapshot lacks: ignored files and folders, and repositories inside this one."""
-        asked = ("--others", "--ignored", "--exclude-standard", "--directory")
-        tree = parse_tree(git(self.top, "ls-tree", "-r", "-z", self.snapshot()))
-        linked = (name for name, entry in tree.items() if entry.mode == SUBMODULE)
-        inner = [f"{name}/" for name in linked if (self.top / name / ".git").exists()]
-        return inner + split_records(git(self.top, "ls-files", "-z", *asked))
+        """What a snapshot lacks: what is named like `.git`, inner repositories, what is ignored."""
+        ignored = self._listed("--others", "--ignored", "--exclude-standard", "--directory")
+        staged = (entry.partition("\t") for entry in self._listed("--stage"))
+        linked = (name for about, _, name in staged if int(about.split()[0], 8) == SUBMODULE)
+        apart = [f"{name}/" for name in linked if (self.top / name / ".git").exists()]
+        apart += self._untrackable()
+        return sorted({*apart, *self._named_git({*apart, *ignored})}) + ignored
+
+    def _untrackable(self) -> list[str]:
+        """`git add` fails at these, or takes a new repository for a submodule with no address."""
+        untracked = self._listed("--others", "--exclude-standard")
+        return [name for name in untracked if name.endswith("/") or has_git_name(name)]
+
+    def _named_git(self, skipped: set[str]) -> Iterator[str]:
+        """Find the files in or of a plain `.git`, which no listing of git's has."""
+        for place, folders, names in os.walk(self.top):
+            lead = "".join(f"{part}/" for part in Path(place).relative_to(self.top).parts)
+            links = [name for name in folders if os.path.islink(Path(place, name))]
+            own = {".git"} if is_repository(Path(place, ".git")) else set()
+            folders[:] = [n for n in folders if n not in own and f"{lead}{n}/" not in skipped]
+            found = (lead + name for name in (*names, *links) if name not in own)
+            yield from (name for name in found if has_git_name(name) and name not in skipped)
+
+    def _listed(self, *options: str) -> list[str]:
+        return split_records(git(self.top, "ls-files", "-z", *options))
 
     def remove(self) -> None:
         # The second flag overrides a lock, which `claude --worktree` leaves behind.

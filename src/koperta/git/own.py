@@ -8,6 +8,7 @@ from koperta.errors import KopertaError, explaining
 from koperta.git.running import NO_REPLACING, own_environment
 from koperta.system.programs import find_program, run_program
 
+PATHS_ON_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
 _MISSING = "git is not installed. Install it with `apt install git`, or from git-scm.com."
 
 
