@@ -15,8 +15,16 @@ from koperta.approval.version import PromptVersion, read_version
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.brief import in_brief
-from koperta.protocol.prompts import PromptModel
-from koperta.protocol.vocabulary import DECISIONS_FOR, YES, Decision, PromptKind
+from koperta.protocol.prompts import PromptModel, ToolCall
+from koperta.protocol.vocabulary import (
+    DECISIONS_FOR,
+    PROMPT_TITLES,
+    YES,
+    Action,
+    Decision,
+    PromptKind,
+    word_for,
+)
 from koperta.review.model import REQUEST
 from koperta.review.pages.page import Page
 from koperta.review.saved import snapshots
@@ -26,6 +34,8 @@ from koperta.rules.always import AlwaysChoice, save_always
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rule_engine import RuleEngine
+from koperta.supervisor.steering import reply_outlook
+from koperta.text import one_line
 from koperta.threads import off_loop
 
 LONG_CHANGE = 40  # A call whose diffs have more lines may be approved with some of them unread.
@@ -112,6 +122,14 @@ class OpenPrompt:
     @property
     def model(self) -> PromptModel:
         return self.version.model
+
+    @property
+    def title(self) -> str:
+        """Name its kind. It is safe to show."""
+        if isinstance(self.model, ToolCall):
+            return f"Tool call: {one_line(self.model.tool, 60)}"
+        is_error = self.record.request.action == Action.ERROR_CRITICAL
+        return "Critical error" if is_error else PROMPT_TITLES[self.record.kind]
 
     @property
     def is_read_only(self) -> bool:
@@ -325,6 +343,15 @@ class OpenPrompt:
             raise
         finally:
             self.is_sending = False
+
+    def describe(self, sent: Sent) -> str:
+        """Say what was sent, when it will be delivered, and what became of an Always."""
+        text = f"Sent: {word_for(sent.decision)}, to {self.record.request.sender.name}."
+        if sent.decision is not Decision.ABORTED:
+            text = f"{text} {reply_outlook(self.run)}".strip()
+        if sent.rule_failure:
+            return f"{text} The rule was not saved: {sent.rule_failure}"
+        return f"{text} Allowed from now on: {sent.always.short_label}." if sent.always else text
 
     async def follow_refusal(self) -> None:
         """Move on to the version for which a send was refused. That refusal is warning enough."""

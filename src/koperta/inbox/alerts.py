@@ -5,14 +5,13 @@ from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple
 
 from koperta.inbox.inbox import Inbox
-from koperta.inbox.news import CUT_SHORT
 from koperta.inbox.visit import UserActivity
 from koperta.masking import masked_start
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.run.alarms import alarms_of
 from koperta.supervisor.change_log import ChangeReader
-from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.followed import CUT_SHORT, FollowedRun
 
 _END_SETTLES_S = 2.0  # For this long, another stage may still start.
 _MOST_CHARACTERS = 2000

@@ -45,6 +45,16 @@ class Group(Enum):
     REMOVED = auto()  # A run that was pruned or deleted is never shown.
 
 
+_HEADINGS = {
+    Group.NEEDS_YOU: "Needs you",
+    Group.WORKING: "Working",
+    Group.JUST_FINISHED: "Just finished",
+    Group.FINISHED: "Finished",
+    Group.LEFT_OPEN: "Older runs that still ask",
+    Group.OLDER: "Older",
+}
+
+
 class Entry(NamedTuple):
     """One row of the board: a run, or one of the things for which it needs the user."""
 
@@ -169,6 +179,11 @@ class Inbox:
             runs = sorted(self._groups[group], key=lambda run: -run.last_change)
         return [Entry(group, run) for run in runs]
 
+    def heading_of(self, group: Group) -> str:
+        if group is Group.JUST_FINISHED and all(map(self.unseen.was_missed, self._groups[group])):
+            return "Finished since you left"
+        return _HEADINGS[group]
+
     def entry_of(self, run: FollowedRun) -> Entry:
         """The run's first row."""
         run = run.job
@@ -193,10 +208,8 @@ class Inbox:
     def outages(self) -> list[str]:
         """Sentences on servers and machines that are out of reach."""
         supervisor = self.supervisor
-        is_any_remote = self._has_remote_runs or any(
-            source.troubles for source in supervisor.sources
-        )
-        return supervisor.troubles if is_any_remote else []
+        may_have_some = self._has_remote_runs or any(s.troubles for s in supervisor.sources)
+        return supervisor.troubles if may_have_some else []
 
     @property
     def news(self) -> Tally:

@@ -7,12 +7,9 @@ from typing import NamedTuple
 from koperta.inbox.troubles import RunMessage
 from koperta.inbox.wording import is_by_rule
 from koperta.protocol.message import Message
-from koperta.protocol.vocabulary import COMPLETIONS, Action, Status
+from koperta.protocol.vocabulary import COMPLETIONS, STAGE_BEGINNINGS, Action, Status
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
-
-CUT_SHORT = "Its process is gone, in the middle of a turn."
-_BEGINNINGS = (Action.STAGE_START, Action.STAGE_RESUME)
 
 
 @dataclass
@@ -38,7 +35,7 @@ class News:
         elif action == Action.STAGE_DONE:
             self.finished[sender.stage or message.recipient.stage] = message
         else:
-            if action in _BEGINNINGS and message.corr_id is None:
+            if action in STAGE_BEGINNINGS and message.corr_id is None:
                 self.finished.pop(message.recipient.stage, None)  # It is at work again.
             return False
         return True

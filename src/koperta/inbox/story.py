@@ -9,13 +9,12 @@ from heapq import merge
 
 from koperta.adapters.coding.actions import AgentAction
 from koperta.protocol.message import Message
-from koperta.protocol.vocabulary import Action
+from koperta.protocol.vocabulary import STAGE_BEGINNINGS, Action
 from koperta.run.state import RunState
 from koperta.supervisor.followed import FollowedRun
 
-_REQUESTS = (Action.STAGE_START, Action.STAGE_RESUME)
 _TOLD = (
-    *_REQUESTS,
+    *STAGE_BEGINNINGS,
     Action.STAGE_DONE,
     AgentAction.SAID,
     AgentAction.WAITING,
@@ -73,6 +72,6 @@ def _request_behind(run: FollowedRun, host: FollowedRun) -> int:
     requests = (
         index
         for index, message in enumerate(host.state.messages)
-        if message.action in _REQUESTS and host.time_of(message) <= began
+        if message.action in STAGE_BEGINNINGS and host.time_of(message) <= began
     )
     return max(requests, default=0)

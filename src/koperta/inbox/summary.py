@@ -7,11 +7,11 @@ from koperta.inbox.change_sizes import ChangeSize
 from koperta.inbox.gists import Gist
 from koperta.inbox.inbox import Entry, Group, Inbox
 from koperta.inbox.markdown import plain_words
-from koperta.inbox.wording import plain_words_of, word_for
+from koperta.inbox.wording import plain_words_of
 from koperta.masking import masked, masked_line
 from koperta.protocol.message import Message
 from koperta.protocol.progress import Gate
-from koperta.protocol.vocabulary import Decision, PromptKind, Status
+from koperta.protocol.vocabulary import Decision, PromptKind, Status, word_for
 from koperta.run.prompts import Response
 from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit

@@ -10,15 +10,16 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, object_at, text_of
 from koperta.protocol.vocabulary import (
     COMPLETIONS,
+    RULE_PREFIX,
     Action,
     Decision,
     PromptKind,
     Status,
     is_test_request,
+    word_for,
 )
 from koperta.run.kinds import STAGED, RunKind
 from koperta.run.prompts import Closure, PromptRecord, Response
-from koperta.run.units import State
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import when_message_arrives
 from koperta.text import one_line
@@ -81,13 +82,8 @@ def _asked_as_written(request: WholeMessage, kind: RunKind) -> Asked:
     return Asked(_VERBS_BY_SUBJECT.get(payload.subject(body), "Asks"), text)
 
 
-def word_for(outcome: Decision | State) -> str:
-    """What the protocol calls an abort is a stop to the person."""
-    return "stopped" if outcome in (Decision.ABORTED, State.ABORTED) else outcome.value
-
-
 def is_by_rule(message: Message) -> bool:
-    return message.verdict is not None and message.verdict.by.startswith("rule:")
+    return message.verdict is not None and message.verdict.is_by_rule
 
 
 def words_of(message: Message) -> str:
@@ -150,8 +146,8 @@ def title_of(run: FollowedRun, message: Message) -> str:
 
 
 def author_of(response: Response) -> str:
-    by = masked_line(response.verdict.by, 100)
-    return f"the rule {by.removeprefix('rule:')}" if by.startswith("rule:") else by or "the user"
+    by = masked_line(response.verdict.by, 100).removeprefix(RULE_PREFIX)
+    return f"the rule {by}" if response.verdict.is_by_rule else by or "the user"
 
 
 def delivery(run: FollowedRun, response: Response) -> tuple[str, Tone]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from koperta.protocol.address import address
 from koperta.protocol.payload import Json, object_at, text_of
-from koperta.protocol.vocabulary import YES, Action, Decision, Status
+from koperta.protocol.vocabulary import RULE_PREFIX, YES, Action, Decision, Status
 
 _DECISIONS = {decision.value: decision for decision in Decision}
 _YES_BY_ACTION: dict[str, Decision] = {
@@ -20,6 +20,10 @@ class Verdict(NamedTuple):
     by: str
     request_digest: str
     stage: str  # An abort or a message names a stage, as it answers no prompt.
+
+    @property
+    def is_by_rule(self) -> bool:
+        return self.by.startswith(RULE_PREFIX)
 
 
 def read_verdict(action: str, status: Status | None, payload: Json) -> Verdict | None:

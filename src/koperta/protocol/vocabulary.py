@@ -79,23 +79,35 @@ class Decision(StrEnum):
 
 
 STARTS = frozenset({Action.STAGE_START, Action.STEP_START, Action.IMPL_START})
+STAGE_BEGINNINGS = frozenset({Action.STAGE_START, Action.STAGE_RESUME})
 COMMANDS = STARTS | {Action.STEP_STOP, Action.TASK_EXECUTE, Action.STAGE_RESUME, Action.STAGE_ABORT}
 QUESTIONS = frozenset({Action.USER_INPUT, Action.USER_APPROVAL})
 COMPLETIONS = frozenset({Action.STAGE_DONE, Action.STEP_DONE})
 RECEIPTS = frozenset({Action.USER_RECEIVED, Action.USER_WITHDRAWN})
 
 UNDO_LEAD = "[koperta undo]"  # It opens the user's message that tells of an undo or a redo.
+RULE_PREFIX = "rule:"  # A reply's `by` begins with this if a rule decided it.
 YES = frozenset({Decision.APPROVED, Decision.ANSWERED, Decision.ACKNOWLEDGED})
 DECISIONS_FOR = {
     PromptKind.APPROVAL: (Decision.APPROVED, Decision.REJECTED, Decision.ABORTED),
     PromptKind.INPUT: (Decision.ANSWERED, Decision.ABORTED),
     PromptKind.ACK: (Decision.ACKNOWLEDGED, Decision.ABORTED),
 }
+PROMPT_TITLES = {
+    PromptKind.APPROVAL: "Approval",
+    PromptKind.INPUT: "Question",
+    PromptKind.ACK: "Notice",
+}
 REPLY_ACTION = {
     PromptKind.APPROVAL: Action.USER_APPROVAL,
     PromptKind.INPUT: Action.USER_INPUT,
     PromptKind.ACK: Action.USER_ACK,
 }
+
+
+def word_for(outcome: str) -> str:
+    """Name a decision or a state for the person, to whom the protocol's abort is a stop."""
+    return {"aborted": "stopped", "needs_user": "needs you"}.get(outcome, str(outcome))
 
 
 def is_test_request(action: str) -> bool:

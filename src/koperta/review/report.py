@@ -13,7 +13,7 @@ from koperta.protocol.answer import Result, read_result
 from koperta.protocol.progress import Gate
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.times import date_and_time
-from koperta.protocol.vocabulary import Decision, PromptKind
+from koperta.protocol.vocabulary import PROMPT_TITLES, Decision
 from koperta.review.collect.mentions import mentioned_files
 from koperta.review.model import Material
 from koperta.review.pages.changed_files import counted_files
@@ -26,7 +26,7 @@ from koperta.run.units import ACTIVE, State, Unit
 from koperta.text import counted, duration, visible
 
 _PLAIN_WORDS = re.compile(r"(?!.*(?:www\.|  |:\S))[^\W\d_](?:[^\W_]|[ ,.;:?!'\"()/%›…–—-])*", re.I)
-_KINDS = {PromptKind.APPROVAL: "Approval", PromptKind.INPUT: "Question", PromptKind.ACK: "Notice"}
+
 _STATES = {State.NEEDS_USER: "waits for the user", State.PENDING: "not started"}
 _DIGEST_SHOWN = 12
 
@@ -139,7 +139,9 @@ def _question(number: int, record: PromptRecord, absence: Absence) -> Iterator[s
     request, prompt = record.request, read_prompt(record.request)
     result = read_result(record.reply.message) if record.reply else None
     kind = (
-        f"Call of {_inline(prompt.tool)}" if isinstance(prompt, ToolCall) else _KINDS[record.kind]
+        f"Call of {_inline(prompt.tool)}"
+        if isinstance(prompt, ToolCall)
+        else PROMPT_TITLES[record.kind]
     )
     outcome = result.decision if result else "closed" if record.closure else "unanswered"
     yield f"### {number}. {kind} from {_inline(request.sender.name)}: {outcome}"

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.verdict import Verdict
-from koperta.protocol.vocabulary import DECISIONS_FOR, Action, Decision, PromptKind
+from koperta.protocol.vocabulary import DECISIONS_FOR, Action, Decision, PromptKind, word_for
 from koperta.run.stages import Stages
 
 
@@ -41,11 +41,10 @@ class PromptRecord:
     def why_closed(self) -> str:
         by = self.closed_by or self.request
         verdict = by.verdict
-        decision = verdict and verdict.decision
         return (self.closure.value if self.closure else "").format(
             sender=by.sender.name,
             id=by.id,
-            decision="stopped" if decision is Decision.ABORTED else decision,
+            decision=verdict and word_for(verdict.decision),
             by=f"{(verdict and verdict.by) or 'the user'} ({by.id})",
         )
 

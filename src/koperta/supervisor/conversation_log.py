@@ -14,14 +14,13 @@ from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.calls import call_entry
 from koperta.adapters.coding.typed_input import as_input, essence
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, safe
-from koperta.masking import masked_line
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, object_at, text_of
 from koperta.protocol.vocabulary import UNDO_LEAD, Decision
 from koperta.run.kinds import CONVERSATION
 from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE
-from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.followed import CUT_SHORT, FollowedRun
 from koperta.supervisor.steering import delivery_note
 
 _NO = (Decision.REJECTED, Decision.ABORTED)
@@ -111,9 +110,7 @@ class Annotations:
         # Until a client that koperta has started reports its task, only koperta has any news.
         merged = merged or list(map(_remark, self._told[-1:]))
         if self._standing.is_cut_short:
-            merged.append(
-                Remark("cut-short", 0, "Its process is gone, in the middle of a turn.", "failure")
-            )
+            merged.append(Remark("cut-short", 0, CUT_SHORT, "failure"))
         return merged
 
     def _users_entries(self, entries: Sequence[Entry]) -> Iterator[Entry]:
@@ -152,10 +149,9 @@ def _as_decided(call: Call, reply: Response) -> Call:
 
 
 def _decision(reply: Response) -> str:
-    by = masked_line(reply.verdict.by, 60)
     if reply.verdict.decision is Decision.ABORTED:
         return "you stopped it"
-    if by.startswith("rule:"):
+    if reply.verdict.is_by_rule:
         return f"{reply.verdict.decision} by a rule"
     return f"you {reply.verdict.decision}"
 

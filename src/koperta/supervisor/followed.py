@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from koperta.signing.openssh import SigningKey
 
 FindKey = Callable[[], "SigningKey | None"]
+CUT_SHORT = "Its process is gone, in the middle of a turn."
 _PREVIEW = 100  # This many messages are shown while a long run is read.
 
 
@@ -161,7 +162,7 @@ class FollowedRun(ABC):
 
     @property
     def activity(self) -> str:
-        """The call that runs now. One that waits for the user's leave does not run yet."""
+        """The call that runs now. One that waits for permission does not run yet."""
         if self.host:
             return self.host.activity
         return masked(self.state.activity) if self.overall is State.RUNNING else ""

@@ -6,14 +6,13 @@ from itertools import chain
 from pathlib import Path
 
 from koperta.journal.discovery import locate
-from koperta.protocol.vocabulary import Action
+from koperta.protocol.vocabulary import STAGE_BEGINNINGS, Action
 from koperta.run import standing
 from koperta.store import hosting
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 
 _SLACK_S = 10  # A hook records a call's end within this long of its last write.
-_REQUESTS = (Action.STAGE_START, Action.STAGE_RESUME)
 
 _Pair = tuple[FollowedRun, FollowedRun | None]  # It is a run and its host.
 
@@ -53,7 +52,7 @@ class Jobs:
         """Only a conversation is taken for a host, so no server can make a loop of them."""
         hosts = self._remote_conversations
         for run in (run for run in new_runs if run.machine):
-            if run.kind.has_one_agent:
+            if run.kind.can_host:
                 hosts[run.machine, run.path_text] = run
             else:
                 self._remote_runs.append(run)
@@ -106,6 +105,6 @@ def _was_asked_since(host: FollowedRun, run: FollowedRun) -> bool:
     for message in reversed(host.state.messages):
         if host.time_of(message) <= run.written_at:
             return False
-        if message.action in _REQUESTS or message.action == Action.USER_MESSAGE:
+        if message.action in STAGE_BEGINNINGS or message.action == Action.USER_MESSAGE:
             return True
     return False

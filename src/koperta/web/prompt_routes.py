@@ -22,7 +22,8 @@ from koperta.threads import off_loop
 from koperta.web import rendering
 from koperta.web.following import Following
 from koperta.web.parameters import body_of, device_of, number_in, run_of
-from koperta.web.prompt_view import CHUNK, Layout, LayoutMaker, PromptView
+from koperta.web.prompt_layout import CHUNK, Layout, LayoutMaker
+from koperta.web.prompt_view import PromptView
 from koperta.web.rendering import Context
 from koperta.web.stream import Streams
 
@@ -66,7 +67,7 @@ class PromptRoutes:
             view = PromptView(prompt, device_of(request))
             self._keep(view)
         while not (view.layout and view.layout.digest == view.reported.digest):
-            view.layout = await off_loop(LayoutMaker(view).make)
+            view.layout = await off_loop(LayoutMaker(view.prompt.version).make)
         context = self._context(view, view.layout.digest) | _drawn(view, view.layout)
         return rendering.html(rendering.render("prompt.html", context))
 

@@ -11,6 +11,7 @@ from koperta.inbox import links, summary, wording
 from koperta.inbox.markdown import plain_words
 from koperta.masking import masked_line, masked_start
 from koperta.protocol.times import clock_time
+from koperta.protocol.vocabulary import word_for
 from koperta.text import counted, duration, one_line, to_json, visible
 from koperta.web import spans
 
@@ -36,7 +37,7 @@ def _environment() -> Environment:
         auto_reload=False,
     )
     filters = (age, clock_time, counted, duration, masked_line, masked_start, one_line, plain_words)
-    environment.filters |= {function.__name__: function for function in filters}
+    environment.filters |= {function.__name__: function for function in (*filters, word_for)}
     environment.globals |= {"links": links, "spans": spans, "summary": summary, "wording": wording}
     return environment
 

@@ -79,7 +79,7 @@ def _board_routes(following: Following, streams: Streams) -> list[Route]:
             for entry in entries[:most]:
                 inbox.wake(entry.run)
             if entries:
-                sections.append((group.name, entries[:most], len(entries)))
+                sections.append((group, entries[:most], len(entries)))
         inbox.measure_finished()
         more = min(rows * 3 or 50, _MOST_ROWS)
         return {"following": following, "sections": sections, "rows": rows, "more": more}

@@ -201,4 +201,4 @@ class Team:
         """An agent is never told who decided, so this looks in its run."""
         runs = Supervisor.read(self._folders[project]).runs
         replies = (reply for run in runs for reply in run.state.prompts.replies.values())
-        return any(reply.verdict.by.startswith("rule:") for reply in replies)
+        return any(reply.verdict.is_by_rule for reply in replies)

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from koperta.inbox.news import CUT_SHORT, News, catch_up
+from koperta.inbox.news import News, catch_up
 from koperta.inbox.troubles import RunMessage
 from koperta.inbox.wording import actor_of, author_of, in_one_row
 from koperta.protocol.message import Message
 from koperta.protocol.times import clock_time
 from koperta.run.units import State
-from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.followed import CUT_SHORT, FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.ui.render.rows import BLANK, Row, row
 from koperta.ui.render.words import STATES

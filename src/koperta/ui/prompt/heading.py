@@ -18,7 +18,6 @@ from koperta.ui.keys import Keymap
 from koperta.ui.prompt.sheet_view import SheetView
 from koperta.ui.reader.file_words import path_text
 from koperta.ui.render.rows import Row, row
-from koperta.ui.render.words import KINDS
 from koperta.ui.widgets.bar import BarItem, hint
 
 _RULE_VERBS = {
@@ -35,22 +34,14 @@ _NOTE_TITLES: dict[str, str] = {
 }
 
 
-def kind_of(prompt: OpenPrompt) -> str:
-    if prompt.record.request.action == Action.ERROR_CRITICAL:
-        return "Critical error"
-    return "Tool call" if isinstance(prompt.model, ToolCall) else KINDS[prompt.record.kind]
-
-
 def titles(keymap: Keymap, inbox: Inbox, prompt: OpenPrompt, label: str) -> tuple[str, str]:
     """Return the titles for the top and the bottom of the frame."""
-    request, model = prompt.record.request, prompt.model
+    request = prompt.record.request
     queue = inbox.old_queue if prompt.run.is_superseded else inbox.queue
     place = next((n for n, item in enumerate(queue, 1) if item.prompt is prompt.record), 1)
-    kind, subject = kind_of(prompt), payload.subject(prompt.version.review.payload)
-    if isinstance(model, ToolCall):
-        kind = f"{kind}: {one_line(model.tool, 60)}"
+    subject = payload.subject(prompt.version.review.payload)
     top = [
-        f"▲ {kind}{f' of a {subject}' if subject else ''}",
+        f"▲ {prompt.title}{f' of a {subject}' if subject else ''}",
         f"prompt {place} of {len(queue)}" if len(queue) > 1 else "",
         f"from {request.sender.name}",
         prompt.run.label,

@@ -7,12 +7,9 @@ from koperta.approval.notices import CountedNotices, acknowledge, notices_in
 from koperta.approval.open_prompt import OpenPrompt, Sent
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.inbox.inbox import Inbox
-from koperta.inbox.wording import word_for
 from koperta.protocol.vocabulary import YES, Decision
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.supervisor.steering import reply_outlook
 from koperta.text import counted
-from koperta.ui.prompt.heading import kind_of
 from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.dialog import Dialog
@@ -45,14 +42,12 @@ class Sending:
         except KopertaError as error:
             await self._explain(error)
             return
-        text = f"Sent: {word_for(sent.decision)}, to {self._prompt.record.request.sender.name}."
-        if sent.decision is not Decision.ABORTED:
-            text = f"{text} {reply_outlook(self._prompt.run)}".strip()
+        text = self._prompt.describe(sent)
         if sent.rule_failure:
-            say(f"{text} The rule was not saved: {sent.rule_failure}", "bad", until_seen=True)
+            say(text, "bad", until_seen=True)
         elif sent.always:
             self._inbox.supervisor.rules.take_in_new_rules()
-            say(f"{text} Allowed from now on: {sent.always.short_label}.", "ok")
+            say(text, "ok")
         else:
             say(text + self._kept(), "ok" if sent.decision in YES else "warn")
         self._screen.close_after_sending()
@@ -79,7 +74,8 @@ class Sending:
         prompt = self._prompt
         if why := prompt.why_gone():
             asker = prompt.record.request.sender.name
-            text = f"The {kind_of(prompt).lower()} from {asker} was closed: {why}.{self._kept()}"
+            kind = prompt.title.partition(":")[0].lower()
+            text = f"The {kind} from {asker} was closed: {why}.{self._kept()}"
             self._screen.remarks.say(text, "warn", until_seen=True)
             self._screen.gate.hold()
             self._screen.close()

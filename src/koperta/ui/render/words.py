@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rich.text import Text
 
 from koperta.protocol.progress import Gate
-from koperta.protocol.vocabulary import Decision, PromptKind, Status
+from koperta.protocol.vocabulary import Decision, Status
 from koperta.run.units import State, Unit
 from koperta.text import one_line
 
@@ -51,7 +51,6 @@ DECISIONS = {
     Decision.ABORTED: STATES[State.ABORTED],
     Decision.MESSAGE: Look("✉", "message", "accent"),
 }
-KINDS = {PromptKind.APPROVAL: "Approval", PromptKind.INPUT: "Question", PromptKind.ACK: "Notice"}
 _WIDEST_BAR = 12
 
 

@@ -10,14 +10,13 @@ from koperta.inbox.one_run import waiting_in
 from koperta.inbox.summary import is_late
 from koperta.inbox.troubles import RunMessage
 from koperta.masking import masked_line
-from koperta.protocol.vocabulary import Decision
+from koperta.protocol.vocabulary import PROMPT_TITLES, Decision
 from koperta.run.prompts import PromptRecord, Response
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.steering import reply_outlook, when_message_arrives
 from koperta.text import duration, one_line
 from koperta.ui.render.rows import Row, row, wrapped
-from koperta.ui.render.words import KINDS
 
 _GIST_LINES = 4
 
@@ -41,7 +40,7 @@ def waiting_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
 
     waiting = waiting_in(inbox, run)
     for asker, prompt in waiting.prompts:
-        yield from prompt_rows(asker, prompt, f"▲ {KINDS[prompt.kind]}", "warn.strong")
+        yield from prompt_rows(asker, prompt, f"▲ {PROMPT_TITLES[prompt.kind]}", "warn.strong")
     if more := len(inbox.queue) - len(waiting.prompts):
         yield row((f"… and {more:,} more", "warn"))
     if run.own_window_question:
