@@ -14,9 +14,13 @@ from koperta.checkpoints.series import Series, store_of
 FILES = 50_000
 
 
-def large_repository(project):
-    for number in range(FILES):
-        path = project / f"src/m{number // 1000}/p{number // 50}/f{number}.cs"
+def source_file(project, number):
+    return project / f"src/m{number // 1000}/p{number // 50}/f{number}.cs"
+
+
+def large_repository(project, files=FILES):
+    for number in range(files):
+        path = source_file(project, number)
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"class C{number} {{}}\n" * 40)
     (project / ".gitignore").write_text("bin/\nobj/\n*.log\n")
@@ -24,6 +28,11 @@ def large_repository(project):
     time.sleep(2)  # Git reads a file again while it is as new as the index.
     for words in (["init"], ["-c", "core.bigFileThreshold=0", "add", "."], ["commit", "-m", "all"]):
         command_time("git", *who, *words, cwd=project)
+
+
+def await_checkpoints(project):
+    while any(series.requests() for series in Series.all_in(store_of(project))):
+        time.sleep(0.1)
 
 
 def checkpoints(bench):
@@ -40,8 +49,7 @@ def checkpoints(bench):
     first = hook("UserPromptSubmit", prompt="Go")
     (series,) = Series.all_in(store_of(project))
     assert series.requests(), "the hook waited for the first checkpoint"
-    while series.requests():
-        time.sleep(0.1)
+    await_checkpoints(project)
     report(
         "The first request in 50,000 files",
         [first],
@@ -53,7 +61,7 @@ def checkpoints(bench):
     def checkpoint():
         """It is timed from the request until the worker has saved it."""
         for number in range(0, FILES, FILES // 10):
-            with open(project / f"src/m{number // 1000}/p{number // 50}/f{number}.cs", "a") as file:
+            with open(source_file(project, number), "a") as file:
                 file.write("// more\n")
         time.sleep(2)
         started = time.perf_counter()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pexpect
 
+SEND, HELP, PAGE_UP, PAGE_DOWN = "\x13", "\x1bOP", "\x1b[5~", "\x1b[6~"
 # What a terminal answers when asked for its cursor and its kind. lnav will not start without.
 _ANSWERS = {b"\x1b[6n": b"\x1b[1;1R", b"\x1b[c": b"\x1b[?62;22c"}
 

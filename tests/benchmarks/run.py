@@ -11,7 +11,9 @@ from pathlib import Path
 
 import checkpoints
 import commands
+import keys
 import page
+import patches
 import relay
 import screens
 import transcripts
@@ -23,13 +25,18 @@ MEASURES = {
     for measure in (
         screens.launch,
         screens.latency,
-        screens.keys,
+        keys.keys_in_a_load,
+        keys.keys_in_a_prompt,
+        keys.keys_in_a_transcript,
+        keys.keys_in_a_review,
+        keys.keys_on_the_board,
         screens.review,
         screens.sending,
         screens.memory,
         screens.scale,
         transcripts.transcript,
         screens.rules,
+        patches.patch,
         commands.status,
         commands.writes,
         commands.hook,

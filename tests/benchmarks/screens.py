@@ -1,21 +1,16 @@
-"""Measures of the app: how soon it shows things, and how soon it takes keys."""
+"""Measures of the app: how soon it shows things, and what that costs."""
 
-import math
 import random
 import shutil
 import time
 from functools import partial
 from statistics import median
 
-from probe import Probe
-from table import in_turns, p95, report, report_wait
+from probe import PAGE_DOWN, SEND, Probe
+from table import in_turns, p95, report
 from workload import approval, envelope, lnav_settings, many_rules, plan, resume, tool_call
 
 from koperta.rules.rules_file import parse_rules
-from koperta.system.locks import holding
-
-SEND, HELP, ESCAPE = "\x13", "\x1bOP", "\x1b"
-LONGEST_WAIT = 0.05
 
 
 def launch(bench):
@@ -131,7 +126,7 @@ def review(bench):
             probe.rest(1)
             pages = []
             for _ in range(min(20, lines // 40)):
-                pages.append(probe.key_delay("\x1b[6~", "Iteracja"))
+                pages.append(probe.key_delay(PAGE_DOWN, "Iteracja"))
                 probe.rest(0.08)
         return opening, median(pages)
 
@@ -157,67 +152,6 @@ def sending(bench):
     ours = [median(delays(program, 100_000)) for program in bench.programs]
     short = median(delays(bench.programs[0], 1000))
     report("Send key to reply on screen, 100,000 lines", ours, short, "1,000")
-
-
-def keys(bench):
-    for during, waits in (
-        ("a load of 100,000 lines", partial(_waits_in_a_load, suffix=".jsonl")),
-        ("a load of 100,000 files", partial(_waits_in_a_load, suffix="")),
-        ("a large diff", _waits_in_a_diff),
-        ("a held lock", _waits_on_a_lock),
-    ):
-        ours = [max(waits(bench, program)) for program in bench.programs]
-        report_wait(f"Longest wait of a key during {during}", ours, LONGEST_WAIT)
-
-
-def _waits_in_a_load(bench, program, suffix):
-    with Probe(program, bench.shared(100_000, suffix).path) as probe:
-        probe.until("koperta")
-        probe.rest(0.1)
-        for _ in range(12):
-            yield probe.key_delay(HELP, "Main screen")
-            probe.rest(0.08)
-            yield probe.key_delay("q", "koperta")
-            probe.rest(0.08)
-
-
-def _typing_waits(probe, seconds):
-    """Types letters that occur nowhere else on the screen, and times their echo."""
-    end, letter = time.perf_counter() + seconds, ord("а")
-    while time.perf_counter() < end:
-        try:
-            yield probe.key_delay(chr(letter), chr(letter))
-        except TimeoutError:
-            yield math.inf
-            return
-        letter += 1
-        probe.rest(0.1)
-
-
-def _waits_in_a_diff(bench, program):
-    run = bench.fresh(10)
-    rows = [f"sensor-{n % 120},ok" for n in range(9000)]
-    (run.path / "data.txt").write_text("\n".join(rows), "utf-8")
-    run.add(approval(run.count, "q", user_message="Load data.txt?"))
-    with Probe(program, run.path) as probe:
-        probe.until("sensor-1,")
-        probe.rest(1)
-        probe.key_delay("r", "Reason")
-        changed = (row if n % 2 else f"sensor-{n},broken" for n, row in enumerate(rows))
-        (run.path / "data.txt").write_text("\n".join(changed), "utf-8")
-        yield from _typing_waits(probe, 3)
-
-
-def _waits_on_a_lock(bench, program):
-    run = bench.fresh(10)
-    run.add(approval(run.count, "q"))
-    with Probe(program, run.path) as probe, holding(run.path / ".koperta-write.lock", 1):
-        probe.until("Approve")
-        probe.rest(1)
-        probe.key_delay("a", "Send approval")
-        probe.send(SEND)
-        probe.rest(0.2)
-        yield probe.key_delay(HELP, "In a prompt")
 
 
 def rules(bench):
