@@ -42,15 +42,12 @@ _PAYLOAD_FILE = "read the payload, a JSON object, from this file of the project"
 
 
 def parse(arguments: Sequence[str]) -> Namespace:
-    parser = build_parser()
     first = arguments[0] if arguments else ""
     if first in ("-h", "--help", "--version"):
-        return parser.parse_args(arguments)
-    if first == "start":
-        return _parse_start(parser.commands[first], arguments[1:])
-    if first in parser.commands:
-        return parser.commands[first].parse_intermixed_args(arguments[1:])
-    return parser.commands["watch"].parse_intermixed_args(arguments)
+        return build_parser().parse_args(arguments)
+    name, rest = (first, arguments[1:]) if first in command_help.COMMANDS else ("watch", arguments)
+    parser = build_parser(up_to=name).commands[name]
+    return _parse_start(parser, rest) if name == "start" else parser.parse_intermixed_args(rest)
 
 
 def _parse_start(parser: ArgumentParser, arguments: Sequence[str]) -> Namespace:
@@ -63,7 +60,8 @@ def _parse_start(parser: ArgumentParser, arguments: Sequence[str]) -> Namespace:
     return parser.parse_intermixed_args(own, options)
 
 
-def build_parser() -> Parser:
+def build_parser(up_to: str = "") -> Parser:
+    """Commands after `up_to` may be left out, for the benchmark's "Launch"."""
     parser = Parser(
         prog="koperta",
         usage="koperta [PATH...]\n       koperta COMMAND ...",
@@ -83,6 +81,8 @@ def build_parser() -> Parser:
 
     for declare in (_screens, _reading, _deciding, _agents_work, _asking, _setting_up):
         declare(command)
+        if up_to in parser.commands:
+            break
     return parser
 
 
