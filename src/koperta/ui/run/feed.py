@@ -7,7 +7,7 @@ from rich.text import Text
 from textual import events
 
 from koperta.inbox.story import stand_ins_of
-from koperta.protocol.message import Message
+from koperta.protocol.message import Message, WholeMessage
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui.render.rows import fitted
 from koperta.ui.run.feed_rows import entry_rows, plain_row, protocol_row
@@ -105,7 +105,9 @@ class Feed(LineView):
             self._wanted = ""
         if self.is_at_end:
             self.cursor = len(self._shown)
-        self.repaint(items_changed=True)  # A new message may have settled an earlier question.
+        # A new message may have settled an earlier question. The other rows are kept for the
+        # benchmark's "Write of a line to visible row".
+        self.lay_out_again(lambda index: isinstance(self._shown[index], WholeMessage))
 
     def _drop_retold(self, stand_ins: Collection[Message], among_last: int) -> None:
         """Take out what a later message tells better, and keep the cursor where it is."""
@@ -115,6 +117,7 @@ class Feed(LineView):
         if len(kept) < len(last):
             self.cursor -= sum(m in stand_ins for m in last[: max(0, self.cursor - start)])
             self._shown[start:] = kept
+            self.repaint(items_changed=True)
 
     def go_to(self, index: int, *, rows_above: int | None = None) -> None:
         super().go_to(index, rows_above=rows_above)

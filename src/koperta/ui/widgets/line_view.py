@@ -4,6 +4,7 @@ It scrolls by item and row rather than by pixel offset. So it never needs the he
 and neither a new message nor a long document costs a layout.
 """
 
+from collections.abc import Callable
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -81,6 +82,11 @@ class LineView(Widget, can_focus=True):
         self.cursor = max(0, min(self.cursor, self.item_count() - 1))
         self._frame = None
         self.refresh()
+
+    def lay_out_again(self, has_changed: Callable[[int], bool]) -> None:
+        """Repaint, where the other items are known to look as before and to keep their places."""
+        self._laid_out = {i: rows for i, rows in self._laid_out.items() if not has_changed(i)}
+        self.repaint()
 
     def go_to(self, index: int, *, rows_above: int | None = None) -> None:
         """Put the cursor on an item, and bring it into view or to that many rows from the top."""
