@@ -1,5 +1,6 @@
 """`koperta watch`, `koperta replay` and `koperta demo`: the commands that start the app."""
 
+import gc
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -36,7 +37,8 @@ def watch(options: Namespace) -> int:
     _require_terminal()
     with watched_runs(options, read_only=options.read_only) as (supervisor, visit, warning):
         # The import is slow, and hooks should know meanwhile that someone watches.
-        from koperta.ui.app import KopertaApp
+        with _lasting_objects():
+            from koperta.ui.app import KopertaApp
 
         app = KopertaApp(supervisor, read_only=options.read_only, visit=visit, theme=options.theme)
         if warning:
@@ -115,6 +117,17 @@ def demo(options: Namespace) -> int:
     if options.dir:
         say(f"The demo's files are in {options.dir}. Try: koperta replay {scene.projects[0]}")
     return Exit.OK
+
+
+@contextmanager
+def _lasting_objects() -> Iterator[None]:
+    """Spare all that exists by the end the search for garbage, for the benchmark's "Launch"."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _require_terminal() -> None:

@@ -7,6 +7,7 @@ from functools import partial
 
 from koperta.inbox.inbox import Inbox
 from koperta.protocol.message import Message
+from koperta.right_of_way import give_way
 from koperta.run.query import Query
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import search_form
@@ -41,6 +42,7 @@ class Search:
         self._matches: dict[FollowedRun, Matches] = {}
         self._due: dict[FollowedRun, Matches] = {}
         self._words: dict[Message, str] = {}  # With these, a further letter reads no file.
+        self._names: dict[FollowedRun, tuple[int, str]] = {}  # Each has its run's version.
         self._has_work = asyncio.Event()
 
     @property
@@ -64,11 +66,16 @@ class Search:
         for run in sorted(self._inbox.supervisor.runs, key=lambda run: -run.last_change):
             self._inbox.wake(run)
             hits = self.matches_in(run).messages
-            if hits or all(
-                word in search_form(f"{run.label} {run.state.branch}") for word in words
-            ):
+            if hits or all(word in self._name_of(run) for word in words):
                 found[run] = hits
         return found
+
+    def _name_of(self, run: FollowedRun) -> str:
+        """Names are remembered for the benchmark's "Longest wait of a key" on a large board."""
+        version = self._inbox.changes.version_of(run)
+        if run not in self._names or self._names[run][0] != version:
+            self._names[run] = version, search_form(f"{run.label} {run.state.branch}")
+        return self._names[run][1]
 
     def matches_in(self, run: FollowedRun) -> Matches:
         """What is found so far. The search goes on, and takes in the run's new messages."""
@@ -115,6 +122,7 @@ def _search_a_while(
             if query.matches(messages[position], read_words):
                 found.append(messages[position])
             position += 1
+            give_way()
         progress.append((matches, found, position))
         if time.monotonic() >= deadline:
             break

@@ -6,13 +6,13 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from itertools import islice
 
+from koperta.right_of_way import give_way
 from koperta.supervisor.checkpointing import MessageCheckpoints
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source
 
 TICK = 1.0  # Scans that need no hint come this many seconds apart.
 _BATCH = 100  # This many messages take a few milliseconds.
-_KEY_PAUSE = 0.12  # A long load stands back this many seconds for a key.
 _LIVELY = 30  # This many of the runs that changed last are scanned at every tick.
 _GLANCED = 300  # This many other runs are checked for a sign of change at each tick.
 _LONGEST_ROUND = 5  # More are checked if it would take over this many ticks to reach all.
@@ -41,7 +41,6 @@ class Follower:
         self._hints: deque[FollowedRun | None] = deque()
         self._wake = threading.Event()
         self._is_stopped = False
-        self._paused_until = 0.0
         self._ticks = 0
         self._checkpoints = MessageCheckpoints()
 
@@ -49,10 +48,6 @@ class Follower:
         """Have this run read, or with None look for new runs. Any thread may call it."""
         self._hints.append(run)
         self._wake.set()
-
-    def make_way(self) -> None:
-        """Pause a load briefly, for the benchmark's "Longest wait of a key during a load"."""
-        self._paused_until = time.monotonic() + _KEY_PAUSE
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -73,7 +68,7 @@ class Follower:
                     self._read_next()
                 self._on_round(self._progress())
                 if self._behind:
-                    time.sleep(max(0.0, self._paused_until - time.monotonic()))
+                    give_way()
                 else:
                     self._wake.wait(next_tick - time.monotonic() if self._is_live else None)
         finally:

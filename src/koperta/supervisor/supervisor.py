@@ -162,10 +162,6 @@ class Supervisor:
         """Have a run read soon, even a dormant one."""
         self._follower.wake(run)
 
-    def make_way(self) -> None:
-        """Let a key, or the first frame, go ahead of a long load."""
-        self._follower.make_way()
-
     def discover(self) -> list[FollowedRun]:
         """Take up the runs that are new, without reading them, and return them. Blocks."""
         new = []

@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from koperta.inbox.markdown import without_links_and_slants
+from koperta.review.pages.lines import Line
 from koperta.review.pages.markdown import TooSlow, markdown_lines
+from koperta.text import visible
 from koperta.ui.render.document import fits_as_table, styled, table_rows
 from koperta.ui.render.rows import Row, prose, row
 
@@ -12,12 +14,22 @@ _SECONDS = 0.1
 _PROSE = ("text", "quote", "heading", "table")
 
 
+def _lines_of(text: str) -> list[Line]:
+    """Empty if the text is to be shown as it is written."""
+    if len(text) > _LONGEST:
+        return []
+    if text[:1].isalpha() and "\n" not in text:
+        # It can only be a paragraph, and importing the parser would slow the benchmark's "Launch".
+        return [Line(visible(text), "text")]
+    try:
+        return markdown_lines(text, _SECONDS)
+    except TooSlow:
+        return []
+
+
 def markdown_rows(text: str, style: str = "", width: int = 0) -> Iterator[Row]:
     """Given the `width`, it lines up the columns of a table."""
-    try:
-        lines = markdown_lines(text, _SECONDS) if len(text) <= _LONGEST else []
-    except TooSlow:
-        lines = []
+    lines = _lines_of(text)
     if not lines:
         yield from prose(text, style)
     for line in lines:

@@ -36,10 +36,6 @@ class InputApp(TerminalApp):
         """Bring the screens in line with the runs."""
         raise NotImplementedError
 
-    def input_queued(self) -> None:
-        """Take note that a key or a click waits for its turn."""
-        raise NotImplementedError
-
     def user_acted(self) -> None:
         """Take note of a key, a paste or a click that has been admitted."""
         raise NotImplementedError
@@ -104,7 +100,6 @@ class InputApp(TerminalApp):
         if not (self._is_focusing_click and isinstance(event, events.MouseDown | events.MouseUp)):
             self.release_frames()
             self.keyboard.put(event)
-            self.input_queued()
 
     async def deliver(self, event: events.Event) -> None:
         """Pass an event on to Textual, if it was meant for what is on the screen."""

@@ -20,6 +20,7 @@ from textual.message_pump import MessagePump
 from textual.widget import Widget
 from textual.worker import Worker
 
+from koperta import right_of_way
 from koperta.approval.input_gate import REPEAT_GAP, WORD_GAP, may_be_held
 
 KEY_WAIT_S = 1.0  # Keys queue this long behind work that one of them has started.
@@ -77,6 +78,7 @@ class Keyboard:
         return self._unhandled > 0
 
     def put(self, event: events.Event) -> None:
+        right_of_way.claim()
         self._unhandled += 1
         self._queue.put_nowait(event)
         if isinstance(event, events.Key):
@@ -127,6 +129,8 @@ class Keyboard:
         app.call_later(self._receiver.deliver, event)
         await _drained(app)
         await self._drain_from(pointed_at)
+        if self._queue.empty():
+            app.call_after_refresh(right_of_way.release)
         if await self._finish_started_work():
             await self._drain_from(None)
 
