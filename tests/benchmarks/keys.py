@@ -35,7 +35,7 @@ def _help_waits(probe, rounds, heading="Main screen"):
 
 def _typing_waits(probe, seconds):
     """Types letters that occur nowhere else on the screen, and times their echo."""
-    end, letter = time.perf_counter() + seconds, ord("а")
+    end, letter = time.perf_counter() + seconds, ord("ƀ")
     while time.perf_counter() < end:
         try:
             yield probe.key_delay(chr(letter), chr(letter))

@@ -95,3 +95,8 @@ def test_no_other_module_uses_textuals_private_modules():
     private = re.compile(r"^\s*(from|import) textual(\.\w+)*\._", re.MULTILINE)
     users = {path.name for path in folder.rglob("*.py") if private.search(path.read_text("utf-8"))}
     assert users <= {"textual_internals.py", "windows_input.py"}
+
+
+async def test_screens_are_painted_at_the_shorter_period():
+    async with Recording().run_test() as pilot:
+        assert pilot.app.screen._update_timer._interval == 1 / 120

@@ -1,9 +1,24 @@
 """What every screen of koperta's has."""
 
 from textual import events
+from textual.geometry import Region
 from textual.screen import Screen
+from textual.strip import Strip
+from textual.widget import Widget
 
 from koperta.ui.terminal.textual_internals import Frame
+
+
+def blank_lines(container: Widget, crop: Region) -> list[Strip]:
+    """Draw a container that has a background but no border.
+
+    Textual draws each of its lines, even where its children cover it. This draws one, for the
+    benchmark's "Write to visible prompt".
+    """
+    line = Strip.blank(crop.width, container.visual_style.rich_style)
+    for line_filter in container.get_line_filters():  # NO_COLOR is such a filter.
+        line = line.apply_filter(line_filter, container.background_colors[1])
+    return [line] * crop.height
 
 
 class BaseScreen(Screen[None]):
@@ -19,7 +34,14 @@ class BaseScreen(Screen[None]):
     @property
     def is_in_use(self) -> bool:
         """A screen that is covered catches up when it is uncovered."""
-        return self.is_current
+        if not self.is_current:
+            return False
+        # To Textual the screen under the top one is current, even if none of it shows through.
+        return self.app.screen is self or self.app.screen.styles.background.a < 1
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        is_opaque = self.styles.background.a == 1
+        return blank_lines(self, crop) if is_opaque else super().render_lines(crop)
 
     @property
     def is_typing(self) -> bool:

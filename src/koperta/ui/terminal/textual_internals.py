@@ -13,6 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import IO, Any
 
+import textual.screen
 from rich.console import RenderableType
 from textual._compositor import ChopsUpdate, LayoutUpdate
 from textual.app import App
@@ -24,6 +25,10 @@ from textual.worker import WorkerFailed
 
 # Under this protocol Textual loses AltGr letters, text from input methods, and shifted keys.
 _KITTY_KEYBOARD_SWITCH = re.compile(r"\x1b\[[<>][0-9]*u")
+
+# After a frame Textual lets one to two of these periods pass, so with its own 1/60 s a key may be
+# drawn 33 ms late. The benchmark's "Longest wait of a key" has no room for that.
+textual.screen.UPDATE_PERIOD = 1 / 120  # type: ignore[misc]
 
 OnPainted = Callable[[float], None]  # It is told when, by `time.perf_counter`
 

@@ -4,16 +4,11 @@ from textual.containers import Vertical
 from textual.geometry import Region
 from textual.strip import Strip
 
+from koperta.ui.terminal.screen import blank_lines
+
 
 class Holder(Vertical):
-    """It can have a background, but no border.
-
-    Textual draws each line of every container, even where its children cover it. This draws one,
-    for the benchmark's "Write to visible prompt".
-    """
+    """It can have a background, but no border."""
 
     def render_lines(self, crop: Region) -> list[Strip]:
-        line = Strip.blank(crop.width, self.visual_style.rich_style)
-        for line_filter in self.get_line_filters():  # NO_COLOR is such a filter.
-            line = line.apply_filter(line_filter, self.background_colors[1])
-        return [line] * crop.height
+        return blank_lines(self, crop)
