@@ -5,14 +5,29 @@ does, tells its line from another that reads the same.
 """
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import replace
 
 from koperta.protocol.comments import Comment
 from koperta.review.file_text import split_lines, with_lf
+from koperta.review.pages.lines import Line
 from koperta.review.pages.matching import edits_between
 
+MOST_QUOTED_LINES = 40
 _LINES_AROUND = 200
 _MOST_SEARCHED = 20_000
+
+
+def comment_on(file: str, lines: Sequence[Line], text: str) -> Comment:
+    """Begin a comment that quotes these lines of a file, whose whole text is `text`."""
+    quoted = []
+    for line in lines:
+        if line.left and line.left.role == "removed":
+            quoted.append(line.left.source)
+        quoted.append(line.source)
+    if len(quoted) > MOST_QUOTED_LINES:
+        quoted[MOST_QUOTED_LINES - 1 : -1] = ["…"]
+    return anchored(Comment(file, lines[0].number, lines[-1].number, "\n".join(quoted), ""), text)
 
 
 def anchored(comment: Comment, text: str) -> Comment:

@@ -1,11 +1,9 @@
-"""The views that are plain lists: thread, decisions, problems and help.
+"""The views that are plain lists: a run's threads, decisions and problems.
 
 Their rows are made off the screen's loop, so each first copies what may grow meanwhile.
 """
 
 from collections.abc import Iterator
-
-from rich.text import Text
 
 from koperta.inbox.troubles import Broken, RunMessage
 from koperta.inbox.wording import author_of, delivery, words_of
@@ -15,35 +13,31 @@ from koperta.protocol.message import Message
 from koperta.protocol.payload import object_at, text_of
 from koperta.protocol.times import clock_time, date_and_time
 from koperta.run.threads import thread_of
-from koperta.run.units import State
-from koperta.settings_file import settings_path
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import duration, one_line
-from koperta.ui.keys import GROUPS, MAIN, REPLAY, Keymap
-from koperta.ui.render.rows import BLANK, Row, Subject, padded, prose, row
-from koperta.ui.render.words import STATES
+from koperta.ui.render.rows import BLANK, Row, Subject, prose, row
 from koperta.ui.run.feed_rows import look_of, route
 
 _MOST = 2000
 
 
-def _nothing(text: str) -> Row:
+def _aside(text: str) -> Row:
     return row((text, "muted"), hang=0)
 
 
-def _latest(count: int) -> Iterator[Row]:
+def _cut_notice(count: int) -> Iterator[Row]:
     if count > _MOST:
-        yield _nothing(f"Showing {_MOST:,} of {count:,}. The commands log and check print all.")
+        yield _aside(f"Showing {_MOST:,} of {count:,}. The commands log and check print all.")
 
 
 def thread_rows(run: FollowedRun, chosen: Message) -> Iterator[Row]:
     messages = list(run.state.messages)
     if chosen not in messages:
-        yield _nothing("The message has been rewritten or removed. Choose it again in the feed.")
+        yield _aside("The message has been rewritten or removed. Choose it again in the feed.")
         return
     links = thread_of(chosen, messages)
     middle = next(index for index, link in enumerate(links) if link.message is chosen)
-    yield from _latest(len(links))
+    yield from _cut_notice(len(links))
     for link in links[max(0, middle - _MOST // 2) :][:_MOST]:
         message, look = link.message, look_of(link.message)
         rails = ["│ " if more else "  " for more in link.branches]
@@ -69,8 +63,8 @@ def thread_rows(run: FollowedRun, chosen: Message) -> Iterator[Row]:
 def decision_rows(run: FollowedRun) -> Iterator[Row]:
     replies = list(run.state.prompts.replies.values())
     if not replies:
-        yield _nothing("No decision has been made in this run.")
-    yield from _latest(len(replies))
+        yield _aside("No decision has been made in this run.")
+    yield from _cut_notice(len(replies))
     for reply in reversed(replies[-_MOST:]):
         message, verdict, value = reply.message, reply.verdict, RunMessage(run, reply.message)
         about = f"by {author_of(reply)}" + (f" · {reply.stage}" if reply.stage else "")
@@ -101,7 +95,7 @@ def problem_rows(run: FollowedRun) -> Iterator[Row]:
         yield row(("✔ No findings. This run keeps to the protocol.", "ok"))
     for loss in run.losses:
         yield from prose(loss, "bad", value=loss)
-    yield from _latest(len(findings))
+    yield from _cut_notice(len(findings))
     by_place = {message.where: message for message in list(run.state.messages)}
     unreadable = {entry.where: entry for entry in run.unreadable}
     for finding in findings[:_MOST]:
@@ -119,33 +113,3 @@ def problem_rows(run: FollowedRun) -> Iterator[Row]:
             value=value,
         )
         yield from prose(finding.why, indent=2, value=value)
-
-
-def help_rows(keymap: Keymap, first: str, is_replay: bool) -> Iterator[Row]:
-    def entry(keys: str, text: str) -> Row:
-        return row("  ", padded((keys, "info.strong"), 12), text, hang=14)
-
-    for title in sorted(
-        GROUPS, key=lambda title: (title != first, (title == MAIN) != (first == MAIN))
-    ):
-        if title == REPLAY and not is_replay:
-            continue
-        yield row((title, "accent.strong"))
-        for action, key in GROUPS[title].items():
-            yield entry(" ".join(keymap.keys(action)), key.help)
-        yield BLANK
-    yield row(("Everywhere", "accent.strong"))
-    yield entry("Tab", "Move between panels and fields")
-    yield entry("↑ ↓ j k", "Move; also PgUp, PgDn, Home and End. End follows new messages again")
-    yield entry("Enter", "Open a prompt, a run or a message; filter by a stage; pick a choice")
-    yield entry("Esc", "Go back: out of a view or a filter, or from a run to the board")
-    yield entry("^P", "The command palette, with the themes")
-    yield BLANK
-    yield row(("Filter", "accent.strong"))
-    yield entry("zazolc", "Words, in payloads too, whatever their case and accents")
-    yield entry("from:etap2", "Fields: from, to, stage, action, status, type, id, corr")
-    yield entry("-id:orc-*", "- negates, * stands for anything, a comma means or")
-    yield BLANK
-    yield row(Text("  ").join(Text(*STATES[state].label) for state in State), hang=0)
-    yield BLANK
-    yield from prose(f"Settings: {settings_path()}", "muted")

@@ -17,6 +17,7 @@ from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui.dialogs import lists
 from koperta.ui.dialogs.catch_up import catch_up_rows
+from koperta.ui.dialogs.help import help_rows
 from koperta.ui.dialogs.timeline import timeline_rows
 from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, prose
@@ -38,7 +39,7 @@ class Views:
 
     def help(self, first_group: str) -> None:
         is_replay = self._inbox.player is not None
-        rows = list(lists.help_rows(self._keymap, first_group, is_replay))
+        rows = list(help_rows(self._keymap, first_group, is_replay))
         self._app.push_screen(self._view("Help", [], ready_rows=rows))
 
     def catch_up(self, shown: FollowedRun | None) -> None:

@@ -59,36 +59,40 @@ def key_bar(
 
     `entry` is the board's selected row.
     """
-    inbox, run = selection.inbox, selection.run and (selection.run.host or selection.run)
-    has_others = sum(other.job is other for other in inbox.supervisor.runs[:4]) > 1
-    steering = [] if read_only else ["message", "review", "abort_stage", "new_agent"]
-    is_in_reach = run and not (run.machine or run.absence.agent)
-    if steering and run and is_in_reach and "window" in run.kind.own_actions:
-        steering.insert(0 if run.own_window_question else 3, "window")
-    hints = []
+    inbox, shows_board = selection.inbox, selection.shows_board
+    has_others = sum(run.job is run for run in inbox.supervisor.runs[:4]) > 1
+    prompt = ["prompt"] if inbox.queue else []
+    overview = ["overview"] if has_others else []
+    steering = [] if read_only else _steering_actions(selection.run)
     if inbox.player:
         actions = ["pause", "step", "step_back", "faster", "slower", "filter"]
-    elif selection.shows_board:
-        hints.append(plain_hint("Enter", "Open"))
-        may_dismiss = entry is not None and bool(entry.trouble or entry.turn_end)
-        actions = ["prompt"] if inbox.queue else []
-        actions += [*steering[:1], *(["dismiss_banner"] if may_dismiss else []), *steering[1:]]
-        actions.append("filter")
+    elif shows_board:
+        dismiss = ["dismiss_banner"] if entry and (entry.trouble or entry.turn_end) else []
+        actions = [*prompt, *steering[:1], *dismiss, *steering[1:], "filter"]
     elif shows_transcript:
-        hints.append(plain_hint("Enter", "Open"))
-        actions = ["prompt"] if inbox.queue else []
-        actions += [*(["overview"] if has_others else []), *steering[:1], "filter", *steering[1:]]
+        actions = [*prompt, *overview, *steering[:1], "filter", *steering[1:]]
     else:
-        actions = ["prompt"] if inbox.queue or not has_others else []
-        actions += [*(["overview"] if has_others else []), *steering, "filter"]
+        actions = [*((prompt + overview) or ["prompt"]), *steering, "filter"]
     if shows_transcript:
         actions += [*([] if read_only else ["rename"]), "copy", "decisions", "rules"]
     else:
         actions += ["timeline", "raw", "decisions", "thread", "problems", "drafts", "rules", "copy"]
-    labels = {"message": "Reply" if entry and entry.turn_end else ""}
-    labels["filter"] = "Search" if shows_transcript else ""
-    hints += [hint(keymap, action, labels.get(action, "")) for action in actions]
+    labels = {
+        "message": "Reply" if entry and entry.turn_end else "",
+        "filter": "Search" if shows_transcript else "",
+    }
+    hints = [hint(keymap, action, labels.get(action, "")) for action in actions]
+    if (shows_board or shows_transcript) and not inbox.player:
+        hints.insert(0, plain_hint("Enter", "Open"))
     return hints, [hint(keymap, "help"), hint(keymap, "quit")]
+
+
+def _steering_actions(selected: FollowedRun | None) -> list[str]:
+    actions = ["message", "review", "abort_stage", "new_agent"]
+    run = selected and (selected.host or selected)
+    if run and "window" in run.kind.own_actions and not (run.machine or run.absence.agent):
+        actions.insert(0 if run.own_window_question else 3, "window")
+    return actions
 
 
 def empty_rows(supervisor: Supervisor, run: FollowedRun | None) -> Iterator[Row]:

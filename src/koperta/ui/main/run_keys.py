@@ -1,4 +1,4 @@
-"""The main screen's keys that open a view or a dialog on the run in hand, or move a replay."""
+"""The main screen's keys that open a view or a dialog on the target run, or move a replay."""
 
 import asyncio
 import time
@@ -28,7 +28,7 @@ _NEARLY_READ_S = 0.8  # This is less than later keys will wait.
 
 
 class RunKeys(BaseScreen):
-    """A subclass says which run, stage and message the user has before them."""
+    """A subclass gives the targets of these keys: the run, stage and message before the user."""
 
     def __init__(self, session: Session, views: Views, prompter: Prompter) -> None:
         super().__init__()
@@ -39,15 +39,15 @@ class RunKeys(BaseScreen):
         views.open_prompt = prompter.open
 
     @property
-    def run_in_hand(self) -> FollowedRun | None:
+    def target_run(self) -> FollowedRun | None:
         raise NotImplementedError
 
     @property
-    def stage_in_hand(self) -> str:
+    def target_stage(self) -> str:
         raise NotImplementedError
 
     @property
-    def message_in_hand(self) -> Message | None:
+    def target_message(self) -> Message | None:
         raise NotImplementedError
 
     def action_prompt(self) -> None:
@@ -59,7 +59,7 @@ class RunKeys(BaseScreen):
         self._steer(MessageDialog)
 
     def _steer(self, dialog: type["SteerDialog"]) -> None:
-        preparing = partial(self._prepare_steering, dialog, self.run_in_hand, self.stage_in_hand)
+        preparing = partial(self._prepare_steering, dialog, self.target_run, self.target_stage)
         before_next_key(self.app, self._open_dialog(preparing))
 
     async def _prepare_steering(
@@ -119,7 +119,7 @@ class RunKeys(BaseScreen):
     def action_rename(self) -> None:
         from koperta.ui.dialogs.rename import RenameDialog
 
-        session, run = self.session, self.run_in_hand
+        session, run = self.session, self.target_run
         if not self._may_act():
             return
         if run and "rename" in run.kind.own_actions:
@@ -129,7 +129,7 @@ class RunKeys(BaseScreen):
             session.remarks.say("Only a conversation can be renamed.")
 
     def action_review(self) -> None:
-        if self.run_in_hand:
+        if self.target_run:
             self._open_once_read(self._review)
         else:
             self.session.remarks.say("Choose a run to review its changes.")
@@ -157,7 +157,7 @@ class RunKeys(BaseScreen):
             if await self._until_read(run) and self.is_current:
                 open_view(run)
 
-        if run := self.run_in_hand:
+        if run := self.target_run:
             before_next_key(self.app, wait_and_open(run))
 
     def action_abort_stage(self) -> None:
@@ -166,7 +166,7 @@ class RunKeys(BaseScreen):
         self._steer(AbortDialog)
 
     def action_new_agent(self) -> None:
-        before_next_key(self.app, self._open_dialog(partial(self._prepare_start, self.run_in_hand)))
+        before_next_key(self.app, self._open_dialog(partial(self._prepare_start, self.target_run)))
 
     async def _prepare_start(self, run: FollowedRun | None) -> Dialog:
         from koperta.control import starting
@@ -183,7 +183,7 @@ class RunKeys(BaseScreen):
         )
 
     def action_window(self) -> None:
-        if self._may_act() and (run := self.run_in_hand):
+        if self._may_act() and (run := self.target_run):
             before_next_key(self.app, self._visit(run.host or run))
 
     async def _visit(self, run: FollowedRun) -> None:
@@ -211,7 +211,7 @@ class RunKeys(BaseScreen):
         self._open_once_read(self._thread)
 
     def _thread(self, run: FollowedRun) -> None:
-        if run is self.run_in_hand and (message := self.message_in_hand):
+        if run is self.target_run and (message := self.target_message):
             self.views.thread(run.owner_of(message), message)
 
     def action_decisions(self) -> None:
@@ -221,7 +221,7 @@ class RunKeys(BaseScreen):
         self._open_once_read(self.views.problems)
 
     def action_copy(self) -> None:
-        if (run := self.run_in_hand) and (message := self.message_in_hand):
+        if (run := self.target_run) and (message := self.target_message):
             self.views.copy(RunMessage(run.owner_of(message), message))
 
     def action_drafts(self) -> None:

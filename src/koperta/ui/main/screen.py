@@ -93,18 +93,18 @@ class MainScreen(RunKeys):
         return self._filter.is_typing
 
     @property
-    def run_in_hand(self) -> FollowedRun | None:
+    def target_run(self) -> FollowedRun | None:
         return self._board.run if self._body is self._board else self._selection.run
 
     @property
-    def stage_in_hand(self) -> str:
-        selected = self._board.list.selected
-        if self._body is not self._board:
-            return self._panels.picked_stage if self._body is self._panels else ""
-        return selected.prompt.stage if isinstance(selected, Entry) and selected.prompt else ""
+    def target_stage(self) -> str:
+        if self._body is self._panels:
+            return self._panels.picked_stage
+        entry = self._target_entry
+        return entry.prompt.stage if entry and entry.prompt else ""
 
     @property
-    def message_in_hand(self) -> Message | None:
+    def target_message(self) -> Message | None:
         if self._body is self._conversation and (run := self._conversation.run):
             return next(reversed(run.state.messages), None)
         if self._body is not self._board:
@@ -117,13 +117,13 @@ class MainScreen(RunKeys):
         return None
 
     @property
-    def _trouble_in_hand(self) -> Trouble | None:
+    def _target_trouble(self) -> Trouble | None:
         if self._body is not self._board:
             return next(iter(self.session.inbox.troubles(self._selection.run)), None)
-        return self._entry_in_hand and self._entry_in_hand.trouble
+        return self._target_entry and self._target_entry.trouble
 
     @property
-    def _entry_in_hand(self) -> Entry | None:
+    def _target_entry(self) -> Entry | None:
         selected = self._board.list.selected
         return selected if self._body is self._board and isinstance(selected, Entry) else None
 
@@ -181,7 +181,7 @@ class MainScreen(RunKeys):
         if self._guide:
             self._guide.show(self._guide.guide.on_main_screen(inbox.queue, run))
         self._header.show(*session.header.items(run))
-        entry, shows_transcript = self._entry_in_hand, self._body is self._conversation
+        entry, shows_transcript = self._target_entry, self._body is self._conversation
         hints = frame.key_bar(selection, session.keymap, session.read_only, entry, shows_transcript)
         self._keys.show(*hints)
         self._notice.show(session.remarks.rows())
@@ -245,7 +245,7 @@ class MainScreen(RunKeys):
 
     @on(LineView.Chosen, "#body *, #calling")
     def _open_chosen(self, event: LineView.Chosen) -> None:
-        run, message = self.run_in_hand, self.message_in_hand
+        run, message = self.target_run, self.target_message
         if not isinstance(event.view, Choices):
             self.views.open(RunMessage(run.owner_of(message), message) if run and message else None)
         elif isinstance(unit := event.view.value, Unit):
@@ -307,7 +307,7 @@ class MainScreen(RunKeys):
         self.views.catch_up(self._selection.run)
 
     def action_raw(self) -> None:
-        run, message = self.run_in_hand, self.message_in_hand
+        run, message = self.target_run, self.target_message
         if self._body is not self._board:
             self._panels.shows_raw = not self._panels.shows_raw
             self.sync(is_tick=False)
@@ -321,8 +321,8 @@ class MainScreen(RunKeys):
             self.views.copy(text_to_copy(entry))
 
     def action_unseen(self) -> None:
-        """Go to the first unseen message: of the run in hand, or else of any that has one."""
-        unseen, run = self.session.inbox.unseen, self.run_in_hand
+        """Go to the first unseen message: of the target run, or else of any that has one."""
+        unseen, run = self.session.inbox.unseen, self.target_run
         if not (run and unseen.first(run)) or self._body is self._board:
             run = run if run in unseen.recent else next(iter(unseen.recent), None)
         if run and (self._body is self._board or run is not self._selection.run):
@@ -331,11 +331,11 @@ class MainScreen(RunKeys):
             self.session.remarks.say("No unseen message is in this list.")
 
     def action_dismiss_banner(self) -> None:
-        """Dismiss the trouble or the turn in hand, or else the news."""
-        session = self.session
-        if trouble := self._trouble_in_hand:
-            session.inbox.dismiss(trouble)
-        elif (entry := self._entry_in_hand) and entry.turn_end:
-            session.inbox.mark_read(entry.run)
+        """Dismiss the selected trouble or turn, or else the news."""
+        inbox = self.session.inbox
+        if trouble := self._target_trouble:
+            inbox.dismiss(trouble)
+        elif (entry := self._target_entry) and entry.turn_end:
+            inbox.mark_read(entry.run)
         else:
-            session.inbox.dismiss_news()
+            inbox.dismiss_news()

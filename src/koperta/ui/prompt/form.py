@@ -171,7 +171,7 @@ class FormView(VerticalScroll, can_focus=False):
 
     @property
     def _place(self) -> int:
-        """The number of the question in hand. The last step comes after them all."""
+        """The number of the focused question. The last step comes after them all."""
         focused = self.screen.focused
         above = focused.ancestors if focused else []
         return next((n for n, field in enumerate(self.fields) if field in above), len(self.fields))
@@ -181,7 +181,7 @@ class FormView(VerticalScroll, can_focus=False):
         return next(iter(self.fields[self._place :]), None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """Where it says no, the key goes to the list or the text in hand."""
+        """Where it says no, the key goes to the list or the text that has the focus."""
         if action not in ("confirm", "step", "move", "new_line"):
             return True
         field = self._field

@@ -39,10 +39,10 @@ class ContentsBars(Holder):
         files = contents.files if contents.is_in_files else None
         label = _next_label(contents)
         onward = [plain_hint(key, label, "next_page")] if label else []
-        tabs = _tab_bar_items(contents, width - 16, is_terse=files is not None and width < 100)
+        tabs = _tab_items(contents, width - 16, is_terse=files is not None and width < 100)
         summed = BarItem(_summary(files, width >= _COLUMNS_FOR_SUBJECT) if files else Text())
         # The summary shares the tabs' row if it can, since a small screen has few to spare.
-        is_beside = sum(bar_item.text.cell_len for bar_item in [*tabs, summed]) <= width
+        is_beside = sum(item.text.cell_len for item in [*tabs, summed]) <= width
         self._tabs.show(tabs, ([summed] if is_beside else []) if files else onward)
         self._summary.display = files is not None and not is_beside
         self._summary.show([summed])
@@ -63,17 +63,17 @@ class ContentsBars(Holder):
         assert contents.page is not None
         place = f" file {pages.index(contents.page) + 1:,} of {len(pages):,} "
         right = [BarItem(Text(place if len(pages) > 1 else "", "muted"), "files"), *onward]
-        room = width - sum(bar_item.text.cell_len for bar_item in right)
+        room = width - sum(item.text.cell_len for item in right)
         if not listed.display:
-            self._file.show(_file_bar_items(contents, room, is_listed=False), right)
+            self._file.show(_file_items(contents, room, is_listed=False), right)
             return
         viewed = Text(f" {sum(map(contents.is_viewed, pages)):,} of {len(pages):,} viewed", "muted")
         if not listed.is_beside:
             self._file.show([BarItem(viewed)])
             return
         viewed.truncate(listed.outer_size.width, pad=True)  # This puts the path above its page.
-        bar_items = _file_bar_items(contents, room - viewed.cell_len, is_listed=True)
-        self._file.show([BarItem(viewed), *bar_items], right)
+        items = _file_items(contents, room - viewed.cell_len, is_listed=True)
+        self._file.show([BarItem(viewed), *items], right)
 
 
 def _next_label(contents: Contents) -> str:
@@ -82,15 +82,15 @@ def _next_label(contents: Contents) -> str:
     return "Next file" if contents.file_beside(1) else "Next tab"
 
 
-def _tab_bar_items(contents: Contents, room: int, is_terse: bool) -> list[BarItem]:
+def _tab_items(contents: Contents, room: int, is_terse: bool) -> list[BarItem]:
     tabs = contents.tabs
     current = next((i for i, tab in enumerate(tabs) if contents.shown in contents.stops_of(tab)), 0)
     near = range(max(0, current - _NEIGHBOURS), min(len(tabs), current + _NEIGHBOURS))
-    bar_items = [
+    items = [
         BarItem(_tab_text(contents, tabs[i], i == current, is_terse), f"show_tab({i})")
         for i in near
     ]
-    return _scrolled(bar_items, current - near.start, room)
+    return _scrolled(items, current - near.start, room)
 
 
 def _tab_text(contents: Contents, tab: Tab, is_shown: bool, is_terse: bool) -> Text:
@@ -111,15 +111,15 @@ def _tab_text(contents: Contents, tab: Tab, is_shown: bool, is_terse: bool) -> T
     return Text.assemble(" " if mark else "", mark, (f" {title} ", style))
 
 
-def _scrolled(bar_items: list[BarItem], current: int, room: int) -> list[BarItem]:
+def _scrolled(items: list[BarItem], current: int, room: int) -> list[BarItem]:
     first = 0
-    while first < current and sum(s.text.cell_len for s in bar_items[first : current + 1]) > room:
+    while first < current and sum(s.text.cell_len for s in items[first : current + 1]) > room:
         first += 1
-    return bar_items[first:]
+    return items[first:]
 
 
 def _summary(files: ChangedFiles, with_subject: bool) -> Text:
-    """Such as `3 files +24 −9 since the stage began (1a2b3c4)`."""
+    """Sum the changes up, as in `3 files +24 −9 since the stage began (1a2b3c4)`."""
     comparison = files.current.comparison
     if not (comparison.changes or comparison.commit or comparison.base != "commit"):
         return Text()  # To count no files would claim that none has changed.
@@ -173,7 +173,7 @@ def _warning_rows(contents: Contents, is_listed: bool) -> Iterator[Row]:
         )
 
 
-def _file_bar_items(contents: Contents, room: int, is_listed: bool) -> list[BarItem]:
+def _file_items(contents: Contents, room: int, is_listed: bool) -> list[BarItem]:
     """The shown file's path and counts; unless they are listed, its neighbours' names too."""
     page, files = contents.page, contents.files
     if page is None or files is None or page.change is None:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
@@ -10,15 +11,15 @@ from textual.binding import Binding, BindingType
 from textual.strip import Strip
 
 from koperta.protocol.comments import Comment
+from koperta.review.anchors import MOST_QUOTED_LINES
 from koperta.review.pages.diff import DiffLines
 from koperta.review.pages.documents import in_words
 from koperta.review.pages.lines import Line, Lines
 from koperta.text import search_form, visible
 from koperta.ui.render.document import SIGNS, line_rows, two_sided_rows
-from koperta.ui.render.rows import prose, wrapped
+from koperta.ui.render.rows import mark_found, prose, wrapped
 from koperta.ui.widgets.line_view import LineView
 
-_MOST_QUOTED_LINES = 40
 _ROWS_ABOVE = 4  # This leaves room for a hunk's context, and the gap above that.
 _FAR = 21  # Opening a gap adds this many lines.
 
@@ -63,7 +64,7 @@ class DocumentView(LineView):
         after -= is_under_a_gap and self.lines[after - 2].number == comment.last
         # Removed lines share the number of the line that follows them.
         last_quoted = comment.quote.rpartition("\n")[2]
-        for index in range(after - 1, max(-1, after - _MOST_QUOTED_LINES), -1):
+        for index in range(after - 1, max(-1, after - MOST_QUOTED_LINES), -1):
             line = self.lines[index]
             if line.number != comment.last:
                 break
@@ -91,7 +92,7 @@ class DocumentView(LineView):
         item, digits = self._item(index), len(str(self.lines.last_number))
         if isinstance(item, Line):
             rows = two_sided_rows if self._has_two_sides else line_rows
-            return rows(item, width, digits, self._mark_matches)
+            return rows(item, width, digits, partial(mark_found, sought=[self._sought]))
         gutter = Text.assemble(("✎".rjust(digits) + " ┃ ", "warn"))
         above = self._lines_above[self._comments.index(item)]
         is_in_place = above and self.lines[above - 1].number == item.last
@@ -114,13 +115,13 @@ class DocumentView(LineView):
 
     @property
     def comment(self) -> Comment | None:
-        """The one under the cursor."""
+        """The comment under the cursor, if it is on one."""
         item = self._item(self.cursor) if self.item_count() else None
         return item if isinstance(item, Comment) else None
 
     @property
     def line_index(self) -> int:
-        """Of the line under the cursor, or above the comment that is."""
+        """The index of the line under the cursor. On a comment, it is that of the line above."""
         return max(0, self.cursor - bisect_right(self._comment_items, self.cursor))
 
     @property
@@ -140,7 +141,7 @@ class DocumentView(LineView):
             self.go_to_line(first, rows_above=_ROWS_ABOVE if is_far else self._item_of_line(first))
 
     def stay_at(self, index: int) -> None:
-        """After a gap has opened: on what is left of it, or else on its first line."""
+        """Go to what is left of a gap that has opened, or else to its first line."""
         rest = next((i for i in range(index, index + _FAR) if self._is_gap(i)), index)
         self.go_to(self._item_of_line(index))
         self.go_to(self._item_of_line(rest))
@@ -149,7 +150,7 @@ class DocumentView(LineView):
         return index < len(self.lines) and self.lines[index].role == "gap"
 
     def go_to_landmark(self, step: int) -> bool:
-        """To the next hunk or heading in that direction. False if there is none."""
+        """Go to the next hunk or heading in that direction. False if there is none."""
         here = self.line_index
         ahead = (index for index in self.lines.landmarks[::step] if (index - here) * step > 0)
         if (index := next(ahead, None)) is not None:
@@ -157,7 +158,7 @@ class DocumentView(LineView):
         return index is not None
 
     def show_instead(self, lines: Lines) -> None:
-        """Another layout of the same page, at the same place in the file."""
+        """Show another layout of the same page, at the same place in the file."""
         near = self.lines[self.line_index : self.line_index + 2]
         number = next((line.number for line in near if line.number), self.lines.last_number)
         row = self.cursor - self._top[0]
@@ -169,19 +170,12 @@ class DocumentView(LineView):
         if comment in self._comments:
             self.go_to(self._comment_items[self._comments.index(comment)])
 
-    def new_comment(self, file: str) -> Comment | None:
-        """An empty comment on the selected lines, unless none of them is the document's own."""
+    def lines_to_quote(self) -> list[Line]:
+        """Give the selected lines that are the document's own. Of many, only the ends count."""
         span = self._selection()
-        # Of a long selection only the ends are quoted, so only those are looked at.
-        ends = sorted({*span[: 2 * _MOST_QUOTED_LINES], *span[-_MOST_QUOTED_LINES:]})
+        ends = sorted({*span[: 2 * MOST_QUOTED_LINES], *span[-MOST_QUOTED_LINES:]})
         items = (self._item(index) for index in ends if index < self.item_count())
-        chosen = [item for item in items if isinstance(item, Line) and item.number]
-        if not chosen or not file:
-            return None
-        quoted = [side.source for line in chosen for side in _sides(line)]
-        if len(quoted) > _MOST_QUOTED_LINES:
-            quoted[_MOST_QUOTED_LINES - 1 : -1] = ["…"]
-        return Comment(file, chosen[0].number, chosen[-1].number, "\n".join(quoted), "")
+        return [item for item in items if isinstance(item, Line) and item.number]
 
     def toggle_selection(self) -> None:
         self.anchor_item = self.cursor if self.anchor_item is None else None
@@ -197,15 +191,6 @@ class DocumentView(LineView):
         """Highlight this text wherever it is in view."""
         self._sought = search_form(sought)
         self.repaint(items_changed=True)
-
-    def _mark_matches(self, text: Text) -> None:
-        if self._sought:
-            # It is converted letter by letter, so that positions still fit.
-            plain = "".join(search_form(letter)[:1] or " " for letter in text.plain)
-            start = plain.find(self._sought)
-            while start >= 0:
-                text.stylize("warn.filled", start, start + len(self._sought))
-                start = plain.find(self._sought, start + len(self._sought))
 
     def _selection(self) -> range:
         other = self.cursor if self.anchor_item is None else self.anchor_item
@@ -260,7 +245,3 @@ class DocumentView(LineView):
 
 def place_of(comment: Comment) -> str:
     return comment.place.replace(comment.file, in_words(comment.file), 1)
-
-
-def _sides(line: Line) -> list[Line]:
-    return [line.left, line] if line.left and line.left.role == "removed" else [line]

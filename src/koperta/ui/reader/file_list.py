@@ -32,7 +32,7 @@ class FileList(Choices):
 
     @property
     def page(self) -> Page | None:
-        """The one under the cursor, or under the heading that is."""
+        """The page under the cursor. On a heading, it is the first below that."""
         return next((item for item in self._items[self.cursor :] if isinstance(item, Page)), None)
 
     def refill(self) -> None:
@@ -66,7 +66,7 @@ class FileList(Choices):
         self._keep_cursor_in_view()
 
     def _keep_cursor_in_view(self) -> None:
-        """With its headings above it, and a few of the files to come."""
+        """Its headings above it stay in view too, and so do a few of the files to come."""
         index = self.cursor
         if self.size.height:
             with self.prevent(self.Moved):

@@ -8,12 +8,12 @@ from koperta.text import visible
 from koperta.ui.reader.contents import Contents
 from koperta.ui.render.words import counts_text
 
-_STATUS_WORDS = {"new": "new", "deleted": "deleted", "renamed": "renamed", "unchanged": "unchanged"}
+_NAMED_STATUSES = ("new", "deleted", "renamed", "unchanged")
 _AUTHORS = {"mixed": "mixed", "unknown": "whose?"}
 
 
 def path_text(name: str, width: int) -> str:
-    """Safe to show, and cut at the front, since a path's end tells most."""
+    """Make a path safe to show. It is cut at the front, since a path's end tells most."""
     shown = visible(name).replace("\n", "␊")
     text = Text(shown[-width:])
     while text.cell_len > width:
@@ -33,9 +33,9 @@ def file_facts(page: Page) -> Text:
     if is_missing(page.change):
         return Text.assemble(("missing", "bad"))
     counts = counts_text(*page.counts)
-    word = _STATUS_WORDS.get(
-        page.change.status, "" if counts or page.change.status == "unknown" else "changed"
-    )
+    word: str = page.change.status
+    if word not in _NAMED_STATUSES:
+        word = "" if counts or word == "unknown" else "changed"
     author = Text.assemble((_AUTHORS.get(page.change.author, ""), "warn"))
     return Text(" ").join(part for part in (author, Text.assemble((word, "muted")), counts) if part)
 

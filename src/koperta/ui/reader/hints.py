@@ -54,10 +54,10 @@ def page_hints(
         actions = [action for action in actions if action == "base"]
     if "next_match" in usable:
         actions.insert(1, "next_match")
-    bar_items = [
+    hints = [
         hint(keymap, action, labels.get(action, ""), target="")
         for action in dict.fromkeys(actions)
         if action in usable
     ]
     gap = [plain_hint("Enter", "Show more")] if view.is_on_gap else []
-    return [*gap, *bar_items, hint(keymap, "raw")]
+    return [*gap, *hints, hint(keymap, "raw")]

@@ -8,7 +8,7 @@ from textual.app import ComposeResult
 from textual.widgets import TextArea
 
 from koperta.protocol.comments import Comment
-from koperta.review.anchors import anchored
+from koperta.review.anchors import comment_on
 from koperta.review.pages.diff import DiffLines
 from koperta.review.pages.lines import Lines
 from koperta.review.pages.page import Page
@@ -83,7 +83,7 @@ class PagePanel(Holder):
             in_background(self, self._colour)
 
     def show_instead(self, lines: Lines) -> None:
-        """Another layout of the same page, at the same place in the file."""
+        """Show another layout of the same page, at the same place in the file."""
         self.view.show_instead(lines)
         self.outline.list_landmarks(lines)
 
@@ -100,10 +100,10 @@ class PagePanel(Holder):
 
     async def edit_comment(self) -> bool:
         """Open the comment under the cursor, or a new one. False if that line takes none."""
-        view = self.view
+        view, page = self.view, self._page
         comment = view.comment if view.anchor_item is None else None
-        if comment is None and self._page and (new := view.new_comment(self._page.name)):
-            comment = anchored(new, self._page.text)
+        if comment is None and page and page.name and (lines := view.lines_to_quote()):
+            comment = comment_on(page.name, lines, page.text)
         if comment is None:
             return False
         if self._editor is None:
@@ -121,7 +121,7 @@ class PagePanel(Holder):
         return True
 
     def close_comment(self) -> None:
-        """Keep it, unless it is empty."""
+        """Keep the comment that is being typed, unless it is empty."""
         if self.edited and self._editor:
             comment, self.edited, self._editor.display = self.edited, None, False
             if not comment.text.strip():

@@ -1,6 +1,5 @@
 """The entries of a conversation as rows: requests, the agent's words, and its calls."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
@@ -11,7 +10,7 @@ from koperta.review.pages.lines import pieces
 from koperta.run.units import State
 from koperta.text import counted, search_form
 from koperta.ui.render.markdown import markdown_rows
-from koperta.ui.render.rows import MOST_ROWS, Row, fitted, prose, row
+from koperta.ui.render.rows import MOST_ROWS, Row, fitted, mark_found, prose, row
 from koperta.ui.render.words import STATES, Look, counts_text
 
 _OUTCOMES = {
@@ -38,8 +37,8 @@ def entry_lines(
 ) -> list[Text]:
     """`sought` are the words of a search, in their search form."""
     lines = [line for item in _rows(entry, width, is_open, sought) for line in fitted(item, width)]
-    for line in lines if sought else ():
-        _mark_found(line, sought)
+    for line in lines:
+        mark_found(line, sought)
     return lines or [Text()]
 
 
@@ -114,13 +113,6 @@ def _lines_of(text: str) -> list[str]:
 
 def _holds(line: Text, sought: Sequence[str]) -> bool:
     return any(word in search_form(line.plain) for word in sought)
-
-
-def _mark_found(line: Text, sought: Sequence[str]) -> None:
-    # Each character is changed by itself, so that the places stay the same.
-    plain = "".join(search_form(character)[:1] or character for character in line.plain)
-    for found in re.finditer("|".join(map(re.escape, sought)), plain):
-        line.stylize("warn.filled", *found.span())
 
 
 def needs_gap(before: Entry | None, entry: Entry) -> bool:

@@ -1,13 +1,14 @@
 """A row of styled text, and how it is fitted to a width."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from rich.cells import cell_len
 from rich.text import Text
 
 from koperta.review.pages.lines import pieces
-from koperta.text import visible
+from koperta.text import search_form, visible
 
 if TYPE_CHECKING:
     from koperta.inbox.troubles import Broken, RunMessage
@@ -76,6 +77,15 @@ def wrapped(text: Text, width: int, hang: int = 0) -> list[Text]:
         breaks.append(start)
     first, *rest = text.divide(breaks)
     return [first, *(Text.assemble(" " * hang, piece) for piece in rest)]
+
+
+def mark_found(text: Text, sought: Sequence[str]) -> None:
+    """Highlight what a search has found. `sought` are its words, in their search form."""
+    if words := "|".join(re.escape(word) for word in sought if word):
+        # Each character is converted by itself, so that the places stay the same.
+        plain = "".join(search_form(character)[:1] or character for character in text.plain)
+        for found in re.finditer(words, plain):
+            text.stylize("warn.filled", *found.span())
 
 
 def padded(text: Part, width: int) -> Text:

@@ -6,14 +6,14 @@ from rich.text import Text
 from textual import on
 from textual.app import ComposeResult
 
-from koperta.adapters.transcripts.entries import Call, Entry, Outcome
+from koperta.adapters.transcripts.entries import Call, Entry
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.summary import state_for_user
 from koperta.inbox.transcript import FollowedTranscript
+from koperta.inbox.transcript_places import prompt_of_call, time_in_transcript
 from koperta.masking import masked_line
 from koperta.protocol.message import Message
 from koperta.run.query import Query
-from koperta.supervisor.conversation_log import call_ids
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import one_line
@@ -67,17 +67,12 @@ class ConversationPanel(Holder):
 
     def select(self, message: Message | None) -> bool:
         """Put the cursor on what happened at the time of a message."""
-        if message and self._transcript and not self._transcript.page.is_read:
+        if not (message and self._transcript):
+            return False
+        if not self._transcript.page.is_read:
             self._wanted = message
             return True
-        return message is not None and self.entries.select_since(self._start_of(message))
-
-    def _start_of(self, message: Message) -> float | None:
-        """An agent speaks before the hook that follows, so this is when the one before it ran."""
-        messages = self.run.state.messages[-1000:] if self.run else []
-        if message.is_dispatch or message not in messages[1:]:
-            return message.time and message.time - 1
-        return (messages[messages.index(message) - 1].time or 0) + 1
+        return self.entries.select_since(time_in_transcript(self._transcript.run, message))
 
     def _wants_earlier(self) -> bool:
         return self.display and (bool(self.entries.wanted_key) or self.entries.is_near_top)
@@ -88,7 +83,7 @@ class ConversationPanel(Holder):
         run, page = self._transcript.run, self._transcript.page
         unseen = None if self._transcript.query else self._inbox.unseen.first(run)
         is_all = page.is_read and not page.has_earlier
-        self.entries.show(page.entries, self._start_of(unseen) if unseen else None, is_all)
+        self.entries.show(page.entries, time_in_transcript(run, unseen) if unseen else None, is_all)
         if page.is_read and self._wanted:
             wanted, self._wanted = self._wanted, None
             self.select(wanted)
@@ -128,12 +123,9 @@ class ConversationPanel(Holder):
     def _open_entry(self, event: LineView.Chosen) -> None:
         event.stop()
         entry = self.entries.selected
-        if isinstance(entry, Call) and entry.outcome is Outcome.WAITING:
-            own = [item for item in self._inbox.queue if item.run is self.run]
-            own.sort(key=lambda item: call_ids(item.prompt.request)[0] != entry.key)
-            if own:
-                self._open_prompt(own[0])
-                return
+        if self.run and entry and (item := prompt_of_call(self._inbox, self.run, entry)):
+            self._open_prompt(item)
+            return
         if self._transcript and isinstance(entry, Call) and entry.is_subagent:
             self._transcript.toggle(entry)
             self._loader.wake()
