@@ -248,3 +248,33 @@ def test_bash_runs_just_the_words_that_were_read(tmp_path):
 )
 def test_a_slash_switch_is_judged_as_a_flag(project, command, is_approved):
     assert bool(fit(allowing("dotnet build", "cp"), project, command)) is is_approved
+
+
+@pytest.mark.parametrize(
+    ("usual", "forceful"),
+    [
+        ("git commit -a --no-edit --signoff -m 'Undo --amend'", "git commit -a --amend --no-edit"),
+        ("git commit --fixup HEAD", "git commit --ame"),
+        ("git commit --allow-empty -m a", "git commit --no-gpg-sign -m a"),
+        ("git add -A", "git add -fA"),
+        ("git add --update", "git add --force build"),
+        ("git branch -m a b", "git branch -M a b"),
+        ("git branch --format=x", "git branch -f main HEAD~3"),
+        ("git checkout -b a", "git checkout -B main"),
+        ("git switch -c a", "git switch --force-create main"),
+        ("git tag -a v1 -m a", "git tag -f v1"),
+        ("git fetch origin main", "git fetch origin +main:main"),
+        ("git push -u origin a", "git push --no-verify"),
+        ("git merge --no-ff a", "git merge --no-verify-signatures a"),
+        ("ruff check --force-exclude", "ruff check --force"),
+    ],
+)
+def test_a_flag_that_rewrites_forces_or_skips_a_check_is_asked_about(project, usual, forceful):
+    rules = allowing(" ".join(usual.split()[:2]))
+    assert fit(rules, project, usual)
+    assert fit(rules, project, forceful) is None
+
+
+def test_such_a_flag_is_allowed_by_a_prefix_that_names_it(project):
+    assert fit(allowing("git commit --amend"), project, "git commit --amend --no-edit")
+    assert [choice.what for choice in offers(project, "git commit --amend")] == ["call"]

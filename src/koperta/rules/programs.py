@@ -22,16 +22,17 @@ _TAKE_TARGETS = names("make gmake just rake task mvn mvnw gradle gradlew ninja i
 
 # A long flag is asked about if a part of its name is one of these, or if it may be short for one.
 _TELLING_PARTS = names(
-    "basetemp cmd command compress config confcutdir coverprofile cpuprofile cwd debug dest "
-    "destination dir directory editor env eval exec execdir ext extcmd file fix fls fprint "
+    "amend basetemp cmd command compress config confcutdir coverprofile cpuprofile cwd debug dest "
+    "destination dir directory editor env eval exec execdir ext extcmd file fix fls force fprint "
     "fprint0 fprintf gcflags global hook import index-url ini inspect install junitxml ldflags "
     "loader makefile memprofile node ok okdir open out outdir outfile output overlay override "
     "pack pager path pdb pdbcls place plugin plugins pre prefix preload program pyargs receive "
     "registry repo reporter require rootdir rsh runner save script setup shell strategy template "
     "textconv tool toolexec tx upload userconfig vettool write"
-) | {"no-verify", "hostname-bin", "work-tree", "git-dir", "unsafe-paths"}
+) | names("git-dir hostname-bin no-gpg-sign no-sign no-verify-signatures unsafe-paths work-tree")
 _HARMLESS_FLAG = re.compile(
-    r"(?:no-(?!veri)|show-|exclude|ignore|include)[\w-]*|output-format|co|cov|run|text|short"
+    r"(?:no-(?!veri|gp|sig)|show-|exclude|ignore|include)[\w-]*"
+    r"|output-format|force-exclude|co|cov|run|text|short"
 )
 _HARMLESS_PAIR = re.compile(r"pytest -p no:|find -path ")
 _USUAL_TELLING_LETTERS = "CcefiOopwx"
@@ -47,15 +48,19 @@ _TELLING_LETTERS = {
     "mkdir": "",
     "mypy": "",
     "unittest": "",
+    **dict.fromkeys(("git add", "git fetch", "git mv", "git tag"), "f"),
     "git archive": "o",
+    "git branch": "fCM",
+    "git checkout": "B",
     "git clone": "cu",
     "git commit": "Fnt",
     "git difftool": "tx",
     "git format-patch": "o",
     "git grep": "Of",
     "git merge": "s",
-    "git pull": "s",
+    "git pull": "fs",
     "git rebase": "isx",
+    "git switch": "C",
 }
 # This finds a file of flags, a name that a glob would turn into a flag, a report's file, a far
 # path and an address.
@@ -180,8 +185,10 @@ def _has_usual_operands(program: str, arguments: Sequence[str], named: int) -> b
     plain = [text for text in rest if not text.startswith("-") and not text.isdecimal()]
     if program in _TAKE_TARGETS:
         return not any("=" in text for text in plain) and len(plain) <= (0 if named else 1)
-    if program == "git" and not named:
-        return not "".join(rest[:1]).startswith("-")  # Its own options can name any program.
+    if program == "git" and not named and "".join(rest[:1]).startswith("-"):
+        return False  # Its own options can name any program.
+    if program == "git" and "".join(arguments[:1]) in ("fetch", "pull"):
+        return not any(text.startswith("+") for text in plain)  # That overwrites a branch.
     if INTERPRETER.fullmatch(program) and not named:
         return _is_script(rest)
     if program == "uniq":
