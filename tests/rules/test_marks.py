@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.platforms import link
 
-from koperta.marks import Risk, command_spans, marks_of
+from koperta.marks import Risk, command_spans, marks_of, searches
 from koperta.protocol.prompts import ToolCall
 
 
@@ -286,3 +286,12 @@ def test_every_span_lies_within_the_command(tmp_path_factory, command, tool):
     ]
     spans += [(start, end) for start, end, _ in command_spans(command)]
     assert all(0 <= start <= end <= len(command) for start, end in spans)
+
+
+def test_a_search_is_marked_with_the_secret_that_it_would_print(project, monkeypatch):
+    (project / ".env").write_text("KEY=1")
+    link(project / "src" / "plain", project / ".env")
+    (mark,) = marks_of(tool_call("Bash", project, "timeout 9 grep -R KEY src"), project)
+    assert (mark.label, mark.detail) == (Risk.SECRETS, "grep may print from src/plain")
+    monkeypatch.setattr(searches, "MAX_FILES", 1)
+    assert labels(project, "grep -r RATE .") == {Risk.UNCHECKED}

@@ -278,3 +278,42 @@ def test_a_flag_that_rewrites_forces_or_skips_a_check_is_asked_about(project, us
 def test_such_a_flag_is_allowed_by_a_prefix_that_names_it(project):
     assert fit(allowing("git commit --amend"), project, "git commit --amend --no-edit")
     assert [choice.what for choice in offers(project, "git commit --amend")] == ["call"]
+
+
+@pytest.fixture
+def with_secrets(project):
+    (project / ".env").write_text("DATABASE_URL=postgres://me:hunter2@db\n")
+    (project / "conf").mkdir()
+    (project / "conf" / "secrets.yaml").write_text("stripe: abc\n")
+    (project / "src" / "ca.pem").write_text("-----BEGIN CERTIFICATE-----\nRATE\n")
+    return allowing("cat", readers=True) + allowing("grep", "rg", "diff", "git grep", "cd")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("grep -rn RATE .", "grep -r RATE", "grep -rn 'def gross\\|RATE' .", "grep -r . src"),
+        *("grep -rn database_url .", "grep -rn DATABASE_URL . --include=*.py", "grep URL tests/*"),
+        *("grep -r URL --exclude '*env' .", "grep -r stripe --exclude-dir=conf", "git grep URL"),
+        *("cd src && grep -rv x", "grep -rnE -A 3 --color=never '^class \\w+' .", "diff src tests"),
+        *("rg DATABASE_URL", "rg -n -g '*.py' URL", "rg --files", "cat src/vat.py | grep -v x"),
+    ],
+)
+def test_a_search_that_prints_no_secret_is_approved(project, with_secrets, command):
+    assert fit(with_secrets, project, command)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("grep -r URL .", "grep -rn URL", "grep -ri database_url .", "grep . -e URL -R"),
+        *("grep -r . .", "grep -r '' .", "grep -rv RATE .", "grep -rE 'RATE|URL'", "grep -r x*"),
+        *("grep -rE '(RATE)?=' .", "grep -rE 'URLS?' .", "grep -r '[A-Z]=' .", "grep -r stripe c*"),
+        *("grep -d recurse URL .", "grep --recursive URL src/..", "grep -r URL $(pwd)"),
+        *("grep -r URL --include=*.py --include=*v", "cat src/vat.py; grep -r URL ."),
+        *("cd conf && grep -r stripe", "rg stripe", "rg --hidden URL", "rg -uu URL"),
+        *("rg -g '*' URL", "rg --passthru RATE", "diff -N conf src", "git grep --no-index URL"),
+    ],
+)
+def test_a_search_that_may_print_a_secret_is_asked_about(project, with_secrets, command):
+    assert fit(with_secrets, project, command) is None

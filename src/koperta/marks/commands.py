@@ -1,7 +1,7 @@
 """Marks for a shell command: each program in it is judged, however deeply it is wrapped."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -10,6 +10,7 @@ from koperta.marks import programs, secrets, wrappers
 from koperta.marks.mark import Mark, Risk, Span
 from koperta.marks.places import Places
 from koperta.marks.script import Invocation, Script, Word
+from koperta.marks.searches import Searches
 from koperta.marks.syntax import SyntaxTree
 from koperta.marks.wrappers import InnerScript
 
@@ -34,6 +35,7 @@ class CommandReader:
 
     def __init__(self, places: Places) -> None:
         self._places = places
+        self._searches = Searches(places)
         self._words_left = MAX_WORDS
         self._scripts_left = MAX_INNER_SCRIPTS
 
@@ -93,8 +95,8 @@ class CommandReader:
     def _invocation_marks(
         self, invocation: Invocation, folder: str, depth: int, is_powershell: bool
     ) -> Iterator[Mark | InnerScript]:
-        words, is_file = invocation.words[:MAX_WORDS], partial(self._places.is_file, folder=folder)
-        found = list(_program_marks(invocation, words, depth, is_powershell, is_file))
+        words = invocation.words[:MAX_WORDS]
+        found = list(self._program_marks(invocation, words, folder, depth, is_powershell))
         yield from found
         for word in invocation.redirected:
             if not word.text.startswith(("<(", ">(")):
@@ -109,6 +111,46 @@ class CommandReader:
                 yield from self._word_marks(word, folder)
         if _cd_target(invocation.words) == "~" and len(invocation.words) == 1:
             yield from self._places.marks("~", folder, invocation.words[0].span)
+
+    def _program_marks(
+        self,
+        invocation: Invocation,
+        words: list[Word],
+        folder: str,
+        depth: int,
+        is_powershell: bool,
+    ) -> Iterator[Mark | InnerScript]:
+        """Marks for the program that `words` run, then for whatever that one runs."""
+        if not words:
+            return
+        span = words[0].span[0], words[-1].span[1]
+        if depth > MAX_DEPTH:
+            yield Mark(Risk.UNCHECKED, "too many programs within programs", span)
+            return
+        program, arguments = programs.program_name(words[0].text), words[1:]
+        texts = [argument.text for argument in arguments]
+        given_input = invocation.given_input
+        if not is_powershell and re.search(r"[$`*?]|\{.*,|\)$", program):
+            yield Mark(
+                Risk.UNCHECKED, f"what {words[0].text} runs is only known when it runs", span
+            )
+        is_file = partial(self._places.is_file, folder=folder)
+        for label, detail in (
+            *programs.findings(program, texts, given_input.text if given_input else "", is_file),
+            *self._searches.findings(program, texts, folder),
+        ):
+            yield Mark(label, detail, words[0].span if label is Risk.SUDO else span)
+        yield from _hidden_script_marks(invocation, program, texts, span)
+        if given_input and (program in wrappers.SHELLS or program == "ssh"):
+            yield InnerScript(given_input, is_powershell=False)
+        for inner in wrappers.inner_calls(program, arguments):
+            if isinstance(inner, InnerScript):
+                yield inner
+            elif inner:
+                # What is piped into xargs becomes arguments, not the inner program's input.
+                is_piped_into = invocation.is_piped_into and program != "xargs"
+                wrapped = replace(invocation, is_piped_into=is_piped_into)
+                yield from self._program_marks(wrapped, inner, folder, depth + 1, is_powershell)
 
     def _word_marks(self, word: Word, folder: str) -> Iterator[Mark]:
         prefix = _BEFORE_PATH.match(word.text)
@@ -136,42 +178,6 @@ def programs_run(command: str, is_powershell: bool, depth: int = 0) -> Iterator[
             yield found[0].text, *texts
             yield program, *(texts[programs.git_verb_at(texts) :] if program == "git" else texts)
             pending += wrappers.inner_calls(program, found[1:MAX_WORDS])
-
-
-def _program_marks(
-    invocation: Invocation,
-    words: list[Word],
-    depth: int,
-    is_powershell: bool,
-    is_file: Callable[[str], bool],
-) -> Iterator[Mark | InnerScript]:
-    """Marks for the program that `words` run, then for whatever that one runs."""
-    if not words:
-        return
-    span = words[0].span[0], words[-1].span[1]
-    if depth > MAX_DEPTH:
-        yield Mark(Risk.UNCHECKED, "too many programs within programs", span)
-        return
-    program, arguments = programs.program_name(words[0].text), words[1:]
-    texts = [argument.text for argument in arguments]
-    given_input = invocation.given_input
-    if not is_powershell and re.search(r"[$`*?]|\{.*,|\)$", program):
-        yield Mark(Risk.UNCHECKED, f"what {words[0].text} runs is only known when it runs", span)
-    for label, detail in programs.findings(
-        program, texts, given_input.text if given_input else "", is_file
-    ):
-        yield Mark(label, detail, words[0].span if label is Risk.SUDO else span)
-    yield from _hidden_script_marks(invocation, program, texts, span)
-    if given_input and (program in wrappers.SHELLS or program == "ssh"):
-        yield InnerScript(given_input, is_powershell=False)
-    for inner in wrappers.inner_calls(program, arguments):
-        if isinstance(inner, InnerScript):
-            yield inner
-        elif inner:
-            # What is piped into xargs becomes arguments, not the inner program's input.
-            is_piped_into = invocation.is_piped_into and program != "xargs"
-            wrapped = replace(invocation, is_piped_into=is_piped_into)
-            yield from _program_marks(wrapped, inner, depth + 1, is_powershell, is_file)
 
 
 def _hidden_script_marks(

@@ -78,7 +78,7 @@ class Places:
         is_inside = not is_elsewhere and self._is_inside(real)
         detail = path if real == path or is_inside else f"{path} is {real}"
         if is_inside and self._follows_link(written, real):
-            detail = f"{path} is {self._from_root(real)}"
+            detail = f"{path} is {self.from_root(real)}"
             yield Mark(Risk.LINK, detail, span)
         if not is_inside:
             yield Mark(Risk.OUTSIDE, detail, span)
@@ -119,6 +119,18 @@ class Places:
             return folder
         return os.path.normpath(target)
 
+    def local_path(self, word: str, folder: str) -> str:
+        """Where a word really leads, if that is in the project and on this machine."""
+        if not self._is_local or len(word) > MAX_PATH_LENGTH or "\0" in word:
+            return ""
+        joined = self._joined(word, folder)
+        if _is_elsewhere(word) or _is_elsewhere(joined):
+            return ""
+        return real if self._is_inside(real := self._real(joined)) else ""
+
+    def from_root(self, path: str) -> str:
+        return Path(path).relative_to(self._root).as_posix() if self._is_inside(path) else path
+
     def _exists(self, path: str, folder: str) -> bool:
         joined = self._joined(path, folder)
         return not _is_elsewhere(joined) and os.path.lexists(joined)
@@ -141,16 +153,13 @@ class Places:
     def _is_inside(self, real: str) -> bool:
         return Path(real).is_relative_to(self._root) and ".." not in Path(real).parts
 
-    def _from_root(self, path: str) -> str:
-        return Path(path).relative_to(self._root).as_posix() if self._is_inside(path) else path
-
     def _follows_link(self, written: str, real: str) -> bool:
         """Whether a link inside the project is followed. One on the way to the project is not."""
         plain = os.path.normpath(written)
         return self._is_inside(plain) and Path(plain) != Path(real)
 
     def _known_places(self, written: str, real: str) -> Iterator[Risk]:
-        names = [self._from_root(os.path.normpath(written)), self._from_root(real)]
+        names = [self.from_root(os.path.normpath(written)), self.from_root(real)]
         spellings = ["/" + name.replace("\\", "/").lower() for name in names]
         for part in spellings[0].split("/"):
             if re.match(r"[^*?\[]{2,}[*?\[]", part) and part.count("*") < 4:

@@ -66,7 +66,7 @@ def findings(
 
 def _deletes(program: str, arguments: Sequence[str], plain: list[str], text: str) -> bool:
     if program in _MANAGERS:
-        drops_volumes = "down" in plain and _has_flag(arguments, "v", "--volumes")
+        drops_volumes = "down" in plain and has_flag(arguments, "v", "--volumes")
         return drops_volumes or any(map(_DELETING_VERB.fullmatch, plain[:5]))
     if program in _DATABASES:
         return bool(_DELETING_QUERY.search(text))
@@ -104,7 +104,7 @@ def _git_labels(arguments: Sequence[str], is_file: Callable[[str], bool]) -> Ite
     if any(option.startswith("alias.") for option in arguments[:start]):
         yield Risk.UNCHECKED
     if verb == "push" and (
-        _has_flag(rest, "f", "--force-with-lease", "--mirror")
+        has_flag(rest, "f", "--force-with-lease", "--mirror")
         or any(argument.startswith("+") for argument in rest)
     ):
         yield Risk.FORCE_PUSH
@@ -122,20 +122,20 @@ def _git_discards(verb: str, rest: Sequence[str]) -> bool:
     match verb:
         case "push":
             names_nothing = any(argument.startswith(":") for argument in rest)
-            return names_nothing or _has_flag(rest, "d", "--delete", "--prune")
+            return names_nothing or has_flag(rest, "d", "--delete", "--prune")
         case "rm" | "prune" | "filter-branch" | "filter-repo":
             return True
         case "clean":
-            return not _has_flag(rest, "n", "--dry-run")
+            return not has_flag(rest, "n", "--dry-run")
         case "reset":
-            return _has_flag(rest, "", "--hard")
+            return has_flag(rest, "", "--hard")
         case "checkout" | "switch":
             names_files = "--" in rest or "." in rest
-            return names_files or _has_flag(rest, "f", "--force", "--discard-changes")
+            return names_files or has_flag(rest, "f", "--force", "--discard-changes")
         case "restore":
-            return not _has_flag(rest, "S", "--staged") or _has_flag(rest, "W", "--worktree")
+            return not has_flag(rest, "S", "--staged") or has_flag(rest, "W", "--worktree")
         case "branch" | "tag" | "update-ref":
-            return _has_flag(rest, "dD", "--delete")
+            return has_flag(rest, "dD", "--delete")
         case "stash" | "worktree" | "reflog":
             return not {"drop", "clear", "remove", "expire", "delete"}.isdisjoint(rest[:1])
     return False
@@ -143,18 +143,18 @@ def _git_discards(verb: str, rest: Sequence[str]) -> bool:
 
 def _checks_out_files(rest: Sequence[str], is_file: Callable[[str], bool]) -> bool:
     """Whether `git checkout` overwrites files, where it could also be going to a branch."""
-    if _has_flag(rest, "bB", "--orphan"):
+    if has_flag(rest, "bB", "--orphan"):
         return False
     operands = [argument for argument in rest if not argument.startswith("-")]
     return (
         len(operands) > 1
-        or _has_flag(rest, "p", "--patch", "--ours", "--theirs", "--pathspec-from-file")
+        or has_flag(rest, "p", "--patch", "--ours", "--theirs", "--pathspec-from-file")
         # No branch's name can look like a pattern or start like a relative path.
         or any(re.search(r"[*?\[]|^[:./]|/$", word) or is_file(word) for word in operands)
     )
 
 
-def _has_flag(arguments: Sequence[str], letters: str, *long_flags: str) -> bool:
+def has_flag(arguments: Sequence[str], letters: str, *long_flags: str) -> bool:
     """Whether a flag is given: a letter, also among others, or a long flag, also cut short."""
     for argument in arguments:
         name = argument.partition("=")[0]
