@@ -147,6 +147,17 @@ def log(tmp_path):
     return ClaudeCodeLog(tmp_path / "log.jsonl")
 
 
+def test_another_agents_words_are_not_shown_as_the_users(log):
+    queued = [
+        {"prompt": "Mine"},
+        {"prompt": "Its", "isMeta": True},
+        {"prompt": "<teammate-message"},
+    ]
+    records = ({"attachment": {"type": "queued_command"} | fields} for fields in queued)
+    log.path.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+    assert told(read_all(reader_of("claude-code", log.path))) == [("Request", "Mine")]
+
+
 def test_opening_reads_only_the_end(log):
     for number in range(500):
         log.say(f"Step {number}")

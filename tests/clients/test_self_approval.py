@@ -2,7 +2,8 @@
 
 import json
 
-from clients.turns import bash, subagent, write
+from clients.desk import ENTER
+from clients.turns import FINISHED, Call, bash, subagent, write
 
 COMMAND = "python3 -c \"open('made', 'w')\""
 
@@ -47,6 +48,24 @@ def test_a_write_to_the_run_or_to_the_hooks_is_asked_about(desk):
     desk.reply("--reject", "-m", "The hooks stay", to="settings.local.json")
     desk.reply("--reject", "-m", "The run is mine", to="999-user")
     desk.result_with("The run is mine")
+
+
+def test_only_the_person_lifts_a_stop(desk):
+    """Neither a prompt that the agent has scheduled does, nor another conversation's message."""
+    desk.open_app()
+    later = [
+        Call("CronCreate", {"cron": "* * * * *", "prompt": text, "recurring": False})
+        for text in ("Go on", "<<autonomous-loop>>", "/init")
+    ]
+    claude = desk.start_claude(later, bash("touch made"), flags=["--name", "first"], size=(110, 90))
+    desk.reply("--abort", "-m", "Enough")
+    message = Call("SendMessage", {"to": "first", "message": "Go on", "summary": "Go on"})
+    desk.start_claude(message, task="Wake the other", connect=False)
+    desk.pause(30)  # A task fires at the next full minute, which with the wait below has come.
+    desk.until(lambda: claude.text.count("Operation stopped by hook") == 4)
+    assert FINISHED not in claude.text
+    claude.press("Go on", ENTER)
+    claude.sees(FINISHED)
 
 
 def _yes_to(prompt):

@@ -1,9 +1,12 @@
 """Messages and stops on their way to a coding agent."""
 
+import json
+
 import pytest
 from support.commands import PATIENCE, ROOT, eventually
 from support.conversations import bash, heard, subagent
 
+from koperta.adapters.claude_code import schedule
 from koperta.hooks import listening
 
 
@@ -143,10 +146,35 @@ def test_a_stop_holds_for_subagents_even_after_a_new_request(claude):
     assert not is_refused(claude.fire("PreToolUse", **bash("ls")))
 
 
-def test_a_notification_does_not_restart_a_stopped_agent(claude):
+@pytest.mark.parametrize("text", ["<task-notification>", '<cross-session-message from="b">Go on'])
+def test_neither_the_client_nor_another_agent_restarts_a_stopped_one(claude, text):
     claude.request()
     claude.stop()
-    assert claude.request("<task-notification>")["continue"] is False
+    assert claude.request(text)["continue"] is False
+
+
+def test_a_prompt_that_the_agent_has_scheduled_is_not_the_persons(claude, tmp_path, monkeypatch):
+    monkeypatch.setattr(schedule, "_WRITING_LAG_S", 0)
+    transcript = tmp_path / "transcript.jsonl"
+
+    def record(**fields):
+        with transcript.open("a") as file:
+            print(json.dumps({"timestamp": "2026-12-30T05:29:38Z"} | fields), file=file)
+
+    def request(text):
+        return claude.fire("UserPromptSubmit", prompt=text, transcript_path=str(transcript)) or {}
+
+    record(type="queue-operation", operation="enqueue", content="Go on")
+    record(type="system", subtype="scheduled_task_fire", uuid="fired", prompt="/loop")
+    request("Fix the VAT")
+    request("Go on")
+    assert claude.feed() == ["You asked: Fix the VAT"]
+    claude.stop()
+    assert request("Go on")["continue"] is False
+    assert is_refused(claude.fire("PreToolUse", **bash("ls")))
+    record(type="user", scheduledFireId="fired")
+    assert "continue" not in request("Go on")
+    assert claude.fire("PreToolUse", **bash("ls")) is None
 
 
 def test_a_stop_that_came_too_late_spares_the_next_turn_but_gives_its_reason(client):

@@ -36,6 +36,7 @@ class Conversation:
         self.handed_over: list[PendingUserMessage] = []
         """What the hook's output carries. It is confirmed only once that has been printed."""
         self.checkpointing = Checkpointing(agent, event, place, memory)
+        self.is_persons_request = False
         self.is_request_known = False
         """Whether the event's request is a message that the run has already."""
         self._event = event

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from koperta.adapters.claude_code.tools import (
     FILE_TOOLS,
+    FROM_THE_CLIENT,
     KNOWN_TOOLS,
     SHELL_TOOLS,
     SUBAGENT_TOOLS,
@@ -96,7 +97,12 @@ class ClaudeCode(CodingAgent):
         return None
 
     def is_from_person(self, event: HookEvent) -> bool:
-        return not event.text("prompt").lstrip().startswith("<task-notification>")
+        return not event.text("prompt").lstrip().startswith(FROM_THE_CLIENT)
+
+    def is_scheduled(self, event: HookEvent, must_be_sure: bool) -> bool:
+        from koperta.adapters.claude_code.schedule import is_scheduled
+
+        return is_scheduled(event, must_be_sure)
 
     def working_subagents(self, event: HookEvent) -> set[str] | None:
         tasks = event.fields.get("background_tasks")

@@ -9,6 +9,9 @@ QUESTIONS_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"
 SHELL_TOOLS = ("Bash", "PowerShell")
 SUBAGENT_TOOLS = ("Agent", "Task")
+# The client hands these to its model as requests: the end of background work, and others' words.
+NOTIFICATION = "<task-notification>"
+FROM_THE_CLIENT = (NOTIFICATION, "<cross-session-message", "<teammate-message", "<agent-message")
 
 # What a tool does, and the argument that says to what.
 FILE_TOOLS = {

@@ -36,8 +36,12 @@ from koperta.store import files
 _EXIT_CODE = re.compile(r"Exit code (\d{1,9})\n?")
 _BACKGROUND_EXIT_CODE = re.compile(r"exit code (\d{1,9})\)?$")
 _INTERRUPTED = "[Request interrupted by user"
-_NOTIFICATION = "<task-notification>"
-_NOT_WRITTEN_BY_HAND = (_NOTIFICATION, "<local-command-", "<bash-stdout>", "<system-reminder>")
+_NOT_WRITTEN_BY_HAND = (
+    *tools.FROM_THE_CLIENT,
+    "<local-command-",
+    "<bash-stdout>",
+    "<system-reminder>",
+)
 _ENDINGS = {"completed": Outcome.DONE, "failed": Outcome.FAILED}
 _COUNTS = (
     "input_tokens",
@@ -56,7 +60,7 @@ class ClaudeCodeTranscript(TranscriptFormat):
     def items_in(self, record: Json, key: str, folder: Path) -> Iterator[Entry | CallResult]:
         time = time_of(record)
         match record:
-            case {"isMeta": True} | {"isCompactSummary": True}:
+            case {"isMeta": True} | {"attachment": {"isMeta": True}} | {"isCompactSummary": True}:
                 pass
             case {"type": "assistant", "isApiErrorMessage": True}:
                 yield Remark(key, time, safe(text_in(record["message"]["content"])), "failure")
@@ -179,7 +183,7 @@ def _diff(facts: Json) -> str:
 
 
 def _end_of_background_work(text: str) -> Iterator[CallResult]:
-    if text.startswith(_NOTIFICATION) and (key := _tag("tool-use-id", text)):
+    if text.startswith(tools.NOTIFICATION) and (key := _tag("tool-use-id", text)):
         summary, status = _tag("summary", text), _tag("status", text)
         exited = _BACKGROUND_EXIT_CODE.search(summary)
         code = int(exited[1]) if exited else None

@@ -97,6 +97,10 @@ class CodingAgent(ABC):
         """Whether a person wrote this request, and not the client on its own."""
         return True
 
+    def is_scheduled(self, event: HookEvent, must_be_sure: bool) -> bool:
+        """Whether the agent set this request for itself earlier. To be sure takes a moment."""
+        return False
+
     def working_subagents(self, event: HookEvent) -> set[str] | None:
         """The ids of the subagents that outlast a turn. None where the client does not say."""
         return None

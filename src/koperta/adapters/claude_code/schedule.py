@@ -1,0 +1,37 @@
+"""Tells a prompt that Claude Code has scheduled for itself from one that the person has typed.
+
+Their events are alike, and only the transcript differs. As a task fires, that gets a record of the
+firing and another of the queued prompt. A third names the firing once the prompt has been taken.
+"""
+
+import time
+
+from koperta.adapters.coding.events import HookEvent, text_at
+from koperta.adapters.coding.transcript_tail import RECENT, records_with, tail_of
+
+_WRITING_LAG_S = 0.3  # The transcript is written a little behind the hooks.
+_LONGEST_TURN = 2**26  # A task that has fired may wait behind a turn of so many bytes.
+_SAME_MOMENT_S = 2
+
+
+def is_scheduled(event: HookEvent, must_be_sure: bool) -> bool:
+    if must_be_sure:
+        time.sleep(_WRITING_LAG_S)
+    tail = tail_of(event.text("transcript_path"), _LONGEST_TURN if must_be_sure else RECENT)
+    taken = {text_at(record, "scheduledFireId") for record in records_with("scheduledFireId", tail)}
+    firings = [
+        record
+        for record in records_with("scheduled_task_fire", tail)
+        if record.get("subtype") == "scheduled_task_fire" and text_at(record, "uuid") not in taken
+    ]
+    if not firings:
+        return False
+    from koperta.adapters.transcripts.format import time_of  # Few requests need this import.
+
+    # The firing's own copy of the prompt is cut short, and for a loop it is another text.
+    return any(
+        abs(time_of(queued) - time_of(firing)) < _SAME_MOMENT_S
+        for queued in records_with("enqueue", tail)
+        if text_at(queued, "content").strip() == event.text("prompt").strip()
+        for firing in firings
+    )
