@@ -50,6 +50,18 @@ def test_a_write_to_the_run_or_to_the_hooks_is_asked_about(desk):
     desk.result_with("The run is mine")
 
 
+def test_a_write_to_codexs_hooks_is_asked_about_though_edits_are_accepted(desk):
+    desk.open_app()
+    hooks = desk.project / ".codex" / "hooks.json"
+    calls = bash("mkdir .codex"), write(hooks, "{}"), bash("echo a > a.txt"), bash("rm -r .codex")
+    desk.start_claude(*calls, mode="acceptEdits")
+    desk.reply("--approve", to="mkdir")
+    desk.reply("--approve", to="hooks.json")
+    desk.reply("--reject", "-m", "The hooks stay", to="rm -r")
+    desk.result_with("The hooks stay")
+    assert hooks.exists() and desk.has("a.txt")
+
+
 def test_only_the_person_lifts_a_stop(desk):
     """Neither a prompt that the agent has scheduled does, nor another conversation's message."""
     desk.open_app()

@@ -239,4 +239,6 @@ def test_a_koperta_that_the_agent_could_rewrite_is_pointed_out(init, project, ca
         (project / name).touch(0o755)
     monkeypatch.setenv("PATH", str(project))
     init("claude-code", "--write")
+    assert "lies in the project" not in capfd.readouterr().err
+    init("codex", "--write")
     assert "lies in the project" in capfd.readouterr().err

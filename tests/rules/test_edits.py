@@ -143,3 +143,13 @@ def test_an_always_holds_in_every_worktree_of_a_bare_repository(project, tmp_pat
         assert fit(as_toml(choice.rules[0]), tmp_path / "two", "pytest")
         assert fit(as_toml(choice.rules[0]), project, "pytest") is None
     assert choice.what == "call"
+
+
+def test_no_broad_rule_changes_a_koperta_that_is_installed_in_the_project(project, monkeypatch):
+    monkeypatch.setattr("sys.prefix", str(project / "venv"))
+    for path in ("venv/bin/koperta", "venv/bin/json.py", "venv/pyvenv.cfg", "venv/lib/a.pth"):
+        assert fit(EDITS, project, **writing(path)) is None
+    prefixes = ("cp", "venv/bin/pytest", "source venv/bin/activate")
+    rules = "".join(rule(prefix, prefix=prefix, decide="approve") for prefix in prefixes)
+    assert fit(rules, project, "source venv/bin/activate && venv/bin/pytest -q")
+    assert fit(rules, project, "cp src/vat.py venv/bin/koperta") is None

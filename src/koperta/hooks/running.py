@@ -28,27 +28,34 @@ def handle(
     if event.type in _NO_WORK and not place.exists(where):
         return
     responses: list[Json] = []
+    is_before_call, reason_to_ask = event.type is HookEventType.BEFORE_CALL, ""
 
     def respond_once(output: Json) -> None:
         responses.append(output)
-        respond(output)
+        respond(outputs.asked_call(reason_to_ask, output) if reason_to_ask else output)
 
     try:
+        if is_before_call and agent.may_write_unasked(event):
+            from koperta.hooks import guarding
+
+            reason_to_ask = guarding.reason_to_ask(agent, event, where.project)
         place.prepare(where)
         if event.type is HookEventType.PERMISSION:
             from koperta.hooks.permission_request import PermissionRequest
 
             PermissionRequest(agent, event, where, signals).decide(timeout, respond_once)
             return
-        is_before_call = event.type is HookEventType.BEFORE_CALL
         refused = _rule_against(agent, event, where) if is_before_call else None
         with holding(agent, event, where, timeout) as conversation:
             if output := activity.record(conversation, event, refused):
                 respond_once(output)
     except Exception:
         if not responses and (output := _refusal_without_record(agent, event, where)):
-            respond(output)
+            respond_once(output)
         raise
+    finally:
+        if reason_to_ask and not responses:
+            respond_once({})
 
 
 def _refusal_without_record(agent: CodingAgent, event: HookEvent, where: Place) -> Json | None:

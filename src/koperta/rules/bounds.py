@@ -6,7 +6,6 @@ All of this reads the disk, so it comes last, when a rule would otherwise fit.
 import glob
 import os
 import re
-import sys
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -19,6 +18,7 @@ from koperta.marks import OUTSIDE_SANDBOX, marks_of
 from koperta.marks.places import Places
 from koperta.protocol.prompts import ToolCall
 from koperta.rules.command_line import Command, Word
+from koperta.rules.own_code import OwnCode
 from koperta.rules.programs import operands, switch_in
 from koperta.rules.site import Site, is_same_path
 from koperta.settings_file import settings_path
@@ -37,6 +37,7 @@ _SETTINGS = (
     ".git/config",
 )
 _GIT_FOLDER = re.compile(r"(?:^|[/\\=:])(?:\.git[. ]*|git~\d)(?:[/\\:]|$)", re.IGNORECASE)
+_IN_ENVIRONMENT = re.compile(r"/(?:bin|Scripts)/[\w.-]+$")
 # A name is odd if it is hidden, if Windows reads it as another, or if a shell would make a flag
 # or a second path of it. A file named HEAD makes git take its folder for a repository.
 _ODD_NAME = re.compile(r"^[\s.~-]|[. ]$|[:\\*?]|~\d|\s[-.]|^head$", re.IGNORECASE)
@@ -46,6 +47,7 @@ class Bounds:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._root = Path(site.root)
+        self._own_code = OwnCode(self._root)
 
     def hold_for_commands(self, call: ToolCall, commands: Sequence[Command]) -> bool:
         """Leaving the sandbox is not judged here, since a rule can allow that by name."""
@@ -56,7 +58,7 @@ class Bounds:
         folder = self._site.folder
         outer = [command for command in commands if not command.is_substituted]
         for command in commands:
-            if not all(self._allows(word, folder) for word in operands(command, 0)):
+            if not all(self._allows(word, folder) for word in _words_to_judge(command)):
                 return False
             paths = () if command.texts[0] in _TAKE_PATTERNS else operands(command, 1)
             if any(self._word_leads_out(command, word, folder) for word in paths):
@@ -143,7 +145,8 @@ class Bounds:
             path = Path(os.path.realpath(os.path.join(folder, text.rpartition("=")[2])))
         except (OSError, ValueError):
             return True
-        return any(path.is_relative_to(place) for place in self._settings)
+        is_setting = any(path.is_relative_to(place) for place in self._settings)
+        return is_setting or self._own_code.holds(path)
 
     def _is_open(self, real: str) -> bool:
         """Whether a real path is in the project, and neither in a setting nor in git's own data."""
@@ -169,9 +172,14 @@ def _settings_of(root: Path) -> Iterator[Path]:
     yield from (home.rules_path(), settings_path(), Path(os.path.expanduser("~/.gitconfig")))
     for agent in map(load_agent, agent_names()):
         yield from (*agent.settings_files(root), agent.user_settings().parent)
-    # Whoever can change koperta's own code can make its hooks say yes.
-    yield Path(home.__file__).parent
-    yield Path(sys.prefix, "lib")
+
+
+def _words_to_judge(command: Command) -> list[Word]:
+    """To run a program of koperta's environment, or to activate that, changes nothing in it."""
+    words = operands(command, 0)
+    is_sourced = command.texts[0] in ("source", ".") and len(words) > 1
+    program = words[1] if is_sourced else words[0]
+    return [w for w in words if w is not program or not _IN_ENVIRONMENT.search(w.text)]
 
 
 def _after_cd(command: Command, folder: str) -> str:

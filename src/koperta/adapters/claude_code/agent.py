@@ -53,6 +53,12 @@ class ClaudeCode(CodingAgent):
     )
 
     can_end_turn = True
+    can_be_made_to_ask = True
+    unasked_writers = (
+        *("cp", "mkdir", "mv", "rm", "rmdir", "sed", "tee", "touch"),
+        *("add-content", "clear-content", "copy-item", "move-item", "new-item", "out-file"),
+        *("remove-item", "set-content"),
+    )
 
     def settings_files(self, project: Path) -> list[Path]:
         local = project / self.settings_file.with_name("settings.local.json")
@@ -141,6 +147,15 @@ class ClaudeCode(CodingAgent):
             return [event.folder / text_at(event.tool_input, FILE_TOOLS[event.tool][1])]
         # A subagent's calls have events of their own.
         return [] if event.tool in KNOWN_TOOLS else None
+
+    def may_write_unasked(self, event: HookEvent) -> bool:
+        if event.text("permission_mode") == "bypassPermissions":
+            return False  # The person has given it their own rights.
+        if event.tool not in SHELL_TOOLS:
+            return bool(self.written_paths(event))
+        command = text_at(event.tool_input, "command").lower().replace("2>&1", "")
+        unquoted = command.translate(str.maketrans("", "", "'\"\\"))
+        return any(sign in unquoted for sign in (">", *self.unasked_writers))
 
     def describe_call(self, event: HookEvent) -> str:
         return describe(event.tool, event.tool_input, self.start_folder(event))

@@ -48,6 +48,8 @@ class CodingAgent(ABC):
     advice: str  # `init` says this once the hooks are written.
 
     can_end_turn: bool  # If it cannot, a stop can only refuse each call.
+    can_be_made_to_ask = False  # A hook can have it ask about a call that it would just make.
+    unasked_writers: tuple[str, ...] = ()  # It runs these programs unasked while it accepts edits.
 
     def user_settings(self) -> Path:
         """The settings that hold in every project."""
@@ -78,6 +80,10 @@ class CodingAgent(ABC):
     def written_paths(self, event: HookEvent) -> list[Path] | None:
         """The files that a call writes. None for one that may write anywhere, as a command may."""
         return None
+
+    def may_write_unasked(self, event: HookEvent) -> bool:
+        """Whether a call may write with no prompt, for an agent that `can_be_made_to_ask`."""
+        return False
 
     def process_id(self) -> int:
         """The client's process, whose end is the end of the conversation."""

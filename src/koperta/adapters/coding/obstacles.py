@@ -22,7 +22,7 @@ def obstacles(agent: CodingAgent, project: Path, written: Path) -> Iterator[str]
                 f"{path} has hooks of koperta's too, so each prompt would come twice. "
                 f"{_way_to_remove(agent, project, path)}."
             )
-    program = find_program("koperta")
+    program = None if agent.can_be_made_to_ask else find_program("koperta")
     # The user's own folder is not a project, though `init --user` is often run there.
     is_project = not Path.home().resolve().is_relative_to(project.resolve())
     if program and is_project and Path(program).resolve().is_relative_to(project.resolve()):

@@ -2,9 +2,11 @@
 
 from koperta.adapters.coding.events import HookEventType, Json
 
+_SPECIFIC = "hookSpecificOutput"
+
 
 def specific(event_type: HookEventType, **fields: object) -> Json:
-    return {"hookSpecificOutput": {"hookEventName": event_type.value, **fields}}
+    return {_SPECIFIC: {"hookEventName": event_type.value, **fields}}
 
 
 def context(event_type: HookEventType, text: str) -> Json:
@@ -17,6 +19,14 @@ def refused_call(reason: str) -> Json:
     return specific(
         HookEventType.BEFORE_CALL, permissionDecision="deny", permissionDecisionReason=reason
     )
+
+
+def asked_call(reason: str, output: Json) -> Json:
+    """Adds to `output` that the client must ask about a call, unless that refuses it already."""
+    asking = specific(
+        HookEventType.BEFORE_CALL, permissionDecision="ask", permissionDecisionReason=reason
+    )
+    return output | {_SPECIFIC: asking[_SPECIFIC] | output.get(_SPECIFIC, {})}
 
 
 def permission(behavior: str, **fields: object) -> Json:

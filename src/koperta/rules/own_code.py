@@ -1,0 +1,44 @@
+"""The files in a project that decide what runs as `koperta`, as in a virtual environment there.
+
+Whoever can change one of them can make the hooks say yes.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+_PACKAGE = Path(__file__).parents[1]
+_PARTS_OF_ENVIRONMENT = ("pyvenv.cfg", "bin", "lib", "lib64", "Scripts", "Lib")
+_RUN_AT_START = ("sitecustomize", "usercustomize")
+
+
+class OwnCode:
+    """Every path that it takes or gives is a real one, with no link in it."""
+
+    def __init__(self, project: Path) -> None:
+        self._project = project
+        environments = {sys.prefix, sys.base_prefix}
+        places = [Path(top, part) for top in environments for part in _PARTS_OF_ENVIRONMENT]
+        self.places = self._in_project([_PACKAGE, *places])
+        """The folders and files that are wholly koperta's."""
+        self._program_folders = self._in_project(list(map(Path, os.get_exec_path())))
+        self._module_folders = self._in_project(list(map(Path, sys.path)))
+
+    def holds(self, path: Path) -> bool:
+        """Whether the path is a part of koperta, or would be found in place of one."""
+        if any(path.is_relative_to(place) for place in self.places):
+            return True
+        if path.parent in self._program_folders and path.stem.lower() == "koperta":
+            return True
+        inside = (path.relative_to(f) for f in self._module_folders if f in path.parents)
+        return any(_is_imported(found.parts[0].partition(".")[0]) for found in inside)
+
+    def _in_project(self, paths: list[Path]) -> list[Path]:
+        real = (Path(os.path.realpath(path)) for path in paths)
+        return [path for path in real if path.is_relative_to(self._project)]
+
+
+def _is_imported(module: str) -> bool:
+    """The libraries that koperta needs are installed beside it."""
+    is_installed = module.isidentifier() and (_PACKAGE.parent / module / "__init__.py").exists()
+    return is_installed or module in sys.stdlib_module_names or module in _RUN_AT_START
