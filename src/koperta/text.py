@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import regex
 
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+# These are compiled at their first use, which the benchmark's "An activity hook" seldom reaches.
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]"
 # Anything but Latin letters and everyday signs. Only text with such a character needs `_hidden`.
-_UNCOMMON = re.compile(r"[^\t\n -~\xa1-\xac\xae-\u02ff\u2010-\u2027\u2030-\u205e\u2190-\u27ff]")
-_LINE_END = re.compile(r"\r\n?")
-_ACCENT = re.compile(r"[\u0300-\u036f]")
-_RAW_IN_JSON = re.compile(r"[\x7f-\x9f\ud800-\udfff]")
+_UNCOMMON = r"[^\t\n -~\xa1-\xac\xae-\u02ff\u2010-\u2027\u2030-\u205e\u2190-\u27ff]"
+_LINE_END = r"\r\n?"
+_ACCENT = r"[\u0300-\u036f]"
+_RAW_IN_JSON = r"[\x7f-\x9f\ud800-\udfff]"
 
 SPELT_OUT = re.compile(r"<U\+[0-9A-F]{4,6}>|[\u2400-\u241f]")  # `visible` puts these in.
 
@@ -50,8 +51,10 @@ def _spelt_out(character: str) -> str:
 
 def _without_hidden(text: str, spell: Callable[[str], str]) -> str:
     if text.isascii():
-        return _CONTROL.sub(lambda match: spell(match[0]), text)
-    return _hidden().sub(lambda match: spell(match[0]), text) if _UNCOMMON.search(text) else text
+        return re.sub(_CONTROL, lambda match: spell(match[0]), text)
+    if not re.search(_UNCOMMON, text):
+        return text
+    return _hidden().sub(lambda match: spell(match[0]), text)
 
 
 def visible(text: str) -> str:
@@ -88,7 +91,7 @@ def one_line(text: str, limit: int = 400) -> str:
 
 def editable(text: str) -> str:
     """Pasted text as a field may hold it: unchanged but for line ends and control characters."""
-    return _CONTROL.sub(lambda match: _spelt_out(match[0]), _LINE_END.sub("\n", text))
+    return re.sub(_CONTROL, lambda match: _spelt_out(match[0]), re.sub(_LINE_END, "\n", text))
 
 
 def is_code_page(name: str) -> bool:
@@ -105,7 +108,7 @@ def search_form(text: str) -> str:
     if text.isascii():
         return text.lower()
     # Unicode does not take the stroke of ł for an accent.
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", text.casefold())).replace("ł", "l")
+    return re.sub(_ACCENT, "", unicodedata.normalize("NFKD", text.casefold())).replace("ł", "l")
 
 
 def words_in(*values: object) -> str:
@@ -125,7 +128,9 @@ def words_in(*values: object) -> str:
 def to_json(value: object, indent: int | None = None) -> str:
     """JSON with its letters as they are, that is safe to encode as UTF-8 and to print."""
     text = json.dumps(value, ensure_ascii=False, indent=indent)
-    return _RAW_IN_JSON.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+    if text.isascii() and "\x7f" not in text:
+        return text
+    return re.sub(_RAW_IN_JSON, lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
 def duration(seconds: float) -> str:
