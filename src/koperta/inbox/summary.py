@@ -11,7 +11,7 @@ from koperta.inbox.wording import plain_words_of
 from koperta.masking import masked, masked_line
 from koperta.protocol.message import Message
 from koperta.protocol.progress import Gate
-from koperta.protocol.vocabulary import Decision, PromptKind, Status, word_for
+from koperta.protocol.vocabulary import Decision, PromptKind, word_for
 from koperta.run.prompts import Response
 from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit
@@ -62,8 +62,6 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
     question = (
         masked_line(_last_words(run.host or run), _MOST_CHARACTERS) or "It asks in its own window."
     )
-    with_questions = bool(run.open_prompts) or not run.agent_name
-    activity = run.activity if (run.host or run).agent_name else ""
     loop, gate = _progress(run)
     return Summary(
         project=masked_line(inbox.project_label(run), 100),
@@ -74,7 +72,7 @@ def summarize(inbox: Inbox, entry: Entry) -> Summary:
         headline=run.topic or _stages_done(run),
         loop=loop,
         gate=gate,
-        doing=masked_line(activity or _last_words(run, with_questions), 300),
+        doing=masked_line(run.activity or _last_words(run, bool(run.open_prompts)), 300),
         failure=_failure(run),
         size=inbox.sizes.of(run),
         notes=list(_notes(inbox, entry)),
@@ -137,8 +135,8 @@ def _stages_done(run: FollowedRun) -> str:
 def place_of(entry: Entry) -> str:
     """Where in its project: a conversation's branch, or the stage concerned."""
     run = entry.run
-    if run.agent_name:
-        return masked_line(run.state.branch, 60) or run.agent_name
+    if place := run.kind.place(run.state, run.name):
+        return place
     if entry.prompt:
         return masked_line(entry.prompt.stage, 60)
     stage = _foremost_stage(run)
@@ -159,12 +157,12 @@ def last_heard(run: FollowedRun) -> float:
     return max(own, last_heard(run.host)) if run.host else own
 
 
-def _last_words(run: FollowedRun, with_questions: bool = True) -> str:
+def _last_words(run: FollowedRun, is_waiting: bool = True) -> str:
     """The newest text from the agent. That of a conversation's request is its topic already."""
     for message in run.state.messages[: -_MESSAGES_LOOKED_AT - 1 : -1]:
         if message.text and not message.sender.is_user:
-            is_question = message.asks or message.status is Status.BLOCKED
-            if (run.topic and message.is_dispatch) or (is_question and not with_questions):
+            has_passed = run.kind.is_passing(message) and not is_waiting
+            if (run.topic and message.is_dispatch) or has_passed:
                 return ""
             return "" if _is_closed_question(run, message) else plain_words_of(message)
     return ""
