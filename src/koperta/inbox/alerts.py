@@ -1,22 +1,26 @@
 """What is worth calling the user for: a prompt, a failure, or the end of a run."""
 
+import os
+import subprocess
 import time
 from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.visit import UserActivity
-from koperta.masking import masked_start
+from koperta.masking import masked_json, masked_start
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.run.alarms import alarms_of
 from koperta.supervisor.change_log import ChangeReader
 from koperta.supervisor.followed import CUT_SHORT, FollowedRun
+from koperta.text import to_json
 
 _END_SETTLES_S = 2.0  # For this long, another stage may still start.
 _MOST_CHARACTERS = 2000
 _SKEW_S = 2.0  # A file's time may lag this far behind the clock.
 _BURST_S = 5.0
+_COMMAND_TIMEOUT_S = 30
 
 
 class Alert(NamedTuple):
@@ -25,6 +29,20 @@ class Alert(NamedTuple):
     event: Literal["prompt", "failure", "end"]
     text: str  # Its secrets are masked, but it is not yet safe to show.
     message: Message | None
+
+    def pass_to(self, command: list[str]) -> None:
+        """Run the user's own command with the masked envelope on its input. Blocks."""
+        fields = self.run.fields(self.message) if self.message else {}
+        envelope = masked_json(fields or {"user_message": self.text})
+        subprocess.run(
+            command,
+            input=f"{to_json(envelope)}\n".encode(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"KOPERTA_EVENT": self.event, "KOPERTA_RUN": self.run.key},
+            timeout=_COMMAND_TIMEOUT_S,
+            check=True,
+        )
 
 
 class Bursts:

@@ -8,14 +8,12 @@ from functools import partial
 from koperta import log
 from koperta.inbox.alerts import Alert, Alerts, Bursts
 from koperta.inbox.inbox import Inbox
-from koperta.masking import masked_json
 from koperta.supervisor.followed import FollowedRun
-from koperta.text import one_line, to_json
+from koperta.text import one_line
 from koperta.threads import start_thread
 from koperta.ui.settings import Settings
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
-_COMMAND_TIMEOUT_S = 30
 _OSC777_SIGNS = {"VTE_VERSION", "WT_SESSION"}
 
 
@@ -42,20 +40,8 @@ class Attention:
                 self._write(bell + notification(settings.desktop, title, body, os.environ))
 
     def _run_command(self, command: list[str], alert: Alert) -> None:
-        """This blocks, both to read the message and for the command."""
-        fields = alert.run.fields(alert.message) if alert.message else {}
-        envelope = fields or {"user_message": alert.text}
-        extra = {"KOPERTA_EVENT": alert.event, "KOPERTA_RUN": alert.run.key}
         try:
-            subprocess.run(
-                command,
-                input=f"{to_json(masked_json(envelope))}\n".encode(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                env=os.environ | extra,
-                timeout=_COMMAND_TIMEOUT_S,
-                check=True,
-            )
+            alert.pass_to(command)
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             log.fault("the notification command failed", error)
             self._complain(f"Your notification command failed: {error}")
