@@ -112,7 +112,9 @@ class RunKeys(BaseScreen):
             self.session.inbox.supervisor.wake(run)
         while not (run.is_loaded or run.preview) and time.perf_counter() < deadline:
             await asyncio.sleep(0.005)
-        if not run.is_loaded:
+        if run.is_loaded:
+            self.sync(is_tick=False)  # The key may act on a row that is not listed yet.
+        else:
             self.session.remarks.say(STILL_READING)
         return run.is_loaded
 
