@@ -33,6 +33,7 @@ from koperta.ui.widgets.pane import Label, set_border_titles
 _MOST_MODES = 9
 _ROWS_AROUND_FORM = 14  # The header, the frame, the text, the note and the buttons take these.
 _SHORT_SCREEN_ROWS = 30
+_UNFOLDED_ROWS = 2  # Saying that more is folded takes a row too.
 _ROWS_AROUND_CALL = 6  # The header, the frame and the buttons take these.
 _ROWS_FOR_CONTEXT = 20
 
@@ -191,9 +192,12 @@ class PromptBody(Box):
         self.sync_to_layout()
 
     def _lend_rows_to_changes(self, contents: Contents) -> None:
-        """On a short screen the text folds, once the user has gone on from the first file."""
+        """On a short screen a long text folds, once the user has gone on from the first file."""
         is_reading = contents.is_in_files and len(contents.opened) > 1
-        self.sheet.set_class(is_reading and self.app.size.height <= _SHORT_SCREEN_ROWS, "-folded")
+        is_short = self.app.size.height <= _SHORT_SCREEN_ROWS
+        lines = range(min(_UNFOLDED_ROWS + 1, self.sheet.item_count()))
+        is_long = is_reading and sum(map(self.sheet.row_count, lines)) > _UNFOLDED_ROWS
+        self.sheet.set_class(is_short and is_long, "-folded")
 
     def sync_to_layout(self) -> None:
         """Update what depends on the sizes that the last layout has given."""
