@@ -52,3 +52,10 @@ def test_a_folder_that_was_empty_stays(project, agent):
     agent.undo()
     assert [path.name for path in (project / "out").rglob("*")] == ["logs"]
     assert list((project / "emptied").iterdir()) == []
+
+
+def test_a_file_that_a_tool_wrote_is_not_lost_in_a_large_newly_ignored_folder(project, agent):
+    with agent.turn():
+        agent.shell("echo out/ >> .gitignore; mkdir -p out/built; cd out/built; touch $(seq 201)")
+        agent.write("out/run.py", "1\n")
+    assert list(agent.changes().files) == [".gitignore", "out/built", "out/run.py"]

@@ -45,7 +45,7 @@ class Look:
         self.tracked: list[str] = []  # It stays empty if the project's index has not changed.
         self.surfaced: set[str] = set()  # Until now, an ignore line kept these out.
 
-    def take(self, written: Iterable[str]) -> Checkpoint:
+    def take(self, written: set[str]) -> Checkpoint:
         """`written` names the files that tool calls have written since the last look."""
         catalog, latest = self._catalog, self._catalog.latest
         now = Checkpoint(0, "other", "", "", self._series.now(), self.checkout.head)
@@ -97,7 +97,7 @@ class Look:
         return found.keys() - gone, gone
 
     def _new_files(
-        self, changed: set[str], written: Iterable[str]
+        self, changed: set[str], written: set[str]
     ) -> tuple[set[str], dict[str, list[str]]]:
         """Give the files to add, and the newly ignored folders that are too large for that."""
         catalog, listing, folder = self._catalog, self._listing, self._series.folder
@@ -116,9 +116,10 @@ class Look:
             tracked |= set(self.tracked) - set(listing.indexed())
         tracked = set(filter(self._is_wanted, tracked - now))
         settings = set(self.checkout.ignorable_settings())
-        forced = self._unrecorded((settings | set(written)) - now - then - tracked)
+        forced = self._unrecorded((settings | written) - now - then - tracked)
         hidden = then - now - tracked
-        bulk = listing.bulk_folders(hidden - settings - set(written), now)
+        named = hidden & (settings | written)
+        bulk = listing.bulk_folders(hidden - named, now | named)
         hidden -= {name for names in bulk.values() for name in names}
         catalog.ignored = sorted({*catalog.ignored, *hidden, *forced, *bulk} - now)
         new = now | tracked | forced | hidden

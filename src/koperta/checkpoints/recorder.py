@@ -108,7 +108,7 @@ class Recorder:
     def _look_with(self, index: Path, moment: float | None, head: str) -> Checkpoint:
         series, catalog = self.series, self.catalog
         look = Look(series, catalog, self.objects, index)
-        now = look.take(name for call in self._new_calls() for name in call.names or ())
+        now = look.take({name for call in self._new_calls() for name in call.names or ()})
         calls = self._new_calls()  # More may have begun during the look.
         earlier = EarlierVersions(series, catalog, self.objects, look, calls)
         earlier.backfill(now)
