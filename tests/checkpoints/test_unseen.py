@@ -2,7 +2,7 @@
 
 import pytest
 from support.checkpoints import Worker, contents, put
-from support.git import commit, needs_git, needs_sh
+from support.git import commit, git, needs_git, needs_sh
 
 from koperta.checkpoints.undo import Refused
 
@@ -30,13 +30,51 @@ def test_a_folder_without_git_may_have_a_plain_one_at_its_top(tmp_path):
     assert agent.authors() == {".git/p.py": "agent"}
 
 
+@pytest.mark.parametrize("kind", ["inner", "empty", "submodule", "ignored"])
+def test_an_inner_repositorys_hooks_and_settings_are_listed_and_undone(project, agent, kind):
+    inner = project / ("bin/lib" if kind == "ignored" else "lib")
+    put(inner, "a.py", "a\n")
+    commit(inner)
+    data = f"{inner.relative_to(project).as_posix()}/.git"
+    if kind == "empty":
+        (inner / "a.py").unlink()
+    elif kind == "submodule":
+        git(project, "submodule", "add", "./lib")
+        git(project, "submodule", "absorbgitdirs")
+        data = ".git/modules/lib"
+    agent.checkpoint("other", "")
+    before = contents(project)
+    with agent.turn():
+        for name in (f"{data}/config", f"{data}/hooks/pre-commit"):
+            with agent.call(*[name] * (kind == "ignored")):
+                put(project, name, "[core]\n")
+    assert agent.authors() == {f"{data}/config": "agent", f"{data}/hooks/pre-commit": "agent"}
+    agent.undo()
+    assert contents(project) == before
+
+
+def test_an_undo_takes_the_hook_out_of_a_new_repository_and_leaves_it_working(project, agent):
+    with agent.turn():
+        agent.shell("git init -q --template= new; mkdir new/.git/hooks; echo x > new/.git/hooks/h")
+    plan = agent.undo()
+    assert (list(plan.files), list(plan.left)) == (["new/.git/hooks/h"], ["new/.git/config"])
+
+
+def test_a_git_file_that_points_out_of_the_project_is_not_followed(project, agent):
+    put(project.parent, "modules/mine/a.py", "a\n")
+    commit(project.parent / "modules/mine")
+    with agent.turn():
+        agent.shell("mkdir x; echo gitdir: ../../modules/mine/.git > x/.git")
+    assert agent.authors() == {}
+
+
 def test_a_moved_repository_is_not_half_moved_back(project, agent):
     put(project, "inner/lib/a.py", "a\n")
     commit(project / "inner")
     with agent.turn():
         agent.shell("mv inner inner2")
     moved = contents(project)
-    assert set(agent.authors()) == {"inner/lib/a.py", "inner2/lib/a.py"}
+    assert {"inner/lib/a.py", "inner2/lib/a.py"} <= set(agent.authors())
     with pytest.raises(Refused, match="repository inner was moved to inner2"):
         agent.undo()
     assert contents(project) == moved

@@ -1,7 +1,7 @@
 """What a checkpoint needs to know of the project's own repository, if it has one."""
 
 import os
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 from itertools import islice
@@ -11,13 +11,13 @@ from typing import TypeVar
 from koperta.checkpoints.ignore_rules import rules_from_above
 from koperta.checkpoints.model import GIT_FOLDER
 from koperta.checkpoints.series import LARGEST_FILE
+from koperta.checkpoints.unseen import git_settings, has_git_name
 from koperta.git.formats import SUBMODULE, TreeEntry, split_records
 from koperta.git.repository import IndexEntry, NoWorkingTree, ReflogEntry, Repository
 from koperta.git.running import GitFailed
 from koperta.store import files
 from koperta.system.paths import path_within
 
-_GIT_SETTINGS = ("config", "config.worktree", "info/exclude", "info/attributes")
 _AGENT_SETTINGS = (".mcp.json", "CLAUDE.local.md", "AGENTS.override.md")
 _AGENT_FOLDERS = (".claude", ".codex")
 _MOST_SETTINGS = 500
@@ -116,13 +116,25 @@ class Checkout:
             above.append((self.top.joinpath(*parts[:depth], ".gitignore"), "/".join(parts[depth:])))
         return "".join(rules_from_above(_read(path), prefix) for path, prefix in above)
 
-    def git_settings(self) -> Iterator[str]:
-        """Name the files that make git run a program or overlook a file, if they exist."""
-        if self.has_git:
-            hooks = sorted(f"hooks/{name}" for name in files.names_in(self.path_of(".git/hooks")))
-            for name in (GIT_FOLDER + name for name in (*_GIT_SETTINGS, *hooks[:_MOST_SETTINGS])):
-                if not name.endswith(".sample") and os.path.lexists(self.path_of(name)):
-                    yield name
+    def git_settings(self, inner: Iterable[str]) -> list[str]:
+        """Name the hooks and settings of this repository, and those in the `inner` git folders."""
+        folders = [GIT_FOLDER, *inner] if self.has_git else inner
+        return [folder + name for folder in folders for name in git_settings(self.path_of(folder))]
+
+    def git_folder_of(self, inner: str) -> str:
+        """Name the git folder of an inner repository. It is empty if that lies elsewhere.
+
+        A submodule's `.git` is a file that points to it. An agent can make that point anywhere.
+        """
+        path = self.root / inner / ".git"
+        if os.path.isdir(path) and not os.path.islink(path):
+            return f"{inner}.git/"
+        target = path.parent / os.fsdecode(_read(path).removeprefix(b"gitdir:").strip())
+        for prefix in (GIT_FOLDER, ""):
+            place = path_within(target, self.path_of(prefix))
+            if place and "modules" in place.parts and has_git_name(f"{prefix}{place.as_posix()}"):
+                return f"{prefix}{place.as_posix()}/"
+        return ""
 
     def ignorable_settings(self) -> list[str]:
         """Name the agents' settings and the hooks in the checkout, which git often ignores."""

@@ -48,7 +48,7 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     links &= {folder for name in (head if links else ()) for folder in folders_of(name)}
     plan = CommitPlan([], [], {})
     for name, change in changes.items():
-        if name.startswith(GIT_FOLDER):
+        if name.startswith(GIT_FOLDER) or history.catalog.is_inner_setting(name):
             continue
         committed = [tree[name].object_id if name in tree else None for tree in (head, at_start)]
         is_committed = _stored_as(history, name, change.new) == committed[0]

@@ -16,7 +16,7 @@ from koperta.checkpoints.model import GIT_FOLDER, Catalog, Checkpoint, Entry
 from koperta.checkpoints.objects import Modes, Objects
 from koperta.checkpoints.run_files import run_file_test
 from koperta.checkpoints.series import LARGEST_FILE, Series
-from koperta.checkpoints.unseen import Unseen, has_git_name, is_repository
+from koperta.checkpoints.unseen import Unseen, git_settings, has_git_name, is_repository
 from koperta.errors import KopertaError
 from koperta.git.formats import LINK, join_lines, join_records, split_records
 from koperta.store import files
@@ -61,10 +61,8 @@ class Look:
         if latest is None:
             dropped |= self._borrow_index() - set(kept)
         now = now._replace(tree=self._write_tree(dropped, kept))
-        empty, refused = self._unseen(now, gone, bulk)
-        if refused:
-            self._read_statuses(refused)
-        extras |= {name: self._entry_of(name) for name in refused & self.seen.keys()}
+        empty, unseen = self._unseen(now, gone, bulk)
+        extras |= self._refused_by_git(unseen, written)
         catalog.recent = [
             name for name in kept if changed_at(self.seen[name]) > now.time - _RECENT_S
         ]
@@ -128,8 +126,8 @@ class Look:
 
     def _unseen(
         self, now: Checkpoint, gone: set[str], bulk: Iterable[str]
-    ) -> tuple[set[str], set[str]]:
-        """Give the folders that the tree lacks, and the new files that git would not list.
+    ) -> tuple[set[str], Unseen]:
+        """Give the folders that the tree lacks, and the search for what git would not list.
 
         Only the folders that have changed since the last look are read.
         """
@@ -145,7 +143,22 @@ class Look:
         apart |= {GIT_FOLDER} if self.checkout.has_git else set()
         unseen = Unseen(root, recorded | empty | apart, self._unignored)
         unseen.search(changed - apart)
-        return empty | unseen.folders, unseen.files - self.seen.keys()
+        return empty | unseen.folders, unseen
+
+    def _refused_by_git(self, unseen: Unseen, written: set[str]) -> dict[str, Entry | None]:
+        """Record new files in a plain `.git`, and the settings of newly found repositories."""
+        root, known, before = self._series.root, self._catalog.git_folders, set(self.seen)
+        # No search enters an ignored repository, but a call may have named a file in one.
+        named = {f"{name.rpartition('/.git/')[0]}/" for name in written if "/.git/" in name}
+        named = {n for n in named if self._is_reachable(n) and is_repository(root / n / ".git")}
+        for inner in sorted((unseen.repositories | named) - {""}):
+            if (folder := self.checkout.git_folder_of(inner)) and folder not in known:
+                known.append(folder)
+                if inner in named or any(name.startswith(inner) for name in self.surfaced):
+                    settings = git_settings(self.checkout.path_of(folder))
+                    self.surfaced |= {folder + name for name in settings}
+        self._read_statuses(unseen.files - before)
+        return {name: self._entry_of(name) for name in self.seen if name not in before}
 
     def _unignored(self, folders: list[str]) -> set[str]:
         is_first = self._catalog.latest is None
@@ -196,9 +209,10 @@ class Look:
         if len(names) > MOST_FILES:
             raise KopertaError(f"there are more than {MOST_FILES:,} files")
         paths = {name: f"{self._series.root}/{name}" for name in sorted(names)}
-        paths |= {name: str(self.checkout.path_of(name)) for name in self.checkout.git_settings()}
-        for name, path in paths.items():
-            status = status_of(path)
+        settings = self.checkout.git_settings(self._catalog.git_folders)
+        paths |= {name: str(self.checkout.path_of(name)) for name in settings}
+        for name in (name for name in paths if name not in self.seen):
+            status = status_of(paths[name])
             if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
                 self.seen[name] = status
 

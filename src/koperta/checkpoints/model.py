@@ -103,6 +103,7 @@ class Catalog:
         self.ignored: list[str] = []  # These are recorded although git ignores them.
         self.recent: list[str] = []  # The stat cache cannot vouch for these.
         self.unkept: list[str] = []  # These are among the extras, and not in the index.
+        self.git_folders: list[str] = []  # These are of inner repositories, and end in a slash.
         self.outer_rules = ""
         self.have_rules_changed = False
         self.index_stamp = ""  # It tells when the project's own index has changed.
@@ -116,6 +117,7 @@ class Catalog:
             return catalog
         stored: Any = home.read_record(path, FORMAT)
         try:
+            stored = {"git_folders": []} | stored  # The first catalogs had none.
             vars(catalog).update({name: stored[name] for name in vars(catalog)})
             catalog.checkpoints = list(map(_checkpoint, stored["checkpoints"]))
             catalog.latest = stored["latest"] and _checkpoint(stored["latest"])
@@ -125,6 +127,10 @@ class Catalog:
         except (KeyError, TypeError, ValueError, AttributeError):
             raise KopertaError(f"{path} is damaged, or from a later koperta") from None
         return catalog
+
+    def is_inner_setting(self, name: str) -> bool:
+        """Tell whether a file is a hook or a setting of an inner repository."""
+        return name.startswith(tuple(self.git_folders))
 
     def save(self, series: Series) -> None:
         text = json.dumps({"format": FORMAT, **vars(self)})

@@ -98,7 +98,7 @@ def _write(path: Path, entry: Entry, data: bytes) -> None:
         for place, _, _ in os.walk(path, topdown=False):
             os.rmdir(place)
     temporary = path.with_name(UNDO_TEMPORARY)
-    path.parent.mkdir(exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         if entry.is_link:
             temporary.symlink_to(os.fsdecode(data))

@@ -61,6 +61,10 @@ def plan_undo(
     for name in () if only else _only_copies(history, base, files):
         del files[name]
         left[name] = "was moved here from where no checkpoint has it, and may be the only copy"
+    for name in (f"{folder}config" for folder in history.catalog.git_folders):
+        if not only and name in files and files[name][1] is None:
+            del files[name]
+            left[name] = "belongs to a new repository, whose history no checkpoint has"
     return _checked(history, Plan(label, files, left, base))
 
 
@@ -131,7 +135,7 @@ def _why_left(change: FileChange, is_picked: bool) -> str:
 def _require_no_moved_repository(
     history: History, base: Checkpoint, files: dict[str, Versions]
 ) -> None:
-    """No checkpoint has an inner repository's `.git`, so its files would go back without it."""
+    """No checkpoint has an inner repository's history, so its files would go back without it."""
     root = history.series.root
     going = [name for name, (_, old) in files.items() if not old]
     for folder in sorted({folder for name in going for folder in folders_of(name)}):

@@ -1,4 +1,4 @@
-"""Finds what git's listing passes over: empty folders, and whatever is merely named `.git`."""
+"""Finds what git's listing passes over: empty folders, and whatever is named `.git`."""
 
 import os
 import re
@@ -11,6 +11,8 @@ from koperta.git.running import in_batches
 from koperta.store import files
 
 _MOST_FOUND = 5000
+_MOST_HOOKS = 500
+_GIT_SETTINGS = ("config", "config.worktree", "info/exclude", "info/attributes")
 # Windows reads the last two spellings as `.git`, so git refuses them too.
 _GIT_NAME = re.compile(r"(?:^|/)(?:\.git[. ]*|git~1)(?:/|$)", re.IGNORECASE)
 
@@ -28,6 +30,12 @@ def is_repository(path: Path) -> bool:
     return os.path.isfile(path / "HEAD") and os.path.isdir(path / "objects")
 
 
+def git_settings(git_folder: Path) -> list[str]:
+    """Name the files in it that can make git run a program or overlook a file. Few will exist."""
+    hooks = sorted(n for n in files.names_in(git_folder / "hooks") if not n.endswith(".sample"))
+    return [*_GIT_SETTINGS, *(f"hooks/{name}" for name in hooks[:_MOST_HOOKS])]
+
+
 class Unseen:
     """One search. A folder's name ends in a slash, and that of the checkout itself is empty."""
 
@@ -38,6 +46,7 @@ class Unseen:
         self._root, self._known, self._unignored = root, known, unignored
         self.folders: set[str] = set()
         self.files: set[str] = set()
+        self.repositories: set[str] = set()  # These folders have a `.git` of their own.
 
     def search(self, folders: set[str]) -> None:
         """Raises KopertaError."""
@@ -57,8 +66,8 @@ class Unseen:
             for entry in entries:
                 is_named = entry.name.lower() == ".git"
                 if is_named and is_repository(Path(entry.path)):
-                    continue
-                if entry.is_dir(follow_symlinks=False):
+                    self.repositories.add(folder)
+                elif entry.is_dir(follow_symlinks=False):
                     yield f"{folder}{entry.name}/"
                 elif is_refused or is_named:
                     self.files.add(folder + entry.name)

@@ -7,8 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from koperta.checkpoints.changes import History
-from koperta.checkpoints.unseen import is_repository
+from koperta.checkpoints.unseen import git_settings, is_repository
 from koperta.git.formats import split_records
+from koperta.marks.places import settings_label
 from koperta.review.collect.declared import without_old_version
 from koperta.review.collect.project import Project
 from koperta.review.collect.versions import change_of
@@ -56,12 +57,18 @@ def written_by_commands(
         else:
             changes += [change_of(without_old_version(project, name, _WHY)) for name in written]
     remark = f"Too large to search for what commands wrote there: {', '.join(unsearched[:5])}"
-    changes = [replace(change, is_incidental=True, warning="ignored") for change in changes]
+    changes = [
+        replace(change, is_incidental=True, warning=settings_label(change.name) or "ignored")
+        for change in changes
+    ]
     return changes, remark if unsearched else ""
 
 
 def _files(root: str, place: str) -> Iterator[tuple[str, os.stat_result]]:
-    """A checkout within an ignored folder is left out, since it is reviewed by itself."""
+    """A linked checkout within an ignored folder is left out, since it is reviewed by itself.
+
+    Of a repository's own data, only its hooks and settings are given.
+    """
     pending = [place]
     while pending:
         name = pending.pop()
@@ -74,5 +81,6 @@ def _files(root: str, place: str) -> Iterator[tuple[str, os.stat_result]]:
             if not any(entry.is_file() for entry in gits):
                 inner = (entry for entry in entries if entry not in gits)
                 pending += (name + e.name + "/" * e.is_dir(follow_symlinks=False) for e in inner)
+                pending += (f"{name}.git/{n}" for e in gits for n in git_settings(Path(e.path)))
         except OSError:
             continue

@@ -7,7 +7,7 @@ from dataclasses import replace
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import FileChange, History
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.model import UNKNOWN, Entry, Versions
+from koperta.checkpoints.model import GIT_FOLDER, UNKNOWN, Entry, Versions
 from koperta.checkpoints.series import LARGEST_FILE
 from koperta.checkpoints.unseen import has_git_name
 from koperta.git.formats import EXECUTABLE, FILE, LINK
@@ -104,9 +104,10 @@ class RecordedFiles:
             before, after = stat.S_IMODE(old.mode), stat.S_IMODE(new.mode)
             if (before ^ after) & ~0o111 or (before != after and not (before ^ after) & 0o100):
                 remarks.append(f"Its permissions have changed from {before:o} to {after:o}.")
-        is_gits = name.startswith(".git/") or self._checkout.is_hook(name)
-        is_hidden = has_git_name(name) and not (is_gits and self._checkout.has_git)
-        remarks += [_GIT_NAME] * is_hidden
+        is_gits = self._checkout.has_git and name.startswith(GIT_FOLDER)
+        is_gits |= self._checkout.is_hook(name) or self._history.catalog.is_inner_setting(name)
+        if is_hidden := has_git_name(name) and not is_gits:
+            remarks.append(_GIT_NAME)
         is_ignored = is_hidden or name in self._ignored
         return replace(
             change,
