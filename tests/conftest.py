@@ -1,20 +1,41 @@
 import asyncio
+import gc
 import inspect
 import os
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
-from hypothesis import settings
-from support.commands import KOPERTA
+from hypothesis import HealthCheck, settings
+from support.clocks import let_file_clock_move, lift_time_limits
+from support.commands import KOPERTA, PATIENCE
 from support.converse import converse  # noqa: F401
 from support.redis_server import PROGRAM, RedisServer, require
 from support.runs import FolderRun, LinesRun
 
+from koperta.checkpoints import series
+
 # Only `.ci/clients` starts these, since the real clients must be kept from your account.
 collect_ignore = ["clients"]
 
-settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
+
+_START_WORKER = series._start_worker
+
+
+def pytest_collection_finish():
+    lift_time_limits()
+    # By default, a tenth of a screen test's time would go into collecting garbage.
+    gc.freeze()
+    gc.set_threshold(15_000, 60, 100)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -36,10 +57,15 @@ def no_clients(tmp_path_factory):
     return folder
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch, no_clients):
+def home(homes, monkeypatch, no_clients):
     """No test sees or touches the real user's settings, drafts, terminal, tmux or clients."""
-    folder = tmp_path_factory.mktemp("home")
+    folder = Path(tempfile.mkdtemp(dir=homes))
     monkeypatch.setenv("KOPERTA_HOME", str(folder))
     monkeypatch.setenv("TMUX_TMPDIR", str(folder))
     if "KOPERTA_TEST_CLIENTS" not in os.environ:
@@ -62,6 +88,32 @@ def home(tmp_path_factory, monkeypatch, no_clients):
     ]:
         monkeypatch.delenv(name)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def no_checkpoint_worker(monkeypatch):
+    """Each turn would start a process that outlives the test. Its work is left to a reader."""
+    monkeypatch.setattr(series, "_start_worker", lambda folder: None)
+    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 0)
+
+
+@pytest.fixture
+def checkpoints(no_checkpoint_worker, monkeypatch):
+    """Has checkpoints taken as they are asked for.
+
+    No write shares its time with a checkpoint or a call, however quickly a test makes them.
+    """
+    now = series.Series.now
+
+    def moment_of_its_own(self):
+        let_file_clock_move(self.folder / "about.json")
+        moment = now(self)
+        let_file_clock_move(self.folder / "about.json")
+        return moment
+
+    monkeypatch.setattr(series.Series, "now", moment_of_its_own)
+    monkeypatch.setattr(series, "_start_worker", _START_WORKER)
+    monkeypatch.setattr(series, "_LONGEST_WAIT_S", PATIENCE)
 
 
 @pytest.fixture

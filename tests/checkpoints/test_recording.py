@@ -9,7 +9,7 @@ from support.changes import STEPS
 from support.checkpoints import Worker, contents, put
 from support.git import commit, git, needs_git, needs_sh
 
-from koperta.checkpoints import look, pruning, series
+from koperta.checkpoints import look, pruning
 from koperta.checkpoints.model import Catalog
 from koperta.checkpoints.recorder import recording
 from koperta.system import locks
@@ -173,15 +173,13 @@ def test_a_checkpoint_that_comes_late_has_none_of_the_edits_since(project, agent
     assert list(agent.undo().files) == ["login.cs"]  # The rest is a guess.
 
 
-def test_a_request_is_served_by_a_process_of_its_own(agent, monkeypatch):
-    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 60)
+def test_a_request_is_served_by_a_process_of_its_own(agent, checkpoints):
     agent.series.request("start", "turn")
     agent.series.wait()
     assert [c.label for c in Catalog.of(agent.series).checkpoints if c.tree] == ["turn 1"]
 
 
 def test_a_failure_is_kept_with_its_cause(agent, monkeypatch):
-    monkeypatch.setattr(series, "_start_worker", lambda folder: None)
     monkeypatch.setattr(look, "MOST_FILES", 2)
     agent.series.request("start", "turn")
     with recording(agent.series) as recorder:

@@ -103,7 +103,7 @@ def redo_if_any(agent):
 @settings(
     max_examples=15,
     phases=[Phase.generate],
-    suppress_health_check=[HealthCheck.function_scoped_fixture],
+    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 @given(_EDITS, _EDITS, st.integers(8, 40), st.integers(8, 40), st.booleans())
 def test_undo_and_redo_restore_every_byte_also_when_killed(

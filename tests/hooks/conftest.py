@@ -28,7 +28,7 @@ def user_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start_client(project, monkeypatch):
-    monkeypatch.setattr(permission_request, "_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(permission_request, "_BETWEEN_LOOKS", 0.01)
     monkeypatch.setattr(watchers, "RESTART_S", 0)
     monkeypatch.setattr(listening, "_POLL", 0.02)
     clients = []

@@ -3,7 +3,7 @@
 import pytest
 from support.changes import STEPS
 from support.checkpoints import put
-from support.commands import koperta
+from support.commands import in_process, koperta
 from support.conversations import bash, heard, subagent
 from support.git import commit, git, needs_git, needs_sh
 
@@ -18,8 +18,7 @@ pytestmark = needs_git
 
 
 @pytest.fixture(autouse=True)
-def files(project, monkeypatch):
-    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+def files(project, checkpoints):
     for name in ("vat.cs", "login.cs"):
         put(project, name, STEPS)
     put(project, ".gitignore", ".env\nbin/\n")
@@ -56,7 +55,7 @@ def test_the_review_the_report_and_each_turn_have_the_agents_files(client, proje
         ("in turn 2", ["new.cs"]),
         ("in turn 1", ["vat.cs"]),
     ]
-    report = koperta("report", project).stdout
+    report = in_process("report", project).stdout
     assert "2 files, +2 −12, since the conversation began" in report
     assert "notes.txt" not in report and "login.cs" not in report
 
@@ -104,7 +103,7 @@ def test_the_hook_that_listens_begins_no_turn(claude, project, window):
     event = read_event(claude.event("UserPromptSubmit", prompt="Fix the VAT"))
     listening.listen(claude.agent, event, 0.1, [], print)
     claude.end_turn()
-    assert koperta("undo", project, "--list").stdout.count("began") == 1
+    assert in_process("undo", project, "--list").stdout.count("began") == 1
 
 
 def test_an_edit_while_a_call_waits_for_leave_is_the_persons(claude, project, watched):
@@ -149,20 +148,20 @@ def test_undo_shows_the_diff_asks_and_tells_the_agent_without_waking_it(claude, 
     turn(claude, {"vat.cs": "first\n"})
     claude.request()
     command(claude, {"vat.cs": "second\n"})
-    assert "still at work" in koperta("undo", project, "--yes").stderr
+    assert "still at work" in in_process("undo", project, "--yes").stderr
     claude.end_turn()
-    unasked = koperta("undo", project)
+    unasked = in_process("undo", project)
     assert (unasked.returncode, "-second\n+first" in unasked.stdout) == (1, True)
     assert (project / "vat.cs").read_text() == "second\n"
-    assert koperta("undo", project, "--yes").returncode == 0
+    assert in_process("undo", project, "--yes").returncode == 0
     assert (project / "vat.cs").read_text() == "first\n"
     assert claude.end_turn() is None
     assert "I undid turn 2" in heard(claude.request())
     claude.end_turn()
-    assert "turn 2 began" in koperta("undo", project, "--list").stdout
-    assert koperta("undo", project, "--to", "turn1", "--yes").returncode == 0
+    assert "turn 2 began" in in_process("undo", project, "--list").stdout
+    assert in_process("undo", project, "--to", "turn1", "--yes").returncode == 0
     assert (project / "vat.cs").read_text() == STEPS
-    assert koperta("undo", project, "--redo", "--yes").returncode == 0
+    assert in_process("undo", project, "--redo", "--yes").returncode == 0
     assert (project / "vat.cs").read_text() == "first\n"
 
 
@@ -203,7 +202,7 @@ def test_a_hosted_stage_is_undone_without_the_persons_edit_and_wakes_nobody(clau
         put(project, "login.cs", "mine\n")
         claude.fire("PostToolUse", **bash("koperta wait refactor-result1"))
     claude.end_turn()
-    done = koperta("undo", project, "--yes").stdout
+    done = in_process("undo", project, "--yes").stdout
     assert "Undid etap2: 1 file" in done and "login.cs: it was changed outside any call" in done
     assert claude.end_turn() is None
 
@@ -211,7 +210,7 @@ def test_a_hosted_stage_is_undone_without_the_persons_edit_and_wakes_nobody(clau
 def test_prune_frees_old_checkpoints(project):
     run = project / "refactor-result1" / "komunikacja"
     koperta("send", run, "--from", "orkiestrator", "--to", "etap1", "--action", "stage.start")
-    assert "etap1 began" in koperta("undo", run, "--list").stdout
-    assert "Nothing to remove" in koperta("prune", project, "--yes").stdout
-    assert "Freed" in koperta("prune", project, "--older-than", "0", "--yes").stdout
-    assert "no checkpoints" in koperta("undo", run, "--list").stdout
+    assert "etap1 began" in in_process("undo", run, "--list").stdout
+    assert "Nothing to remove" in in_process("prune", project, "--yes").stdout
+    assert "Freed" in in_process("prune", project, "--older-than", "0", "--yes").stdout
+    assert "no checkpoints" in in_process("undo", run, "--list").stdout

@@ -5,20 +5,15 @@ import shutil
 import pytest
 from support.app import opened
 from support.changes import EDITED, STEPS, listed, result
+from support.clocks import let_file_clock_move
 from support.git import needs_git
 from support.runs import dispatch
 
 import koperta
 from koperta.approval.run_actions import RunActions
-from koperta.checkpoints import series
 from koperta.checkpoints.undo import Refused
 
-pytestmark = needs_git
-
-
-@pytest.fixture(autouse=True)
-def patience(monkeypatch):
-    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+pytestmark = [needs_git, pytest.mark.usefixtures("checkpoints")]
 
 
 def names(comparison):
@@ -71,6 +66,8 @@ def test_the_checkpoints_of_a_removed_run_are_not_those_of_the_next(shop):
 async def test_the_app_takes_the_checkpoint_of_a_message_written_by_hand(shop):
     shop.document("mine.cs", "from before\n")
     async with opened(shop.path) as app:
+        await app.sees("No messages yet")
+        let_file_clock_move(shop.path)  # Only a message from after the app's start counts.
         shop.add(dispatch("etap2", text="At work"))
         await app.until(
             lambda: shop.follow().state.messages and RunActions(shop.follow()).checkpoints()

@@ -5,6 +5,7 @@ import time
 from contextlib import asynccontextmanager
 
 from textual import events
+from textual.css.stylesheet import Stylesheet
 from textual.keys import _character_to_key
 
 from koperta.inbox.visit import EVERYWHERE, Visit
@@ -14,7 +15,20 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.ui.app import KopertaApp
 from koperta.ui.dialogs.run_action import RunActionScreen
 from koperta.ui.prompt.screen import PromptScreen
-from support.commands import PATIENCE
+from support.commands import PATIENCE, pauses
+
+_parse_rules, _parsed = Stylesheet._parse_rules, {}
+
+
+def _parse_once(stylesheet, *arguments, **options):
+    key = (frozenset(stylesheet._variables.items()), arguments, frozenset(options.items()))
+    if key not in _parsed:
+        _parsed[key] = _parse_rules(stylesheet, *arguments, **options)
+    return _parsed[key]
+
+
+# Textual keeps parsed CSS for one app only, and parsing it is a fifth of the app's start.
+Stylesheet._parse_rules = _parse_once
 
 
 class Driver:
@@ -35,17 +49,17 @@ class Driver:
         return is_seen and not (self.app.are_frames_held or self.app.session.gate.is_holding(now))
 
     async def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
-        while not (result := condition()):
-            assert time.monotonic() < deadline and not self.app.crash, (
-                f"never held on:\n{self.text}"
-            )
-            await asyncio.sleep(0.01)
-        return result
+        for pause in pauses():
+            if result := condition():
+                return result
+            if self.app.crash:
+                break
+            await asyncio.sleep(pause)
+        raise AssertionError(f"never held on:\n{self.text}")
 
     async def sees(self, *texts):
         """Until all of these are on screen, and the app takes keys."""
-        await self.until(lambda: self.takes_keys and all(t in self.text for t in texts))
+        await self.until(lambda: self.takes_keys and all(map(self.text.__contains__, texts)))
 
     async def no_longer_sees(self, text):
         await self.until(lambda: text not in self.text)

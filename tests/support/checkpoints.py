@@ -9,6 +9,7 @@ from koperta.checkpoints import undo
 from koperta.checkpoints.changes import History
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
+from support.clocks import let_file_clock_move
 
 
 class Worker:
@@ -18,10 +19,7 @@ class Worker:
         self.series.create()
 
     def tick(self):
-        """Waits until the clock of the file system has moved on."""
-        then = self.series.now()
-        while self.series.now() <= then + 0.001:
-            pass
+        let_file_clock_move(self.series.folder / "about.json")
 
     def checkpoint(self, kind, label="turn"):
         self.tick()

@@ -1,15 +1,24 @@
 """A real redis-server of the test's own, on a free loopback port, that keeps nothing on disk."""
 
+import itertools
 import os
 import shutil
 import socket
 import subprocess
 import time
+from contextlib import suppress
 
 import pytest
 
+from support.commands import PATIENCE
+
 # To try another server, such as Valkey, name its program in this variable.
 PROGRAM = os.environ.get("KOPERTA_TEST_SERVER", "redis-server")
+
+# The system gives out no port this low by itself, and each test process has its own hundred. So
+# none is taken before its server has started, or while that restarts.
+_FIRST_PORT = 10_000 + os.getpid() % 200 * 100
+_PORTS = itertools.cycle(range(_FIRST_PORT, _FIRST_PORT + 100))
 
 
 def require(*programs):
@@ -21,9 +30,10 @@ def require(*programs):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    for port in itertools.islice(_PORTS, 100):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise RuntimeError(f"No port from {_FIRST_PORT} on is free.")
 
 
 class RedisServer:
@@ -46,7 +56,7 @@ class RedisServer:
         with self._log.open("wb") as log:
             command = [PROGRAM, *map(str, self.arguments)]
             self.process = subprocess.Popen(command, cwd=self._log.parent, stdout=log, stderr=log)
-        deadline = time.monotonic() + 30
+        deadline = time.monotonic() + PATIENCE
         while b"ready to accept connections" not in self._log.read_bytes().lower():
             if self.process.poll() is not None or time.monotonic() > deadline:
                 self.kill()

@@ -23,6 +23,8 @@ class Terminal:
     def __init__(self, *arguments, program=KOPERTA, size=(80, 24), cwd=None, **variables):
         self.screen = pyte.Screen(*size)
         self.output = b""
+        self._text = ""
+        self._started_at, self._start_took = time.monotonic(), 0.0
         self._stream = pyte.ByteStream(self.screen)
         environment = os.environ | {"TERM": "xterm-256color", "COLORTERM": "truecolor"} | variables
         self.child = pexpect.spawn(
@@ -41,7 +43,8 @@ class Terminal:
 
     @property
     def text(self):
-        return "\n".join(self.screen.display)
+        self._text = self._text or "\n".join(self.screen.display)
+        return self._text
 
     def send(self, keys):
         self.child.send(keys.encode())
@@ -57,9 +60,15 @@ class Terminal:
         self.until(lambda: all(text in self.text for text in texts))
 
     def sees_prompt(self, *texts):
-        """The quiet time is the behaviour itself: any key within it would start it again."""
         self.sees("Esc Later", *texts)
-        quiet_until = time.monotonic() + 2 * QUIET  # a busy app notes its own paint late
+        self.settle()
+
+    def settle(self):
+        """Waits out the quiet time, which is the behaviour itself: a key would start it again.
+
+        A slow app notes its own paint late. Its start has shown how slow it is.
+        """
+        quiet_until = time.monotonic() + QUIET + max(QUIET, self._start_took / 2)
         self.until(lambda: time.monotonic() > quiet_until)
 
     def exit_code(self):
@@ -71,5 +80,6 @@ class Terminal:
             chunk = self.child.read_nonblocking(1 << 17, timeout=0.02)
         except (pexpect.TIMEOUT, pexpect.EOF):
             return
-        self.output += chunk
+        self._start_took = self._start_took or time.monotonic() - self._started_at
+        self.output, self._text = self.output + chunk, ""
         self._stream.feed(_UNKNOWN.sub(b"", chunk))

@@ -24,10 +24,13 @@ async def playing(folder):
 async def select(app, project, sign):
     """Move to a project's row, once that has this sign."""
     await app.until(lambda: app.takes_keys and re.search(rf"{sign} {project} ", app.text))
-    await app.press("home")
-    while not re.search(rf"▌. {project} ", app.text):
-        await app.press("down")
+    # A row may move above the cursor on its way down, so it then starts from the top again.
+    for key in ["home", *["down"] * 6] * 10:
+        await app.press(key)
         await app.pilot.pause()
+        if re.search(rf"▌. {project} ", app.text):
+            return
+    raise AssertionError(f"{project} was not reached on:\n{app.text}")
 
 
 async def open_prompt(app, project, *texts):
@@ -44,7 +47,7 @@ async def send_message(app, project, text):
 
 
 @needs_git
-async def test_the_tour_to_its_end(tmp_path):
+async def test_the_tour_to_its_end(tmp_path, checkpoints):
     projects = tmp_path / "agents1"
     async with playing(tmp_path) as app:
         await open_prompt(app, "shop", "! force push", "1/6", "Round VAT half up")

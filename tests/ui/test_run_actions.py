@@ -6,15 +6,13 @@ from support.changes import STEPS
 from support.git import commit, git, needs_git
 
 import koperta
-from koperta.checkpoints import series
 from koperta.ui.terminal import editor
 
 pytestmark = needs_git
 
 
 @pytest.fixture
-def done(run, monkeypatch):
-    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+def done(run, checkpoints):
     for name in ("cart.cs", "vat.cs", "yarn.lock"):
         run.document(name, STEPS)
     commit(run.project)

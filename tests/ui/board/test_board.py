@@ -58,14 +58,13 @@ async def test_one_screen_tells_who_needs_what_in_every_project(converse, tmp_pa
 
 @needs_git
 async def test_a_row_that_has_just_finished_counts_its_changes_at_each_ending(
-    converse, tmp_path, monkeypatch
+    converse, tmp_path, checkpoints
 ):
     def write(path, text):
         agent.fire("PreToolUse", **bash("make"))
         path.write_text(text)
         agent.fire("PostToolUse", **bash("make"))
 
-    monkeypatch.setattr("koperta.checkpoints.series._LONGEST_WAIT_S", 30)
     page = tmp_path / "docs" / "install.md"
     page.parent.mkdir()
     page.write_text("one\ntwo\n")

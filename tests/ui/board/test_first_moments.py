@@ -70,7 +70,8 @@ async def test_a_key_waits_for_a_run_that_is_nearly_read(run, let_reading_end, k
 
 
 @pytest.mark.parametrize("key", ["x", "m", "R", "p", "e", "d", "t", "c"])
-async def test_a_key_says_that_the_run_is_still_being_read(run, let_reading_end, key):
+async def test_a_key_says_that_the_run_is_still_being_read(run, let_reading_end, monkeypatch, key):
+    monkeypatch.setattr("koperta.ui.main.run_keys._NEARLY_READ_S", 0.05)
     run.add(dispatch("etap2"), approval())
     async with opened(run.project) as app:
         await app.until(lambda: app.app.selection.run)
@@ -80,10 +81,14 @@ async def test_a_key_says_that_the_run_is_still_being_read(run, let_reading_end,
         await app.sees("May I start?", "Esc Later")
 
 
-async def test_the_news_says_that_it_is_not_all_while_a_run_is_read(run, let_reading_end):
+async def test_the_news_says_that_it_is_not_all_while_a_run_is_read(
+    run, let_reading_end, monkeypatch
+):
+    monkeypatch.setattr("koperta.ui.main.run_keys._NEARLY_READ_S", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.project) as app:
         await app.until(lambda: app.app.session.inbox.is_reading)
         await app.press("n")
         await app.sees("News", "still being read")
         assert "Nothing has finished" not in app.text
+        let_reading_end.set()
