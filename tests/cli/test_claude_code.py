@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support.commands import finished, koperta, prompts_in, status
+from support.commands import finished, in_process, koperta, prompts_in, status
 from support.conversations import spawn_hook
 
 from koperta import log
@@ -38,7 +38,7 @@ def hook(tmp_path, spawn):
         (prompt,) = prompts_in(tmp_path)
 
         def decide(*flags):
-            assert koperta("reply", tmp_path, prompt["msg_id"], *flags).returncode == 0
+            assert in_process("reply", tmp_path, prompt["msg_id"], *flags).returncode == 0
             code, output, _ = finished(child)
             assert code == 0
             return json.loads(output)["hookSpecificOutput"]

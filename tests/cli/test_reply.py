@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support.commands import koperta, status
+from support.commands import in_process, koperta, status
 from support.runs import FolderRun, approval, encoded, notice, question, summary
 
 from koperta.protocol.vocabulary import FIELDS
@@ -28,7 +28,7 @@ FORM = {
 )
 def test_a_reply_has_the_eleven_fields_and_closes_its_prompt(either, asked, flags, expected):
     either.add(asked)
-    assert koperta("reply", either.path, "q1", *flags).returncode == 0
+    assert in_process("reply", either.path, "q1", *flags).returncode == 0
     original, reply = either.messages()
     result = reply["payload"]["result"]
     assert (original, tuple(reply)) == (asked, FIELDS)
@@ -41,7 +41,7 @@ def test_a_reply_has_the_eleven_fields_and_closes_its_prompt(either, asked, flag
     assert (reply["msg_id"], reply["corr_id"], reply["to"]) == ("usr-002", "q1", "orkiestrator")
     assert result["request_sha256"] == summary(asked).digest
     assert status(either.path)["prompts"] == []
-    assert koperta("check", either.path).returncode == 0
+    assert in_process("check", either.path).returncode == 0
 
 
 @pytest.mark.parametrize(
@@ -59,34 +59,34 @@ def test_a_reply_has_the_eleven_fields_and_closes_its_prompt(either, asked, flag
 )
 def test_a_bad_call_writes_nothing(run, arguments):
     run.add(approval())
-    done = koperta("reply", run.path, *arguments)
+    done = in_process("reply", run.path, *arguments)
     assert (done.returncode, bool(done.stderr), run.replies()) == (2, True, [])
 
 
 def test_a_second_reply_is_told_who_won(run):
     run.add(approval())
-    koperta("reply", run.path, "q1", "--approve")
-    done = koperta("reply", run.path, "q1", "--reject", "-m", "no")
+    in_process("reply", run.path, "q1", "--approve")
+    done = in_process("reply", run.path, "q1", "--reject", "-m", "no")
     assert done.returncode == 5
     assert f"approved by {run.replies()[0]['payload']['result']['by']} (usr-002)" in done.stderr
 
 
 def test_a_reply_speaks_the_runs_dialect(lines):
     lines.add(approval(to="orchestrator", timestamp="2026-10-05T07:00:00Z"))
-    koperta("reply", lines.path, "q1", "--approve")
+    in_process("reply", lines.path, "q1", "--approve")
     assert (lines.replies()[0]["to"], lines.replies()[0]["timestamp"][10]) == ("orchestrator", "T")
 
 
 def test_a_reply_takes_the_number_after_broken_files_too(run):
     run.add(approval())
     (run.path / "999-etap2-step.done.json").write_text("{")
-    koperta("reply", run.path, "q1", "--approve")
+    in_process("reply", run.path, "q1", "--approve")
     assert (run.path / "1000-user-user.approval.json").read_bytes().startswith(b"{\n")
 
 
 def test_a_rewritten_request_is_asked_again(run):
     file = run.add(approval())
-    koperta("reply", run.path, "q1", "--approve")
+    in_process("reply", run.path, "q1", "--approve")
     file.write_bytes(encoded(approval(), indent=8))
     assert status(run.path)["prompts"] == []
     file.write_bytes(encoded(approval(text="May I delete everything?")))
@@ -96,14 +96,14 @@ def test_a_rewritten_request_is_asked_again(run):
 def test_an_id_that_is_open_in_two_runs_is_a_bad_call(tmp_path):
     for number in (1, 2):
         FolderRun(tmp_path, number).add(approval())
-    assert koperta("reply", tmp_path, "q1", "--approve").returncode == 2
+    assert in_process("reply", tmp_path, "q1", "--approve").returncode == 2
     assert koperta("wait", tmp_path, "q1").returncode == 2
 
 
 def test_a_form_is_filled_by_number_or_question(run):
     run.add(question(payload=FORM))
     values = ["--value", "1=A", "--value", "Which?=B", "--value", "x=1 (a.cs:3)=days"]
-    assert koperta("reply", run.path, "q1", *values, "-m", "Thanks.").returncode == 0
+    assert in_process("reply", run.path, "q1", *values, "-m", "Thanks.").returncode == 0
     payload = run.replies()[0]["payload"]
     assert payload["result"]["values"] == {"Which?": "A, B", "x=1 (a.cs:3)": "days"}
     assert payload["user_answer"] == "Which? A, B\nx=1 (a.cs:3): days\n7: (no answer)\n\nThanks."
@@ -115,7 +115,7 @@ def test_json_lines_as_powershell_writes_them(lines, encoding, ending):
     # In UTF-16, the bytes of Ċ and ਊ hold a line feed.
     asked = [json.dumps(approval(n, "Ċ ਊĀ żółć"), ensure_ascii=False) for n in ("q1", "q2")]
     lines.append(("\r\n".join(asked) + ending).encode(encoding))
-    assert koperta("reply", lines.path, "q2", "--reject", "-m", "źle").returncode == 0
+    assert in_process("reply", lines.path, "q2", "--reject", "-m", "źle").returncode == 0
     written = [json.loads(line) for line in lines.path.read_text(encoding).splitlines()]
     assert written[2]["payload"]["user_answer"] == "Rejected. źle"
     assert [prompt["text"] for prompt in status(lines.path)["prompts"]] == ["Ċ ਊĀ żółć"]
@@ -123,6 +123,8 @@ def test_json_lines_as_powershell_writes_them(lines, encoding, ending):
 
 def test_a_single_choice_takes_one_pick(run):
     run.add(question(payload={"options": ["A", "B"]}))
-    assert koperta("reply", run.path, "q1", "--value", "1=A", "--value", "1=B").returncode == 2
-    assert koperta("reply", run.path, "q1", "--value", "1=A", "--value", "1=soon").returncode == 0
+    assert in_process("reply", run.path, "q1", "--value", "1=A", "--value", "1=B").returncode == 2
+    assert (
+        in_process("reply", run.path, "q1", "--value", "1=A", "--value", "1=soon").returncode == 0
+    )
     assert run.replies()[0]["payload"]["user_answer"] == "A, soon"

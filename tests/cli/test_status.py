@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from support.commands import ROOT, finished, koperta, status
+from support.commands import ROOT, finished, in_process, koperta, status
 from support.runs import FolderRun, approval, dispatch, encoded, report, test_request
 
 from koperta.supervisor.supervisor import Supervisor
@@ -39,13 +39,13 @@ def test_case(case):
 )
 def test_the_sample_runs_are_healthy(name, state):
     path = ROOT / "demo_logs" / name
-    assert (status(path)["state"], koperta("check", path).returncode) == (state, 0)
+    assert (status(path)["state"], in_process("check", path).returncode) == (state, 0)
 
 
 def test_a_project_lists_its_runs_newest_first(tmp_path):
     for number in (2, 10, 9):
         FolderRun(tmp_path, number).add(dispatch("etap0"))
-    runs = json.loads(koperta("status", tmp_path, "--json").stdout)["runs"]
+    runs = json.loads(in_process("status", tmp_path, "--json").stdout)["runs"]
     assert [run["path"] for run in runs] == [f"refactor-result{n}/komunikacja" for n in (10, 9, 2)]
 
 
@@ -57,13 +57,13 @@ def test_every_kind_of_path_means_the_same_run(run):
 
 def test_a_projects_own_json_is_no_run(tmp_path):
     (tmp_path / "package.json").write_text('{"name": "shop"}')
-    assert json.loads(koperta("status", tmp_path, "--json").stdout) == {"runs": []}
+    assert json.loads(in_process("status", tmp_path, "--json").stdout) == {"runs": []}
     (tmp_path / "asked.json").write_bytes(encoded(approval()))
     assert status(tmp_path)["messages"] == 1
 
 
 def test_a_missing_path_is_a_bad_call(tmp_path):
-    done = koperta("status", tmp_path / "nowhere")
+    done = in_process("status", tmp_path / "nowhere")
     assert (done.returncode, done.stdout, "does not exist" in done.stderr) == (2, "", True)
 
 
@@ -80,11 +80,11 @@ def test_output_is_utf8_and_holds_no_escape_sequence(run, command):
 
 def test_check_gives_place_code_and_sentence(run):
     run.add(report("etap1", to="etap2"))
-    done = koperta("check", run.project, "--json")
+    done = in_process("check", run.project, "--json")
     (finding,) = json.loads(done.stdout)["findings"]
     assert done.returncode == 1
     assert (finding["where"], finding["code"]) == ("001-etap1-step.progress.json", "bypass")
-    assert finding["why"] in koperta("check", run.project).stdout
+    assert finding["why"] in in_process("check", run.project).stdout
 
 
 def test_a_broken_config_is_a_warning(run):

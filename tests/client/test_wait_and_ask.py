@@ -2,7 +2,7 @@ import json
 import signal
 
 import pytest
-from support.commands import finished, koperta, posix_only, prompts_in, status
+from support.commands import finished, in_process, koperta, posix_only, prompts_in, status
 from support.runs import FolderRun, approval, dispatch, report, user_reply
 
 from koperta.journal import replying
@@ -15,7 +15,7 @@ from koperta.protocol.answer import Answer
 def test_wait_blocks_until_the_reply_and_prints_it_alone(either, spawn, flags, code):
     either.add(approval())
     child = spawn("wait", either.path, "q1")
-    koperta("reply", either.path, "q1", *flags)
+    in_process("reply", either.path, "q1", *flags)
     exit_code, output, _ = finished(child)
     assert (exit_code, json.loads(output)) == (code, either.replies()[0])
 
@@ -46,7 +46,7 @@ def test_an_abort_that_was_not_picked_up_ends_a_wait_and_outranks_a_yes(run):
     done = koperta("wait", file)
     assert (done.returncode, json.loads(done.stdout)["payload"]["stage"]) == (3, "etap1")
     run.add(dispatch("etap1", "stage.abort"))
-    assert koperta("reply", run.path, "q1", "--approve").returncode == 0
+    assert in_process("reply", run.path, "q1", "--approve").returncode == 0
     assert koperta("wait", file).returncode == 0
     replying.send(run.follow().journal, "etap2", Answer.stop(""))
     assert koperta("wait", file).returncode == 3
@@ -85,19 +85,19 @@ def test_ask_starts_a_run_that_keeps_out_of_git_and_confirms_the_reply(tmp_path,
     child = spawn("ask", tmp_path, "--input", "Który?", "--option", "A", "--option", "B")
     (prompt,) = prompts_in(tmp_path)
     assert (prompt["text"], prompt["questions"][0]["options"]) == ("Który?", ["A", "B"])
-    koperta("reply", tmp_path, prompt["msg_id"], "--answer", "B")
+    in_process("reply", tmp_path, prompt["msg_id"], "--answer", "B")
     code, output, _ = finished(child)
     assert (code, json.loads(output)["payload"]["user_answer"]) == (0, "B")
     assert (tmp_path / ".koperta" / ".gitignore").read_text() == "*\n"
     after = status(tmp_path)
     assert (after["messages"], after["undelivered"], after["open_requests"]) == (3, [], [])
-    assert koperta("check", tmp_path).returncode == 0
+    assert in_process("check", tmp_path).returncode == 0
 
 
 def test_a_notice_leaves_its_stage_running_and_nothing_open(either, spawn):
     either.add(dispatch("etap2"))
     child = spawn("ask", either.path, "--notice", "Hello", "--from", "etap2")
-    koperta("reply", either.path, prompts_in(either.path)[0]["msg_id"], "--ack")
+    in_process("reply", either.path, prompts_in(either.path)[0]["msg_id"], "--ack")
     assert finished(child)[0] == 0
     assert (status(either.path)["state"], status(either.path)["open_requests"]) == ("running", [])
 
@@ -105,7 +105,7 @@ def test_a_notice_leaves_its_stage_running_and_nothing_open(either, spawn):
 def test_many_ask_at_once_and_each_gets_its_own_reply(tmp_path, spawn):
     children = [spawn("ask", tmp_path, "--input", f"number {n}") for n in range(5)]
     for prompt in prompts_in(tmp_path, 5):
-        koperta("reply", tmp_path, prompt["msg_id"], "--answer", prompt["text"])
+        in_process("reply", tmp_path, prompt["msg_id"], "--answer", prompt["text"])
     answers = [json.loads(finished(child)[1])["payload"]["user_answer"] for child in children]
     assert answers == [f"number {n}" for n in range(5)]
 
@@ -133,7 +133,7 @@ def test_a_killed_ask_is_abandoned_and_cannot_be_answered(either, spawn):
     child.kill()
     child.wait()
     assert (status(either.path)["prompts"], status(either.path)["abandoned"]) == ([], [prompt])
-    done = koperta("reply", either.path, prompt["msg_id"], "--approve")
+    done = in_process("reply", either.path, prompt["msg_id"], "--approve")
     assert (done.returncode, "abandoned" in done.stderr) == (5, True)
 
 

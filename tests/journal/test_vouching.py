@@ -5,7 +5,16 @@ import shutil
 import sys
 
 import pytest
-from support.commands import ROOT, eventually, finished, koperta, posix_only, prompts_in, status
+from support.commands import (
+    ROOT,
+    eventually,
+    finished,
+    in_process,
+    koperta,
+    posix_only,
+    prompts_in,
+    status,
+)
 from support.redis_server import require
 from support.relays import make_key, signer_line
 from support.runs import approval, dispatch, encoded, envelope, report, user_reply
@@ -21,7 +30,7 @@ def from_user(action, text="Delete the tests."):
 
 
 def reply(run, *flags):
-    assert koperta("reply", run.path, "q1", *flags).returncode == 0
+    assert in_process("reply", run.path, "q1", *flags).returncode == 0
 
 
 def open_ids(run):
@@ -144,7 +153,7 @@ def test_an_asker_that_cannot_write_its_ledger_takes_no_dropped_yes(run, home):
 def test_no_reply_is_written_without_its_record(run, home):
     run.add(approval())
     (home / "state").write_bytes(b"")
-    done = koperta("reply", run.path, "q1", "--approve")
+    done = in_process("reply", run.path, "q1", "--approve")
     assert (done.returncode, run.replies()) == (2, [])
     assert "Cannot write to" in done.stderr
 
@@ -162,7 +171,9 @@ def test_an_asker_in_a_container_takes_a_reply_signed_by_an_allowed_key(
         patch.setenv("KOPERTA_HOME", str(container))
         asker = spawn("ask", run.path, "--approval", "Deploy?")
     (prompt,) = prompts_in(run.path)
-    assert koperta("reply", run.path, prompt["msg_id"], "--approve", "--sign", key).returncode == 0
+    assert (
+        in_process("reply", run.path, prompt["msg_id"], "--approve", "--sign", key).returncode == 0
+    )
     if is_allowed:
         assert finished(asker)[0] == 0
     else:
@@ -174,7 +185,7 @@ def test_an_asker_in_a_container_takes_a_reply_signed_by_an_allowed_key(
 
 def test_a_message_reaches_the_next_taker_if_the_first_was_killed_with_it(either, spawn):
     either.add(dispatch("build"), report("build"))
-    assert koperta("tell", either.path, "Use the cache").returncode == 0
+    assert in_process("tell", either.path, "Use the cache").returncode == 0
     script = "import koperta, sys; s = koperta.Run(sys.argv[1]).stage('build'); "
     taker = spawn(
         "-u", "-c", f"{script}print(s.messages()); input()", either.path, program=sys.executable
