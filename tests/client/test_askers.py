@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.commands import KOPERTA, koperta, posix_only
-from support.platforms import IS_WINE
 from support.runs import approval, encoded, open_ids, report, states, user_reply
 
 import koperta as api
+from koperta.store import folder_append
+from koperta.system.locks import LockTimeout
 
 needs_a_full_device = pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 
@@ -51,17 +52,28 @@ def test_a_pipe_is_refused_with_the_reason(command):
     assert "is a pipe" in done.stderr
 
 
-def test_fifty_askers_stopped_together_all_withdraw(run, monkeypatch):
-    # Far less than they need together, so that only waiting while others make headway will do.
-    # Under Wine one write in such a crowd can take longer than that, so the real limit stays.
-    if not IS_WINE:
-        monkeypatch.setattr("koperta.store.folder_append._STUCK", 0.5)
+def test_fifty_askers_stopped_together_all_withdraw(run):
     prompts = [api.Run(run.path).stage(f"s{n}").ask_approval("Go?") for n in range(50)]
     together = threading.Barrier(50)
     with ThreadPoolExecutor(50) as pool:
         list(pool.map(lambda prompt: (together.wait(), prompt.withdraw()), prompts))
     assert [message["action"] for message in run.messages()][50:] == ["user.withdrawn"] * 50
     assert open_ids(run.follow().state) == []
+
+
+def test_a_withdrawal_waits_past_its_time_while_other_writers_make_headway(lines, monkeypatch):
+    prompt = api.Run(lines.path).stage("build").ask_approval("Go?")
+    holding, others = folder_append.holding, [report("other", msg_id=name) for name in "abc"]
+
+    def after_the_others(lock, timeout):
+        if not others:
+            return holding(lock, timeout)
+        lines.add(others.pop())
+        raise LockTimeout
+
+    monkeypatch.setattr(folder_append, "holding", after_the_others)
+    prompt.withdraw()
+    assert [message["action"] for message in lines.messages()][4:] == ["user.withdrawn"]
 
 
 def circular():

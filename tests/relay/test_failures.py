@@ -45,6 +45,35 @@ main(sys.argv[5:])
 """
 
 
+class SkippingClock:
+    """Stands in for the module `time`. A long sleep only moves it on."""
+
+    def __init__(self):
+        self._skipped = 0
+
+    def monotonic(self):
+        return time.monotonic() + self._skipped
+
+    def time(self):
+        return time.time() + self._skipped
+
+    def skip(self, seconds):
+        self._skipped += seconds
+
+    def sleep(self, seconds):
+        (self.skip if seconds > 1 else time.sleep)(seconds)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """With it a reply can have all the time that a slow machine needs, and still time out."""
+    clock = SkippingClock()
+    for module in ("sending", "receiver"):
+        monkeypatch.setattr(f"koperta.relay.{module}.time", clock)
+    monkeypatch.setattr(sending, "_REPEAT_PAUSE", 0.1)
+    return clock
+
+
 @pytest.mark.parametrize("step", STEPS)
 def test_a_reply_outlives_the_servers_death(server, start_relay, far_side, run, monkeypatch, step):
     module, owner, name, when = STEPS[step]
@@ -69,13 +98,13 @@ def test_a_reply_outlives_the_servers_death(server, start_relay, far_side, run, 
 
 @pytest.mark.parametrize("step", STEPS)
 def test_a_relay_that_dies_writes_once_or_never(
-    server, start_relay, far_side, run, keys, spawn, step
+    server, start_relay, far_side, run, keys, spawn, clock, step
 ):
     run.add(approval())
     arguments = ("relay", server.url, run.project, "--name", "build1", "--signers", keys.signers)
     dying = spawn("-c", DYING_RELAY, *STEPS[step], *arguments, program=sys.executable)
     far_side().request()
-    reply = ("reply", server.url, "q1", "--approve", "--sign", keys.reviewer, "--timeout", 4)
+    reply = ("reply", server.url, "q1", "--approve", "--sign", keys.reviewer, "--timeout", 60)
     with ThreadPoolExecutor() as pool:
         sent = pool.submit(command, *reply)
         assert dying.wait(PATIENCE) == 9
@@ -108,19 +137,21 @@ def test_with_no_relay_or_no_server_a_reply_exits_4(server, keys):
 
 
 @pytest.mark.parametrize("held_by", ["the server", "the run's lock"])
-def test_a_reply_that_timed_out_is_never_written(start_relay, far_side, run, monkeypatch, held_by):
+def test_a_reply_that_timed_out_is_never_written(
+    start_relay, far_side, run, monkeypatch, clock, held_by
+):
     owner, name = (Mailbox, "_deliver") if held_by == "the server" else (replying, "write")
     real, given_up = getattr(owner, name), threading.Event()
 
     def held_back(*arguments):
+        clock.skip(2 * PATIENCE)
         given_up.wait(PATIENCE)
         return real(*arguments)
 
     run.add(approval())
     relay = start_relay(run.project)
-    far = far_side(patience=1)
+    far = far_side()
     monkeypatch.setattr(owner, name, held_back)
-    monkeypatch.setattr(sending, "_WRITING_TIME", 0)
     with pytest.raises(TimedOut, match="will not write this any more"):
         far.run.send(far.request(), Answer(decision="approved"))
     given_up.set()
@@ -128,7 +159,9 @@ def test_a_reply_that_timed_out_is_never_written(start_relay, far_side, run, mon
     assert run.replies() == []
 
 
-def test_a_machine_that_slept_writes_nothing_when_it_wakes(start_relay, far_side, run, monkeypatch):
+def test_a_machine_that_slept_writes_nothing_when_it_wakes(
+    start_relay, far_side, run, monkeypatch, clock
+):
 
     real = Receiver.receive
 
@@ -140,7 +173,7 @@ def test_a_machine_that_slept_writes_nothing_when_it_wakes(start_relay, far_side
 
     run.add(approval())
     start_relay(run.project)
-    far = far_side(patience=1)
+    far = far_side()
     monkeypatch.setattr(Receiver, "receive", after_a_night)
     with pytest.raises(TimedOut, match="time ran out"):
         far.run.send(far.request(), Answer(decision="approved"))

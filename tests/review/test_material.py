@@ -56,16 +56,16 @@ def test_files_past_the_budget_are_listed_with_the_reason(run):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"),
+    ("name", "text", "seconds"),
     [
-        ("plan.md", "> # a\nb\n" * 7500),
-        ("plan.md", "x\n" * 40_000),
-        ("plan.json", json.dumps([0] * 40_000)),
+        ("plan.md", "> # a\nb\n" * 100, 0),
+        ("plan.md", "x\n" * 40_000, 60),
+        ("plan.json", json.dumps([0] * 40_000), 60),
     ],
     ids=["slow", "long", "json"],
 )
-def test_past_a_bound_a_document_is_plain_text_and_says_so(run, monkeypatch, name, text):
-    monkeypatch.setattr(page, "_SECONDS_FOR_A_DOCUMENT", 0.1)
+def test_past_a_bound_a_document_is_plain_text_and_says_so(run, monkeypatch, name, text, seconds):
+    monkeypatch.setattr(page, "_SECONDS_FOR_A_DOCUMENT", seconds)
     run.document(name, text)
     (shown,) = pages_of(review_of(run, name))
     assert "plain text" in said(shown)

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
-from support.commands import PATIENCE, ROOT, eventually, finished, koperta
+from support.commands import ROOT, eventually, finished, koperta
 from support.redis_server import free_port, require
 from support.runs import approval
 from support.serving import Device, Server
@@ -100,6 +100,7 @@ def test_a_link_is_void_after_too_many_wrong_attempts(served, path):
 
 def test_a_link_lasts_ten_minutes(monkeypatch):
     codes, now = pairing.Pairing(print), time.time()
+    monkeypatch.setattr(time, "time", lambda: now)
     code = codes.renew()
     monkeypatch.setattr(time, "time", lambda: now + 601)
     with pytest.raises(pairing.BadCode):
@@ -176,7 +177,7 @@ def test_a_body_is_refused_by_its_length_or_its_shape(served, phone, shop):
 def test_idle_connections_give_way_to_a_device(served, phone):
     with ExitStack() as stack:
         first, *_ = [
-            stack.enter_context(socket.create_connection(("127.0.0.1", served.port), PATIENCE / 2))
+            stack.enter_context(socket.create_connection(("127.0.0.1", served.port), 15))
             for _ in range(MOST_CONNECTIONS + 1)
         ]
         assert phone.get("/").status == 200
@@ -200,7 +201,7 @@ def _fingerprint_and_trust(server):
 
 
 def test_off_loopback_it_serves_only_tls_and_a_restart_keeps_certificate_and_device(run):
-    with Server(run.project, "--host", "0.0.0.0") as server:
+    with Server(run.project, "--host", "0.0.0.0", port=free_port()) as server:
         assert server.url.startswith("https://")
         digest, trust = _fingerprint_and_trust(server)
         with pytest.raises(OSError):

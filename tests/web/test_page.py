@@ -8,7 +8,7 @@ from support.commands import PATIENCE, eventually
 from support.conversations import bash
 from support.converse import Conversation
 from support.git import commit
-from support.redis_server import require
+from support.redis_server import free_port, require
 from support.rules import tool_call
 from support.runs import approval, dispatch, notice, question, report
 from support.serving import Server, link_of
@@ -27,6 +27,21 @@ expect.set_options(timeout=PATIENCE * 1000)
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 CHROMIUM = next(filter(shutil.which, NAMES), NAMES[0])
 PLAN = "# Plan\n\n1. Rename `Prt`.\n2. Drop the tests.\n"
+# It notes the first frame after the page has loaded or its content has changed.
+NOTE_CHANGES = """
+window.changedAt = Infinity;
+const note = () => {
+  window.changedAt = Infinity;
+  requestAnimationFrame(() => (window.changedAt = performance.now()));
+};
+addEventListener("load", () => {
+  note();
+  const what = {subtree: true, childList: true, characterData: true};
+  new MutationObserver(note).observe(document.body, what);
+});
+"""
+THREE_FRAMES = "async () => { for (const _ of '123') await new Promise(requestAnimationFrame); }"
+HAS_SETTLED = "() => document.body?.dataset.online == 'true' && performance.now() > changedAt + 420"
 
 
 class Phone:
@@ -34,6 +49,7 @@ class Phone:
         size = {"width": 360, "height": 640}
         self.context = browser.new_context(viewport=size, is_mobile=True, has_touch=True)
         self.context.set_default_timeout(PATIENCE * 1000)
+        self.context.add_init_script(NOTE_CHANGES)
         self.server, self.page, self.errors = server, self.context.new_page(), []
         self.page.on("pageerror", lambda error: self.errors.append(error))
         self.page.goto(f"{server.url}/pair#{server.new_code()}")
@@ -48,8 +64,13 @@ class Phone:
 
     def settle(self):
         """The quiet time is the behaviour itself, as a page takes no tap within it."""
-        self.page.wait_for_selector("[data-online=true]")
-        self.page.wait_for_timeout(480)
+        self.page.wait_for_function(HAS_SETTLED, polling=20)
+
+    def follow(self, link):
+        self.settle()
+        with self.page.expect_navigation():
+            self.page.get_by_role("link", name=link).tap()
+        self.settle()
 
     def button(self, name):
         return self.page.get_by_role("button", name=name)
@@ -137,9 +158,7 @@ def test_the_board_is_live_and_holds_still_under_a_finger(phone, shop):
         ?.click()).observe(document.querySelector('main'), {childList: true, subtree: true})""")
     page.mouse.up()
     expect(page.locator(".needs_you")).to_contain_text("May I go on?")
-    phone.settle()
-    page.get_by_role("link", name="May I go on?").tap()
-    phone.settle()
+    phone.follow("May I go on?")
     phone.send("Approve")
     page.get_by_role("link", name="Board", exact=True).tap()
     shop.add(*(report(f"etap{number}", "stage.done", "done") for number in range(4)))
@@ -153,8 +172,9 @@ def test_a_double_tap_a_reload_and_the_back_button_send_once(phone, shop):
     phone.choose("Approve")
     phone.page.keyboard.press("Enter")
     place = phone.button("Send approval").bounding_box()
+    waiting = phone.page.inner_text("#count")
     shop.add(notice(text="Meanwhile."))
-    phone.page.wait_for_timeout(300)
+    expect(phone.page.locator("#count")).not_to_have_text(waiting)
     assert phone.button("Send approval").bounding_box() == place and shop.replies() == []
     for _ in range(2):
         phone.page.touchscreen.tap(place["x"] + 20, place["y"] + 20)
@@ -211,8 +231,7 @@ def test_a_conversation_has_its_transcript_and_takes_a_message_and_a_stop(phone,
     phone.send()
     expect(phone.page.locator("main")).to_contain_text("Leave the tests alone.")
     expect(phone.field("Your message")).to_have_value("")
-    phone.page.get_by_role("link", name="Stop…").tap()
-    phone.settle()
+    phone.follow("Stop…")
     phone.field("Reason").fill("Wrong branch.")
     phone.button("Stop it").tap()
     phone.sees("before its next call")
@@ -229,7 +248,7 @@ def test_no_yes_until_every_line_has_been_in_view(phone, shop):
     assert shop.replies() == []
     while phone.button("unread").is_visible():
         phone.button("unread").tap()
-        phone.page.wait_for_timeout(100)
+        phone.page.evaluate(THREE_FRAMES)  # It scrolls, learns what is in view, and looks.
     phone.send("Approve")
     assert "unread" not in result_of(shop)
 
@@ -279,10 +298,8 @@ def test_a_change_while_open_swaps_nothing_and_takes_no_yes(phone, shop):
     phone.sees("Changed while open: plan.md")
     expect(phone.page.locator("#send")).to_be_disabled()
     assert "database" not in phone.page.inner_text("main")
-    phone.settle()
-    phone.page.get_by_role("link", name="Show the new version").tap()
+    phone.follow("Show the new version")
     expect(phone.page.locator(".line.added")).to_contain_text("Drop the database.")
-    phone.settle()
     phone.choose("Approve")
     phone.page.get_by_role("combobox", name="How to go on").select_option(label="auto")
     phone.send()
@@ -415,7 +432,7 @@ def test_a_run_has_its_stages_and_its_troubles(phone, shop):
 
 def test_it_catches_up_after_a_restart_and_is_locked_out_when_revoked(browser, run):
     run.add(question())
-    with Server(run.project) as server:
+    with Server(run.project, port=free_port()) as server:
         phone = Phone(browser, server)
         phone.open(link_of(run))
     phone.sees("Offline")

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
-from support.commands import eventually
+from support.commands import PATIENCE, eventually
 from support.redis_server import free_port, require
 from support.runs import approval, dispatch
 from support.serving import Server, link_of
@@ -35,7 +35,7 @@ def ntfy_server(port, folder):
 def events(port):
     with suppress(OSError):
         url = f"http://127.0.0.1:{port}/topic/json?poll=1"
-        with build_opener(ProxyHandler({})).open(url, timeout=5) as response:
+        with build_opener(ProxyHandler({})).open(url, timeout=PATIENCE) as response:
             return [json.loads(line) for line in response]
     return None
 
@@ -67,12 +67,14 @@ def test_one_notification_links_to_the_prompt_tells_nothing_and_is_withdrawn(run
     assert found == [("message", sent["sequence_id"]), ("message_delete", sent["sequence_id"])]
 
 
-def test_the_app_alone_pushes_and_a_later_start_withdraws_and_repeats_nothing(run, port, tmp_path):
+def test_the_app_alone_pushes_and_a_later_start_withdraws_and_repeats_nothing(
+    run, port, home, tmp_path
+):
     run.add(approval("q1"), approval("q2", sender="etap3"))
     with ntfy_server(port, tmp_path):
         with Terminal(run.project) as app:
-            app.until(lambda: len(events(port)) == 2)
-            app.sees_prompt()
+            app.until(lambda: len(list(home.glob("state/pushes/*.json"))) == 2)
+        assert len(events(port)) == 2
         assert "click" not in events(port)[0]
         run.add(dispatch("etap2", "stage.resume", corr="q1"), approval("q3", sender="etap4"))
         with Server(run.project):

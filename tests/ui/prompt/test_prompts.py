@@ -4,9 +4,10 @@ import string
 
 import pytest
 from support.app import opened
-from support.commands import koperta, prompts_in
+from support.commands import in_process, prompts_in
 from support.runs import FolderRun, approval, dispatch, encoded, notice, question, report
 
+from koperta.approval.input_gate import QUIET
 from koperta.review.saved.drafts import all_drafts
 
 FORM = {
@@ -74,17 +75,18 @@ async def test_no_printable_key_tab_enter_or_paste_decides(run, asked, seed):
     assert len(run.replies()) <= (asked["action"] == "step.progress")
 
 
-async def test_a_prompt_that_opens_by_itself_ignores_keys_until_they_pause(run, monkeypatch):
-    monkeypatch.setattr(
-        "koperta.approval.input_gate.QUIET", 2
-    )  # so that a slow machine cannot outlast it
+async def test_a_prompt_that_opens_by_itself_ignores_keys_until_they_pause(run):
     run.add(dispatch("etap2"))
     async with opened(run.path) as app:
         await app.sees("running")
         run.add(approval())
-        await app.until(lambda: "Approve" in app.text)
-        await app.press("a", "ctrl+s")
-        await app.sees("a Approve")
+        gate = app.app.session.gate
+        await app.until(lambda: "Approve" in app.text and not gate.awaits_paint)
+        hasty = app.keys("a", "ctrl+s")
+        for key in hasty:
+            key.time = gate._held_until - QUIET / 2  # It is after the paint, but not long.
+        await app.deliver(*hasty)
+        await app.sees("a Approve", "Your keys were ignored")
         assert run.replies() == []
         await app.press("a", "ctrl+s")
     assert answers(run) == ["Approved."]
@@ -155,7 +157,7 @@ async def test_the_loser_of_a_race_is_told_who_won(run):
     async with opened(run.path) as app:
         await app.sees("Approve")
         await app.press("a")
-        koperta("reply", run.path, "q1", "--reject", "-m", "no")
+        in_process("reply", run.path, "q1", "--reject", "-m", "no")
         await app.press("ctrl+s")
         await app.sees("already rejected by")
     assert run.decisions() == [("q1", "rejected")]

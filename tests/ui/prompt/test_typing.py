@@ -30,7 +30,8 @@ def blocked(monkeypatch, owner, name):
     return release
 
 
-async def test_a_key_that_is_held_down_acknowledges_one_notice(run):
+async def test_a_key_that_is_held_down_acknowledges_one_notice(run, monkeypatch):
+    monkeypatch.setattr("koperta.approval.input_gate._REPEAT_DELAY", 3600)
     run.add(notice("n1", "First"), notice("n2", "Second"))
     async with opened(run.path) as app:
         await app.sees("First")

@@ -25,6 +25,7 @@ def test_the_demo_to_its_end(tmp_path):
             terminal.sees_prompt(shown, "simulated")
             terminal.send(keys)
         terminal.sees("The demo is over", "Press F2 for scene two")
+        terminal.settle()  # A prompt that was slow to send seems to close by itself.
         terminal.send("q")
         assert terminal.exit_code() == 0
     assert ".koperta-demo" not in koperta("log", tmp_path, "--json").stdout
@@ -88,6 +89,7 @@ def test_both_scenes_use_the_users_keys_and_leave_the_rest_alone(tmp_path, home)
         terminal.sees_prompt("May I start?", "a or k chooses", "F2 Agents")
         terminal.send(F2)
         terminal.sees("simulated agents", "! force push", "1/6")
+        terminal.settle()
         terminal.send("p")
         terminal.sees_prompt("Refuse it with k")
         terminal.send("A" + SEND)

@@ -19,6 +19,7 @@ def test_approve_reject_answer_and_acknowledge(either):
         terminal.sees_prompt("Tests pass.")
         terminal.send("\r")
         terminal.sees("Sent: acknowledged")
+        terminal.settle()  # A prompt that was slow to send seems to close by itself.
         terminal.send("q")
         assert terminal.exit_code() == 0
     assert [(r["corr_id"], r["status"], r["payload"]["user_answer"]) for r in either.replies()] == [
