@@ -8,9 +8,9 @@ from support.git import commit, git
 from support.terminal import Terminal
 
 from koperta.cli.control import confirm
-from koperta.cli.sources import read_path
 from koperta.control import landing, worktrees
 from koperta.errors import Changed
+from koperta.supervisor.places import read_path
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from support.conversations import bash
 from support.git import commit, git, needs_git
 
 from koperta.checkpoints import series
-from koperta.cli.sources import project_around
+from koperta.supervisor.places import project_around
 
 pytestmark = needs_git
 

@@ -9,8 +9,9 @@ from koperta.checkpoints import commit, undo
 from koperta.checkpoints.changes import History, checkpoints_of_run
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import GIT_FOLDER, Catalog, Checkpoint, Versions
+from koperta.checkpoints.pruning import last_used
 from koperta.checkpoints.recorder import recording
-from koperta.checkpoints.series import Series
+from koperta.checkpoints.series import Series, store_of
 from koperta.checkpoints.undo import Refused
 from koperta.errors import KopertaError
 from koperta.protocol.answer import Answer
@@ -21,7 +22,9 @@ from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import work_behind
 from koperta.review.model import Base, Change, Comparison
+from koperta.run.units import ACTIVE
 from koperta.supervisor.local_run import LocalRun
+from koperta.supervisor.places import name_one, project_around, read_path
 from koperta.system.paths import path_within
 from koperta.text import counted, listed
 
@@ -184,6 +187,34 @@ class RunActions:
                 raise Refused(f"{run.kind.worker.format(stage=stage.name)} {_AT_WORK}")
         if run.host and run.host.activity:
             raise Refused(f"The agent that runs the stages {_AT_WORK}")
+
+
+def run_to_act_on(path: Path) -> LocalRun:
+    """Take the run with the latest checkpoint, unless another is still open beside it. Blocks."""
+    path = project_around(path)
+    runs = [run for run in read_path(path).runs if isinstance(run, LocalRun)]
+    if not runs:
+        raise KopertaError(f"There is no run in {path.resolve()}.")
+    times = {run: _last_recorded(run) for run in runs}
+    for job, host in [(run, run.host) for run in runs if isinstance(run.host, LocalRun)]:
+        # They are one job. Its stages are meant, unless the agent has since had other turns.
+        turns = (c.time for c in RunActions(host).checkpoints() if c.kind == "start")
+        times[host if times[job] >= max(turns, default=0) else job] = 0
+    latest = max(runs, key=times.__getitem__)
+    if rivals := [run for run in runs if run is not latest and times[run] and _is_open(run)]:
+        raise name_one(f"{path.resolve()} holds several open runs.", [latest, *rivals])
+    latest.refresh()
+    return latest
+
+
+def _last_recorded(run: LocalRun) -> float:
+    everyone = Series.all_in(store_of(run.location.project))
+    return max((last_used(s) for s in everyone if s.run == run.location.path), default=0)
+
+
+def _is_open(run: LocalRun) -> bool:
+    is_alive = run.state.process is not None and not run.absence.agent
+    return not run.is_superseded and (is_alive or run.overall in ACTIVE)
 
 
 def file_to_edit(run: LocalRun, name: str) -> Path:

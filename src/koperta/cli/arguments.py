@@ -7,6 +7,7 @@ import argparse
 import math
 import re
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -118,10 +119,7 @@ def key_file(text: str) -> Path:
 
 
 def time_span(text: str) -> float:
-    try:
-        seconds = float(text)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds <= 365 * DAY_S:
-        raise argparse.ArgumentTypeError("it is a number of seconds above 0, and a year at most")
-    return seconds
+    with suppress(ValueError):
+        if 0 < float(text) <= 365 * DAY_S:
+            return float(text)
+    raise argparse.ArgumentTypeError("it is a number of seconds above 0, and a year at most")

@@ -1,11 +1,10 @@
 """The commands that start, reach, interrupt and land coding agents."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Callable
 
-from koperta.cli.output import Exit, complain, if_printable, say
-from koperta.cli.steer import only_run
+from koperta.cli.output import Exit, complain, has_terminal, is_confirmed, say, say_outcome
+from koperta.cli.sources import only_run
 from koperta.control import interrupting, landing, launcher, starting
 from koperta.control.client import visit
 from koperta.errors import Changed, KopertaError
@@ -36,8 +35,7 @@ def resume(options: Namespace) -> int:
 
 
 def _announce(started: starting.Started) -> int:
-    with if_printable():
-        say(f"{visible(started.summary)}\n{started.run}")
+    say_outcome(f"{visible(started.summary)}\n{started.run}")
     if started.launch is None:
         return Exit.OK
     complain(f"{tmux.MISSING} Without it, the agent runs in this terminal.")
@@ -53,9 +51,7 @@ def attach(options: Namespace) -> int:
 
 
 def interrupt(options: Namespace) -> int:
-    outcome = interrupting.interrupt(_conversation(options))
-    with if_printable():
-        say(outcome)
+    say_outcome(interrupting.interrupt(_conversation(options)))
     return Exit.OK
 
 
@@ -71,7 +67,7 @@ def discard(options: Namespace) -> int:
 
 def confirm(propose: Callable[[], landing.Proposal], has_yes: bool) -> int:
     """Show a proposal, ask, and carry it out. If it is out of date by then, ask again."""
-    can_ask = not has_yes and sys.stdin is not None and sys.stdin.isatty()
+    can_ask = not has_yes and has_terminal()
     while True:
         proposal = propose()
         if proposal.diff and not has_yes:
@@ -82,7 +78,7 @@ def confirm(propose: Callable[[], landing.Proposal], has_yes: bool) -> int:
             return Exit.NO
         if not (has_yes or can_ask):
             raise KopertaError("Nothing was changed. There is no terminal to ask on: add --yes.")
-        if not (has_yes or _asks_yes(proposal.question)):
+        if not (has_yes or is_confirmed(visible(proposal.question))):
             return Exit.NO
         try:
             outcome = proposal.carry_out()
@@ -91,13 +87,5 @@ def confirm(propose: Callable[[], landing.Proposal], has_yes: bool) -> int:
                 raise
             say(f"\n{visible(str(change))} It now stands so:\n")
             continue
-        with if_printable():
-            say(visible(outcome))
+        say_outcome(visible(outcome))
         return Exit.NO if proposal.is_conflict else Exit.OK
-
-
-def _asks_yes(question: str) -> bool:
-    try:
-        return input(f"{visible(question)} [y/N] ").strip().lower() in ("y", "yes")
-    except EOFError:
-        return False

@@ -4,26 +4,14 @@ import time
 from argparse import Namespace
 
 from koperta.cli.output import Exit, say
-from koperta.errors import KopertaError
 from koperta.store.agents import require_person
 from koperta.text import one_line
-from koperta.web.devices import paired, revoke
+from koperta.web.devices import named, paired, revoke
 
 
 def devices(options: Namespace) -> int:
     require_person("devices")
-    found = paired()
-    if options.revoke is not None:
-        exact = [device for device in found if device.name == options.revoke]
-        alike = [
-            device
-            for device in found
-            if device.name.casefold() == options.revoke.strip().casefold()
-        ]
-        if not (found := exact or alike):
-            raise KopertaError(
-                f"No device is named {options.revoke}. `koperta devices` lists them."
-            )
+    found = paired() if options.revoke is None else named(options.revoke)
     if not found:
         say("No device is paired. `koperta serve` shows a link that pairs one.")
     width = max((len(device.name) for device in found), default=0)

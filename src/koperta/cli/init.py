@@ -10,7 +10,7 @@ from koperta.adapters.coding.obstacles import obstacles
 from koperta.adapters.harness import setup
 from koperta.adapters.harness.instructions import INSTRUCTIONS
 from koperta.cli.output import Exit, complain, say, say_json
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, explaining
 from koperta.system.files import retry_if_locked
 from koperta.system.programs import find_program
 from koperta.system.streams import legacy_code_page, may_garble
@@ -103,8 +103,11 @@ def _print_instructions(text: str) -> None:
 
 def _add_instructions(path: Path, instructions: str) -> None:
     """Add them to the end of a file, once. A shell's `>>` may garble letters or write UTF-16."""
-    try:
-        present = path.read_bytes().decode("utf-8") if path.is_file() else ""
+    with explaining(f"Cannot write {path}"):
+        try:
+            present = path.read_bytes().decode("utf-8") if path.is_file() else ""
+        except UnicodeDecodeError:
+            raise KopertaError(f"{path} was left as it is: it is not UTF-8.") from None
         if instructions in present.replace("\r\n", "\n"):
             say(f"{path} already has the instructions.")
             return
@@ -112,19 +115,12 @@ def _add_instructions(path: Path, instructions: str) -> None:
         newline = "\r\n" if "\r\n" in present else "\n"
         with retry_if_locked(lambda: path.open("a", encoding="utf-8", newline=newline)) as file:
             file.write(gap + instructions)
-    except UnicodeDecodeError:
-        raise KopertaError(f"{path} was left as it is: it is not UTF-8.") from None
-    except OSError as error:
-        raise KopertaError(f"Cannot write {path}: {cause_of(error)}.") from None
     say(f"{path} now has the instructions.")
 
 
 def _write_new(path: Path, text: str) -> None:
-    try:
-        with path.open("xb") as file:
-            file.write(text.encode())
-    except FileExistsError:
-        raise KopertaError(f"{path} exists. To add to settings, use --write.") from None
-    except OSError as error:
-        raise KopertaError(f"Cannot write {path}: {cause_of(error)}.") from None
+    if path.exists():
+        raise KopertaError(f"{path} exists. To add to settings, use --write.")
+    with explaining(f"Cannot write {path}"), path.open("xb") as file:
+        file.write(text.encode())
     say(f"{path} now has koperta's hooks.")

@@ -6,13 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from koperta.cli.output import Exit, complain, say, say_json
-from koperta.cli.sources import (
-    path_meant,
-    project_around,
-    read_runs,
-    runs_meant,
-    with_conversations,
-)
+from koperta.cli.sources import read_runs
 from koperta.journal.discovery import refuse_pipe, require_path
 from koperta.journal.journal import POLL
 from koperta.protocol.brief import in_brief
@@ -21,6 +15,7 @@ from koperta.protocol.times import date_and_time
 from koperta.run.query import Query
 from koperta.store.base import Scan
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.places import path_meant, project_around, runs_meant, with_conversations
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import one_line

@@ -4,14 +4,18 @@ import json
 import os
 import re
 import sys
+import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
 
 from koperta.errors import KopertaError, cause_of
-from koperta.masking import masked
+from koperta.masking import masked, masked_line
 from koperta.system.streams import may_garble, write_bytes
 from koperta.text import to_json, visible
+
+_printing = threading.Lock()
 
 
 class Exit(IntEnum):
@@ -51,6 +55,18 @@ def if_printable() -> Iterator[None]:
         pass
     except CannotPrint as error:
         complain(str(error))
+
+
+def say_outcome(text: str) -> None:
+    """Print what a command has done, which stays done even if that cannot be printed."""
+    with if_printable():
+        say(text)
+
+
+def say_event(event: str) -> None:
+    """Print a line with the time, for a command that keeps running. Any thread may call it."""
+    with _printing:
+        say_outcome(f"{time.strftime('%H:%M:%S')} {masked_line(event, 2000)}")
 
 
 def say_json(value: object, indent: int | None = None) -> None:

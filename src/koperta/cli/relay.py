@@ -1,19 +1,14 @@
 """`koperta relay`."""
 
-import threading
-import time
 from argparse import Namespace
 
-from koperta.cli.output import Exit, if_printable, say
-from koperta.cli.sources import with_conversations
+from koperta.cli.output import Exit, say_event
 from koperta.errors import KopertaError
 from koperta.journal.discovery import refuse_pipe
-from koperta.masking import masked_line
 from koperta.relay.relay import Relay, default_name
 from koperta.signing.openssh import Signers
+from koperta.supervisor.places import with_conversations
 from koperta.system.processes import note_stop_signals
-
-_printing = threading.Lock()
 
 
 def relay(options: Namespace) -> int:
@@ -29,18 +24,13 @@ def relay(options: Namespace) -> int:
         name=name,
         signers=signers,
         keep=options.keep,
-        report=_report,
+        report=say_event,
     )
     signals = note_stop_signals()
     taking = f"takes replies from {signers.path}" if signers else "only shows: it has no --signers"
-    _report(f"The relay for {name} {taking}.")
+    say_event(f"The relay for {name} {taking}.")
     for path in options.paths:
         if not path.exists():
-            _report(f"{path} is not there yet.")
+            say_event(f"{path} is not there yet.")
     carrier.run(should_stop=lambda: signals)
     return Exit.OK
-
-
-def _report(event: str) -> None:
-    with _printing, if_printable():
-        say(f"{time.strftime('%H:%M:%S')} {masked_line(event, 2000)}")

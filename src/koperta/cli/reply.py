@@ -3,7 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from koperta.cli.output import Exit, if_printable, say
+from koperta.cli.output import Exit, if_printable, say, say_outcome
 from koperta.cli.sources import read_runs_to_answer
 from koperta.cli.standard_input import as_text, read_input
 from koperta.errors import Closed, KopertaError
@@ -76,8 +76,7 @@ def _answer_error(run: FollowedRun, error: Message, options: Namespace) -> int:
         raise KopertaError(f"{error.id} is a critical error, which takes --answer or --abort.")
     stage = error.sender.stage or error.recipient.stage
     written = run.send(stage, Answer.stop(text) if is_stop else Answer.message(text))
-    with if_printable():
-        say(one_line(f"{'Aborted' if is_stop else 'Answered'} {error.id} in {written.where}"))
+    say_outcome(one_line(f"{'Aborted' if is_stop else 'Answered'} {error.id} in {written.where}"))
     return Exit.OK
 
 

@@ -3,11 +3,11 @@
 from argparse import Namespace
 
 from koperta.cli.output import Exit, complain, say
-from koperta.cli.sources import path_meant, project_around
 from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
 from koperta.review.report import report
 from koperta.supervisor.local_run import LocalRun
+from koperta.supervisor.places import path_meant, project_around
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import counted

@@ -12,12 +12,13 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from koperta import home
 from koperta.cli.output import Exit, complain, has_terminal, if_printable, say
-from koperta.cli.sources import signing_key, split_places, with_conversations
+from koperta.cli.sources import signing_key, split_places
 from koperta.errors import KopertaError, cause_of
 from koperta.inbox.visit import EVERYWHERE, Visit
 from koperta.journal.discovery import find_runs, refuse_pipe, require_path
 from koperta.store import projects
 from koperta.store.watchers import watching
+from koperta.supervisor.places import with_conversations
 from koperta.supervisor.replay import Player
 from koperta.supervisor.sources import AllProjectsSource, PathSource
 from koperta.supervisor.supervisor import Supervisor

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from koperta.cli import given_files
-from koperta.cli.output import Exit, complain, if_printable, say, say_json
+from koperta.cli.output import Exit, complain, say_json, say_outcome
 from koperta.cli.standard_input import read_input
 from koperta.client.api import open_channel
 from koperta.client.sending import Outgoing, send
@@ -43,8 +43,7 @@ def send_envelope(options: Namespace) -> int:
             f"written, but {message.action} is no known action. "
             "To ask the user, send user.approval, user.input or user.notice."
         )
-    with if_printable():
-        say(str(location.path if location.is_lines else location.path / message.where))
+    say_outcome(str(location.path if location.is_lines else location.path / message.where))
     return Exit.OK
 
 

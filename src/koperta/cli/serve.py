@@ -13,7 +13,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from koperta.cli.arguments import DEMO_PORT, PORT
-from koperta.cli.output import Exit, complain, if_printable, say
+from koperta.cli.output import Exit, complain, if_printable, say, say_event
 from koperta.cli.screens import watched_runs
 from koperta.errors import KopertaError
 from koperta.inbox.visit import Visit
@@ -102,7 +102,7 @@ def _run_server(
     from koperta.web.routes import make_app
 
     listener, address, certificate = listening
-    signals, pairing = note_stop_signals(), Pairing(_report)
+    signals, pairing = note_stop_signals(), Pairing(say_event)
     following = Following(supervisor, visit, address.url)
     # A cookie knows no port, so its name keeps two servers on one machine apart.
     app = make_app(following, pairing, address, f"{name}-{address.port}")
@@ -159,8 +159,3 @@ def _at_each_enter(act: Callable[[], object]) -> None:
                 act()
             else:
                 return
-
-
-def _report(event: str) -> None:
-    with if_printable():
-        say(f"{time.strftime('%H:%M:%S')} {event}")

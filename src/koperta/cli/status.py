@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from koperta.cli.output import Exit, if_printable, say, say_json
-from koperta.cli.sources import project_around, read_path, read_runs
+from koperta.cli.sources import read_runs
 from koperta.errors import KopertaError
 from koperta.home import OWN_FOLDER
 from koperta.inbox.status import prompt_status, status_of
@@ -16,6 +16,7 @@ from koperta.protocol.payload import Json
 from koperta.run.findings import Finding
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
+from koperta.supervisor.places import project_around, read_path
 from koperta.supervisor.sources import AllProjectsSource, dormancy_cutoff
 from koperta.supervisor.supervisor import Supervisor
 from koperta.text import counted, one_line

@@ -2,20 +2,14 @@
 
 import time
 from argparse import Namespace
-from pathlib import Path
 
-from koperta.approval.run_actions import Preview, RunActions, describe
-from koperta.checkpoints import pruning
-from koperta.checkpoints.series import Series, store_of
+from koperta.approval.run_actions import Preview, RunActions, describe, run_to_act_on
 from koperta.checkpoints.undo import Refused
 from koperta.cli.control import confirm
-from koperta.cli.output import Exit, complain, if_printable, is_confirmed, say
-from koperta.cli.sources import project_around, read_path
+from koperta.cli.output import Exit, complain, if_printable, is_confirmed, say, say_outcome
 from koperta.control.landing import propose_restoring
-from koperta.errors import KopertaError
 from koperta.review.pages.changed_files import file_set
 from koperta.review.pages.page import PageMaker
-from koperta.run.units import ACTIVE
 from koperta.store.agents import require_person
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, duration, one_line
@@ -26,7 +20,7 @@ _SIGNS = {"added": "+", "removed": "-", "context": " ", "code": " ", "gap": "⋯
 def undo(options: Namespace) -> int:
     if not options.list:
         require_person("undo")
-    run = _run_at(options.path)
+    run = run_to_act_on(options.path)
     actions = RunActions(run)
     if options.list:
         return _list(actions)
@@ -36,9 +30,8 @@ def undo(options: Namespace) -> int:
         preview = actions.preview_redo() if options.redo else actions.preview_undo(options.to or "")
         if not preview.comparison.changes:
             actions.do_undo()  # One that was killed after its last file has only to be closed.
-            return _say_nothing(
-                preview, "To go further back, see --list and --to." * (not options.redo)
-            )
+            advice = "" if options.redo else "To go further back, see --list and --to."
+            return _say_nothing(preview, advice)
         _show(run, preview)
         if not (options.yes or is_confirmed(f"{one_line(preview.title)}?")):
             say("Nothing was changed. To go ahead, add --yes.")
@@ -47,14 +40,13 @@ def undo(options: Namespace) -> int:
     except Refused as refusal:
         complain(str(refusal))
         return Exit.NO
-    with if_printable():
-        say(one_line(done) + ("" if options.redo else " --redo takes this back."))
+    say_outcome(one_line(done) + ("" if options.redo else " --redo takes this back."))
     return Exit.OK
 
 
 def commit(options: Namespace) -> int:
     require_person("commit")
-    actions = RunActions(_run_at(options.path))
+    actions = RunActions(run_to_act_on(options.path))
     try:
         preview = actions.preview_commit()
         if not preview.comparison.changes:
@@ -67,39 +59,6 @@ def commit(options: Namespace) -> int:
         say(done)
         _say_left(preview)
     return Exit.OK
-
-
-def _run_at(path: Path) -> LocalRun:
-    """Take the run with the latest checkpoint, unless another is still open beside it."""
-    supervisor = read_path(path := project_around(path))
-    runs = [run for run in supervisor.runs if isinstance(run, LocalRun)]
-    if not runs:
-        raise KopertaError(f"There is no run in {path.resolve()}.")
-    times = {run: _last_recorded(run) for run in runs}
-    for job, host in [(run, run.host) for run in runs if isinstance(run.host, LocalRun)]:
-        # They are one job. Its stages are meant, unless the agent has since had other turns.
-        turns = (c.time for c in RunActions(host).checkpoints() if c.kind == "start")
-        times[host if times[job] >= max(turns, default=0) else job] = 0
-    latest = max(runs, key=times.__getitem__)
-    if rivals := [run for run in runs if run is not latest and times[run] and _is_open(run)]:
-        lines = (
-            f"  {one_line(f'{run.argument} {run.state.title}', 600)}" for run in (latest, *rivals)
-        )
-        raise KopertaError(
-            "\n".join([f"{path.resolve()} holds several open runs. Name one:", *lines])
-        )
-    latest.refresh()
-    return latest
-
-
-def _last_recorded(run: LocalRun) -> float:
-    everyone = Series.all_in(store_of(run.location.project))
-    return max((pruning.last_used(s) for s in everyone if s.run == run.location.path), default=0)
-
-
-def _is_open(run: LocalRun) -> bool:
-    is_alive = run.state.process is not None and not run.absence.agent
-    return not run.is_superseded and (is_alive or run.overall in ACTIVE)
 
 
 def _list(actions: RunActions) -> int:

@@ -81,6 +81,15 @@ def paired() -> list[Device]:
     return sorted(found, key=lambda device: device.paired_at)
 
 
+def named(name: str) -> list[Device]:
+    """Find the devices of this name, or else of one like it. Blocks, and raises KopertaError."""
+    known, wanted = paired(), name.strip().casefold()
+    exact = [device for device in known if device.name == name]
+    if found := exact or [device for device in known if device.name.casefold() == wanted]:
+        return found
+    raise KopertaError(f"No device is named {name}. `koperta devices` lists them.")
+
+
 def revoke(device: Device) -> None:
     """Blocks, and raises KopertaError."""
     with explaining(f"{device.name} is not revoked"):
