@@ -59,10 +59,11 @@ def test_an_asker_that_takes_no_edits_gets_none(run, command):
     assert run.replies() == []
 
 
-def test_ask_takes_a_plan_from_standard_input_and_prints_its_edit(run, spawn, command):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_ask_takes_a_plan_from_standard_input_and_prints_its_edit(run, spawn, command, encoding):
     flags = ["--file", "-", "--editable", "--print", "edited"]
     child = spawn("ask", run.path, "--approval", "Go?", *flags)
-    child.stdin.buffer.write("# Zażółć\n".encode())  # as text, Windows would make it CRLF
+    child.stdin.buffer.write("# Zażółć\n".encode(encoding))  # As text, it could get CRLF.
     child.stdin.close()
     (request,) = eventually(lambda: open_requests(run))
     command("reply", run.path, request.id, "--approve", "--edit", "# Gęślą")

@@ -1,23 +1,28 @@
 """`koperta ask`."""
 
 from argparse import Namespace
-from pathlib import Path
 
-from koperta.cli.given_files import STANDARD_INPUT, name_in_project, payload_in, text_in
+from koperta.cli.given_files import (
+    STANDARD_INPUT,
+    as_text,
+    name_in_project,
+    payload_in,
+    read_file,
+    read_input,
+    text_in,
+)
 from koperta.cli.output import complain
-from koperta.cli.standard_input import as_text, read_input
 from koperta.cli.wait import print_reply
 from koperta.client.api import open_channel, stage_name
 from koperta.client.keys import start_asking
 from koperta.client.questions import approval_of, tool_call_of
-from koperta.errors import Closed, KopertaError, cause_of
+from koperta.errors import Closed, KopertaError
 from koperta.journal.destination import run_to_write
 from koperta.protocol import payload
 from koperta.protocol.address import address
 from koperta.protocol.payload import Json
 from koperta.protocol.prompts import Form, Notice, PromptModel
-from koperta.protocol.vocabulary import MAX_BYTES, PromptKind
-from koperta.store.files import TooLarge, read_regular
+from koperta.protocol.vocabulary import PromptKind
 from koperta.system.processes import note_stop_signals
 
 
@@ -35,7 +40,8 @@ def ask(options: Namespace) -> int:
     if STANDARD_INPUT in options.file:
         body["plan"] = as_text(read_input("--file -"), "--file -")
     elif options.editable and options.command is None:
-        body["plan"] = _text_of(files.pop())
+        argument = f"--file {files[0]}"
+        body["plan"] = as_text(read_file(argument, files.pop()), argument)
     if shown := [name_in_project("--file", file, project) for file in files]:
         body["pliki"] = payload.list_at(body, "pliki") + payload.file_fields(shown, [])["pliki"]
     fields = _prompt(options, sender, body).envelope_fields(body)
@@ -47,7 +53,7 @@ def ask(options: Namespace) -> int:
     try:
         asking = start_asking(channel, sender, fields, options.key)
         reply = asking.wait(options.timeout, give_up=lambda: bool(signals))
-    except TypeError as error:  # a number such as NaN, which Python reads and JSON lacks
+    except TypeError as error:  # Python reads numbers such as NaN, which JSON lacks.
         raise KopertaError(str(error)) from None
     except Closed as error:
         if not signals:
@@ -79,12 +85,3 @@ def _prompt(options: Namespace, sender: str, body: Json) -> PromptModel:
     if options.kind == PromptKind.APPROVAL:
         return approval_of(options.text, body, options.editable)
     return (Form if options.kind == PromptKind.INPUT else Notice)(text=options.text)
-
-
-def _text_of(file: Path) -> str:
-    try:
-        return as_text(read_regular(file, MAX_BYTES)[0], f"--file {file}")
-    except OSError as error:
-        raise KopertaError(f"--file {file} cannot be read: {cause_of(error)}.") from None
-    except TooLarge:
-        raise KopertaError(f"--file {file} is too large to be edited.") from None

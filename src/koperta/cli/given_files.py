@@ -1,14 +1,14 @@
-"""The text and the payload of `send` and `ask`, from a file of the project or from standard input.
+"""Texts and payloads that a command is given as a file, or with `-` on standard input.
 
 A client asks for permission to run a command with Markdown or JSON in it, but not one that names a
-file. Since an agent runs `send` unasked, no file outside the project is read.
+file. Since an agent runs `send` unasked, its files must be inside the project.
 """
 
 import json
+import sys
 from pathlib import Path
 
-from koperta.cli.standard_input import read_input
-from koperta.errors import KopertaError, cause_of
+from koperta.errors import KopertaError, explaining
 from koperta.protocol.decoding import NotAnEnvelope, decode
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import MAX_BYTES
@@ -16,6 +16,7 @@ from koperta.store.files import TooLarge, read_regular
 from koperta.system.paths import path_within
 
 STANDARD_INPUT = Path("-")
+_LIMIT = f"{MAX_BYTES >> 20} MiB, a message's limit"
 
 
 def name_in_project(flag: str, file: Path, project: Path) -> str:
@@ -30,11 +31,7 @@ def name_in_project(flag: str, file: Path, project: Path) -> str:
 
 
 def text_in(file: Path, project: Path) -> str:
-    raw = _read("--text-file", file, project)
-    try:
-        text = raw.decode(json.detect_encoding(raw))
-    except UnicodeDecodeError:
-        raise KopertaError(f"--text-file {file} must be text in UTF-8 or UTF-16.") from None
+    text = as_text(_read("--text-file", file, project), f"--text-file {file}")
     if not text.strip():
         raise KopertaError(f"--text-file {file} is empty.")
     return text.replace("\r\n", "\n").rstrip()
@@ -51,13 +48,33 @@ def as_payload(raw: bytes, argument: str) -> Json:
         raise KopertaError(f"{argument} must be a JSON object: {error}.") from None
 
 
+def as_text(raw: bytes, argument: str) -> str:
+    try:
+        return raw.decode(json.detect_encoding(raw))
+    except UnicodeDecodeError:
+        raise KopertaError(f"{argument} must be text in UTF-8 or UTF-16.") from None
+
+
+def read_input(argument: str) -> bytes:
+    """All of standard input. `argument` is what asked for it, for an error to name."""
+    with explaining(f"{argument} cannot read standard input"):
+        raw = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
+    if len(raw) > MAX_BYTES:
+        raise KopertaError(f"{argument} got more than {_LIMIT}.")
+    if not raw.strip():
+        raise KopertaError(f"{argument} got nothing on standard input.")
+    return raw
+
+
+def read_file(argument: str, file: Path) -> bytes:
+    try:
+        with explaining(f"{argument} cannot be read"):
+            return read_regular(file, MAX_BYTES)[0]
+    except TooLarge:
+        raise KopertaError(f"{argument} is larger than {_LIMIT}.") from None
+
+
 def _read(flag: str, file: Path, project: Path) -> bytes:
     if file == STANDARD_INPUT:
         return read_input(f"{flag} -")
-    try:
-        return read_regular(project / name_in_project(flag, file, project), MAX_BYTES)[0]
-    except OSError as error:
-        raise KopertaError(f"{flag} {file} cannot be read: {cause_of(error)}.") from None
-    except TooLarge:
-        limit = f"{MAX_BYTES >> 20} MiB, a message's limit"
-        raise KopertaError(f"{flag} {file} is larger than {limit}.") from None
+    return read_file(f"{flag} {file}", project / name_in_project(flag, file, project))

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
+from koperta.cli.given_files import as_text, read_input
 from koperta.cli.output import Exit, if_printable, say, say_outcome
 from koperta.cli.sources import read_runs_to_answer
-from koperta.cli.standard_input import as_text, read_input
 from koperta.errors import Closed, KopertaError
 from koperta.journal.discovery import is_message_file
 from koperta.protocol.answer import Answer

@@ -2,9 +2,8 @@
 
 from argparse import Namespace
 
-from koperta.cli import given_files
+from koperta.cli.given_files import as_payload, payload_in, read_input, text_in
 from koperta.cli.output import Exit, complain, say_json, say_outcome
-from koperta.cli.standard_input import read_input
 from koperta.client.api import open_channel
 from koperta.client.sending import Outgoing, send
 from koperta.errors import KopertaError
@@ -23,7 +22,7 @@ def send_envelope(options: Namespace) -> int:
         sender=options.sender,
         recipient=options.recipient,
         action=options.action,
-        text=given_files.text_in(text_file, project) if text_file else options.text,
+        text=text_in(text_file, project) if text_file else options.text,
         status=options.status and Status(options.status),
         type=options.type and MessageType(options.type),
         message_id=options.id,
@@ -49,10 +48,10 @@ def send_envelope(options: Namespace) -> int:
 
 def _payload(options: Namespace, location: Location) -> Json:
     if options.payload_file:
-        return given_files.payload_in(options.payload_file, location.project)
+        return payload_in(options.payload_file, location.project)
     given = options.payload
     raw = read_input("--payload -") if given == "-" else given.encode("utf-8", "backslashreplace")
-    return given_files.as_payload(raw, "--payload")
+    return as_payload(raw, "--payload")
 
 
 def schema(options: Namespace) -> int:
