@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from support.checkpoints import put
-from support.git import commit, git
+from support.git import commit, git, needs_sh
 
 from koperta.control import merging, worktrees
 from koperta.errors import Changed, KopertaError
@@ -235,3 +235,15 @@ def test_what_git_refuses_to_track_is_named_and_stops_neither_a_merge_nor_a_disc
     assert [line.strip() for line in merging.plan(work).left_out()[1:]] == [*names, "fresh/"]
     merge(work)
     assert git(shop, "ls-files").split() == [".gitignore", "a/kept.py", "notes.md", "vat.py"]
+
+
+@needs_sh
+def test_a_hook_sets_up_a_worktree_but_none_adds_to_a_merge(shop):
+    for name in ("post-checkout", "post-merge", "post-index-change"):
+        put(shop, f".git/hooks/{name}", f"#!/bin/sh\necho {name} >> '{shop.parent}/ran'\n")
+        (shop / ".git/hooks" / name).chmod(0o755)
+    work = worktrees.create(shop, "fix-vat")
+    put(work.top, "vat.py", "RATE = 23\n")
+    ran = (shop.parent / "ran").read_text()
+    merge(work)
+    assert "post-checkout" in ran and (shop.parent / "ran").read_text() == ran

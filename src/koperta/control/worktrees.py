@@ -134,7 +134,8 @@ def check_out(worktree: Worktree, commit: str, base: str) -> None:
     except OSError as error:
         raise KopertaError(f"{worktree.top.parent} cannot be made: {error.strerror}.") from None
     branching = ("-b", worktree.branch) if worktree.branch else ("--detach",)
-    git(worktree.repository, "worktree", "add", *branching, str(worktree.top), commit)
+    command = ("worktree", "add", *branching, str(worktree.top), commit)
+    git(worktree.repository, *command, with_hooks=True)  # One may set up a new checkout.
     _base_file(worktree.top).write_bytes(os.fsencode(base))
 
 

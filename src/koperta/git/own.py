@@ -1,8 +1,9 @@
-"""Runs the person's own git, with their settings, hooks and filters, to change a repository."""
+"""Runs the person's own git, with their settings and filters, to change a repository."""
 
 import os
 from collections.abc import Container, Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from koperta.errors import KopertaError, explaining
 from koperta.git.running import NO_REPLACING, own_environment
@@ -22,13 +23,18 @@ def git(
     given: bytes = b"",
     accepted: Container[int] = (0,),
     variables: Mapping[str, str] | None = None,
+    with_hooks: bool = False,
 ) -> str:
-    """Returns the output less its last line end. Raises on an exit code that is not accepted."""
+    """Returns the output less its last line end. Raises on an exit code that is not accepted.
+
+    A hook could do other than what the person was shown, and an agent may have planted it.
+    """
     if not find_program("git"):
         raise KopertaError(_MISSING)
-    with explaining("git cannot be run"):
+    with explaining("git cannot be run"), TemporaryDirectory() as empty:
+        hooks = [] if with_hooks else ["-c", f"core.hooksPath={empty}"]
         environment = own_environment() | NO_REPLACING | dict(variables or {})
-        done = run_program(["git", "-C", str(folder), *arguments], given, env=environment)
+        done = run_program(["git", "-C", str(folder), *hooks, *arguments], given, env=environment)
     if done.returncode not in accepted:
         complaint = os.fsdecode(done.stderr or done.stdout).strip()
         raise GitRefused(f"git {arguments[0]} failed: {complaint[:1000]}")
@@ -56,7 +62,7 @@ def unnamed_commit(folder: Path, tree: str, parents: tuple[str, ...]) -> str:
 
 
 def own_commit(folder: Path, tree: str, parents: tuple[str, ...], subject: str) -> str:
-    """One in the person's name. No hook runs, as one that formats would change what they saw."""
+    """One in the person's name, and signed if their commits are."""
     signing = ["-S"] if is_on(folder, "commit.gpgSign") else []
     return git(folder, "commit-tree", *signing, *_as_parents(parents), "-m", subject, tree)
 
