@@ -25,6 +25,7 @@ from koperta.text import counted, listed
 _CLOSING_S = 5
 _LONGEST_SUBJECT = 72
 _MOST_COMMITS = 20
+_MOST_LEFT_OUT = 200
 
 
 class Proposal(NamedTuple):
@@ -104,7 +105,8 @@ def propose_discard(run: FollowedRun) -> Proposal:
     details += [f"  the window of {other.agent.title}" for other in open_ones if other.pane()]
     details += ["", f"{undoing} brings the work back for {KEPT_DAYS} days."]
     if left_out := worktree.left_out():
-        details += [f"It may not bring back what git ignores or keeps apart: {listed(left_out)}"]
+        names = listed(left_out, _MOST_LEFT_OUT)
+        details += [f"It may not bring back what git ignores or keeps apart: {names}"]
 
     def discard() -> str:
         for other in _working_in(worktree, client):

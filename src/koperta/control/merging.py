@@ -58,7 +58,7 @@ class MergePlan:
 
         What the project's own ignore files do not cover is named in full, and the rest in brief.
         """
-        left = [name for name in self.worktree.left_out() if "__pycache__/" not in name]
+        left = self.worktree.left_out()
         usual = set[str]()
         with suppress(GitFailed):  # It also fails if it finds none.
             asked, given = ("check-ignore", "-vz", "--stdin"), join_records(f"./{n}" for n in left)

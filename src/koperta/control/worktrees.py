@@ -67,7 +67,8 @@ class Worktree(NamedTuple):
         linked = (name for about, _, name in staged if int(about.split()[0], 8) == SUBMODULE)
         apart = [f"{name}/" for name in linked if (self.top / name / ".git").exists()]
         apart += self._untrackable()
-        return sorted({*apart, *self._named_git({*apart, *ignored})}) + ignored
+        apart += self._named_git({*apart, *ignored})
+        return sorted(apart) + [name for name in ignored if "__pycache__/" not in name]
 
     def _untrackable(self) -> list[str]:
         """`git add` fails at these, or takes a new repository for a submodule with no address."""
