@@ -1,4 +1,7 @@
-"""The main screen's keys that open a view or a dialog on the target run, or move a replay."""
+"""The main screen's keys that open a view or a dialog on the target run, or move a replay.
+
+Each dialog is imported on first use, for the benchmark's "Launch to the newest message".
+"""
 
 import asyncio
 import time
@@ -12,7 +15,6 @@ from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.dialogs.drafts import DraftsView
 from koperta.ui.dialogs.views import Views
 from koperta.ui.main.prompter import STILL_READING, Prompter
 from koperta.ui.main.session import Session
@@ -21,6 +23,7 @@ from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.dialog import Dialog
 
 if TYPE_CHECKING:
+    from koperta.ui.dialogs.drafts import DraftsView
     from koperta.ui.dialogs.rules import RulesView
     from koperta.ui.dialogs.steer import SteerDialog
 
@@ -227,6 +230,8 @@ class RunKeys(BaseScreen):
             self.views.copy(RunMessage(run.owner_of(message), message))
 
     def action_drafts(self) -> None:
+        from koperta.ui.dialogs.drafts import DraftsView
+
         self._open_removal_view(DraftsView)
 
     def action_rules(self) -> None:
