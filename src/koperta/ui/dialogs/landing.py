@@ -49,6 +49,7 @@ class LandingDialog(SmallDialog):
 
     def on_mount(self) -> None:
         self._body.show(_rows(self._proposal))
+        self.gate.hold()  # A key that was typed ahead must not confirm what nobody has seen.
 
     def sync(self, is_tick: bool) -> None:
         style = "ok.filled" if self._proposal.diff else "warn.filled"
@@ -67,8 +68,8 @@ class LandingDialog(SmallDialog):
         except Changed as change:
             out_of_date = change
         except KopertaError as error:
-            self.problem, self.is_busy = str(error), False
-            self.sync(is_tick=False)
+            self.is_busy = False
+            self.fail(error, lead="")
             return
         self.close_after_sending()
         self._on_end(out_of_date)

@@ -54,6 +54,6 @@ class RenameDialog(SmallDialog):
         try:
             await off_loop(self._run.rename, name)
         except KopertaError as error:
-            self.problem = str(error)
+            self.fail(error, "It was not renamed: ")
         else:
             self.close_after_sending()

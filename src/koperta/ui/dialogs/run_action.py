@@ -1,5 +1,7 @@
 """Shows what an undo, a redo or a commit would do, and does it on the send key."""
 
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
@@ -26,6 +28,7 @@ from koperta.ui.reader.reader import Reader
 from koperta.ui.render.rows import prose
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.remarks import Remarks
+from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import Dialog, button
@@ -56,7 +59,9 @@ class RunActionScreen(Dialog):
         super().__init__(keymap, gate, remarks, drafts)
         self._load_draft, self._header_words = drafts.load, header
         self._run, self._verb, self._look, self._on_done = run, verb, look, on_done
-        self._title, self._count, self._is_busy = verb, 0, True
+        self._title, self._count = verb, 0
+        self._is_busy = True  # The preview is not drawn yet, or is being carried out.
+        self._drawn_at = math.inf
         self._actions: RunActions | None = None
         self._reader: Reader | None = None
         self._draft = Draft("", *_DRAFT_KEY)
@@ -113,7 +118,10 @@ class RunActionScreen(Dialog):
             self._waiting.display, self._message.display = False, self._verb == _COMMIT
             self.take_focus()
             self.sync(is_tick=False)
-            self.call_after_refresh(setattr, self, "_is_busy", False)
+
+    def frame_sent(self, frame: Frame) -> None:
+        if self._count and self._drawn_at == math.inf and frame.rows_of(self._buttons):
+            self._drawn_at, self._is_busy = time.perf_counter(), False
 
     def take_focus(self) -> None:
         if self._reader:
@@ -152,7 +160,9 @@ class RunActionScreen(Dialog):
             self.close()
 
     def action_send(self) -> None:
-        if self._actions and not self._is_busy:
+        if self._count and self.gate.pressed_at < self._drawn_at:
+            self.problem = "That key came before you could see this, so it did nothing."
+        elif self._actions and not self._is_busy:
             self._is_busy = True
             before_next_key(self.app, self._carry_out(self._actions))
 
@@ -165,7 +175,8 @@ class RunActionScreen(Dialog):
             else:
                 done = await off_loop(actions.do_undo)
         except KopertaError as error:
-            self.problem, self._is_busy = str(error), False
+            self._is_busy = False
+            self.fail(error, lead="")
             return
         self.remarks.say(done, "ok")
         self.close()

@@ -119,12 +119,8 @@ class SteerDialog(SmallDialog):
         try:
             confirmation = await off_loop(self.send, stage, text)
         except KopertaError as error:
-            self.problem = str(error)
             self._is_sending = False
-            if self.is_ready:
-                self.sync(is_tick=False)
-            else:  # The user has left the dialog meanwhile.
-                self.remarks.say(f"Nothing was sent: {error}", "bad", until_seen=True)
+            self.fail(error)
             return
         finally:
             self._being_sent.discard((self.run.key, self.DRAFT_ID))

@@ -10,6 +10,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from koperta.approval.input_gate import InputGate
+from koperta.errors import KopertaError
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
@@ -55,6 +56,17 @@ class Dialog(BaseScreen, ModalScreen[None]):
             yield row(("✖ " + one_line(problem, 600), "bad.strong"), hang=2)
         # "Sent" from the last prompt would read as if this one were answered.
         yield from self.remarks.rows(self._stale_remark, self._earlier_remark)
+
+    def decides_on(self, key: str) -> bool:
+        return key in self.keymap.names("send")
+
+    def fail(self, error: KopertaError, lead: str = "Nothing was sent: ") -> None:
+        """Say why a sending failed: here, or wherever the user has gone meanwhile."""
+        if self.is_ready:
+            self.problem = str(error)
+            self.sync(is_tick=False)
+        else:
+            self.remarks.say(f"{lead}{error}", "bad", until_seen=True)
 
     def save(self, draft: Draft) -> None:
         """Have the draft saved soon. If that fails, the status rows say so."""
@@ -115,9 +127,6 @@ class SmallDialog(Dialog):
 
     def take_focus(self) -> None:
         self.set_focus(self._first_focus)
-
-    def decides_on(self, key: str) -> bool:
-        return key in self.keymap.names("send")
 
     def show_footer(self, label: str, style: str = "info.filled", key: str = "") -> None:
         close = button(self.keymap, "later", "Close")
