@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from textual.widgets import Input
 
 _PRESENT_S = 30  # For so long after a key, a terminal that reports no focus counts as watched.
+_BREAKPOINTS = [(0, "-tiny"), (NARROW, "-narrow"), (WIDE, "-wide")]
 _Body = Board | RunPanels | ConversationPanel | Label
 
 
@@ -49,7 +50,7 @@ class MainScreen(RunKeys):
         self, session: Session, selection: Selection, views: Views, prompter: Prompter
     ) -> None:
         super().__init__(session, views, prompter)
-        self.HORIZONTAL_BREAKPOINTS = [(0, "-tiny"), (NARROW, "-narrow"), (WIDE, "-wide")]
+        self.HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
         self._selection = selection
         self._search = Search(session.inbox)
         self._header, self._keys = Bar("header"), Bar("keys")
@@ -64,6 +65,8 @@ class MainScreen(RunKeys):
         self._has_chosen_body = False  # The app leaves the user's own choice alone.
 
     def compose(self) -> ComposeResult:
+        # Textual sets this class only after the first frame, whose panels would then jump.
+        self.add_class([name for least, name in _BREAKPOINTS if self.app.size.width >= least][-1])
         if self._guide:
             yield self._guide
         yield from (self._header, self._banner, self._news)
