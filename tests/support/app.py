@@ -45,7 +45,7 @@ class Driver:
         is_prompt = isinstance(screen, PromptScreen)
         is_seen = not is_prompt or screen._prompt.seen.was_on_screen(now)
         if isinstance(screen, RunActionScreen) and screen._count:
-            is_seen = not screen._is_busy
+            is_seen = screen._drawn_at < now
         return is_seen and not (self.app.are_frames_held or self.app.session.gate.is_holding(now))
 
     async def until(self, condition):

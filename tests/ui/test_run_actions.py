@@ -1,11 +1,16 @@
 """Reading, undoing and committing in the review."""
 
+import threading
+
 import pytest
 from support.app import opened
 from support.changes import STEPS
+from support.commands import PATIENCE
 from support.git import commit, git, needs_git
 
 import koperta
+from koperta.approval.run_actions import RunActions
+from koperta.errors import KopertaError
 from koperta.ui.terminal import editor
 
 pytestmark = needs_git
@@ -47,6 +52,33 @@ async def test_one_file_is_undone_only_on_the_send_key_and_redone(done):
         await app.press("ctrl+s")
         await app.sees("3 files (1 folded)")
     assert "last" in cart.read_text()
+
+
+async def test_a_send_key_that_was_typed_ahead_of_the_preview_undoes_nothing(done):
+    async with opened(done.path) as app:
+        await review(app)
+        await app.press("U", "ctrl+s")
+        await app.sees("Undo 3 files", "before you could see this")
+    assert (done.project / "vat.cs").read_text() == "rewritten\n"
+
+
+async def test_a_failure_is_told_to_a_user_who_has_left_the_preview(done, monkeypatch):
+    has_left = threading.Event()
+
+    def fail_later(_):
+        has_left.wait(PATIENCE)
+        raise KopertaError("The disk is full.")
+
+    monkeypatch.setattr(RunActions, "do_undo", fail_later)
+    async with opened(done.path) as app:
+        await review(app)
+        await app.press("U")
+        await app.sees("Undo 3 files")
+        monkeypatch.setattr("koperta.ui.terminal.keyboard.KEY_WAIT_S", 0.05)
+        await app.press("ctrl+s", "escape")
+        await app.sees("U Undo")
+        has_left.set()
+        await app.sees("The disk is full.")
 
 
 async def test_a_commit_takes_its_message(done):

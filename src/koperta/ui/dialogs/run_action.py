@@ -60,7 +60,7 @@ class RunActionScreen(Dialog):
         self._load_draft, self._header_words = drafts.load, header
         self._run, self._verb, self._look, self._on_done = run, verb, look, on_done
         self._title, self._count = verb, 0
-        self._is_busy = True  # The preview is not drawn yet, or is being carried out.
+        self._is_busy = False
         self._drawn_at = math.inf
         self._actions: RunActions | None = None
         self._reader: Reader | None = None
@@ -121,7 +121,7 @@ class RunActionScreen(Dialog):
 
     def frame_sent(self, frame: Frame) -> None:
         if self._count and self._drawn_at == math.inf and frame.rows_of(self._buttons):
-            self._drawn_at, self._is_busy = time.perf_counter(), False
+            self._drawn_at = time.perf_counter()
 
     def take_focus(self) -> None:
         if self._reader:
@@ -162,7 +162,7 @@ class RunActionScreen(Dialog):
     def action_send(self) -> None:
         if self._count and self.gate.pressed_at < self._drawn_at:
             self.problem = "That key came before you could see this, so it did nothing."
-        elif self._actions and not self._is_busy:
+        elif self._count and self._actions and not self._is_busy:
             self._is_busy = True
             before_next_key(self.app, self._carry_out(self._actions))
 
