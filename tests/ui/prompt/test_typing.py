@@ -264,6 +264,7 @@ async def test_typing_does_not_wait_for_the_draft_to_be_saved(run, monkeypatch):
 
 
 async def test_the_main_screen_takes_keys_while_documents_are_read(run, monkeypatch):
+    monkeypatch.setattr("koperta.ui.main.prompter.KEY_WAIT_S", 0.05)
     release = blocked(monkeypatch, LocalRun, "review_material")
     run.add(approval())
     async with opened(run.path) as app:

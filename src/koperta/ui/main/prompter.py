@@ -48,7 +48,7 @@ class Prompter:
             return
         if item and self._has_room(by_itself=True):
             self._is_opening = True
-            self._app.hold_frames()
+            self._app.hold_frames(KEY_WAIT_S)
             in_background(self._app, partial(self._open, item, by_itself=True))
 
     def open_next(self) -> None:
