@@ -65,6 +65,20 @@ def test_a_stopped_countdown_decides_nothing_while_another_runs_out(run, rules):
     assert run.decisions() == [("untouched", "approved")]
 
 
+def test_a_countdown_that_is_stopped_in_one_app_is_stopped_in_all(run, rules, home):
+    rules(rule(when="action:*", decide="approve", after=600))
+    run.add(approval("touched"), approval("untouched"))
+    with ruled(run.path) as desk:
+        with ruled(run.path) as phone:
+            touched = phone.queued("touched")
+            phone.until(lambda: phone.engine.countdown(*touched))
+            phone.engine.stop_countdown(*touched)
+            phone.until(lambda: list(home.glob("state/countdowns/*.json")))
+        rules(rule(when="action:*", decide="approve", after=0.05))
+        desk.until(lambda: any(ruling.rule for ruling in desk.rulings))
+    assert run.decisions() == [("untouched", "approved")]
+
+
 def test_a_new_always_settles_what_was_put_off_but_no_stopped_countdown(run, rules):
     late = rule("late", prefix="ls", decide="approve", after=600)
     rules(late)

@@ -7,13 +7,16 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from koperta import home, log
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.protocol.message import WholeMessage
 from koperta.rules.book import Edition, RuleBook
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import PromptKey, QueuedPrompt, key_of
+from koperta.threads import start_thread
 
 if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
@@ -63,6 +66,18 @@ def first_fit(edition: Edition, queued: QueuedPrompt) -> "tuple[Rule, Answer] | 
     from koperta.rules.candidates import candidate_of
 
     return edition.first_fit(candidate_of(queued.run.location, queued.prompt.request))
+
+
+def _record_of(key: PromptKey) -> Path:
+    return home.state_file("countdowns", *key)
+
+
+def _record_stopped_countdown(key: PromptKey) -> None:
+    """The app, `serve` and `auto` may all be counting down to the same decision. Blocks."""
+    try:
+        home.save_record(_record_of(key), 1, {})
+    except OSError as error:
+        log.fault("a stopped countdown was not recorded", error)
 
 
 class RuleEngine:
@@ -142,6 +157,8 @@ class RuleEngine:
         key, was_counting = key_of(run, request), self.countdown(run, request) is not None
         with self._lock:
             self._left_to_user.setdefault(key, was_counting)
+        if was_counting:
+            start_thread(partial(_record_stopped_countdown, key))
 
     def take_in_new_rules(self) -> None:
         """The user has just added rules. They also settle what was only looked at and put off."""
@@ -202,10 +219,10 @@ class RuleEngine:
         return _Plan(rule, answer, edition, time.monotonic() + rule.after, is_hidden)
 
     def _is_the_users(self, queued: QueuedPrompt) -> bool:
-        """Whether the user has stepped in: here, or by a draft from another app or time."""
+        """Whether the user has stepped in: here, or in another app or at another time."""
         from koperta.review.saved.drafts import all_drafts
 
-        if queued.key in self._left_to_user:
+        if queued.key in self._left_to_user or os.path.exists(_record_of(queued.key)):
             return True
         request = queued.prompt.request
         wanted = queued.run.key, request.sender.name, request.id

@@ -181,7 +181,7 @@ def all_drafts() -> list[Draft]:
 def prune() -> None:
     """Remove old snapshots, receipts, marks and editors' files. Unsent words always stay."""
     folder, oldest = home.state_folder(), time.time() - _KEPT_DAYS * 86_400
-    for pattern in ("snapshots/*", "receipts/*", "viewed/*", f"{_SHELF}/*.md"):
+    for pattern in ("snapshots/*", "receipts/*", "viewed/*", "countdowns/*", f"{_SHELF}/*.md"):
         for path in folder.glob(pattern):
             with suppress(OSError):
                 is_old = path.stat().st_mtime < oldest
