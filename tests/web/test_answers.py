@@ -91,6 +91,14 @@ def test_a_yes_sent_again_decides_nothing_more_even_when_the_same_is_asked_anew(
     assert shop.decisions() == [("q1", "approved")]
 
 
+def test_a_stop_is_called_a_stop_wherever_it_shows(phone, shop):
+    shop.add(approval())
+    page, other = phone.open(shop), phone.open(shop)
+    page.send("aborted", {"note": "Wrong branch."})
+    for text in (other.send("approved").json["regions"]["standing"], phone.get(page.link).text):
+        assert "Stopped. Wrong branch." in text and "Abort" not in text
+
+
 def test_a_page_is_its_own_devices(served, phone, shop):
     shop.add(approval())
     page = phone.open(shop)
