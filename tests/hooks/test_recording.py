@@ -1,5 +1,6 @@
 """What a conversation's run shows of the agent's work."""
 
+import json
 import os
 import subprocess
 import sys
@@ -9,6 +10,8 @@ from support.commands import ROOT, posix_only
 from support.conversations import bash, subagent
 from support.git import commit, git, needs_git
 
+from koperta.protocol.envelope import Envelope
+from koperta.protocol.times import read_time, write_time
 from koperta.store import projects
 from koperta.supervisor.supervisor import Supervisor
 
@@ -228,3 +231,17 @@ def test_the_demos_conversation_opens_whole():
     assert run.overall == "done"
     assert run.findings() == []
     assert all(prompt.reply for prompt in run.state.prompts.all.values())
+
+
+def test_a_hook_writes_each_message_as_the_journal_would(claude):
+    claude.request()
+    claude.fire("PreToolUse", **bash("ls"))
+    claude.fire("StopFailure", error="x" * 100_000, last_assistant_message="")
+    paths = sorted(claude.run.location.path.glob("*.json"))
+    assert len(paths) == 3
+    for number, path in enumerate(paths, 1):
+        written = json.loads(path.read_bytes())
+        assert list(Envelope.model_validate(written).to_dict().items()) == list(written.items())
+        assert written["msg_id"] == f"{written['from']}-{number:03}"
+        assert written["timestamp"] == write_time(read_time(written["timestamp"]), iso=True)
+        assert len(written["user_message"]) < 1000

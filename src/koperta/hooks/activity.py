@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from koperta.adapters.coding import outputs, plumbing, wording
 from koperta.adapters.coding.actions import AgentAction
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
 from koperta.hooks import claiming, hosted_run, steering
 from koperta.hooks.conversation import Conversation
 from koperta.protocol.vocabulary import Action, Status
@@ -208,7 +208,9 @@ def _turn_failed(conversation: Conversation, event: HookEvent) -> None:
     if event.agent_id:
         _subagent_ended(conversation, event)
         return
-    cause = _last_message(event) or text_at(event.fields, "error") or "an unnamed error"
+    cause = (
+        _last_message(event) or _cut(event.text("error"), _LONGEST_REQUEST) or "an unnamed error"
+    )
     end_turn(conversation, f"The model's service reported: {cause}", Status.FAILED)
 
 

@@ -14,6 +14,7 @@ from koperta.adapters.coding.events import HookEvent, text_at
 from koperta.adapters.harness.layout import MESSAGE_FOLDERS, RUN_FOLDER, message_folders
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import MEMORY_FILE, Memory
+from koperta.hooks.user_messages import is_users_file
 from koperta.store import files, hosting
 from koperta.system.processes import is_alive
 
@@ -58,7 +59,7 @@ def _has_written(
     if host == conversation.folder and hosting.run_of(host) == run:
         return False
     names = (name for name in os.listdir(run) if name.endswith(".json"))
-    new = [n for n in names if n.split("-")[1:2] != ["user"] and _is_since(run / n, since)]
+    new = [n for n in names if not is_users_file(n) and _is_since(run / n, since)]
     if plumbing.verb_in(event):
         return any(name in texts[0] for name in new)
     if not new or (host and host != conversation.folder and _was_at_work(host, since)):

@@ -155,9 +155,9 @@ class Conversation:
         text: str,
         corr_id: str | None = None,
     ) -> str:
-        message_id, offset = f"{sender}-e{os.urandom(4).hex()}", time.strftime("%z")
-        envelope = {
-            "msg_id": message_id,
+        # This is as `write_time` has it. The benchmark's "An activity hook" cannot import that.
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%S%z")
+        fields = {
             "corr_id": corr_id,
             "type": kind,
             "from": sender,
@@ -167,10 +167,12 @@ class Conversation:
             "requires_user_ack": False,
             "user_message": text,
             "payload": {"koperta": self.about()},
-            "timestamp": f"{time.strftime('%Y-%m-%dT%H:%M:%S')}{offset[:3]}:{offset[3:]}",
+            "timestamp": f"{stamp[:-2]}:{stamp[-2:]}",
         }
         with folder_append.taking_turn(self.folder / folder_append.WRITE_LOCK, self.folder):
             number = folder_append.head_number(self.folder) + 1
+            message_id = f"{sender}-{number:03}"
+            envelope = {"msg_id": message_id, **fields}
             folder_append.add_message(self.folder, number, envelope, durable=False)
         return message_id
 

@@ -15,6 +15,7 @@ from koperta.adapters.coding import outputs, plumbing, wording
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import PendingUserMessage
+from koperta.hooks.user_messages import is_users_file
 from koperta.protocol.vocabulary import UNDO_LEAD, Action, Decision, Status
 from koperta.store import files, folder_append, hosting
 
@@ -102,7 +103,7 @@ def _is_about_to_look(conversation: Conversation, event: HookEvent | None) -> bo
 
 
 def _users_files(run: Path, after: int) -> list[str]:
-    names = (name for name in os.listdir(run) if name.split("-")[1:2] == ["user"])
+    names = filter(is_users_file, os.listdir(run))
     return [name for name in names if folder_append.file_number(name) > after]
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from koperta.adapters.coding.events import MAIN_AGENT, Json, text_at
 from koperta.hooks.memory import Memory, PendingUserMessage
+from koperta.protocol.file_names import file_name
 from koperta.protocol.vocabulary import MAX_BYTES, REPLY_ACTION, UNDO_LEAD, Action, Decision
 from koperta.store import files, folder_append
 
@@ -32,12 +33,16 @@ def standing_stop(folder: Path, agent_id: str) -> str | None:
     return memory.stop_reason if {agent_id, MAIN_AGENT} & set(memory.stopped) else None
 
 
+def is_users_file(name: str) -> bool:
+    return name.split("-")[1:2] == ["user"]
+
+
 def _collect(folder: Path, memory: Memory) -> None:
     """Try the file names number by number, since listing a long run would be slow."""
     last = folder_append.head_number(folder)
     for number in range(memory.last_number + 1, last + 1):
         for action in _ACTIONS:
-            if envelope := _read(folder / f"{number:03}-user-{action}.json"):
+            if envelope := _read(folder / file_name(number, "user", action)):
                 _add(memory, envelope, action)
     memory.last_number = last
 
