@@ -7,16 +7,20 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from support.rules import rule
 
+from koperta.adapters.coding.agent import load_agent
+from koperta.adapters.coding.events import HookEvent, HookEventType
 from koperta.home import rules_path
 from koperta.rules.book import RuleBook
 from koperta.rules.refusal import refusal
+from koperta.store.conversations import Place
 
 
 @pytest.fixture
 def refuses(tmp_path):
     def ask(command=None, tool="Bash", agent="claude-code", **arguments):
         given = arguments | ({"command": command} if command else {})
-        return refusal(agent, tmp_path, tmp_path, tool, given)
+        event = HookEvent(HookEventType.BEFORE_CALL, "s", tmp_path, "", "", tool, given, "", {})
+        return refusal(load_agent(agent), event, Place(tmp_path / "run", tmp_path))
 
     return ask
 
@@ -92,7 +96,9 @@ def test_a_call_that_no_rule_can_refuse_loads_no_model(rules):
     rules(rule(when="push --force", decide="reject") + rule("b", command="make", decide="reject"))
     script = (
         "import sys; from koperta.rules.refusal import refusal;"
-        "print(refusal('codex', '.', '.', 'Bash', {'command': 'ls'}), 'pydantic' in sys.modules)"
+        "from types import SimpleNamespace as Event;"
+        "event = Event(tool='Bash', tool_input={'command': 'ls'}, folder='.');"
+        "print(refusal(None, event, None), 'pydantic' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"None", b"False"]
 

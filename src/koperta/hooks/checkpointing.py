@@ -38,8 +38,8 @@ class Checkpointing:
         for call_id in self._calls.keys() - memory.calls.keys():
             self._note_end(call_id)
         if event.type is HookEventType.AFTER_CALLS:
-            self._series(str(event.folder) if event.agent_id else memory.folder).note_batch_end()
-        is_new_request = self._is(HookEventType.REQUEST) and self._agent.is_from_person(event)
+            self._series_here().note_batch_end()
+        is_new_request = self._is_new(HookEventType.REQUEST) and self._agent.is_from_person(event)
         if self._is_working and (not self._was_working or (is_new_request and not event.agent_id)):
             self._series(self._memory.folder).request("start", TURN)
         elif self._was_working and not self._is_working:
@@ -48,7 +48,7 @@ class Checkpointing:
     def finish(self) -> None:
         """Call it after the lock is let go. It may wait a moment for a checkpoint under way."""
         event = self._event
-        if self._is(HookEventType.TURN_END):
+        if self._is_new(HookEventType.TURN_END):
             # The person may edit a file the moment that the turn is over.
             self._series(self._memory.folder).wait()
         elif event.type is HookEventType.BEFORE_CALL:
@@ -56,13 +56,13 @@ class Checkpointing:
             # While `koperta wait` runs, it is the person who may be editing.
             paths = [] if plumbing.verb_in(event) == "wait" else self._agent.written_paths(event)
             if new and paths != []:
-                series = self._series(str(event.folder) if event.agent_id else self._memory.folder)
+                series = self._series_here()
                 if not series.exists:  # The agent has moved to a worktree.
                     series.request("start", TURN)
                 series.wait()
                 series.note_call(new.pop(), paths)
 
-    def _is(self, *types: HookEventType) -> bool:
+    def _is_new(self, *types: HookEventType) -> bool:
         return self.is_event_new and self._event.type in types
 
     def _note_end(self, call_id: str) -> None:
@@ -71,7 +71,13 @@ class Checkpointing:
             took = event.fields.get("duration_ms")
             series.note_call_end(call_id, "done", took / 1000 if isinstance(took, int) else None)
         else:
-            series.note_call_end(call_id, "lost" if self._is(*_LATE_NEWS) else "stopped")
+            series.note_call_end(call_id, "lost" if self._is_new(*_LATE_NEWS) else "stopped")
+
+    def _series_here(self) -> Series:
+        """That of the checkout in which the event's agent works."""
+        return self._series(
+            str(self._event.folder) if self._event.agent_id else self._memory.folder
+        )
 
     def _series_of(self, call: Call) -> Series:
         """A subagent may have a worktree of its own, and a call may have moved the main agent."""

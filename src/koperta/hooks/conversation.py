@@ -203,7 +203,7 @@ def holding(
         for pending in conversation.handed_over:
             conversation.confirm(pending)
         if is_hook:
-            told = [word for word in unheard if not (word.is_stop or word in memory.unheard)]
+            told = [p for p in unheard if not (p.is_stop or p in memory.unheard)]
             noted = [note for note in notes if not (note.edited_command or note in memory.notes)]
             in_flight.keep(place.folder, told, noted)
         if memory.as_text() != stored:

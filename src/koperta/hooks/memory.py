@@ -139,7 +139,7 @@ class Memory:
 
     def hold_messages(self) -> None:
         """Keep the messages sent before a stop from setting the agent going again."""
-        self.unheard = [word._replace(may_start_turn=False) for word in self.unheard]
+        self.unheard = [pending._replace(may_start_turn=False) for pending in self.unheard]
 
     def forget_calls_before(self, call_id: str) -> None:
         """Take an agent's earlier calls as ended, except those that the user may be deciding."""

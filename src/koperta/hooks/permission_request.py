@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from koperta import home, log
-from koperta.adapters.coding import wording
+from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent
@@ -33,12 +33,12 @@ _LOCK_TIMEOUT_S = 10
 _BETWEEN_LOOKS = 0.3
 
 
-class _Leave(Enum):
+class _Withdrawal(Enum):
     """Why a prompt is taken back."""
 
     SETTLED = auto()  # It was answered in the client's window, or the client is gone.
     TOLD_TO_END = auto()  # The client has ended the hook, as it does on Esc and No.
-    GIVING_WAY = auto()  # Nobody answers here, so the client asks by itself.
+    UNANSWERED = auto()  # Nobody answers here, so the client asks by itself.
 
 
 class PermissionRequest:
@@ -57,7 +57,7 @@ class PermissionRequest:
         self._looked_at = time.monotonic()
         self._watched_at = -float("inf")
         self._looks_since_dialog: int | None = None  # It is None until the client's dialog is seen.
-        self._leave: _Leave | None = None
+        self._withdrawal: _Withdrawal | None = None
 
     def decide(self, timeout: float, respond: Respond) -> None:
         """With no response, the decision is left to the client."""
@@ -73,7 +73,7 @@ class PermissionRequest:
         reply = None
         if ruled or not self._nobody_watches() or self._wait_for_watcher(deadline):
             reply = self._ask(ruled, deadline - time.monotonic())
-        log.debug("permission request: %s", reply.id if reply else self._leave)
+        log.debug("permission request: %s", reply.id if reply else self._withdrawal)
         with self._conversation() as conversation:
             if reply:
                 # Its receipt is written, so it must not be picked up as a new stop as well.
@@ -86,7 +86,7 @@ class PermissionRequest:
             if reply:
                 self._pass_on(conversation, reply, respond)
             else:
-                self._note_leaving(conversation)
+                self._note_withdrawal(conversation)
 
     def _conversation(self) -> AbstractContextManager[Conversation]:
         return holding(self._agent, self._event, self._place, _LOCK_TIMEOUT_S)
@@ -102,7 +102,7 @@ class PermissionRequest:
         if not conversation.is_stopped(self._event.agent_id):
             return False
         memory.knows_stop_reason |= self._event.agent_id == MAIN_AGENT
-        respond(self._permission.aborting(wording.stop(memory.stop_reason)))
+        respond(outputs.denied(wording.stop(memory.stop_reason)))
         return True
 
     def _find_call(self, conversation: Conversation) -> None:
@@ -118,14 +118,13 @@ class PermissionRequest:
             memory.begin_turn()
 
     def _ask_rules(self) -> RuledAnswer | None:
-        """With no file of rules nothing more is imported, so that giving way stays quick."""
+        """With no file of rules nothing more is imported, so that the client asks soon."""
         if not home.rules_path().exists():
             return None
         from koperta.journal.discovery import locate
         from koperta.rules.candidates import decide_call
 
-        agent, agent_type, permission = self._agent, self._event.agent_type, self._permission
-        sender = agent.step_name(agent_type) if agent_type else agent.stage
+        permission, sender = self._permission, self._agent.sender_of(self._event)
         fields = permission.prompt().envelope_fields(permission.more_payload()) | {"from": sender}
         return decide_call(locate(self._place.folder), fields)
 
@@ -140,13 +139,13 @@ class PermissionRequest:
 
     def _wait_for_watcher(self, deadline: float) -> bool:
         """Leave the question to the client. Returns true if a koperta opens while it still asks."""
-        self._leave = _Leave.GIVING_WAY
+        self._withdrawal = _Withdrawal.UNANSWERED
         if not self._asks_in_window_too():
             return False
         with self._conversation() as conversation:
-            self._note_leaving(conversation)
-        self._leave = None
-        while not self._should_leave() and time.monotonic() < deadline:
+            self._note_withdrawal(conversation)
+        self._withdrawal = None
+        while not self._should_withdraw() and time.monotonic() < deadline:
             if self._is_watched() and self._window_doing() is Doing.ASKING:
                 with self._conversation() as conversation:
                     conversation.memory.asks_in_window = None
@@ -155,7 +154,7 @@ class PermissionRequest:
         return False
 
     def _ask(self, ruled: RuledAnswer | None, timeout: float) -> "WholeMessage | None":
-        # Imported late: giving way must be quick, and these bring in pydantic.
+        # These bring in pydantic, which would delay a client that is left to ask by itself.
         from koperta.client.asking import Asking, Channel
         from koperta.journal import replying
         from koperta.journal.discovery import locate
@@ -173,23 +172,23 @@ class PermissionRequest:
             with suppress(KopertaError):  # An app was first, or else the user is asked.
                 replying.send(journal, asking.request, answer, by=author)
         try:
-            return asking.wait(timeout, give_up=self._should_leave)
+            return asking.wait(timeout, give_up=self._should_withdraw)
         except TimedOut:
-            self._leave = _Leave.GIVING_WAY
+            self._withdrawal = _Withdrawal.UNANSWERED
         except Closed:
             pass
         return None
 
-    def _should_leave(self) -> bool:
+    def _should_withdraw(self) -> bool:
         if self._signals:
-            self._leave = _Leave.TOLD_TO_END
+            self._withdrawal = _Withdrawal.TOLD_TO_END
         elif time.monotonic() > self._looked_at + _BETWEEN_LOOKS:
             self._looked_at = time.monotonic()
             if self._client_is_gone() or self._call_has_ended() or self._dialog_has_closed():
-                self._leave = _Leave.SETTLED
+                self._withdrawal = _Withdrawal.SETTLED
             elif self._nobody_watches() and not self._asks_in_window_too():
-                self._leave = _Leave.GIVING_WAY
-        return self._leave is not None
+                self._withdrawal = _Withdrawal.UNANSWERED
+        return self._withdrawal is not None
 
     def _client_is_gone(self) -> bool:
         return self._caller_has_ended() or not processes.is_alive(self._process_id)
@@ -252,14 +251,14 @@ class PermissionRequest:
             told = wording.note(self._agent.describe_call(self._event), allowed.note)
             memory.notes.append(Note(agent_id, self._call_id, told))
 
-    def _note_leaving(self, conversation: Conversation) -> None:
+    def _note_withdrawal(self, conversation: Conversation) -> None:
         agent_id, call = self._event.agent_id, conversation.memory.calls.get(self._call_id)
         if call is None:
             return
-        if self._leave is _Leave.GIVING_WAY:
+        if self._withdrawal is _Withdrawal.UNANSWERED:
             question = wording.wanted(call.description)
             activity.wait_in_window(conversation, agent_id, question, self._start_id)
-        is_cut_off = self._leave is _Leave.TOLD_TO_END and agent_id == MAIN_AGENT
+        is_cut_off = self._withdrawal is _Withdrawal.TOLD_TO_END and agent_id == MAIN_AGENT
         # A No with words lets the turn go on. Where the window tells, the listener goes by that.
         if is_cut_off and self._agent.window(self._event.session) is None:
             activity.interrupted(conversation, self._event)

@@ -5,7 +5,7 @@ from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 from koperta.hooks import activity, place, user_messages
 from koperta.hooks.conversation import Respond, holding
-from koperta.rules.refusal import Refusal, refusal
+from koperta.rules.refusal import refusal
 from koperta.store.conversations import Place
 
 # A conversation in which nothing has been asked yet gets no run for these.
@@ -45,7 +45,7 @@ def handle(
 
             PermissionRequest(agent, event, where, signals).decide(timeout, respond_once)
             return
-        refused = _rule_against(agent, event, where) if is_before_call else None
+        refused = refusal(agent, event, where) if is_before_call else None
         with holding(agent, event, where, timeout) as conversation:
             if output := activity.record(conversation, event, refused):
                 respond_once(output)
@@ -63,18 +63,9 @@ def _refusal_without_record(agent: CodingAgent, event: HookEvent, where: Place) 
     if event.type not in (HookEventType.BEFORE_CALL, HookEventType.PERMISSION):
         return None
     is_asked = event.type is HookEventType.PERMISSION
-    if refused := _rule_against(agent, event, where):
-        if is_asked:
-            return outputs.permission("deny", message=refused.reason)
-        return outputs.refused_call(refused.reason)
+    if refused := refusal(agent, event, where):
+        return (outputs.denied if is_asked else outputs.refused_call)(refused.reason)
     if (reason := user_messages.standing_stop(where.folder, event.agent_id)) is None:
         return None
-    if is_asked:
-        return outputs.permission("deny", message=wording.stop(reason))
-    return agent.stopping(event, wording.stop(reason))
-
-
-def _rule_against(agent: CodingAgent, event: HookEvent, where: Place) -> Refusal | None:
-    sender = agent.step_name(event.agent_type) if event.agent_type else agent.stage
-    call = event.folder, event.tool, event.tool_input
-    return refusal(agent.name, where.project, *call, sender, conversation=where.folder.name)
+    told = wording.stop(reason)
+    return outputs.denied(told) if is_asked else agent.stopping(event, told)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.recorded import recorded_entries
-from koperta.adapters.transcripts.entries import Call, Entry, Usage, words_in
+from koperta.adapters.transcripts.entries import Call, Entry, Usage, whole_text
 from koperta.adapters.transcripts.reader import TranscriptReader
 from koperta.errors import cause_of
 from koperta.protocol.vocabulary import Action
@@ -160,7 +160,7 @@ class FollowedTranscript:
         return tuple(found)
 
     def _matches(self, entry: Entry) -> bool:
-        return self._query.finds_words_in(words_in(entry))
+        return self._query.finds_words_in(whole_text(entry))
 
     def _why_no_reader(self) -> str:
         if self._is_replay:

@@ -50,7 +50,7 @@ def marks_of(call: "ToolCall", project: Path | None) -> list[Mark]:
     if call.command:
         is_powershell = call.tool.lower() in ("powershell", "pwsh", "cmd")
         found += CommandReader(places).marks(call.command, is_powershell)
-        found += mixed_script_marks(call.command[:MAX_CHARACTERS])
+        found += _mixed_script_marks(call.command[:MAX_CHARACTERS])
     found += _look_alike_marks(call.tool)
     found += _file_marks(call, places)
     found += _argument_marks(call, places)
@@ -101,7 +101,7 @@ def _named_texts(name: str, value: object) -> Iterator[tuple[str, str]]:
 
 
 def _look_alike_marks(text: str) -> Iterator[Mark]:
-    for mark in islice(mixed_script_marks(text[:MAX_CHARACTERS]), MAX_MARKS_OF_A_LABEL):
+    for mark in islice(_mixed_script_marks(text[:MAX_CHARACTERS]), MAX_MARKS_OF_A_LABEL):
         yield replace(mark, span=None)
 
 
@@ -122,7 +122,7 @@ def _most_pressing_first(marks: Iterable[Mark]) -> list[Mark]:
     return kept
 
 
-def mixed_script_marks(text: str) -> Iterator[Mark]:
+def _mixed_script_marks(text: str) -> Iterator[Mark]:
     if text.isascii():
         return
     for found in _WORD.finditer(text):

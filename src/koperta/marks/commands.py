@@ -22,7 +22,6 @@ _CHANGES_FOLDER = frozenset({"cd", "pushd", "chdir", "set-location", "sl", "push
 _TAKE_SEPARATORS = frozenset({"awk", "cut", "tr", "sort", "paste", "echo", "printf"})
 _SEPARATOR = re.compile(r"(-\w)?[/~]")
 _ALTERNATIVES = re.compile(r"([^{}]*)(?<!\$)\{([^{}]*,[^{}]*)\}([^{}]*)")
-_SOURCES = frozenset({"source", "."})
 _SUBSTITUTION = re.compile(r"\$\(|<\(|`")
 _ENCODED_FLAG = re.compile(r"-e(c|n[a-z]*)?", re.IGNORECASE)
 _INSTALLED_PROGRAM = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin/[\w.+-]+")
@@ -184,7 +183,7 @@ def _hidden_script_marks(
     invocation: Invocation, program: str, arguments: list[str], span: Span
 ) -> Iterator[Mark]:
     """Marks for a shell or an interpreter that runs text which the command does not show."""
-    is_shell = program in wrappers.SHELLS | wrappers.WINDOWS_SHELLS | _SOURCES
+    is_shell = program in wrappers.RUNS_A_SCRIPT
     is_evaluator = program == "eval" or program in wrappers.POWERSHELL_EVALUATORS
     if not (is_shell or is_evaluator or programs.INTERPRETER.fullmatch(program)):
         return

@@ -93,7 +93,7 @@ class Places:
             return False
         if _is_elsewhere(word) or not self._is_local:
             return True
-        if word.startswith("/"):  # `/api/users` and `/^x/d` are not paths, but `/etc/new` is
+        if word.startswith("/"):  # `/api/users` and `/^x/d` are not paths, but `/etc/new` is.
             top = word.lstrip("/").partition("/")[0]
             is_drive = native_path(word).drive != ""  # Git Bash writes a drive as a folder.
             return (

@@ -58,8 +58,7 @@ class SyntaxTree:
         return node.start_byte, node.end_byte
 
     def source(self, node: Node) -> str:
-        start, end = self.span(node)
-        return self.text[start:end]
+        return self.text[node.start_byte : node.end_byte]
 
     def nodes(self) -> Iterator[Node]:
         """Every node, each before those inside it."""

@@ -8,6 +8,7 @@ from koperta.marks.script import Word
 
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "csh", "tcsh", "su"})
 WINDOWS_SHELLS = frozenset({"pwsh", "powershell", "cmd"})
+RUNS_A_SCRIPT = SHELLS | WINDOWS_SHELLS | {"source", "."}
 POWERSHELL_EVALUATORS = frozenset({"iex", "invoke-expression"})
 
 
@@ -82,7 +83,6 @@ _VERB_WRAPPERS = {
     ),
     ("kubectl", "exec"): _Wrapper("-n -c --namespace --container", operands=1),
     ("python", "-m"): _Wrapper(),
-    ("python3", "-m"): _Wrapper(),
 }
 # A second verb follows, as in `docker compose exec`.
 _VERB_GROUPS = frozenset({"compose", "container", "tool"})
@@ -158,6 +158,7 @@ def _after_verb(program: str, arguments: list[Word]) -> list[Word]:
         arguments = _after_own_words(_RUNNER, arguments)
     if arguments and arguments[0].text in _VERB_GROUPS:
         arguments = _after_own_words(_RUNNER, arguments[1:])
+    program = "python" if re.fullmatch(r"python[\d.]*|py", program) else program
     wrapper = _VERB_WRAPPERS.get((program, arguments[0].text)) if arguments else None
     return _after_own_words(wrapper, arguments[1:]) if wrapper else []
 

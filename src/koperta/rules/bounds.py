@@ -20,7 +20,7 @@ from koperta.protocol.prompts import ToolCall
 from koperta.rules.command_line import Command, Word
 from koperta.rules.own_code import OwnCode
 from koperta.rules.programs import operands, switch_in
-from koperta.rules.site import Site, is_same_path
+from koperta.rules.site import Site, is_spelt_alike
 from koperta.settings_file import settings_path
 from koperta.system.paths import native_path, path_within
 
@@ -91,7 +91,7 @@ class Bounds:
             return False  # macOS takes a long s for an s, and so one name for another.
         path = Path(os.path.normpath(os.path.join(self._site.folder, written)))
         real = os.path.realpath(os.path.join(self._site.folder, written))
-        if not (is_same_path(real, str(path)) and self._is_open(real)):
+        if not (is_spelt_alike(real, str(path)) and self._is_open(real)):
             return False
         if any(map(_ODD_NAME.search, path.relative_to(self._root).parts)):
             return False
@@ -190,5 +190,5 @@ def _after_cd(command: Command, folder: str) -> str:
     target = os.path.normpath(os.path.join(folder, word.text))
     is_plain = not (word.is_pattern or word.substituted or word.text.startswith(("-", "+")))
     is_there = os.path.isdir(target) and os.access(target, os.X_OK)
-    is_there = is_there and is_same_path(os.path.realpath(target), target)
+    is_there = is_there and is_spelt_alike(os.path.realpath(target), target)
     return target if is_plain and is_there else ""

@@ -17,7 +17,7 @@ NEVER_BY_PREFIX = names(
     "invoke-expression invoke-command icm set-alias sal new-alias nal set-variable sv set-item si "
     "set-location sl push-location chdir foreach foreach-object"
 )
-SHELLS = frozenset({"bash", "powershell", "shell", "sh"})
+SHELL_TOOL_NAMES = frozenset({"bash", "powershell", "shell", "sh"})
 _EDITORS = frozenset({"apply_patch", "edit", "multiedit", "notebookedit", "write"})
 # A model words these afresh for each call of a command, and they give it no more rights.
 _INCIDENTAL_ARGUMENTS = frozenset({"description", "justification", "timeout", "timeout_ms"})
@@ -27,7 +27,7 @@ _OFF_BY_DEFAULT = frozenset({"run_in_background", "dangerouslyDisableSandbox"})
 
 def telling_arguments(tool: str, command: object, arguments: dict[str, Any]) -> dict[str, Any]:
     """The arguments that make a call what it is. One that koperta does not know always counts."""
-    if not command or tool.lower() not in SHELLS:
+    if not command or tool.lower() not in SHELL_TOOL_NAMES:
         return arguments  # Another tool's `description` may be the very thing that it publishes.
     return {
         name: value

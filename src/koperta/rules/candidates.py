@@ -4,8 +4,8 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from koperta.adapters.coding.agent import agent_names, load_agent
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType
+from koperta.adapters.coding.agent import CodingAgent, agent_names
+from koperta.adapters.coding.events import HookEvent
 from koperta.home import rules_path
 from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message, WholeMessage, read_message
@@ -15,6 +15,7 @@ from koperta.rules.book import RuleBook
 from koperta.rules.calls import changes_files, telling_arguments
 from koperta.rules.rule import SCRIPT_PREFIX, Candidate
 from koperta.run.query import searchable
+from koperta.store.conversations import Place
 from koperta.store.location import Location
 from koperta.text import to_json, words_in
 
@@ -28,29 +29,18 @@ def candidate_of(location: Location, request: WholeMessage) -> Candidate:
     return _candidate(agent, conversation, location.project, request, read_prompt(request))
 
 
-def candidate_for_call(
-    agent: str,
-    project: Path,
-    folder: Path,
-    tool: str,
-    tool_input: Json,
-    sender: str,
-    conversation: str | None,
-) -> Candidate:
+def candidate_for_call(agent: CodingAgent, event: HookEvent, place: Place) -> Candidate:
     """Describe a coding agent's call about which nobody has asked yet."""
-    arguments = dict(tool_input)
+    tool, arguments, folder = event.tool, dict(event.tool_input), str(event.folder)
     command = arguments.pop("command") if isinstance(arguments.get("command"), str) else None
-    call = ToolCall(text=tool, tool=tool, command=command, arguments=arguments, folder=str(folder))
+    call = ToolCall(text=tool, tool=tool, command=command, arguments=arguments, folder=folder)
     heading = call.model_copy(update={"arguments": {}}).envelope_fields()
-    request = unwritten_request(heading | {"from": sender or load_agent(agent).stage})
-    candidate = _candidate(agent, conversation, project, request, call)
+    request = unwritten_request(heading | {"from": agent.sender_of(event)})
+    candidate = _candidate(agent.name, place.folder.name, place.project, request, call)
     if not changes_files(tool, None):
         return candidate
-    event = HookEvent(
-        HookEventType.BEFORE_CALL, "", folder, MAIN_AGENT, "", tool, tool_input, "", {}
-    )
-    permission = load_agent(agent).permission(event)
-    permission.began_in = folder
+    permission = agent.permission(event)
+    permission.began_in = event.folder
     edit = permission.prompt()
     return replace(candidate, edit=edit if isinstance(edit, ToolCall) else None)
 

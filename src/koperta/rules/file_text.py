@@ -23,7 +23,7 @@ def read_text(path: Path) -> str:
         raise FaultyRules(f"{path} cannot be read: {cause_of(error)}.") from None
     except UnicodeDecodeError:
         text = None
-    if text is None or "\0" in text:  # UTF-16 with no mark, as `>>` appends it, is full of NULs
+    if text is None or "\0" in text:  # UTF-16 with no mark, which `>>` appends, has NULs.
         raise FaultyRules(f"{path} is not UTF-8, which TOML must be. Save it as that.")
     if len(text) > MAX_CHARACTERS:
         raise FaultyRules(f"{path} is longer than {MAX_CHARACTERS:,} characters.")

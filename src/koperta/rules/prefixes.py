@@ -4,12 +4,13 @@ import re
 from collections.abc import Sequence
 
 from koperta.marks.programs import INTERPRETER, program_name
+from koperta.marks.wrappers import RUNS_A_SCRIPT
 from koperta.masking import masked
 from koperta.rules.calls import names
 from koperta.rules.command_line import Command
-from koperta.rules.programs import READERS, RUNS_A_SCRIPT, innermost_program
+from koperta.rules.programs import ONLY_PRINT, innermost_program
 
-_DO_ONE_JOB = READERS | names(
+_DO_ONE_JOB = ONLY_PRINT | names(
     "black cd ctest eslint find flake8 isort jest mkdir mocha mypy phpunit prettier py.test pylint "
     "pyright pytest rg rspec rubocop shellcheck sleep sort stat touch tree tsc uniq unittest "
     "vitest which get-childitem get-content select-object select-string"

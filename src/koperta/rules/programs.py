@@ -14,9 +14,8 @@ from koperta.marks.script import Word as MarkedWord
 from koperta.rules.calls import NEVER_BY_PREFIX, names
 from koperta.rules.command_line import SUBSTITUTED, Command, Word
 
-RUNS_A_SCRIPT = wrappers.SHELLS | wrappers.WINDOWS_SHELLS | {"source", "."}
 # These only read and print, whatever short flags they are given.
-READERS = names("basename cat cut df diff dirname du echo grep head ls nproc pwd tail true wc")
+ONLY_PRINT = names("basename cat cut df diff dirname du echo grep head ls nproc pwd tail true wc")
 # To these, each further word is one more job to run.
 _TAKE_TARGETS = names("make gmake just rake task mvn mvnw gradle gradlew ninja invoke")
 
@@ -37,7 +36,7 @@ _HARMLESS_FLAG = re.compile(
 _HARMLESS_PAIR = re.compile(r"pytest -p no:|find -path ")
 _USUAL_TELLING_LETTERS = "CcefiOopwx"
 _TELLING_LETTERS = {
-    **dict.fromkeys(READERS | {"git", "find", "rg", "uniq", "test"}, ""),
+    **dict.fromkeys(ONLY_PRINT | {"git", "find", "rg", "uniq", "test"}, ""),
     **dict.fromkeys(("pytest", "py.test"), "cop"),
     **dict.fromkeys(("sort", "tree"), "oT"),
     **dict.fromkeys(("make", "gmake"), "CEefIt"),
@@ -96,7 +95,7 @@ def innermost_program(texts: Sequence[str]) -> int | None:
     words = [MarkedWord(text, (place, place)) for place, text in enumerate(texts)]
     start = 0
     while True:
-        program = re.sub(r"^(?:python[\d.]*|py)$", "python", program_name(texts[start]))
+        program = program_name(texts[start])
         calls = [call for call in wrappers.inner_calls(program, words[start + 1 :]) if call]
         if not calls:
             return start
@@ -115,7 +114,7 @@ def does_only_what_it_says(command: Command, named: int) -> bool:
     wrapping = {*map(program_name, texts[1:start])} - {"exec"}  # It is a verb in `bundle exec`.
     if not NEVER_BY_PREFIX.isdisjoint({program_name(texts[0]), *wrapping, program}):
         return False
-    if program in RUNS_A_SCRIPT and not _is_script(texts[start + 1 : named]):
+    if program in wrappers.RUNS_A_SCRIPT and not _is_script(texts[start + 1 : named]):
         return False
     if program == "echo":
         return True

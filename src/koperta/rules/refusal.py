@@ -4,10 +4,12 @@ This runs before every call. It writes nothing, and loads the rules' model only 
 """
 
 import os
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from koperta.adapters.coding.agent import CodingAgent
+from koperta.adapters.coding.events import HookEvent
 from koperta.home import rules_path
+from koperta.store.conversations import Place
 from koperta.text import words_in
 
 # These only speak to the user, so a command that is mentioned in them is not run by them.
@@ -23,25 +25,14 @@ class Refusal(NamedTuple):
     """For the agent to read."""
 
 
-def refusal(
-    agent: str,
-    project: Path,
-    folder: Path,
-    tool: str,
-    tool_input: dict[str, Any],
-    sender: str = "",
-    conversation: str | None = None,
-) -> Refusal | None:
-    """The user's rule that rejects this call at once, if the first that fits is such a one.
-
-    `agent` is a name such as `claude-code`. `sender` is a subagent's step, for a rule with `from:`.
-    """
-    if not any(_may_refuse(table, folder, tool, tool_input) for table in _rejecting_tables()):
+def refusal(agent: CodingAgent, event: HookEvent, place: Place) -> Refusal | None:
+    """The user's rule that rejects this call at once, if the first that fits is such a one."""
+    if not any(_may_refuse(table, event) for table in _rejecting_tables()):
         return None
     from koperta.rules.book import RuleBook
     from koperta.rules.candidates import candidate_for_call
 
-    candidate = candidate_for_call(agent, project, folder, tool, tool_input, sender, conversation)
+    candidate = candidate_for_call(agent, event, place)
     # A rule such as `action:*` is about prompts. Here it would refuse even to read a file.
     rules = RuleBook(rules_path()).refresh()
     rule, answer = rules.first_fit(candidate, lambda r: r.is_about_calls or r.filter.wants_words)
@@ -73,13 +64,14 @@ def _rejecting_tables() -> list[dict[str, Any]]:
     ]
 
 
-def _may_refuse(table: dict[str, Any], folder: Path, tool: str, tool_input: dict[str, Any]) -> bool:
+def _may_refuse(table: dict[str, Any], event: HookEvent) -> bool:
     """A quick test that every fitting rule passes, and that most calls fail."""
+    tool, command = event.tool, event.tool_input.get("command")
     if table.get("tool", tool) != tool or (tool in _TALKING_TOOLS and "tool" not in table):
         return False
-    if table.get("after") or table.get("command") not in (None, tool_input.get("command")):
+    if table.get("after") or table.get("command") not in (None, command):
         return False
-    if "prefix" in table and not _may_run(str(table["prefix"]), tool_input.get("command")):
+    if "prefix" in table and not _may_run(str(table["prefix"]), command):
         return False
     if "when" not in table:
         return True
@@ -90,7 +82,7 @@ def _may_refuse(table: dict[str, Any], folder: Path, tool: str, tool_input: dict
         when.wants_words or {"tool", "command", "prefix", "arguments", "folder"} & table.keys()
     ):
         return False
-    return when.finds_its_words(words_in(tool, str(folder), tool_input))
+    return when.finds_its_words(words_in(tool, str(event.folder), event.tool_input))
 
 
 def _may_run(prefix: str, command: object) -> bool:

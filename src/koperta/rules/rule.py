@@ -19,9 +19,9 @@ from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message
 from koperta.protocol.prompts import PromptModel, ToolCall
 from koperta.protocol.vocabulary import Decision
-from koperta.rules.calls import NEVER_BY_PREFIX, SHELLS, arguments_key
+from koperta.rules.calls import NEVER_BY_PREFIX, SHELL_TOOL_NAMES, arguments_key
 from koperta.rules.command_line import Command, simple_commands
-from koperta.rules.site import Site, is_same_path, site_of
+from koperta.rules.site import Site, is_spelt_alike, site_of
 from koperta.rules.when import When
 from koperta.system.paths import user_path
 from koperta.system.programs import SHELL_IS_POSIX
@@ -100,7 +100,9 @@ class Candidate:
     @property
     def _shell_call(self) -> ToolCall | None:
         call = self.prompt
-        return call if isinstance(call, ToolCall) and call.tool.lower() in SHELLS else None
+        return (
+            call if isinstance(call, ToolCall) and call.tool.lower() in SHELL_TOOL_NAMES else None
+        )
 
     def _is_powershell(self, call: ToolCall) -> bool:
         """On Windows only Claude Code means bash by `Bash`. Codex runs PowerShell by that name."""
@@ -215,7 +217,7 @@ class Rule(BaseModel):
             raise ValueError(
                 "`readers` and `outside_sandbox` go only with a `prefix` that approves"
             )
-        if self.prefix and self.tool and self.tool.lower() not in SHELLS:
+        if self.prefix and self.tool and self.tool.lower() not in SHELL_TOOL_NAMES:
             raise ValueError("`tool` must be a shell, such as Bash, in a rule with a `prefix`")
         return self
 
@@ -317,7 +319,7 @@ class Rule(BaseModel):
             site = candidate.site
             # Links in the rule's folder are not followed: one that is bent later must not widen it.
             meant = (os.path.join(top, user_path(self.folder)) for top in (site.project, site.root))
-            if not any(is_same_path(folder, site.folder) for folder in meant):
+            if not any(is_spelt_alike(folder, site.folder) for folder in meant):
                 return False
         if self.decide != "approve" or self.edits:
             return self.arguments is None or self._has_same_arguments(call)
@@ -330,4 +332,4 @@ class Rule(BaseModel):
 
 def _is_project_of(written: str, site: Site) -> bool:
     project = os.path.realpath(user_path(written))
-    return is_same_path(project, site.project) or is_same_path(project, site.main_project)
+    return is_spelt_alike(project, site.project) or is_spelt_alike(project, site.main_project)

@@ -24,7 +24,7 @@ def site_of(project: Path, folder: str) -> Site:
     """Blocks. `folder` comes from a message, so a worktree counts only if its repository agrees."""
     real_project = os.path.realpath(project)
     folder = os.path.join(real_project, folder)
-    with suppress(OSError, ValueError):  # a name that this system cannot hold
+    with suppress(OSError, ValueError):  # This system may not hold such a name.
         folder = os.path.realpath(folder)
     main = Path(real_project)
     if worktree := listed_worktree(main):
@@ -36,5 +36,6 @@ def site_of(project: Path, folder: str) -> Site:
     return Site(real_project, str(main), root, folder)
 
 
-def is_same_path(first: str, second: str) -> bool:
+def is_spelt_alike(first: str, second: str) -> bool:
+    """Whether two paths are the same as written. No link is followed."""
     return os.path.normcase(os.path.normpath(first)) == os.path.normcase(os.path.normpath(second))

@@ -10,13 +10,12 @@ from koperta.adapters.claude_code.tools import (
     FILE_TOOLS,
     FROM_THE_CLIENT,
     KNOWN_TOOLS,
-    SHELL_TOOLS,
     SUBAGENT_TOOLS,
     describe,
 )
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent, Doing, Window
-from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_at
+from koperta.adapters.coding.events import SHELL_TOOLS, HookEvent, HookEventType, Json, text_at
 
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission

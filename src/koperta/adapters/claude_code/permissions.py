@@ -1,10 +1,10 @@
 """Claude Code's calls, plans and questions as prompts, and replies as its decisions."""
 
-from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL, SHELL_TOOLS
+from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import HookEvent, Json, text_at
-from koperta.adapters.coding.permission import Allowed, Permission, words_in
+from koperta.adapters.coding.events import SHELL_TOOLS, HookEvent, Json, text_at
+from koperta.adapters.coding.permission import Allowed, Permission, note_in
 from koperta.adapters.coding.settings import read_settings
 from koperta.errors import KopertaError
 from koperta.protocol import payload
@@ -53,9 +53,9 @@ class _Call(_ClaudePermission):
         asked = text_at(arguments, "command")
         if not result.edited or result.edited == asked:
             # With an input, even the same one, Claude Code ignores a yes under an `ask` rule.
-            return Allowed(outputs.permission("allow"), words_in(result))
-        output = outputs.permission("allow", updatedInput=arguments | {"command": result.edited})
-        return Allowed(output, words_in(result), (asked, result.edited))
+            return super().allowing(result, text)
+        output = outputs.allowed(updatedInput=arguments | {"command": result.edited})
+        return Allowed(output, note_in(result), (asked, result.edited))
 
 
 def _file_change(tool: str, arguments: Json) -> tuple[FileChange | None, tuple[str, ...]]:
@@ -114,7 +114,7 @@ class _Plan(_ClaudePermission):
         if result.mode:
             change = {"type": "setMode", "mode": result.mode, "destination": "session"}
             decision["updatedPermissions"] = [change]
-        return Allowed(outputs.permission("allow", **decision), words_in(result))
+        return Allowed(outputs.allowed(**decision), note_in(result))
 
 
 class _Questions(_ClaudePermission):
@@ -125,7 +125,7 @@ class _Questions(_ClaudePermission):
 
     def allowing(self, result: Result, text: str) -> Allowed:
         asked = [question.text for question in self._questions()]
-        values, note = result.values, words_in(result)
+        values, note = result.values, note_in(result)
         if not values and len(asked) == 1:
             values, note = {asked[0]: text}, ""
         elif not values:
@@ -133,7 +133,7 @@ class _Questions(_ClaudePermission):
         answers: Json = {"answers": {question: values.get(question, SKIPPED) for question in asked}}
         if note:
             answers["annotations"] = {asked[-1]: {"notes": note}}
-        return Allowed(outputs.permission("allow", updatedInput=self.event.tool_input | answers))
+        return Allowed(outputs.allowed(updatedInput=self.event.tool_input | answers))
 
     def _questions(self) -> tuple[Question, ...]:
         asked = payload.list_at(self.event.tool_input, "questions")

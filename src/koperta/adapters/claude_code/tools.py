@@ -3,11 +3,10 @@
 from pathlib import Path
 
 from koperta.adapters.coding import wording
-from koperta.adapters.coding.events import Json, text_at
+from koperta.adapters.coding.events import SHELL_TOOLS, Json, text_at
 
 QUESTIONS_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"
-SHELL_TOOLS = ("Bash", "PowerShell")
 SUBAGENT_TOOLS = ("Agent", "Task")
 # The client hands these to its model as requests: the end of background work, and others' words.
 NOTIFICATION = "<task-notification>"

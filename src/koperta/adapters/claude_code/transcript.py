@@ -9,7 +9,7 @@ from pathlib import Path
 from koperta.adapters.claude_code import tools
 from koperta.adapters.coding import plumbing, wording
 from koperta.adapters.coding.calls import call_entry, listed
-from koperta.adapters.coding.events import Json, text_at
+from koperta.adapters.coding.events import SHELL_TOOLS, Json, text_at
 from koperta.adapters.transcripts.entries import (
     Call,
     Entry,
@@ -109,7 +109,7 @@ def _response(blocks: list[Json], key: str, time: float, folder: Path) -> Iterat
 
 def _call(block: Json, time: float, folder: Path) -> Call:
     tool, arguments = block["name"], block["input"]
-    if tool in tools.SHELL_TOOLS:
+    if tool in SHELL_TOOLS:
         details = text_at(arguments, "command")
     elif tool == tools.PLAN_TOOL:
         details = text_at(arguments, "plan")

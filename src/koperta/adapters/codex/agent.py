@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from koperta.adapters.codex.tools import FILE_HEADINGS, PATCH_TOOL, describe
+from koperta.adapters.codex.tools import FILE_HEADINGS, MOVE_TO, PATCH_TOOL, describe, paths_in
 from koperta.adapters.coding import outputs
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_at
@@ -93,9 +93,7 @@ What Codex cannot do:
 
     def written_paths(self, event: HookEvent) -> list[Path] | None:
         patch = text_at(event.tool_input, "command") if event.tool == PATCH_TOOL else ""
-        lines = (line.strip() for line in patch.split("\n"))
-        headings = (line for line in lines if line.startswith((*FILE_HEADINGS, "*** Move to: ")))
-        return [event.folder / line.partition(": ")[2] for line in headings] or None
+        return [event.folder / path for path in paths_in(patch, (*FILE_HEADINGS, MOVE_TO))] or None
 
     def describe_call(self, event: HookEvent) -> str:
         return describe(event.tool, text_at(event.tool_input, "command"), event.folder)

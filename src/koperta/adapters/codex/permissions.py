@@ -5,9 +5,8 @@ from pathlib import Path
 from koperta.adapters.codex import recent_calls
 from koperta.adapters.codex.patch import UnclearPatch, file_changes
 from koperta.adapters.codex.tools import PATCH_TOOL, SHELL_TOOL
-from koperta.adapters.coding import outputs, wording
-from koperta.adapters.coding.permission import Allowed, Permission, words_in
-from koperta.protocol.answer import Result
+from koperta.adapters.coding import wording
+from koperta.adapters.coding.permission import Permission
 from koperta.protocol.file_changes import FileChange
 from koperta.protocol.prompts import ToolCall
 
@@ -50,9 +49,6 @@ class CallPermission(Permission):
             "covered": (*call.covered, "patch"),
         }
         return call.model_copy(update=as_patch)
-
-    def allowing(self, result: Result, text: str) -> Allowed:
-        return Allowed(outputs.permission("allow"), words_in(result))
 
 
 def _placed(change: FileChange, folder: Path | None) -> FileChange:

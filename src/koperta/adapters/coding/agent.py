@@ -131,6 +131,10 @@ class CodingAgent(ABC):
         """The name of a subagent's step in the conversation's messages."""
         return f"{self.stage}.{re.sub(r'[^A-Za-z0-9_-]', '_', agent_type)[:60] or 'subagent'}"
 
+    def sender_of(self, event: HookEvent) -> str:
+        """The name by which a rule knows whoever makes this call."""
+        return self.step_name(event.agent_type) if event.agent_type else self.stage
+
     @abstractmethod
     def permission(self, event: HookEvent) -> "Permission":
         """The event as something to decide."""

@@ -11,6 +11,7 @@ from koperta.errors import KopertaError
 
 Json = dict[str, Any]
 MAIN_AGENT = ""  # The agent that the user talks to has this `agent_id`.
+SHELL_TOOLS = ("Bash", "PowerShell")
 
 
 class HookEventType(StrEnum):

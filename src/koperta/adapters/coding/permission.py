@@ -1,4 +1,4 @@
-"""Something that a coding agent asks leave for: the prompt, and the reply as the hook's output."""
+"""Something that a coding agent asks about: the prompt, and the reply as the hook's output."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection
@@ -49,16 +49,12 @@ class Permission(ABC):
     def more_payload(self) -> Json:
         return {}
 
-    @abstractmethod
     def allowing(self, result: Result, text: str) -> "Allowed":
         """Pass on a yes or an answer. `text` is the reply's standalone text."""
+        return Allowed(outputs.allowed(), note_in(result))
 
     def refusing(self, reason: str) -> Json:
-        return outputs.permission("deny", message=f"{self.refusal}\n\n{reason}".rstrip())
-
-    def aborting(self, reason: str) -> Json:
-        """An interrupt would lose the reason, so the next hook is left to end the turn."""
-        return outputs.permission("deny", message=reason)
+        return outputs.denied(f"{self.refusal}\n\n{reason}".rstrip())
 
 
 class Allowed(NamedTuple):
@@ -67,7 +63,7 @@ class Allowed(NamedTuple):
     edit: tuple[str, str] | None = None  # The first command was asked for, and the second runs.
 
 
-def words_in(result: Result) -> str:
+def note_in(result: Result) -> str:
     """The note and the comments of a reply, as one text."""
     comments = (str(Comment(c.file, *c.lines, c.quote, c.text)) for c in result.comments)
     return "\n\n".join(part for part in (result.note, *comments) if part)

@@ -2,9 +2,8 @@
 
 import re
 
-from koperta.adapters.coding.events import HookEvent, Json, text_at
+from koperta.adapters.coding.events import SHELL_TOOLS, HookEvent, Json, text_at
 
-_SHELL_TOOLS = ("Bash", "PowerShell")
 # Only what a POSIX shell and PowerShell both take as plain words, so nothing else can run with it.
 # Neither pattern is compiled here, which would slow every hook.
 _BARE = r"""(?x)
@@ -17,7 +16,7 @@ _CURLED_QUOTES = "[\u2018-\u201e]"  # PowerShell ends a string at one of these.
 def verb_of(tool: str, arguments: Json) -> str:
     """`send`, `wait` or `status` if a call is that command alone. It is empty for any other."""
     command = text_at(arguments, "command").strip()
-    if tool not in _SHELL_TOOLS or not command.startswith("koperta"):
+    if tool not in SHELL_TOOLS or not command.startswith("koperta"):
         return ""
     if tool == "PowerShell" and re.search(_CURLED_QUOTES, command):
         return ""

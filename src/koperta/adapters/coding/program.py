@@ -15,9 +15,9 @@ from koperta.system.tmux import Screen
 
 class ClientProgram(ABC):
     agent: CodingAgent
-    name: str  # of its file on the PATH
-    package: str  # on npm
-    folded_paste: re.Pattern[str]  # what its input box shows in place of a long paste
+    name: str  # Its file on the PATH has this name.
+    package: str  # It is installed from npm by this name.
+    folded_paste: re.Pattern[str]  # Its input box shows this in place of a long paste.
     # The client's own command that ends what Escape leaves running, and the screen's sign of that.
     stop_command = ""
     left_running = ""

@@ -39,7 +39,7 @@ class _Work:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.has_ended = False
-        self._running: dict[int, Call] = {}  # by place, the oldest first
+        self._running: dict[int, Call] = {}  # The keys are places, the oldest first.
         self._unclaimed: list[int] = []  # The subagents of the calls at these places are to come.
 
     def take(self, message: Message) -> None:

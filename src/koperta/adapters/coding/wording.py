@@ -103,7 +103,7 @@ def running(command: str) -> str:
 
 
 def wanted(description: str) -> str:
-    """A call's description while it waits for leave: `Running make` is `It wants to run make`."""
+    """A call's description while it is asked about: `Running make` is `It wants to run make`."""
     verb, _, rest = description.partition(" ")
     return f"It wants to {_PLAIN_VERBS[verb]} {rest}" if verb in _PLAIN_VERBS else description
 

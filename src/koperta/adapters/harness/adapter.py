@@ -23,7 +23,7 @@ class Harness(Adapter):
     quirks = HarnessQuirks
 
     def claim(self, location: Location) -> Location | None:
-        if self.is_message_folder(location.path) and not location.is_lines:
+        if _has_own_layout(location):
             home = location.path.parent
             project = location.project if home.name == OWN_FOLDER else home
             location = replace(location, name=home.name, home=home, project=project)
@@ -50,14 +50,17 @@ class Harness(Adapter):
         return location.serial is None or sender.is_orchestrator or bool(sender.series)
 
     def can_be_hosted(self, location: Location) -> bool:
-        return self.is_message_folder(location.path) and not location.is_lines
+        return _has_own_layout(location)
 
     def is_message_folder(self, path: Path) -> bool:
         return path.name in MESSAGE_FOLDERS
 
     def manifest(self, location: Location) -> RunManifest:
-        is_own_layout = self.is_message_folder(location.path) and not location.is_lines
-        return HarnessManifest(location) if is_own_layout else RunManifest()
+        return HarnessManifest(location) if _has_own_layout(location) else RunManifest()
+
+
+def _has_own_layout(location: Location) -> bool:
+    return location.path.name in MESSAGE_FOLDERS and not location.is_lines
 
 
 ADAPTER = Harness()

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple
 from koperta.masking import MASK, masked
 from koperta.text import counted, visible
 
-_LONGEST_START, _LONGEST_END = 20_000, 30_000  # characters that are kept of a longer text
-_MARGIN = 4000  # characters past a cut in which a secret that it splits can still be told
+_LONGEST_START, _LONGEST_END = 20_000, 30_000  # A longer text keeps so many characters.
+_MARGIN = 4000  # A secret that a cut splits can still be told within this many characters.
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY.*?(?:-----END|\Z)", re.DOTALL)
 _KEY_LINE = re.compile(r"[A-Za-z0-9/=][A-Za-z0-9+/=]{15,}")
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
@@ -16,7 +16,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]{0,40}[mK]")
 
 class Outcome(StrEnum):
     RUNNING = "running"
-    WAITING = "waiting"  # It needs the user's leave.
+    WAITING = "waiting"  # It needs the user's permission.
     DONE = "done"
     FAILED = "failed"
     REFUSED = "refused"
@@ -129,7 +129,7 @@ def _masked_plain(text: str) -> str:
     return masked(plain)
 
 
-def words_in(entry: Entry) -> str:
+def whole_text(entry: Entry) -> str:
     """Give all of an entry's own text, for a search."""
     if isinstance(entry, Call):
         return "\n".join((entry.title, entry.summary, entry.details, entry.output, entry.diff))
