@@ -35,7 +35,7 @@ class ConversationQuirks(AgentQuirks):
         super().apply(row, unit, message, correlated)
 
     def stands_in_for(self, message: Message, correlated: Message) -> bool:
-        """A call is recorded as running before the client says that it needs the user's leave."""
+        """A call is recorded as running before the client says that it must be asked about."""
         is_question = bool(message.asks) or message.action == AgentAction.WAITING
         return is_question and correlated.action == AgentAction.CALL_BEGAN
 
