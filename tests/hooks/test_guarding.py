@@ -36,8 +36,9 @@ def test_a_write_to_another_agents_settings_or_to_koperta_is_asked_about(claude,
     stand_ins = ("tools/koperta", "src/json.py", "src/sitecustomize.py", "src/koperta/__init__.py")
     for path in (*settings, *environment, *stand_ins):
         assert decision(claude, write(project / path)) == "ask", path
-    for path in ("src/vat.py", "src/shop/json.py", "tools/build", "docs/codex.md", ".venvrc"):
+    for path in ("src/vat.py", "src/shop/json.py", "tools/build", "docs/codex.md", "src/time.md"):
         assert decision(claude, write(project / path)) is None, path
+    assert decision(claude, write(project.parent / ".codex/worktrees/a/vat.py")) is None
 
 
 def test_a_link_hides_nothing_from_either_end(claude, project):
@@ -51,6 +52,7 @@ def test_a_link_hides_nothing_from_either_end(claude, project):
 def test_a_command_is_asked_about_only_if_it_writes_there(claude, project):
     for command in (
         *("cp x .codex/hooks.json", "mkdir -p .codex", "rm -rf .venv", "cp x/koperta tools"),
+        "cp x/json.py src",
         *("timeout 5 sed -i s/a/b/ .venv/bin/koperta", "ls; echo a >.co''dex/hooks.json"),
         f"touch '{(project / '.venv' / 'bin' / 'a').as_posix()}'",
         "cat > a <<'E'\nIt's so.\nE\nc\\p a .venv/pyvenv.cfg",

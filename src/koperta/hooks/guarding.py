@@ -58,7 +58,8 @@ class _Guard:
         # An agent also reads settings in a subfolder or a worktree in which it is started.
         inside = path.relative_to(self._project) if path.is_relative_to(self._project) else path
         for other in self._others:
-            if f"/{other.settings_file.parent}/" in f"/{inside.as_posix().lower()}/":
+            name = f"/{other.settings_file.parent}/"
+            if name in f"/{inside.as_posix().lower()}/".replace(f"{name}worktrees/", "/"):
                 return f"{other.title}'s settings"
         return ""
 
@@ -71,7 +72,7 @@ class _Guard:
         if len(words) > _MOST_WORDS or any(top in text for top in tops):
             return True
         # A word may name a folder in which a copied file would pass for koperta.
-        return any(self.what_is_at(folder / w / name) for w in words for name in ("", "koperta"))
+        return any(self.what_is_at(folder / w / name) for w in words for name in ("", "koperta.py"))
 
 
 def _written_by_command(event: HookEvent, writers: Collection[str]) -> Iterator[Path]:

@@ -31,14 +31,18 @@ class OwnCode:
         if path.parent in self._program_folders and path.stem.lower() == "koperta":
             return True
         inside = (path.relative_to(f) for f in self._module_folders if f in path.parents)
-        return any(_is_imported(found.parts[0].partition(".")[0]) for found in inside)
+        return any(map(_is_imported, inside))
 
     def _in_project(self, paths: list[Path]) -> list[Path]:
         real = (Path(os.path.realpath(path)) for path in paths)
         return [path for path in real if path.is_relative_to(self._project)]
 
 
-def _is_imported(module: str) -> bool:
-    """The libraries that koperta needs are installed beside it."""
+def _is_imported(path: Path) -> bool:
+    """Whether a file is, or is in, a module with a name that a hook imports."""
+    if len(path.parts) == 1 and path.suffix not in (".py", ".pyc", ".pyd", ".so"):
+        return False
+    module = path.parts[0].partition(".")[0]
+    # The libraries that koperta needs are installed beside it.
     is_installed = module.isidentifier() and (_PACKAGE.parent / module / "__init__.py").exists()
     return is_installed or module in sys.stdlib_module_names or module in _RUN_AT_START
