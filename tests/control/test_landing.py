@@ -102,8 +102,8 @@ async def test_from_the_app_an_agent_is_started_and_what_was_reviewed_is_merged(
         (agents.worktree() / "vat.py").write_bytes(b"RATE = 24\n")
         await app.press("M")
         await app.sees("vat.py changed since you looked", "RATE = 24")
-        await app.press("M")
-        await app.sees("Merge fix-the-vat into main?")
+        await app.press("M", "ctrl+s")
+        await app.sees("Merge fix-the-vat into main?", "Your keys were ignored")
         await app.press("ctrl+s")
         await app.sees("Merged fix-the-vat into main.", "You merged fix-the-vat")
     assert rate_in(agents.project) == "RATE = 24"

@@ -1,6 +1,7 @@
 """Reading, undoing and committing in the review."""
 
 import threading
+from pathlib import Path
 
 import pytest
 from support.app import opened
@@ -89,6 +90,22 @@ async def test_a_commit_takes_its_message(done):
         await app.press(*"Round it", "ctrl+s")
         await app.sees("Committed 3 files")
     assert git(done.project, "log", "-1", "--format=%s") == "Round it"
+
+
+async def test_a_commit_takes_what_an_editor_that_stays_open_saves_later(done, monkeypatch):
+    files = []
+    monkeypatch.setattr("koperta.ui.prompt.editor.editor_command", lambda: ["code"])
+    monkeypatch.setattr(
+        "koperta.ui.prompt.editor.run_editor", lambda app, command: files.append(Path(command[-1]))
+    )
+    async with opened(done.path) as app:
+        await review(app)
+        await app.press("C")
+        await app.sees("Commit 3 files")
+        await app.press("ctrl+g")
+        await app.sees("came back unchanged")
+        files[0].write_text("Round it half up", "utf-8")
+        await app.sees("Round it half up")
 
 
 async def test_white_space_folding_and_the_editor(done, monkeypatch):
