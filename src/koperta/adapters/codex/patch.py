@@ -6,7 +6,6 @@ done here: a diff drawn at another place would show a change that is not the one
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -125,7 +124,7 @@ def patched(text: str, hunks: list[Hunk]) -> str:
     lines: list[tuple[str, str]] = _LINE.findall(text + line_end if is_open else text)
     written: list[str] = []
     position = 0
-    for start, end, new in _changes(_Seeker([line for line, _ in lines]), hunks):
+    for start, end, new in _changes(_Seeker([line for line, _ in lines], hunks), hunks):
         if start < position:
             raise UnclearPatch
         written += map("".join, lines[position:start])
@@ -176,8 +175,9 @@ def _without_empty_end(hunk: Hunk) -> Hunk:
 class _Seeker:
     """Finds runs of lines through an index, so that no hunk costs a pass over the file."""
 
-    def __init__(self, lines: list[str]) -> None:
+    def __init__(self, lines: list[str], hunks: list[Hunk]) -> None:
         self.lines = lines
+        self._quoted = {line for hunk in hunks for line in (hunk.anchor, *hunk.old)}
         self._indexes: dict[Callable[[str], str], tuple[list[str], dict[str, list[int]]]] = {}
         self._compared = 0
 
@@ -202,8 +202,10 @@ class _Seeker:
 
     def _index(self, loosen: Callable[[str], str]) -> tuple[list[str], dict[str, list[int]]]:
         if loosen not in self._indexes:
-            lines, places = list(map(loosen, self.lines)), defaultdict(list)
+            lines = list(map(loosen, self.lines))
+            places: dict[str, list[int]] = {loosen(line): [] for line in self._quoted}
             for number, line in enumerate(lines):
-                places[line].append(number)
+                if line in places:
+                    places[line].append(number)
             self._indexes[loosen] = lines, places
         return self._indexes[loosen]
