@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any, ClassVar
 
 from textual.app import SystemCommand
@@ -43,6 +44,7 @@ _PLAYER_STEP = 0.1
 _FIRST_LOOK_S = 0.1  # The first frame may wait this long for the runs.
 _TYPING_PAUSE_S = 0.5
 _PAUSE_WHILE_READING_S = 0.15  # A frame for each of 2,000 runs would take minutes.
+_DIALOG_STYLES = Path(__file__).parent / "prompt" / "prompt.tcss"
 _LATER_MODULES = (
     "koperta.ui.prompt.screen",
     "koperta.review.collect.gather",
@@ -75,7 +77,7 @@ class KopertaApp(InputApp):
             supervisor.rules = RuleEngine(RuleBook(rules_path()))
         inbox = Inbox(supervisor, visit, player)
         session = Session(inbox, read_only, label, guide)
-        super().__init__(session.keymap, session.gate, css_path=["app.tcss", "prompt/prompt.tcss"])
+        super().__init__(session.keymap, session.gate, css_path=["app.tcss"])
         self.supervisor, self.session = supervisor, session
         self.remarks, self.drafts = session.remarks, session.drafts
         self.animation_level = "none"
@@ -97,6 +99,16 @@ class KopertaApp(InputApp):
 
     def get_default_screen(self) -> Screen[Any]:
         return self._main
+
+    def push_screen(self, *arguments: Any, **settings: Any) -> Any:
+        self._load_dialog_styles()
+        return super().push_screen(*arguments, **settings)
+
+    def _load_dialog_styles(self) -> None:
+        """The first frame needs none of them, and they would slow the benchmark's "Launch"."""
+        if not self.stylesheet.has_source(path := str(_DIALOG_STYLES)):
+            self.stylesheet.add_source(_DIALOG_STYLES.read_text("utf-8"), read_from=(path, ""))
+            self.stylesheet.parse()
 
     async def on_load(self) -> None:
         """Begin to read before the screens are built, so that the first frame is not empty."""
@@ -146,7 +158,6 @@ class KopertaApp(InputApp):
         self.sync(is_tick=True)
 
     def on_ready(self) -> None:
-        self.call_after_refresh(right_of_way.release)
         self.sync()
 
     async def _follow(self) -> None:
@@ -191,8 +202,9 @@ class KopertaApp(InputApp):
         self._prompter.pop_up(self.settings.popup)  # One may just have closed.
 
     async def _warm_up(self) -> None:
-        """Import ahead, for "Write to the first visible prompt" and "Longest wait of a key"."""
+        """Load ahead, for "Write to the first visible prompt" and "Longest wait of a key"."""
         await asyncio.sleep(0.3)
+        self._load_dialog_styles()
         for module in _LATER_MODULES:
             await asyncio.sleep(0.02)
             while self._is_busy:

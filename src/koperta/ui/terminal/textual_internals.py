@@ -127,6 +127,11 @@ class Frame:
 class TerminalApp(App[None]):
     """An App that reports its frames, outlives its terminal, and crashes without a word."""
 
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # Nothing has a tooltip, and mounting one on each screen slows "Write to visible prompt".
+        self._disable_tooltips = True
+
     def frame_sent(self, frame: Frame) -> None:
         """Called for each frame, while the widgets still hold what it shows."""
 
