@@ -131,6 +131,10 @@ class PromptScreen(Dialog):
         if not self.is_settled:
             return
         body = self._body
+        if body.seen is not self._prompt.seen:
+            self._is_replacing = True
+            self.app.post_message(BetweenKeys(self._replace_body))
+            return
         if self._guide:
             self._guide.show(self._guide.guide.in_prompt(self._prompt.item))
         self._header.display = body.is_small or self.app.size.height > _SHORT
@@ -141,9 +145,6 @@ class PromptScreen(Dialog):
         if is_tick and not body.seen.is_painted:
             self.refresh()  # Until one frame has held all of it, no key can decide it.
         self.call_after_refresh(self._sync_to_layout)
-        if body.seen is not self._prompt.seen:
-            self._is_replacing = True
-            self.app.post_message(BetweenKeys(self._replace_body))
 
     def _sync_to_layout(self) -> None:
         if self.is_settled:
@@ -203,6 +204,7 @@ class PromptScreen(Dialog):
         if self._prompt.draft.text:
             self._stop_countdown()
             self.on_draft_changed()
+        self.sync(is_tick=False)  # Its first frame is then complete.
         self.refresh(layout=True)
 
     def before_input(self, event: events.Event) -> None:
