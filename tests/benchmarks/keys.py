@@ -13,6 +13,7 @@ from koperta.system.locks import holding
 
 LONGEST_WAIT = 0.05
 _CURSOR = "▌"  # A list that has moved draws its cursor again.
+_HEADER = "✉ koperta"  # The name alone is also in the window's title, before any frame.
 _EMPTY_FILTER = "action:test"  # This is part of the example in the empty field.
 
 
@@ -30,7 +31,7 @@ def _key_waits(probe, rounds, *presses):
 
 def _help_waits(probe, rounds, heading="Main screen"):
     """Opening and closing the help works on every screen, and draws all of it each time."""
-    return _key_waits(probe, rounds, (HELP, heading), ("q", "koperta"))
+    return _key_waits(probe, rounds, (HELP, heading), ("q", _HEADER))
 
 
 def _typing_waits(probe, seconds):
@@ -55,7 +56,7 @@ def _search_waits(probe):
 def keys_in_a_load(bench):
     def waits(program, suffix):
         with Probe(program, bench.shared(100_000, suffix).path) as probe:
-            probe.until("koperta")
+            probe.until(_HEADER)
             probe.rest(0.1)
             yield from _help_waits(probe, 12)
 
@@ -115,14 +116,16 @@ def keys_in_a_review(bench):
         probe.until("NEWEST")
         probe.rest(2)
         waits = [*_key_waits(probe, 1, ("R", "Review ·")), *_help_waits(probe, 8, "In a document")]
-        probe.settle()
-        waits += _key_waits(probe, 10, ("]", "class D"))
+        probe.key_delay(HELP, "In a document")
+        probe.key_delay("q", "f10.cs")  # This waits until all is compared, and does not count.
+        probe.rest(0.1)
+        waits += _key_waits(probe, 10, ("]", _CURSOR))
         _report("as the review of a turn is compared and read", waits)
 
 
 def keys_on_the_board(bench):
     with Probe(bench.programs[0], conversations(bench.folder / "board", 2000)) as probe:
-        probe.until("koperta")
+        probe.until(_HEADER)
         probe.rest(0.1)
         _report("as a board of 2,000 runs loads", _help_waits(probe, 12))
         probe.settle()

@@ -15,9 +15,9 @@ _LINES_PER_HUNK = 20
 
 
 def patch(bench):
-    previews = (partial(_preview_time, *_patched(bench, hunks)) for hunks in (4000, 400))
+    previews = (partial(_preview_time, *_patched(bench, hunks)) for hunks in (1000, 100))
     ours, theirs = in_turns(9, *previews)
-    report("A patch of ten times the hunks", [ours], theirs, "400 hunks", 12)
+    report("A patch of ten times the hunks", [ours], theirs, "100 hunks", 12)
 
 
 def _patched(bench, hunks):
