@@ -13,19 +13,24 @@ def _released():
     right_of_way.release()
 
 
-def test_work_stands_still_until_the_claim_is_released(monkeypatch):
-    monkeypatch.setattr(right_of_way, "_LONGEST_CLAIM_S", 3600)
-    is_released = threading.Event()
+def work_under_way_at_a_claim():
+    is_claimed = threading.Event()
+    work = start_thread(lambda: is_claimed.wait() and right_of_way.give_way())
     right_of_way.claim()
-    work = start_thread(lambda: (right_of_way.give_way(), is_released.is_set())[1])
+    is_claimed.set()
+    return work
+
+
+def test_only_work_that_was_under_way_stands_still_until_the_release(monkeypatch):
+    monkeypatch.setattr(right_of_way, "_LONGEST_CLAIM_S", 3600)
+    work = work_under_way_at_a_claim()
+    right_of_way.give_way()
+    start_thread(right_of_way.give_way).result(PATIENCE)
     with pytest.raises(TimeoutError):
         work.result(0.02)
-    right_of_way.give_way()  # The loop's own thread would wait for itself.
-    is_released.set()
     right_of_way.release()
-    assert work.result(PATIENCE)
+    assert work.exception(PATIENCE) is None
 
 
 def test_work_goes_on_although_a_stalled_loop_never_releases_its_claim():
-    right_of_way.claim()
-    assert start_thread(right_of_way.give_way).exception(PATIENCE) is None
+    assert work_under_way_at_a_claim().exception(PATIENCE) is None

@@ -21,6 +21,7 @@ from koperta.git.formats import (
     split_records,
 )
 from koperta.git.running import GitFailed, NoRepository, ask_git, try_git
+from koperta.right_of_way import giving_way
 from koperta.store.checkout import head_of
 
 _ATTRIBUTES = (
@@ -195,7 +196,7 @@ def _tree(folder: Path, commit: str) -> dict[str, TreeEntry]:
 def _index(listing: bytes) -> dict[str, IndexEntry]:
     """The answer is cached, since it is slow to parse and seldom changes."""
     found = {}
-    for match in _INDEX_ENTRY.finditer(listing):
+    for match in giving_way(_INDEX_ENTRY.finditer(listing)):
         tag, mode, object_id, stage, name, *numbers = match.groups()
         is_stamped = stage == b"0" and numbers[0] is not None
         found[os.fsdecode(name)] = IndexEntry(

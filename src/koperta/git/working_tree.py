@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from koperta.git.formats import EXECUTABLE, FILE, LINK, SUBMODULE, TreeEntry, blob_id
 from koperta.git.repository import IndexEntry, Repository
+from koperta.right_of_way import giving_way
 from koperta.store import files
 from koperta.system.files import status_of
 from koperta.system.paths import path_within
@@ -72,7 +73,7 @@ class WorkingTree:
     def _differing_from(self, tree: dict[str, TreeEntry]) -> list[Differing]:
         is_sparse = self.repository.settings.get("core.sparsecheckout") == "true"
         found, with_other_line_ends = [], []
-        for name in dict.fromkeys([*tree, *self._index, *self._untracked]):
+        for name in giving_way(dict.fromkeys([*tree, *self._index, *self._untracked])):
             old = tree.get(name)
             old = None if old and old.mode == SUBMODULE else old
             indexed = self._index.get(name)

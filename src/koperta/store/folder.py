@@ -15,6 +15,7 @@ from koperta.protocol.decoding import TOO_LARGE, NotAnEnvelope
 from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import MAX_BYTES
+from koperta.right_of_way import giving_way
 from koperta.store import files, folder_append, history
 from koperta.store.base import HeadMoved, Scan, Unreadable
 from koperta.store.folder_append import file_number
@@ -33,12 +34,12 @@ def _order(message: Message) -> tuple[int, bool, str]:
 def _newest_first(names: Iterable[str]) -> list[str]:
     """Sort them a thousand numbers at a time, as one long sort would hold up every thread."""
     by_thousand: defaultdict[int, list[tuple[int, bool, str]]] = defaultdict(list)
-    for name in names:
+    for name in giving_way(names):
         number = file_number(name)
         by_thousand[number // 1000].append((number, "-user-" not in name, name))
     return [
         name
-        for thousand in sorted(by_thousand, reverse=True)
+        for thousand in giving_way(sorted(by_thousand, reverse=True))
         for _, _, name in sorted(by_thousand.pop(thousand), reverse=True)
     ]
 
@@ -90,7 +91,7 @@ class FolderStore(LocalStore):
         self._add_to_backlog(changed)
 
     def _add_to_backlog(self, names: Collection[str]) -> None:
-        wanted = set(filter(naming.is_message_name, names))
+        wanted = set(filter(naming.is_message_name, giving_way(names)))
         while self._dirty:
             wanted.add(self._dirty.popleft())
         if wanted:

@@ -124,8 +124,8 @@ class FollowedRun(ABC):
     @property
     def label(self) -> str:
         """Its project, and its topic or else its name. Safe to show."""
-        project = self.title.removesuffix(f" › {self.name}")
-        return one_line(f"{project} › {self.topic}" if self.topic else self.title, 100)
+        project, topic = self.title.removesuffix(f" › {self.name}"), self.topic
+        return one_line(f"{project} › {topic}" if topic else self.title, 100)
 
     @property
     def unreadable(self) -> list[Unreadable]:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from koperta.right_of_way import give_way, giving_way
+
 LONGEST_LINE = 32 * 2**20
 _BLOCK = 2**16
 
@@ -19,7 +21,7 @@ def lines_before(file: BinaryIO, end: int) -> Iterator[FileLine]:
     lines = _split_backwards(file, end)
     if _is_finished(last := next(lines)):
         yield last
-    yield from lines
+    yield from giving_way(lines)
 
 
 def _split_backwards(file: BinaryIO, end: int) -> Iterator[FileLine]:
@@ -49,6 +51,7 @@ def lines_after(file: BinaryIO, start: int) -> Iterator[FileLine]:
     file.seek(start)
     end = start
     while piece := file.readline(LONGEST_LINE):
+        give_way()
         end += len(piece)
         line = FileLine(start, end, piece if len(piece) == end - start else None)
         if piece.endswith(b"\n") or _is_finished(line):

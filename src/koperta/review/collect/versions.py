@@ -12,6 +12,7 @@ from koperta.git.formats import EXECUTABLE, FILE, LINK
 from koperta.review.collect.encodings import code_pages
 from koperta.review.file_text import NOT_UTF8, about_line_ends, as_text
 from koperta.review.model import MAX_BYTES, Change, Status
+from koperta.right_of_way import give_way
 
 # Git LFS, git-annex and git-crypt store these in place of a file.
 _STAND_IN = re.compile(rb"version https://git-lfs|/annex/objects/|\0GITCRYPT\0")
@@ -107,6 +108,7 @@ def with_code_pages(pairs: list[Pair], root: Path) -> list[Pair]:
 
 
 def change_of(pair: Pair) -> Change:
+    give_way()
     old, new = _as_checked_out(pair), pair.new
     digest = ""
     if new and new.data is not None and new.mode != LINK:

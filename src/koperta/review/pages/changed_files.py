@@ -10,6 +10,7 @@ from koperta.review.model import Change, Comparison, Material, Status
 from koperta.review.pages.lines import Line, remarks
 from koperta.review.pages.page import DiffPage, Page, PageMaker, short_names
 from koperta.review.saved.viewed import ViewedMarks
+from koperta.right_of_way import giving_way
 from koperta.text import counted
 
 # The run's own files need no such sentence.
@@ -120,7 +121,7 @@ def _listing(stored: str) -> Json:
 def file_set(comparison: Comparison, maker: PageMaker, lead: Sequence[Line] = ()) -> FileSet:
     titles = short_names([change.name for change in comparison.changes])
     pages: list[Page] = []
-    for change in comparison.changes:
+    for change in giving_way(comparison.changes):
         page = _page(change, comparison, maker, () if pages else lead)
         page.change, page.title, page.text = change, titles[change.name], change.text or ""
         page.has_problem = change.text is None and change.status == "unknown"

@@ -148,6 +148,11 @@ class ChangesScreen(Dialog):
             self._stale = await off_loop(review.changed_names)
             took = time.monotonic() - began
 
+    def takes_at_once(self, key: str) -> bool:
+        """While the changes are compared, the user can leave or read the help."""
+        names = [*self.keymap.names("later"), *self.keymap.names("help")]
+        return self._reader is None and key in names
+
     def take_focus(self) -> None:
         if self._reader:
             self.set_focus(self._reader.body, scroll_visible=False)

@@ -9,6 +9,7 @@ from textual import events
 from textual.screen import Screen
 from textual.worker import Worker
 
+from koperta import right_of_way
 from koperta.approval.input_gate import InputGate
 from koperta.text import editable
 from koperta.ui.keys import Keymap
@@ -70,6 +71,8 @@ class InputApp(TerminalApp):
         self.sync()
 
     def frame_sent(self, frame: Frame) -> None:
+        if not self.keyboard.is_busy:
+            right_of_way.release()
         screen, gate = frame.screen, self._gate
         if screen is not self._screen_in_frames:
             self._screen_in_frames, self._screen_painted_at = screen, math.inf
@@ -153,6 +156,10 @@ class InputApp(TerminalApp):
     def is_deciding(self, key: events.Key) -> bool:
         screen = self.screen
         return isinstance(screen, BaseScreen) and screen.is_ready and screen.decides_on(key.key)
+
+    def need_not_wait(self, key: events.Key) -> bool:
+        screen = self.screen if self.screen_stack else None
+        return isinstance(screen, BaseScreen) and screen.is_ready and screen.takes_at_once(key.key)
 
     def refuse(self, key: events.Key) -> None:
         self._gate.refuse(key.time, key.is_printable)

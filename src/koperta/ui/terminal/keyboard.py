@@ -56,6 +56,8 @@ class InputReceiver(Protocol):
 
     def is_deciding(self, key: events.Key) -> bool: ...
 
+    def need_not_wait(self, key: events.Key) -> bool: ...
+
     def may_begin_words(self, key: events.Key) -> bool: ...
 
     def refuse(self, key: events.Key) -> None: ...
@@ -78,7 +80,8 @@ class Keyboard:
         return self._unhandled > 0
 
     def put(self, event: events.Event) -> None:
-        right_of_way.claim()
+        if not self.is_busy:  # A key that queues must not hold up the work that it waits for.
+            right_of_way.claim()
         self._unhandled += 1
         self._queue.put_nowait(event)
         if isinstance(event, events.Key):
@@ -129,8 +132,6 @@ class Keyboard:
         app.call_later(self._receiver.deliver, event)
         await _drained(app)
         await self._drain_from(pointed_at)
-        if self._queue.empty():
-            app.call_after_refresh(right_of_way.release)
         if await self._finish_started_work():
             await self._drain_from(None)
 
@@ -150,6 +151,8 @@ class Keyboard:
         started, self._overdue = workers - self._overdue, workers
         deadline = time.perf_counter() + KEY_WAIT_S
         while any(not w.is_finished for w in started) and time.perf_counter() < deadline:
+            if self._keys_to_come and self._receiver.need_not_wait(self._keys_to_come[0]):
+                break
             await asyncio.sleep(0.002)
         return bool(started)
 

@@ -72,6 +72,10 @@ class BaseScreen(Screen[None]):
     def before_input(self, event: events.Event) -> None:
         """Take note of a key, a paste or a click, whichever widget it is about to reach."""
 
+    def takes_at_once(self, key: str) -> bool:
+        """Tell whether this key has no use for the work that the key before it has started."""
+        return False
+
     def decides_on(self, key: str) -> bool:
         """Tell whether this key would send something now, and so must not count when held down."""
         return False

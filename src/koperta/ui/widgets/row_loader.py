@@ -2,9 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from functools import partial
 
-from koperta.right_of_way import give_way
+from koperta.right_of_way import giving_way
 from koperta.threads import off_loop
 from koperta.ui.render.rows import Row
 from koperta.ui.terminal.keyboard import in_background
@@ -55,7 +55,8 @@ class RowLoader:
                     self._pane.expected_width,
                 )
                 started = time.monotonic()
-                rows = await off_loop(_drawn_out, builder(self._built_for))
+                to_come = giving_way(builder(self._built_for))
+                rows: list[Row] = await off_loop(partial(list, to_come))
                 if builder is self._builder:
                     self._pane.show(rows)
                     if self._from_top:
@@ -64,12 +65,3 @@ class RowLoader:
                 self.seconds_taken = time.monotonic() - started
         finally:
             self._idle.set()
-
-
-def _drawn_out(rows: Iterable[Row]) -> list[Row]:
-    give_way()
-    drawn = []
-    for row in rows:
-        drawn.append(row)
-        give_way()
-    return drawn
