@@ -31,6 +31,12 @@ settings.load_profile("seeded")
 _START_WORKER = series._start_worker
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """The tests wait for nearly half of their time, so a worker for each core leaves it idle."""
+    return (yield) + 2
+
+
 def pytest_collection_finish():
     lift_time_limits()
     # By default, a tenth of a screen test's time would go into collecting garbage.
