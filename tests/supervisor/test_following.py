@@ -5,14 +5,13 @@ import os
 import shutil
 import tempfile
 import threading
-import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support.commands import PATIENCE
+from support.commands import PATIENCE, until
 from support.runs import FolderRun, approval, dispatch, encoded, notice, question, report
 
 from koperta.errors import KopertaError
@@ -38,14 +37,6 @@ async def following(*paths, on_change=lambda: None, **options):
     finally:
         supervisor.stop()
     assert ended.result(PATIENCE) is None
-
-
-async def until(condition):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        await asyncio.sleep(0.005)
-    return result
 
 
 def asked(supervisor):

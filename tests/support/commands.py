@@ -1,5 +1,6 @@
 """Runs koperta's commands, and waits for what they do."""
 
+import asyncio
 import io
 import json
 import re
@@ -62,6 +63,15 @@ def eventually(condition):
         if result := condition():
             return result
         time.sleep(pause)
+    raise AssertionError("the condition never held")
+
+
+async def until(condition):
+    """The same, for a test whose event loop must go on meanwhile."""
+    for pause in pauses():
+        if result := condition():
+            return result
+        await asyncio.sleep(pause)
     raise AssertionError("the condition never held")
 
 

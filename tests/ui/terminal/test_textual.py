@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 import textual
+from support.commands import until
 from textual import events
 from textual._xterm_parser import XTermParser
 from textual.app import App
@@ -40,17 +41,20 @@ def test_each_private_method_that_is_overridden_is_still_there_with_its_paramete
 
 async def test_a_frame_holds_only_the_rows_that_are_drawn_and_not_covered():
     async with Recording().run_test(size=(20, 5)) as pilot:
-        await pilot.pause(0.05)
-        assert ([0, 1, 2], [0]) in pilot.app.drawn
-        pilot.app.drawn.clear()
-        pilot.app.lower.refresh()
-        await pilot.pause(0.05)
-        assert pilot.app.drawn == [([], [0])]
+        app = pilot.app
+
+        def redraws_only_the_lower():
+            frames, app.drawn = app.drawn, []
+            app.lower.refresh()  # The first frames after the start may still be whole ones.
+            return frames == [([], [0])]
+
+        await until(lambda: ([0, 1, 2], [0]) in app.drawn)
+        await until(redraws_only_the_lower)
 
 
 async def test_a_frame_that_a_batch_holds_back_is_not_reported():
     async with Recording().run_test() as pilot:
-        await pilot.pause(0.05)
+        await until(lambda: pilot.app.drawn)
         pilot.app.drawn.clear()
         with pilot.app.batch_update():
             pilot.app._display(pilot.app.screen, "anything")
