@@ -138,7 +138,7 @@ def _server_costs(server, runs, relays, empty):
         costs = (f"{(more[unit] - less.get(unit, 0)) / share:,.1f} {unit}" for unit in units)
         print(f"| Server: {measure} | {', '.join(costs)} | | | | |", flush=True)
 
-    count, source = 200, ServerSource(parse_url(server.url), patience=1)
+    count, source = 200, ServerSource(parse_url(server.url), timeout_s=1)
     memory = (_totals(server)["memory"] - empty["memory"]) / 1e6
     print(
         f"| Server: memory for {len(runs) * MESSAGES_EACH:,} messages | {memory:.1f} MB | | | | |"

@@ -21,7 +21,7 @@ from koperta.inbox.one_run import worth_reading
 from koperta.inbox.story import Story
 from koperta.protocol.answer import Answer
 from koperta.store import agents, hosting
-from koperta.supervisor.steering import abortable_stages, reply_outlook
+from koperta.supervisor.steering import reply_outlook, stoppable_stages
 from koperta.supervisor.supervisor import Supervisor
 
 ABORT = "koperta send refactor-result1 --from orkiestrator --to etap2 --action stage.abort"
@@ -132,7 +132,7 @@ def test_an_agent_cannot_hide_behind_a_run_that_has_ended_or_gone(run, host):
     for stage in ("etap0", "etap1", "etap2", "etap3"):
         write_by_hand(host, run, report(stage, "stage.done", "done"))
     assert [row.state for row in rows(refreshed(inbox))[Group.WORKING]] == ["running"]
-    job(run).send(abortable_stages(job(run))[0].name, Answer.stop(""))
+    job(run).send(stoppable_stages(job(run))[0].name, Answer.stop(""))
     assert is_refused(host.fire("PreToolUse", **bash("make")))
     shutil.rmtree(run.path.parent)
     assert [found.kind.can_host for found in refreshed(inbox).current] == [True]

@@ -25,11 +25,11 @@ _RETRY_PAUSE = 0.5
 
 
 def split_places(
-    places: "Sequence[Path | ServerUrl]", patience: float = RELAY_TIMEOUT_S
+    places: "Sequence[Path | ServerUrl]", timeout_s: float = RELAY_TIMEOUT_S
 ) -> tuple[list[Path], list[Source]]:
     """The local paths, and a source for each URL."""
     paths = [place for place in places if isinstance(place, Path)]
-    return paths, [_source_of(place, patience) for place in places if not isinstance(place, Path)]
+    return paths, [_source_of(place, timeout_s) for place in places if not isinstance(place, Path)]
 
 
 def read_runs(place: "Path | ServerUrl") -> Supervisor:
@@ -74,22 +74,22 @@ def signing_key(options: Namespace, *, has_terminal: bool) -> "SigningKey | None
     return SigningKey(path, may_ask=has_terminal)
 
 
-def _read_server(url: "ServerUrl", patience: float) -> Supervisor:
-    source = _source_of(url, patience)
+def _read_server(url: "ServerUrl", timeout_s: float) -> Supervisor:
+    source = _source_of(url, timeout_s)
     source.read_now()
     supervisor = Supervisor([source])
     supervisor.refresh()
     return supervisor
 
 
-def _await_runs(url: "ServerUrl", patience: float) -> Supervisor:
+def _await_runs(url: "ServerUrl", timeout_s: float) -> Supervisor:
     """Tries for a while, as a server that has just been restarted is soon filled again."""
     from koperta.relay.server import ServerLost
 
-    give_up_at = time.monotonic() + patience
+    give_up_at = time.monotonic() + timeout_s
     while True:
         try:
-            supervisor = _read_server(url, patience)
+            supervisor = _read_server(url, timeout_s)
             if supervisor.runs:
                 return _with_troubles_told(supervisor)
             why = f"No relay publishes a run at {supervisor.sources[0].places[0]}."
@@ -106,7 +106,7 @@ def _with_troubles_told(supervisor: Supervisor) -> Supervisor:
     return supervisor
 
 
-def _source_of(url: "ServerUrl", patience: float) -> "ServerSource":
+def _source_of(url: "ServerUrl", timeout_s: float) -> "ServerSource":
     from koperta.relay.source import ServerSource
 
-    return ServerSource(url, patience)
+    return ServerSource(url, timeout_s)

@@ -110,12 +110,12 @@ def _shown_path(run: FollowedRun, asked: Path | None) -> str:
 
 
 def _report(run: FollowedRun, asked: Path | None) -> Json:
-    far = {"machine": run.machine, "out_of_reach_since": run.out_of_reach_since}
+    remote = {"machine": run.machine, "out_of_reach_since": run.out_of_reach_since}
     host = run.hosted_by and _shown_path(run.hosted_by, asked)
     return {
         "path": _shown_path(run, asked),
         "hosted_by": host,
-        **(far if run.machine else {}),
+        **(remote if run.machine else {}),
         **status_of(run),
     }
 

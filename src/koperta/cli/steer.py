@@ -9,7 +9,7 @@ from koperta.errors import Closed, KopertaError
 from koperta.protocol.address import address
 from koperta.store.agents import require_person
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abortable_stages
+from koperta.supervisor.steering import stoppable_stages
 
 _MOST_LISTED = 20
 
@@ -25,7 +25,7 @@ def tell(options: Namespace) -> int:
 def abort(options: Namespace) -> int:
     require_person("abort")
     run = only_run(options)
-    at_work = [stage.name for stage in abortable_stages(run)]
+    at_work = [stage.name for stage in stoppable_stages(run)]
     if options.stage:
         stage = _named_unit(run, options.stage)
         if (whole := address(stage).stage) != stage:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from koperta.demo import folders, shop
-from koperta.demo.story import Story
+from koperta.demo.story import Orchestrator
 from koperta.demo.story_guide import StoryGuide
 from koperta.errors import explaining
 from koperta.store.watchers import watching
@@ -31,7 +31,7 @@ def harness_scene(project: Path, speed: float) -> Iterator[Scene]:
         folders.claim(project)
         folders.lay_out(project, {shop.PRINTER: shop.OLD_PRINTER, shop.TESTS: shop.OLD_TESTS})
         (project / shop.VAT).unlink(missing_ok=True)
-        story = Story(project, folders.next_free(project, "refactor-result"), speed)
+        story = Orchestrator(project, folders.next_free(project, "refactor-result"), speed)
     with _playing(story.play()):
         yield Scene([project], "simulated orchestrator", StoryGuide(folders.has_git()))
 

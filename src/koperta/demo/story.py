@@ -11,7 +11,7 @@ _CONFIG = {"mode": "simulated", "test_framework": "xUnit", "language": "C#"}
 _ITERATIONS = 2
 
 
-class Story:
+class Orchestrator:
     def __init__(self, project: Path, home: Path, speed: float) -> None:
         self._project = project
         self._plan = home / "plan.md"

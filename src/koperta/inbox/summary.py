@@ -206,9 +206,9 @@ def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
     if not run.is_loaded or entry.group in (Group.LEFT_OPEN, Group.OLDER):
         return
     undelivered = run.state.prompts.undelivered.values()
-    if unheard := [r for r in undelivered if r.verdict.decision is Decision.MESSAGE]:
-        what = "Your message" if len(unheard) == 1 else f"Your {len(unheard):,} messages"
-        yield Note("message", f"{what} will be delivered {when_message_arrives(run, unheard[-1])}")
+    if sent := [r for r in undelivered if r.verdict.decision is Decision.MESSAGE]:
+        what = "Your message" if len(sent) == 1 else f"Your {len(sent):,} messages"
+        yield Note("message", f"{what} will be delivered {when_message_arrives(run, sent[-1])}")
     if is_stopping(run):
         yield Note("abort", "Asked to stop")
     replies = [r for r in undelivered if r.prompt and r.verdict.decision is not Decision.ABORTED]

@@ -1,1 +1,1 @@
-"""Runs on other machines: the relay that publishes them, and the far side that follows them."""
+"""Runs on other machines: the relay that publishes them, and the source that follows them."""

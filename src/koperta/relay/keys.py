@@ -10,7 +10,7 @@ from typing import NamedTuple
 ROLL = "koperta:relays"
 """A sorted set of every relay's address, by the time at which it expires."""
 NEWS = "koperta:news"
-"""A stream of hints that a run has changed. The far side blocks on this one key."""
+"""A stream of hints that a run has changed. A remote supervisor blocks on this one key."""
 
 MACHINE_NAME = re.compile(r"\w[\w.-]{0,62}")
 _ADDRESS = re.compile(rf"({MACHINE_NAME.pattern}):([0-9a-f]{{16}})")
@@ -47,7 +47,7 @@ class RelayKeys(NamedTuple):
 
     @property
     def inbox(self) -> str:
-        """A stream of `Parcel`s. It is the only key that the far side writes."""
+        """A stream of `Parcel`s. It is the only key that a remote supervisor writes."""
         return f"koperta:{self.address}:inbox"
 
     def log(self, run_id: str) -> str:

@@ -1,4 +1,4 @@
-"""The far side's copy of one server: which relays there are, and what each has published.
+"""A remote supervisor's copy of one server: which relays there are, and what each has published.
 
 News is only a hint, as a file event is. A roll call every few seconds finds what it missed.
 """
@@ -18,8 +18,8 @@ from koperta.relay.wire import MOST_RELAYS, MOST_RUNS, Garbled, RelayCard, RunCa
 class Mirror:
     """Its methods block and raise ServerFault. Any thread may call them."""
 
-    def __init__(self, url: ServerUrl, patience: float) -> None:
-        """`patience` is how many seconds a relay gets to answer what is sent to its runs."""
+    def __init__(self, url: ServerUrl, timeout_s: float) -> None:
+        """`timeout_s` is how long a relay gets to answer what is sent to its runs."""
         self.server = Server(url)
         self.links: dict[str, Link] = {}  # The keys are addresses.
         self.new_runs: deque[RemoteRun] = deque()
@@ -28,7 +28,7 @@ class Mirror:
         self.on_news: Callable[[RemoteRun | None], None] = lambda run: None
         """Told of each run that has changed, and with None of a new one."""
         self._selection = url.selection
-        self._patience = patience
+        self._timeout_s = timeout_s
         self._runs: dict[tuple[str, str], RemoteRun] = {}  # The keys are machine and path.
         self._lock = threading.RLock()
 
@@ -120,7 +120,7 @@ class Mirror:
             return True
         fetch_again = partial(self.fetch_run, link, run_id)
         is_new = run is None
-        run = run or RemoteRun(self.server, link, card, self._patience)
+        run = run or RemoteRun(self.server, link, card, self._timeout_s)
         if not run.take(link, run_id, card, fetch_again):
             lack = f"The server lacks part of {run.title}, until its relay fills it again."
             link.faults = link.faults | {run_id: lack}

@@ -83,18 +83,19 @@ class Publisher:
 
     def run(self) -> None:
         """Publish until `stop`. A server that refuses the relay from the start raises."""
-        trouble, has_worked = "", False
+        trouble: type[ServerFault] | None = None
+        has_worked = False
         while not self._is_stopped:
             self._wake.clear()
             try:
                 self._work()
-                trouble, has_worked = "", True
+                trouble, has_worked = None, True
                 self._wake.wait(self._lease.next_beat - time.monotonic())
             except ServerFault as fault:
                 if not (has_worked or isinstance(fault, ServerLost)):
                     raise
-                if type(fault).__name__ != trouble:
-                    trouble = type(fault).__name__
+                if type(fault) is not trouble:
+                    trouble = type(fault)
                     log.fault("the relay cannot publish", fault)
                     self._report(f"{fault} Trying again.")
                 self._lease.is_in_doubt, self._lease.next_beat = True, 0.0
@@ -164,7 +165,7 @@ class Publisher:
                 )
 
     def _publish(self, run_id: str, view: RunView) -> None:
-        """Bring a run's copy up to this view. The far side sees all of the step or none of it."""
+        """Bring a run's copy up to this view. A reader sees all of the step or none of it."""
         stream, copy = self._keys.log(run_id), self._copies.pop(run_id, None)
         if copy and copy.is_start_of(view):
             target, head, commands = stream, copy.head, []

@@ -35,7 +35,7 @@ _DOCUMENTS = "The documents"
 
 @dataclass(eq=False)
 class Link:
-    """One relay, as the far side knows it."""
+    """One relay, as a remote supervisor knows it."""
 
     keys: RelayKeys
     heard_at: float = 0.0
@@ -74,11 +74,11 @@ class _RemoteManifest(RunManifest):
 class RemoteRun(FollowedRun):
     """Nothing here opens a file: its paths are those of another machine."""
 
-    def __init__(self, server: Server, link: Link, card: RunCard, patience: float) -> None:
+    def __init__(self, server: Server, link: Link, card: RunCard, timeout_s: float) -> None:
         self.link = link
         self.machine = link.keys.machine
         self._server = server
-        self._patience = patience
+        self._timeout_s = timeout_s
         self._id = ""
         self._fetch_again: Callable[[], object] = lambda: None
         self._manifest = _RemoteManifest(card)
@@ -211,7 +211,7 @@ class RemoteRun(FollowedRun):
         seal, content = Seal.blank(self.path_text, digest), content_of(fields, is_relayed=True)
         url, keys = self._server.url, self.link.keys
         try:
-            outcome = deliver(url, keys, seal, content, answer, key, self._patience)
+            outcome = deliver(url, keys, seal, content, answer, key, self._timeout_s)
         except TimedOut:
             # The relay may have published it, and then failed to say so.
             if written := self._await_echo(seal.nonce, 0.0):

@@ -27,7 +27,7 @@ except ImportError:
     ) from None
 
 Command = Sequence[str | bytes | int]
-StreamEntry = tuple[str, dict[str, bytes]]  # An entry is its id and its fields.
+RawEntry = tuple[str, dict[str, bytes]]  # An entry is its id and its fields.
 Shape = TypeVar("Shape")
 
 NUMBERS = TypeAdapter(list[int])
@@ -106,7 +106,7 @@ class Server:
         seconds, microseconds = self.ask(_TIME, "TIME")
         return seconds + microseconds / 1e6
 
-    def entries(self, stream: str, first: str, last: str) -> list[StreamEntry]:
+    def entries(self, stream: str, first: str, last: str) -> list[RawEntry]:
         """The entries of a stream from one id to another."""
         return self._as_entries(self.run(("XRANGE", stream, first, last))[0])
 
@@ -117,14 +117,14 @@ class Server:
 
     def await_entries(
         self, stream: str, after: str, count: int, seconds: float = LONGEST_BLOCK
-    ) -> list[StreamEntry]:
+    ) -> list[RawEntry]:
         """The entries after an id, waiting on the server for a moment if there are none yet."""
         milliseconds = max(1, int(min(seconds, LONGEST_BLOCK) * 1000))  # Zero would mean for ever.
         command = ("XREAD", "COUNT", count, "BLOCK", milliseconds, "STREAMS", stream, after)
         streams = self.ask(_STREAMS, *command)
         return self._as_entries(streams[0][1]) if streams else []
 
-    def _as_entries(self, answer: Any) -> list[StreamEntry]:
+    def _as_entries(self, answer: Any) -> list[RawEntry]:
         return [
             (entry_id, dict(zip(map(as_text, fields[::2]), fields[1::2], strict=False)))
             for entry_id, fields in self.checked(_ENTRIES, answer)

@@ -22,10 +22,10 @@ _LEAST_ROLL_PAUSE = 0.1  # Rolls stay this many seconds apart, however much news
 class ServerSource(Source):
     """A thread of its own waits on the server, so that a slow one never holds up a local run."""
 
-    def __init__(self, url: ServerUrl, patience: float) -> None:
-        """`patience` is how many seconds a relay gets to answer what is sent to its runs."""
+    def __init__(self, url: ServerUrl, timeout_s: float) -> None:
+        """`timeout_s` is how long a relay gets to answer what is sent to its runs."""
         self._url = url
-        self._mirror = Mirror(url, patience)
+        self._mirror = Mirror(url, timeout_s)
         self._server_fault = ""
         self._listener: Future[None] | None = None
         self._closed = threading.Event()

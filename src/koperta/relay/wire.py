@@ -83,7 +83,7 @@ class RunCard(Wire):
 
     path: str
     project: str
-    """Both are only names to the far side, which opens neither. They have forward slashes."""
+    """Both have forward slashes. A remote supervisor takes them as names, and opens neither."""
     adapter: Remark = ""
     head: StreamEnd = StreamEnd()
     last_change: Timestamp = 0

@@ -1,4 +1,4 @@
-"""What a message or an abort can reach in a run, and when: for the app and the commands alike."""
+"""What a message or a stop can reach in a run, and when: for the app and the commands alike."""
 
 from itertools import islice
 
@@ -11,7 +11,7 @@ from koperta.text import one_line
 _MOST_LISTENERS = 200
 
 
-def abortable_stages(run: FollowedRun) -> list[Unit]:
+def stoppable_stages(run: FollowedRun) -> list[Unit]:
     """The stages that are at work or may be retried, the last heard first."""
     stages = run.state.stages.values()
     unfinished = [stage for stage in stages if run.state_of(stage) in (*ACTIVE, State.FAILED)]

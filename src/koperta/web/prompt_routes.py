@@ -94,12 +94,12 @@ class PromptRoutes:
     async def live(self, request: Request) -> Response:
         view, drawn = self._view(request), request.query_params.get("digest", "")
 
-        async def regions() -> dict[str, str]:
+        async def context() -> Context:
             self._keep(view)
             view.look_for_changes()
-            return rendering.regions("prompt.html", self._context(view, drawn))
+            return self._context(view, drawn)
 
-        return self._streams.response(device_of(request), regions)
+        return self._streams.response(request, "prompt.html", context)
 
     async def lines(self, request: Request) -> Response:
         layout = self._view(request).layout

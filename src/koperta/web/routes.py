@@ -1,6 +1,7 @@
 """All the routes, and those of the board, of pairing and of the page's own files."""
 
 import hashlib
+from functools import partial
 from importlib import resources
 
 from pydantic import BaseModel
@@ -18,7 +19,7 @@ from koperta.web.address import Address
 from koperta.web.following import Following
 from koperta.web.guard import Guard
 from koperta.web.pairing import BadCode, Pairing
-from koperta.web.parameters import body_of, device_of, number_in
+from koperta.web.parameters import body_of, number_in
 from koperta.web.prompt_routes import PromptRoutes
 from koperta.web.rendering import Context
 from koperta.web.run_routes import RunRoutes
@@ -72,7 +73,7 @@ async def _no_such_page(scope: Scope, receive: Receive, send: Send) -> None:
 def _board_routes(following: Following, streams: Streams) -> list[Route]:
     inbox = following.inbox
 
-    def context(request: Request) -> Context:
+    async def context(request: Request) -> Context:
         sections, rows = [], min(number_in(request, "rows"), _MOST_ROWS)
         for group, usual in _ROWS_AT_FIRST.items():
             entries, most = inbox.entries(group), max(rows, usual)
@@ -85,19 +86,16 @@ def _board_routes(following: Following, streams: Streams) -> list[Route]:
         return {"following": following, "sections": sections, "rows": rows, "more": more}
 
     async def page(request: Request) -> Response:
-        return rendering.html(rendering.render("board.html", context(request)))
+        return rendering.html(rendering.render("board.html", await context(request)))
 
     async def live(request: Request) -> Response:
-        async def regions() -> dict[str, str]:
-            return rendering.regions("board.html", context(request))
-
-        return streams.response(device_of(request), regions)
+        return streams.response(request, "board.html", partial(context, request))
 
     async def count(request: Request) -> Response:
-        async def regions() -> dict[str, str]:
-            return rendering.regions("frame.html", {"following": following})
+        async def context() -> Context:
+            return {"following": following}
 
-        return streams.response(device_of(request), regions)
+        return streams.response(request, "frame.html", context)
 
     return [Route("/", page), Route("/live", live), Route("/live/count", count)]
 

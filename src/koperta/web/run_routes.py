@@ -105,12 +105,8 @@ class RunRoutes:
 
     async def live(self, request: Request) -> Response:
         run = await run_of(request, self._following)
-        transcript = _transcript_of(request, run)
-
-        async def regions() -> dict[str, str]:
-            return rendering.regions("run.html", await self._context(request, run, transcript))
-
-        return self._streams.response(device_of(request), regions)
+        context = partial(self._context, request, run, _transcript_of(request, run))
+        return self._streams.response(request, "run.html", context)
 
     async def _draft(self, request: Request, run: FollowedRun, kind: Kind) -> tuple[Draft, int]:
         """Return the draft, which the terminal shares, and the stamp of its words."""

@@ -27,7 +27,7 @@ class _LimitedProtocol(H11Protocol):
         super().connection_made(transport)
         self._start_timer()
         if len(self.connections) > MOST_CONNECTIONS:
-            # The longest idle gives way, so that a crowd of those cannot keep a device out.
+            # The longest idle is closed, so that a crowd of those cannot keep a device out.
             own = (other for other in self.connections if isinstance(other, _LimitedProtocol))
             idle = [other for other in own if other._is_idle and not other.transport.is_closing()]
             min(idle, key=lambda other: other._idle_since).transport.abort()

@@ -7,17 +7,20 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 
+from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
 from koperta.threads import off_loop
+from koperta.web import rendering
 from koperta.web.devices import Device
 from koperta.web.following import Following
+from koperta.web.parameters import device_of
 
 MOST_FOR_A_DEVICE = 8
 _BEAT_S = 2.0  # A page that hears nothing for several beats knows that it is offline.
 _LEAST_PAUSE_S = 0.02
 
-Regions = Callable[[], Awaitable[dict[str, str]]]
+MakeContext = Callable[[], Awaitable[rendering.Context]]
 
 
 class Streams:
@@ -25,13 +28,15 @@ class Streams:
         self._following = following
         self._open: defaultdict[Path, list[object]] = defaultdict(list)  # The oldest is first.
 
-    def response(self, device: Device, regions: Regions) -> Response:
+    def response(self, request: Request, template: str, context: MakeContext) -> Response:
+        """Follow a template's live regions, each time rendered with a fresh context."""
         headers = {"X-Accel-Buffering": "no"}  # Without it nginx would hold the events back.
-        return StreamingResponse(
-            self._events(device, regions), headers=headers, media_type="text/event-stream"
-        )
+        events = self._events(device_of(request), template, context)
+        return StreamingResponse(events, headers=headers, media_type="text/event-stream")
 
-    async def _events(self, device: Device, regions: Regions) -> AsyncIterator[str]:
+    async def _events(
+        self, device: Device, template: str, context: MakeContext
+    ) -> AsyncIterator[str]:
         """A stream too many ends the oldest, which a phone has usually left without a word."""
         streams, this = self._open[device.path], object()
         streams.append(this)
@@ -43,7 +48,7 @@ class Streams:
                 if await off_loop(device.is_revoked):
                     yield _event({"is_revoked": True})
                     return
-                now = await regions()
+                now = rendering.regions(template, await context())
                 news = {name: html for name, html in now.items() if shown.get(name) != html}
                 spent = time.monotonic() - began
                 if news or began - sent_at >= _BEAT_S:

@@ -15,7 +15,7 @@ from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import Unit
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import abortable_stages, listening_units, outlook, stop_effect
+from koperta.supervisor.steering import listening_units, outlook, stop_effect, stoppable_stages
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui.keys import Keymap
@@ -186,7 +186,7 @@ class AbortDialog(SteerDialog):
 
     @classmethod
     def recipients(cls, run: FollowedRun, preferred: str) -> list[Row]:
-        stages = abortable_stages(run)[:_MOST_RECIPIENTS]
+        stages = stoppable_stages(run)[:_MOST_RECIPIENTS]
         stages.sort(key=lambda stage: stage.name != address(preferred).stage)
         return [_unit_row(run, stage) for stage in stages]
 
