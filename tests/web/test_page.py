@@ -369,10 +369,13 @@ def test_words_typed_at_the_desk_meanwhile_are_kept_too(phone, shop):
     phone.field("Your answer").fill("On the phone")
     draft = load_draft(shop.follow().key, "etap2", "q1")
     assert draft.note == ""
-    draft.note = "At the desk"
+    draft.note, draft.set_aside = "At the desk", {"aborted": "Wrong branch."}
     draft.save()
     phone.page.reload()
     expect(phone.field("Your answer")).to_have_value("At the desk\nOn the phone")
+    phone.settle()
+    phone.choose("Stop")
+    expect(phone.field("Reason")).to_have_value("Wrong branch.")
 
 
 def test_a_reason_stays_with_its_rejection_and_is_not_sent_with_a_yes(phone, shop):
