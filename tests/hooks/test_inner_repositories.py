@@ -4,12 +4,9 @@ from support.checkpoints import put
 from support.conversations import bash
 from support.git import commit, needs_git
 
-from koperta.checkpoints import series
-
 
 @needs_git
-def test_they_are_marked_also_where_git_ignores_the_repository(claude, project, monkeypatch):
-    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+def test_they_are_marked_also_where_git_ignores_the_repository(claude, project, checkpoints):
     put(project, ".gitignore", "bin/\n")
     commit(project)
     for inner in ("lib", "bin/tool"):

@@ -8,15 +8,13 @@ from support.commands import koperta
 from support.conversations import bash
 from support.git import commit, git, needs_git
 
-from koperta.checkpoints import series
 from koperta.supervisor.places import project_around
 
 pytestmark = needs_git
 
 
 @pytest.fixture
-def inner(claude, project, monkeypatch):
-    monkeypatch.setattr(series, "_LONGEST_WAIT_S", 30)  # A busy machine must not make them late.
+def inner(claude, project, checkpoints):
     put(project, "src/deep/vat.py", "RATE = 22\n")
     commit(project)
     claude.request()
