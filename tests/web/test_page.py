@@ -160,6 +160,7 @@ def test_the_board_is_live_and_holds_still_under_a_finger(phone, shop):
     expect(page.locator(".needs_you")).to_contain_text("May I go on?")
     phone.follow("May I go on?")
     phone.send("Approve")
+    phone.settle()
     page.get_by_role("link", name="Board", exact=True).tap()
     shop.add(*(report(f"etap{number}", "stage.done", "done") for number in range(4)))
     expect(page.locator(".just_finished")).to_contain_text(shop.project.name)
