@@ -94,9 +94,10 @@ async def test_a_commit_takes_its_message(done):
 
 async def test_a_commit_takes_what_an_editor_that_stays_open_saves_later(done, monkeypatch):
     files = []
-    monkeypatch.setattr("koperta.ui.prompt.editor.editor_command", lambda: ["code"])
+    monkeypatch.setattr("koperta.ui.widgets.outside_editor.editor_command", lambda: ["code"])
     monkeypatch.setattr(
-        "koperta.ui.prompt.editor.run_editor", lambda app, command: files.append(Path(command[-1]))
+        "koperta.ui.widgets.outside_editor.run_editor",
+        lambda app, command: files.append(Path(command[-1])),
     )
     async with opened(done.path) as app:
         await review(app)

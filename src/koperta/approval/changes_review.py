@@ -30,21 +30,32 @@ class ChangesReview:
         """`draft` is that of the review that this replaces. With no `saver` it is read-only."""
         self._run = run
         self._read_only = saver is None
-        self.can_land = landing.has_worktree(run) and not self._read_only
+        self._can_land = landing.has_worktree(run) and not self._read_only
         self._occasion = f"changes at {time.time()}"
         self._material = material = run.review_material(None)
         texts = material.texts
         before = snapshots.texts_before(run.key, texts, self._occasion)
         self.files = changed_files(material, before, load_viewed(run.key), PageMaker())
         self.files.marks_undeclared = False
-        self.has_checkpoints = any(comparison.checkpoint for comparison in material.comparisons)
-        self.can_redo = isinstance(run, LocalRun) and RunActions(run).can_redo()
+        self._has_checkpoints = any(comparison.checkpoint for comparison in material.comparisons)
+        self._can_redo = isinstance(run, LocalRun) and RunActions(run).can_redo()
         if draft is None:
             draft = saver.load(run.key, *_DRAFT_KEY) if saver else Draft("", *_DRAFT_KEY)
         self.draft = draft
         self.draft.asked = "Your review of the changes"
         comments = (comment for comment in self.draft.comments if comment.text.strip())
         self.draft.comments = [moved(c, material.present_text(c.file)) for c in comments]
+
+    @property
+    def possible_actions(self) -> list[str]:
+        """What can be done with the changes as they are shown. It does not block."""
+        actions = ["merge", "discard"] if self._can_land else []
+        if self._has_checkpoints and not self._read_only:
+            shown = self.files.current.comparison
+            actions += ["undo", "commit"]
+            actions += ["redo"] if self._can_redo else []
+            actions += ["undo_file"] if shown.checkpoint and shown.changes else []
+        return actions
 
     def changed_names(self) -> list[str]:
         """The files that the agent has changed again since they were read."""

@@ -2,16 +2,13 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
-from textual import on
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.containers import Vertical
-from textual.widgets import TextArea
 from textual.worker import Worker
 
 from koperta.approval.changes_review import ChangesReview
@@ -25,31 +22,28 @@ from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
+from koperta.ui.dialogs.files_dialog import FilesDialog
 from koperta.ui.dialogs.landing import LandingDialog
 from koperta.ui.dialogs.run_action import RunActionScreen
 from koperta.ui.guide import Guide
 from koperta.ui.keys import Keymap
-from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.reader.reader import Reader
-from koperta.ui.render.rows import prose, row
+from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.terminal.keyboard import before_next_key, in_background
 from koperta.ui.terminal.remarks import Remarks
-from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
+from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.chrome import Header
-from koperta.ui.widgets.dialog import Dialog, button
-from koperta.ui.widgets.fields import TextField, set_text, text_field
+from koperta.ui.widgets.dialog import button
 from koperta.ui.widgets.guide_bar import GuideBar
-from koperta.ui.widgets.pane import Label, set_border_titles
+from koperta.ui.widgets.pane import set_border_titles
 
 _BETWEEN_LOOKS = 5  # At least this many seconds pass between two looks at the files.
 
 
-class ChangesScreen(Dialog):
+class ChangesScreen(FilesDialog):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(
         "send", "later", "message", "review", "editor", "raw", "help", *keys.GROUPS[keys.REVIEW]
     )
-    DEFAULT_CSS = "ChangesScreen #waiting { height: 1fr; padding: 1; }"
-    yields_to_prompts = True
 
     def __init__(
         self,
@@ -63,34 +57,21 @@ class ChangesScreen(Dialog):
         show_help: Callable[[], None],
     ) -> None:
         """With no `drafts` it is read-only."""
-        super().__init__(keymap, gate, remarks, drafts)
+        super().__init__(keymap, gate, remarks, drafts, header, run)
         self._is_read_only = drafts is None
-        self._header_words, self._show_help = header, show_help
-        self._run = run
+        self._show_help = show_help
         self._review: ChangesReview | None = None
-        self._reader: Reader | None = None
         self._stale: list[str] = []  # These files have changed again since they were read.
-        self._is_busy = False  # It is reading the changes, or sending.
         self._watcher: Worker[object] | None = None
-        self._editor = OutsideEditor()
         self._guide = GuideBar(keymap, guide) if guide else None
-        self._header, self._box = Bar("header"), Vertical(id="box", classes="-changes")
-        self._waiting, self._note = Label("waiting"), text_field(id="note")
-        self._status, self._buttons = Label("status"), Bar("buttons")
-
-    @property
-    def is_typing(self) -> bool:
-        return self.focused is self._note or (self._reader is not None and self._reader.is_typing)
 
     def compose(self) -> ComposeResult:
         if self._guide:
             yield self._guide
-        yield self._header
-        with self._box:
-            yield from (self._waiting, self._note, self._status, self._buttons)
+        yield from super().compose()
 
     def on_mount(self) -> None:
-        self.is_ready, self._note.display = True, False
+        self.is_ready = True
         set_border_titles(self._note, "Note to the agent")
         self.action_review()
         self.sync(is_tick=False)
@@ -105,15 +86,14 @@ class ChangesScreen(Dialog):
 
     async def _load(self) -> None:
         old = self._reader
-        self._waiting.display, self._reader = True, None
-        self._waiting.show(prose("Looking for changes…", "muted"))
+        self._looking.display, self._reader = True, None
+        self._looking.show(prose("Looking for changes…", "muted"))
         if old:
             await old.remove()
-        draft = self._review.draft if self._review else None
         try:
-            review = await off_loop(ChangesReview, self._run, self._drafts, draft)
+            review = await off_loop(ChangesReview, self._run, self._drafts, self._draft)
         except KopertaError as error:
-            self._waiting.show(prose(str(error), "warn"))
+            self._looking.show(prose(str(error), "warn"))
             return
         finally:
             self._is_busy = False
@@ -131,10 +111,8 @@ class ChangesScreen(Dialog):
             is_read_only=self._is_read_only,
         )
         reader.contents.go_to_file(file)
-        await self._box.mount(reader, before=self._note)
-        self._review, self._reader, self._stale = review, reader, []
-        set_text(self._note, draft.note)
-        self._waiting.display, self._note.display = False, bool(draft.note)
+        await self._mount_reader(reader, draft)
+        self._review, self._stale, self._note.display = review, [], bool(draft.note)
         self.take_focus()
         self.sync(is_tick=False)
         self._watcher = in_background(self, partial(self._watch, review))
@@ -153,28 +131,19 @@ class ChangesScreen(Dialog):
         names = [*self.keymap.names("later"), *self.keymap.names("help")]
         return self._reader is None and key in names
 
-    def take_focus(self) -> None:
-        if self._reader:
-            self.set_focus(self._reader.body, scroll_visible=False)
-
     def sync(self, is_tick: bool) -> None:
+        super().sync(is_tick)
         if self._guide:
             self._guide.show(self._guide.guide.in_review(self._run))
-        self._header.show(*self._header_words.items(self._run))
         title = one_line(self._run.state.title or self._run.title, 60)
         set_border_titles(self._box, f"Review · {title}", f"{self.keymap.keys('help')[-1]} Help")
-        rows = list(self.status_rows())
-        if self._stale:
-            files = counted(len(self._stale), "file")
-            rows.append(
-                row((f"{files} changed meanwhile. {self.keymap.key('review')} reloads.", "warn"))
-            )
-        self._status.show(rows)
         self._buttons.show(*self._buttons_shown())
-        if self._reader:
-            self._reader.sync()
-        if is_tick and self._editor.watched:
-            in_background(self, self._editor.take_late_texts)
+
+    def status_rows(self) -> Iterator[Row]:
+        yield from super().status_rows()
+        if self._stale:
+            files, key = counted(len(self._stale), "file"), self.keymap.key("review")
+            yield row((f"{files} changed meanwhile. {key} reloads.", "warn"))
 
     def _buttons_shown(self) -> tuple[list[BarItem], list[BarItem]]:
         close = button(self.keymap, "later", "Close")
@@ -203,7 +172,7 @@ class ChangesScreen(Dialog):
     def _act(self, verb: str, look: Callable[[RunActions], Preview]) -> None:
         assert isinstance(self._run, LocalRun) and self._drafts
         screen = partial(RunActionScreen, self.keymap, self.gate, self.remarks, self._drafts)
-        self.app.push_screen(screen(self._header_words, self._run, verb, look, self.action_review))
+        self.app.push_screen(screen(self._header, self._run, verb, look, self.action_review))
 
     def action_undo_file(self) -> None:
         page = self._reader.contents.page if self._reader else None
@@ -220,12 +189,6 @@ class ChangesScreen(Dialog):
     def action_commit(self) -> None:
         self._act("Commit", RunActions.preview_commit)
 
-    @on(TextArea.Changed, "#note")
-    def _note_typed(self) -> None:
-        if self._review and self._review.draft.note != self._note.text:
-            self._review.draft.note, self._note.display = self._note.text, True
-            self.save(self._review.draft)
-
     def on_draft_changed(self) -> None:
         if self._review:
             self.save(self._review.draft)
@@ -233,15 +196,8 @@ class ChangesScreen(Dialog):
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("send", "message"):
             return self._reader is not None and not self._is_read_only
-        if action in ("merge", "discard"):
-            return bool(self._reader and self._review and self._review.can_land)
         if action in keys.GROUPS[keys.REVIEW]:
-            review = self._review
-            if not (review and review.has_checkpoints) or self._is_read_only:
-                return False
-            shown = review.files.current.comparison
-            is_possible = {"redo": review.can_redo, "undo_file": shown.checkpoint and shown.changes}
-            return bool(is_possible.get(action, True))
+            return bool(self._reader and self._review and action in self._review.possible_actions)
         return True
 
     def action_message(self) -> None:
@@ -279,23 +235,12 @@ class ChangesScreen(Dialog):
         else:
             self.close()
 
-    def action_editor(self) -> None:
-        if self._review and isinstance(field := self.focused, TextField):
-            take, beside = partial(put_in_field, field, self._note), self._review.draft.first_path
-            try:
-                self._editor.edit(self.app, beside, field.text, take, is_note=field is self._note)
-            except KopertaError as error:
-                self.problem = str(error)
-
-    def on_unmount(self) -> None:
-        off_loop(self._editor.tidy)
-
     def action_later(self) -> None:
         if self.focused is self._note:
             self._note.display = bool(self._note.text)
             self.take_focus()
-        elif not (self._reader and self._reader.step_back()):
-            self.close()
+        else:
+            super().action_later()
 
     def action_send(self) -> None:
         if not (self._review and self._reader) or self._is_busy:
@@ -315,7 +260,7 @@ class ChangesScreen(Dialog):
         try:
             outcome = await off_loop(review.send, sent)
         except KopertaError as error:
-            self.problem = str(error)
+            self.fail(error)
             return
         finally:
             self._is_busy = False

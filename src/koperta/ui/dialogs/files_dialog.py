@@ -14,7 +14,6 @@ from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.threads import off_loop
 from koperta.ui.keys import Keymap
-from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.reader.reader import Reader
 from koperta.ui.terminal.keyboard import in_background
 from koperta.ui.terminal.remarks import Remarks
@@ -22,6 +21,7 @@ from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import Dialog
 from koperta.ui.widgets.fields import TextField, set_text, text_field
+from koperta.ui.widgets.outside_editor import OutsideEditor, put_in_field
 from koperta.ui.widgets.pane import Label
 
 
@@ -42,7 +42,7 @@ class FilesDialog(Dialog):
         self._header, self._run = header, run
         self._reader: Reader | None = None
         self._draft: Draft | None = None
-        self._is_busy = False
+        self._is_busy = False  # Meanwhile the send key does nothing.
         self._editor = OutsideEditor()
         self._top_row, self._box = Bar("header"), Vertical(id="box", classes="-changes")
         self._looking, self._note = Label("looking"), text_field(id="note")

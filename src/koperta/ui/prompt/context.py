@@ -5,7 +5,7 @@ from rich.text import Text
 from koperta.approval.context import PromptContext
 from koperta.inbox.markdown import plain_words
 from koperta.ui.render.entries import call_row
-from koperta.ui.render.rows import Row, fitted, row, wrapped
+from koperta.ui.render.rows import Row, fitted, row, trimmed, wrapped
 from koperta.ui.widgets.pane import Label
 
 LEAST_ROWS = 3  # They hold the words, the last call and the rule below them.
@@ -68,7 +68,4 @@ def _end_of(text: str, width: int, most: int) -> list[Text]:
 
 
 def _wrapped(line: str, width: int) -> list[Text]:
-    parts = wrapped(Text(line), width)
-    for part in parts:
-        part.rstrip()  # The space at which a line was broken may lie past the edge.
-    return parts
+    return trimmed(wrapped(Text(line), width))

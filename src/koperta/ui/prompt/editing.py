@@ -9,9 +9,9 @@ from koperta.approval.input_gate import QUIET
 from koperta.approval.open_prompt import OpenPrompt
 from koperta.text import StandIns
 from koperta.ui.prompt.body import PromptBody
-from koperta.ui.prompt.editor import OutsideEditor, put_in_field
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.widgets.fields import TextField
+from koperta.ui.widgets.outside_editor import OutsideEditor, put_in_field
 
 
 class Editing:

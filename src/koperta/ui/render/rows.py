@@ -79,6 +79,13 @@ def wrapped(text: Text, width: int, hang: int = 0) -> list[Text]:
     return [first, *(Text.assemble(" " * hang, piece) for piece in rest)]
 
 
+def trimmed(lines: list[Text]) -> list[Text]:
+    """Take off the space at which each line was broken, as that may lie past the edge."""
+    for line in lines:
+        line.rstrip()
+    return lines
+
+
 def mark_found(text: Text, sought: Sequence[str]) -> None:
     """Highlight what a search has found. `sought` are its words, in their search form."""
     if words := "|".join(re.escape(word) for word in sought if word):

@@ -72,6 +72,10 @@ def counts_text(added: int, removed: int) -> Text:
     return Text(" ").join(Text.assemble(part) for part in parts)
 
 
+def unseen_rule(width: int) -> Text:
+    return Text(" unseen from here ".center(width, "─"), "warn")
+
+
 def progress_bar(done: float, width: int, style: str) -> Text:
     filled = round(width * min(1.0, max(0.0, done)))
     return Text.assemble(("━" * filled, style), ("┄" * (width - filled), "faint"))

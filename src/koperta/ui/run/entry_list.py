@@ -8,6 +8,7 @@ from textual import events
 
 from koperta.adapters.transcripts.entries import Call, Entry
 from koperta.ui.render.entries import entry_lines, needs_gap
+from koperta.ui.render.words import unseen_rule
 from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
 START = "the start"  # This stands for the key of the very first entry.
@@ -60,7 +61,7 @@ class EntryList(LineView):
         indent = Text.assemble(*[_INDENT] * len(item.parents))
         lines = entry_lines(item.entry, width - len(indent), self._is_open(item), self._sought)
         if index == self._first_unseen:
-            lines.insert(0, Text(" unseen from here ".center(width - len(indent), "─"), "warn"))
+            lines.insert(0, unseen_rule(width - len(indent)))
         if index + 1 < len(self._items):
             following = self._items[index + 1]
             if not following.parents and needs_gap(item.entry, following.entry):

@@ -10,6 +10,7 @@ from koperta.inbox.story import stand_ins_of
 from koperta.protocol.message import Message, WholeMessage
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui.render.rows import fitted
+from koperta.ui.render.words import unseen_rule
 from koperta.ui.run.feed_rows import entry_rows, plain_row, protocol_row
 from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
@@ -60,7 +61,7 @@ class Feed(LineView):
         else:
             rows = fitted(protocol_row(message, width), width)
         if message is self._unseen:
-            return [Text(" unseen from here ".center(width, "─"), "warn"), *rows]
+            return [unseen_rule(width), *rows]
         return rows
 
     def follow(self, listing: Listing, first_unseen: Message | None) -> None:

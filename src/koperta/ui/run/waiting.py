@@ -16,7 +16,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.steering import reply_outlook, when_message_arrives
 from koperta.text import duration, one_line
-from koperta.ui.render.rows import Row, row, wrapped
+from koperta.ui.render.rows import Row, row, trimmed, wrapped
 
 _GIST_LINES = 4
 
@@ -88,11 +88,9 @@ def gist_lines(gist: Gist, width: int, most: int) -> list[Text]:
     for index, line in enumerate(gist.lines):
         start = (verb, "warn") if index == 0 else ("↵ ".rjust(len(verb)), "muted")
         shown = Text.assemble(start, (line[: width * (most + 1)], "bold"))
-        lines += wrapped(shown, width, len(verb))
+        lines += trimmed(wrapped(shown, width, len(verb)))
         if len(lines) > most:
             break
-    for shown in lines:
-        shown.rstrip()  # The space at which a line was broken may lie past the edge.
     if gist.is_cut or len(lines) > most:
         lines = [*lines[:most], Text.assemble(" " * len(verb), ("… and more", "warn"))]
     if gist.marks:

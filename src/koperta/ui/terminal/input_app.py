@@ -13,7 +13,7 @@ from koperta import right_of_way
 from koperta.approval.input_gate import InputGate
 from koperta.text import editable
 from koperta.ui.keys import Keymap
-from koperta.ui.terminal.keyboard import KEY_WAIT_S, BetweenKeys, Keyboard
+from koperta.ui.terminal.keyboard import BetweenKeys, Keyboard
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.terminal.textual_internals import Frame, TerminalApp
 
@@ -48,7 +48,7 @@ class InputApp(TerminalApp):
         if event.worker.is_finished:
             self.sync()
 
-    def hold_frames(self, longest: float = KEY_WAIT_S) -> None:
+    def hold_frames(self, longest: float) -> None:
         """Paint nothing until `release_frames`, any input, or `longest` seconds have passed.
 
         A screen that is about to go would only flash by, and delay the one that follows.
