@@ -13,6 +13,7 @@ from koperta.protocol import naming
 from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.message import read_message
 from koperta.protocol.vocabulary import MAX_BYTES
+from koperta.right_of_way import giving_way
 from koperta.store import conversations, files, folder_append
 from koperta.store.location import LINES_SUFFIXES, Location, plain_location
 
@@ -136,7 +137,7 @@ def _own_runs(project: Path, known: Known | None) -> list[Location]:
         taken = names
     return [
         locate(entry, is_lines=not entry.is_dir())
-        for entry in entries
+        for entry in giving_way(entries)
         if entry.suffix in LINES_SUFFIXES or entry.is_dir()
     ]
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from koperta.home import OWN_FOLDER
 from koperta.journal.discovery import find_runs, superseded
+from koperta.right_of_way import giving_way
 from koperta.store import conversations, files, projects
 from koperta.store.file_events import Hints, Watcher
 from koperta.store.location import Location
@@ -135,8 +136,9 @@ class PathSource(Source):
 
     def find_new_runs(self) -> list[FollowedRun]:
         found = [location for place in self._places.values() for location in place.search()]
-        new = [LocalRun(place) for place in dict.fromkeys(found) if place not in self._runs]
-        for run in new:
+        unknown = [place for place in dict.fromkeys(found) if place not in self._runs]
+        new = [LocalRun(place) for place in giving_way(unknown)]
+        for run in giving_way(new):
             self._runs[run.location] = run
             self._runs_by_folder[run.journal.store.folder].append(run)
             if self._dormant_before is not None:

@@ -218,7 +218,7 @@ class KopertaApp(InputApp):
         """Whether runs are being read or keys pressed, which work in a thread would slow."""
         user = self.session.inbox.user
         is_typing = user.has_acted and user.acted_within(_TYPING_PAUSE_S)
-        return is_typing or self.supervisor.progress is not None
+        return is_typing or self.session.inbox.is_reading or not self.supervisor.has_looked
 
     def _play(self) -> None:
         player = self.session.inbox.player
