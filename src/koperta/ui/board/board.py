@@ -15,10 +15,9 @@ from koperta.text import counted, one_line
 from koperta.ui.board.board_list import BoardList, Item, OlderRuns, SectionTitle
 from koperta.ui.board.preview import preview_rows
 from koperta.ui.board.rows import (
-    HEADINGS,
+    SECTION_STYLES,
     age_text,
     entry_lines,
-    heading_of,
     layout_for,
     silent_for,
 )
@@ -89,10 +88,10 @@ class Board(Holder):
 
     def _sections(self) -> Iterator[Item]:
         inbox, is_empty = self._inbox, True
-        for group in HEADINGS:
+        for group, style in SECTION_STYLES.items():
             if entries := inbox.entries(group):
                 is_empty = False
-                yield SectionTitle(*heading_of(inbox, group, entries))
+                yield SectionTitle(inbox.heading_of(group), style)
                 yield from entries
         if older := inbox.older_count:
             is_open = is_empty if self._shows_older is None else self._shows_older

@@ -16,14 +16,13 @@ from koperta.ui.render.rows import fitted, padded, row, wrapped
 from koperta.ui.render.words import STATES, Look, counts_text, gate_parts, iterations
 from koperta.ui.run.waiting import gist_lines
 
-HEADINGS = {
-    Group.NEEDS_YOU: ("Needs you", "warn.strong"),
-    Group.WORKING: ("Working", "info.strong"),
-    Group.JUST_FINISHED: ("Just finished", "ok.strong"),
-    Group.FINISHED: ("Finished", "muted.strong"),
-    Group.LEFT_OPEN: ("Older runs that still ask", "muted.strong"),
+SECTION_STYLES = {
+    Group.NEEDS_YOU: "warn.strong",
+    Group.WORKING: "info.strong",
+    Group.JUST_FINISHED: "ok.strong",
+    Group.FINISHED: "muted.strong",
+    Group.LEFT_OPEN: "muted.strong",
 }
-_MISSED = ("Finished since you left", "ok.strong")
 _AGE_COLUMNS = 6
 _TEN_MINUTES = 600  # No longer duration shows seconds.
 _NARROWEST_COLUMNS = 60  # With fewer, a row's words go under its names.
@@ -47,13 +46,6 @@ class Layout(NamedTuple):
     @property
     def words(self) -> int:
         return max(10, self.width - self.indent - _AGE_COLUMNS)
-
-
-def heading_of(inbox: Inbox, group: Group, entries: Sequence[Entry]) -> tuple[str, str]:
-    """Give a section's heading, and its style."""
-    is_fresh = group is Group.JUST_FINISHED
-    was_missed = is_fresh and all(inbox.unseen.was_missed(entry.run) for entry in entries)
-    return _MISSED if was_missed else HEADINGS[group]
 
 
 def layout_for(inbox: Inbox, entries: Sequence[Entry], width: int, height: int) -> Layout:
