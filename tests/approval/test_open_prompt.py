@@ -146,6 +146,18 @@ async def test_a_note_follows_a_change_of_mind_but_no_reason_goes_with_a_yes(
         assert await sent_and_kept(run, prompt, last) == expected
 
 
+async def test_a_reason_that_an_editor_saves_late_does_not_join_a_yes(run):
+    run.add(approval())
+    async with first_prompt(run) as prompt:
+        show(prompt, at=1)
+        prompt.choose(Decision.REJECTED, at=2)
+        prompt.write_note("No")
+        assert not prompt.set_late_note_aside("rejected", "No", "No, never")
+        prompt.choose(Decision.APPROVED, at=2)
+        assert prompt.set_late_note_aside("rejected", "No", "No, never")
+        assert await sent_and_kept(run, prompt, Decision.APPROVED) == ("Approved.", "No, never")
+
+
 async def test_a_read_only_prompt_sends_nothing(run):
     run.add(notice())
     async with first_prompt(run, is_read_only=True) as prompt:

@@ -202,6 +202,15 @@ class OpenPrompt:
         if text != self.draft.note:
             self.draft.note, self._typed_under = text, self.draft.note_for
 
+    def set_late_note_aside(self, note_for: str, began: str, edited: str) -> bool:
+        """Keep an outside editor's note for its own decision. False if that is still the one."""
+        if note_for in ("", self.draft.note_for):
+            return False
+        kept = self.draft.set_aside.get(note_for, began)
+        self.draft.set_aside[note_for] = edited if kept == began else f"{kept}\n\n{edited}"
+        self.save_draft()
+        return True
+
     def _match_note_to_decision(self) -> None:
         """Keep words from going out under a decision that they were not meant for.
 

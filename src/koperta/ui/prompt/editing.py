@@ -29,7 +29,8 @@ class Editing:
         """Edit the field that has the focus, or else the note. Raises KopertaError."""
         focused, note = self._screen.focused, self._body().note
         field = focused if isinstance(focused, TextField) else note
-        self._edit(field.text, partial(self._put_in_field, field), is_note=field is note)
+        note_for = self._prompt.draft.note_for if field is note else ""
+        self._edit(field.text, partial(self._put_in_field, field, note_for), is_note=field is note)
 
     def edit_plan(self) -> None:
         """Raises KopertaError."""
@@ -48,8 +49,9 @@ class Editing:
         beside = self._prompt.draft.first_path
         self.editor.edit(self._screen.app, beside, text, take, is_note=is_note)
 
-    def _put_in_field(self, field: TextField, began: str, edited: str) -> None:
-        put_in_field(field, self._body().note, began, edited)
+    def _put_in_field(self, field: TextField, note_for: str, began: str, edited: str) -> None:
+        if not self._prompt.set_late_note_aside(note_for, began, edited):
+            put_in_field(field, self._body().note, began, edited)
 
     def _take_plan(self, began: str, edited: str) -> None:
         prompt = self._prompt
