@@ -4,8 +4,8 @@ import json
 import os
 import re
 import sys
-import threading
 import time
+from _thread import allocate_lock
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from enum import IntEnum
@@ -15,7 +15,8 @@ from koperta.masking import masked, masked_line
 from koperta.system.streams import may_garble, write_bytes
 from koperta.text import to_json, visible
 
-_printing = threading.Lock()
+# This is `threading.Lock`, whose module would slow the benchmark's "An activity hook".
+_printing = allocate_lock()
 
 
 class Exit(IntEnum):
