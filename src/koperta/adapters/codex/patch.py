@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from koperta.adapters.codex.tools import ADD_FILE, DELETE_FILE, FILE_HEADINGS, UPDATE_FILE
+from koperta.adapters.codex.tools import ADD_FILE, DELETE_FILE, FILE_HEADINGS, MOVE_TO, UPDATE_FILE
 from koperta.protocol.file_changes import FileChange
 
 END_OF_FILE = "*** End of File"
@@ -33,7 +33,7 @@ _TRIES: tuple[Callable[[str], str], ...] = (
     lambda line: line.strip(_BLANKS),
     lambda line: line.strip(_BLANKS).translate(_PLAIN_SIGNS),
 )
-_BEGIN, _END, _MOVE_TO = "*** Begin Patch", "*** End Patch", "*** Move to: "
+_BEGIN, _END = "*** Begin Patch", "*** End Patch"
 
 
 class UnclearPatch(Exception):
@@ -77,7 +77,7 @@ def _change(heading: str, body: list[str]) -> FileChange:
     if not heading.startswith(UPDATE_FILE):
         raise UnclearPatch
     moved_to = None
-    if body and body[0].startswith(_MOVE_TO):
+    if body and body[0].startswith(MOVE_TO):
         moved_to, body = _path_in(body[0]), body[1:]
     hunks = "".join(f"{line}\n" for line in body)
     read_hunks(hunks)
