@@ -145,6 +145,7 @@ def test_an_activity_hook_imports_nothing_heavy(init, settings, claude):
     given = json.dumps(claude.event("PreToolUse", **bash("make")))
     modules = subprocess.check_output([sys.executable, "-c", script], input=given, encoding="utf-8")
     heavy = {"argparse", "dataclasses", "hashlib", "platformdirs", "pydantic", "subprocess"}
+    heavy |= {"datetime", "threading", "tree_sitter"}
     assert heavy.isdisjoint(modules.split())
     assert claude.run.state.activity == "Running make"
 
