@@ -244,6 +244,7 @@ def test_a_hook_sets_up_a_worktree_but_none_adds_to_a_merge(shop):
         (shop / ".git/hooks" / name).chmod(0o755)
     work = worktrees.create(shop, "fix-vat")
     put(work.top, "vat.py", "RATE = 23\n")
+    git(shop, "config", "core.fsmonitor", str(shop / ".git/hooks/post-merge"))
     ran = (shop.parent / "ran").read_text()
     merge(work)
     assert "post-checkout" in ran and (shop.parent / "ran").read_text() == ran

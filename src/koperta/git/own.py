@@ -10,6 +10,7 @@ from koperta.git.running import NO_REPLACING, own_environment
 from koperta.system.programs import find_program, run_program
 
 PATHS_ON_INPUT = ("--pathspec-from-file=-", "--pathspec-file-nul")
+_NO_MONITOR = ("-c", "core.fsmonitor=false")  # The monitor is a hook that a setting names.
 _MISSING = "git is not installed. Install it with `apt install git`, or from git-scm.com."
 
 
@@ -32,7 +33,7 @@ def git(
     if not find_program("git"):
         raise KopertaError(_MISSING)
     with explaining("git cannot be run"), TemporaryDirectory() as empty:
-        hooks = [] if with_hooks else ["-c", f"core.hooksPath={empty}"]
+        hooks = [] if with_hooks else ["-c", f"core.hooksPath={empty}", *_NO_MONITOR]
         environment = own_environment() | NO_REPLACING | dict(variables or {})
         done = run_program(["git", "-C", str(folder), *hooks, *arguments], given, env=environment)
     if done.returncode not in accepted:
