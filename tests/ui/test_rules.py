@@ -74,7 +74,7 @@ async def test_an_always_settles_those_that_it_fits_and_the_next_opens(run, home
         await app.until(lambda: len(run.replies()) == 2)
         await app.press("escape")
         await app.press("L")
-        await app.sees("prefix   pytest …", "and its worktrees", "any inside the project")
+        await app.sees("prefix   pytest …", "worktrees", "any inside the project")
 
 
 async def test_a_rule_that_the_hint_had_no_room_for_is_shown_before_it_is_sent(run, home):

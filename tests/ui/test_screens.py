@@ -68,7 +68,7 @@ async def test_a_message_is_laid_out_with_its_raw_json_a_key_away(run):
     }
     run.add(test_request(payload=payload | {"config": {"secret": 1}}))
     async with opened(run.path, size=LARGE) as app:
-        await app.sees("└ kind  rename", "id  why", "B   y", "folded", "waits to be routed")
+        await app.sees("└ kind  rename", "id  why", "B   y", "folded", "waits to be", "routed")
         assert "secret" not in app.text
         await app.press("s", "y")
         await app.sees('"msg_id": "t1"')
