@@ -13,6 +13,7 @@ from koperta.protocol.comments import Comment
 from koperta.review.saved import drafts, snapshots
 from koperta.review.saved.editor_files import EditorFile
 from koperta.store import receipts
+from koperta.supervisor.rule_engine import is_countdown_stopped
 from koperta.ui.settings import load_settings, remember_theme
 from koperta.ui.themes import load_themes
 
@@ -33,6 +34,12 @@ def test_a_stored_draft_opens_whole(home):
         "A, my own",
     )
     assert draft.comments == [Comment("plan.md", 2, 3, "b\nc", "Why?")]
+
+
+def test_a_stored_countdown_stays_stopped(home):
+    install(home)
+    assert is_countdown_stopped((RUN, "001.json", "0" * 64))
+    assert not is_countdown_stopped((RUN, "001.json", "1" * 64))
 
 
 def test_stored_notes_keep_their_decisions(home):

@@ -72,6 +72,11 @@ def _record_of(key: PromptKey) -> Path:
     return home.state_file("countdowns", *key)
 
 
+def is_countdown_stopped(key: PromptKey) -> bool:
+    """Blocks."""
+    return os.path.exists(_record_of(key))
+
+
 def _record_stopped_countdown(key: PromptKey) -> None:
     """The app, `serve` and `auto` may all be counting down to the same decision. Blocks."""
     try:
@@ -222,7 +227,7 @@ class RuleEngine:
         """Whether the user has stepped in: here, or in another app or at another time."""
         from koperta.review.saved.drafts import all_drafts
 
-        if queued.key in self._left_to_user or os.path.exists(_record_of(queued.key)):
+        if queued.key in self._left_to_user or is_countdown_stopped(queued.key):
             return True
         request = queued.prompt.request
         wanted = queued.run.key, request.sender.name, request.id
