@@ -159,6 +159,7 @@ class KopertaApp(InputApp):
 
     def on_ready(self) -> None:
         self.sync()
+        self.call_after_refresh(self._load_dialog_styles)
 
     async def _follow(self) -> None:
         """Sync at each change of the runs. A fault in either thread ends the app as a crash."""
@@ -202,9 +203,8 @@ class KopertaApp(InputApp):
         self._prompter.pop_up(self.settings.popup)  # One may just have closed.
 
     async def _warm_up(self) -> None:
-        """Load ahead, for "Write to the first visible prompt" and "Longest wait of a key"."""
+        """Import ahead, for "Write to the first visible prompt" and "Longest wait of a key"."""
         await asyncio.sleep(0.3)
-        self._load_dialog_styles()
         for module in _LATER_MODULES:
             await asyncio.sleep(0.02)
             while self._is_busy:
