@@ -194,6 +194,11 @@ class LineView(Widget, can_focus=True):
             self.scroll_rows(-3)
 
     @on(events.Resize)
+    def _fit_new_size(self) -> None:
+        # It has mostly been drawn at this size already, and "Longest wait of a key" would suffer.
+        if self._framed_for != self.size:
+            self.repaint()
+
     @on(events.Focus)
     @on(events.Blur)
     def _draw_again(self) -> None:
