@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from textual import events
 from textual.css.stylesheet import Stylesheet
 from textual.keys import _character_to_key
+from textual.strip import Strip
 
 from koperta.inbox.visit import EVERYWHERE, Visit
 from koperta.supervisor.replay import Player
@@ -37,7 +38,11 @@ class Driver:
 
     @property
     def text(self):
-        return "\n".join(strip.text for strip in self.app.screen._compositor.render_strips())
+        compositor = self.app.screen._compositor
+        # The app draws no frame between a widget's removal and the next layout, but a test may.
+        for removed in (widget for widget in compositor.visible_widgets if not widget.is_attached):
+            removed.render_lines = lambda crop: [Strip.blank(crop.width)] * crop.height
+        return "\n".join(strip.text for strip in compositor.render_strips())
 
     @property
     def takes_keys(self):
