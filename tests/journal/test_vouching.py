@@ -133,7 +133,7 @@ def test_a_replay_does_not_take_the_past_for_the_present(run):
 @pytest.mark.filterwarnings("ignore:.*Still waiting")
 def test_a_question_with_a_key_takes_no_yes_that_was_planted_with_it(run, tmp_path):
     def ask(project):
-        return Run(project).stage("deploy").ask_approval("Deploy?", key="k")
+        return Run(project).stage("etap2").ask_approval("Deploy?", key="k")
 
     run.add(user_reply(ask(run.project).msg_id, "approved"))
     planted = shutil.copytree(run.project, tmp_path / "planted")
