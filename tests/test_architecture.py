@@ -7,6 +7,13 @@ from support.commands import ROOT
 from support.runs import approval, user_reply
 
 import koperta
+from koperta.adapters.coding.agent import agent_names, load_agent
+from koperta.adapters.coding.program import load_program
+from koperta.checkpoints.checkout import Checkout
+from koperta.marks import marks_of
+from koperta.marks.mark import Risk
+from koperta.protocol.prompts import ToolCall
+from koperta.rules.prefixes import _DO_ANYTHING
 
 SOURCE = ROOT / "src" / "koperta"
 
@@ -25,6 +32,18 @@ def test_commands_do_not_load_textual(run, command):
 def test_the_demos_orchestrator_uses_only_the_public_api():
     story = (SOURCE / "demo" / "story.py").read_text("utf-8")
     assert set(re.findall(r"\bkoperta\.(\w+)", story)) - {"demo"} <= set(koperta.__all__)
+
+
+@pytest.mark.parametrize("name", agent_names())
+def test_every_agents_settings_and_program_are_guarded(name, tmp_path):
+    settings, program = load_agent(name).settings_file, load_program(name).name
+    (tmp_path / settings).parent.mkdir(parents=True)
+    (tmp_path / settings).write_text("{}")
+    assert settings.as_posix() in Checkout(tmp_path).ignorable_settings()
+    for command in (f"touch {settings.as_posix()}", f"{program} mcp add x"):
+        call = ToolCall(text="?", tool="Bash", command=command, folder=str(tmp_path))
+        assert Risk.AGENT_SETTINGS in [mark.label for mark in marks_of(call, tmp_path)]
+    assert program in _DO_ANYTHING
 
 
 def test_the_released_names_are_there():
