@@ -1,5 +1,6 @@
 """Measures how the number of a patch's hunks bears on the time that its preview takes."""
 
+import gc
 import time
 from functools import partial
 
@@ -15,6 +16,7 @@ _LINES_PER_HUNK = 20
 
 
 def patch(bench):
+    gc.set_threshold(15_000, 60, 100)  # The preview runs here, and not under koperta's `main`.
     previews = (partial(_preview_time, *_patched(bench, hunks)) for hunks in (1000, 100))
     ours, theirs = in_turns(9, *previews)
     report("A patch of ten times the hunks", [ours], theirs, "100 hunks", 12)
@@ -37,15 +39,15 @@ def _patched(bench, hunks):
 
 
 def _preview_time(project, patch):
-    """Seconds from Codex's request to the lines of its prompt."""
+    """Processor seconds from Codex's request to the lines of its prompt."""
     event = {"hook_event_name": "PermissionRequest", "session_id": "s", "cwd": str(project)}
     event |= {"tool_name": "apply_patch", "tool_input": {"command": patch}}
-    started = time.perf_counter()
+    started = time.process_time()
     permission = load_agent("codex").permission(read_event(event))
     permission.began_in = project
     call = permission.prompt()
     (file,) = proposed_files(call, project, BUDGET)
     sheet = call_sheet(call, Material(proposed=(file,)), {})
-    taken = time.perf_counter() - started
+    taken = time.process_time() - started
     assert file.is_whole and len(sheet) > 2 * patch.count("@@"), "the patch did not fit"
     return taken
