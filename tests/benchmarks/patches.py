@@ -17,9 +17,10 @@ _LINES_PER_HUNK = 20
 
 def patch(bench):
     gc.set_threshold(15_000, 60, 100)  # The preview runs here, and not under koperta's `main`.
-    previews = (partial(_preview_time, *_patched(bench, hunks)) for hunks in (1000, 100))
-    ours, theirs = in_turns(9, *previews)
-    report("A patch of ten times the hunks", [ours], theirs, "100 hunks", 12)
+    for few in (100, 400):
+        previews = (partial(_preview_time, *_patched(bench, hunks)) for hunks in (10 * few, few))
+        ours, theirs = in_turns(9, *previews)
+        report(f"A patch of {10 * few:,} hunks", [ours], theirs, f"{few} hunks", 12)
 
 
 def _patched(bench, hunks):
