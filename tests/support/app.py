@@ -28,7 +28,7 @@ def _parse_once(stylesheet, *arguments, **options):
     return _parsed[key]
 
 
-# Textual keeps parsed CSS for one app only, and parsing it is a fifth of the app's start.
+# Textual keeps parsed CSS for one app only, and parsing it is a good part of each start.
 Stylesheet._parse_rules = _parse_once
 
 
@@ -40,7 +40,7 @@ class Driver:
     def text(self):
         compositor = self.app.screen._compositor
         # The app draws no frame between a widget's removal and the next layout, but a test may.
-        for removed in (widget for widget in compositor.visible_widgets if not widget.is_attached):
+        for removed in (widget for widget in compositor.visible_widgets if widget.parent is None):
             removed.render_lines = lambda crop: [Strip.blank(crop.width)] * crop.height
         return "\n".join(strip.text for strip in compositor.render_strips())
 
