@@ -2,6 +2,7 @@ import asyncio
 import gc
 import inspect
 import os
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -33,7 +34,7 @@ _START_WORKER = series._start_worker
 
 @pytest.hookimpl(wrapper=True)
 def pytest_xdist_auto_num_workers():
-    """The tests wait for nearly half of their time, so a worker for each core leaves it idle."""
+    """The tests wait for a third of their time, so one worker does not keep a core busy."""
     return (yield) + 2
 
 
@@ -94,6 +95,16 @@ def home(homes, monkeypatch, no_clients):
     ]:
         monkeypatch.delenv(name)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def signal_handlers():
+    """A command that is run in this process takes over the signals, and would keep Ctrl+C."""
+    before = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    yield
+    for number, handler in before.items():
+        if signal.getsignal(number) != handler:
+            signal.signal(number, handler)
 
 
 @pytest.fixture(autouse=True)
