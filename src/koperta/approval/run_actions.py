@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 from koperta.checkpoints import commit, undo
@@ -68,7 +69,9 @@ class RunActions:
                 base = _named(history, to)
                 plan = undo.plan_undo(history, base, f"all since checkpoint {base.number}")
             elif history.spans:
-                span = history.spans[-1]
+                # A stage that was started again has several spans, and is undone whole.
+                last = history.spans[-1].name
+                *_, span = takewhile(lambda span: span.name == last, reversed(history.spans))
                 plan = undo.plan_undo(history, span.start, span.name, span.stage)
             else:
                 plan = undo.plan_undo(history, _named(history, "start"), "the run")

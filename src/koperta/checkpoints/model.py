@@ -73,6 +73,10 @@ def spans_of(checkpoints: Iterable[Checkpoint]) -> list[Span]:
             fitting = [i for i, span in enumerate(spans) if span.name == checkpoint.label]
             for index in fitting[-1:]:
                 spans[index] = spans[index]._replace(end=checkpoint, has_ended=True)
+        elif checkpoint.kind == "result" and spans:
+            last = spans[-1]
+            if last.has_ended and last.name == checkpoint.label:  # It went on after an error.
+                spans[-1] = last._replace(end=checkpoint)
     return spans
 
 

@@ -5,11 +5,9 @@ from typing import NamedTuple
 from koperta.checkpoints.series import Kind, Series
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
-from koperta.protocol.vocabulary import Action, PromptKind
+from koperta.protocol.vocabulary import STAGE_ENDINGS, Action, PromptKind
 from koperta.run.state import RunState
 from koperta.store.location import Location
-
-_ENDS = (Action.STAGE_DONE, Action.STAGE_ABORTED, Action.ERROR_CRITICAL)
 
 
 class Trigger(NamedTuple):
@@ -27,7 +25,7 @@ def trigger_of(message: Message, state: RunState) -> Trigger | None:
     stage = message.sender.stage or message.recipient.stage
     if message.sender.is_user:
         return None
-    if message.action in _ENDS:
+    if message.action in STAGE_ENDINGS:
         return Trigger("end", stage)
     if message.asks is PromptKind.APPROVAL and isinstance(message, WholeMessage):
         body = {} if message.is_tool_call else message.payload
@@ -36,7 +34,8 @@ def trigger_of(message: Message, state: RunState) -> Trigger | None:
     if message.sender.is_orchestrator and not message.asks:
         unit = state.stages.get(stage)
         first = unit.first_message if unit else state.messages[0]
-        if first is message or (unit and message.action == Action.STAGE_START):
+        is_started = unit and message.action == Action.STAGE_START
+        if first is message or is_started or message in state.restarts:
             return Trigger("start", stage)
     return None
 

@@ -83,6 +83,7 @@ STAGE_BEGINNINGS = frozenset({Action.STAGE_START, Action.STAGE_RESUME})
 COMMANDS = STARTS | {Action.STEP_STOP, Action.TASK_EXECUTE, Action.STAGE_RESUME, Action.STAGE_ABORT}
 QUESTIONS = frozenset({Action.USER_INPUT, Action.USER_APPROVAL})
 COMPLETIONS = frozenset({Action.STAGE_DONE, Action.STEP_DONE})
+STAGE_ENDINGS = frozenset({Action.STAGE_DONE, Action.STAGE_ABORTED, Action.ERROR_CRITICAL})
 RECEIPTS = frozenset({Action.USER_RECEIVED, Action.USER_WITHDRAWN})
 
 UNDO_LEAD = "[koperta undo]"  # It opens the user's message that tells of an undo or a redo.

@@ -8,13 +8,15 @@ from koperta.masking import masked
 from koperta.protocol.heading import Heading
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import About
-from koperta.protocol.vocabulary import COMPLETIONS, Action, Decision
+from koperta.protocol.vocabulary import COMPLETIONS, STAGE_ENDINGS, STARTS, Action, Decision
 from koperta.run.ids import IdIndex
 from koperta.run.prompts import Prompts
 from koperta.run.quirks import AgentQuirks
 from koperta.run.stages import Stages
 from koperta.run.transitions import Transition, row_for
 from koperta.run.units import State, Unit
+
+_SETS_TO_WORK = STARTS | {Action.STAGE_RESUME}
 
 
 class _Route(NamedTuple):
@@ -39,6 +41,7 @@ class RunState:
         self.quirks = quirks(self.stages)
         self.open_requests: dict[tuple[str, str], Message] = {}  # The keys are sender and id.
         self.critical_errors: list[Message] = []
+        self.restarts: set[Message] = set()  # Each sets a stage to work again after its end.
         self.doubtful: list[Message] = []  # These have warnings.
         self.stand_ins: dict[Message, Message] = {}  # Each value tells better what its key told.
         self.orchestrator: str | None = None  # Runs differ in how they spell this.
@@ -53,6 +56,7 @@ class RunState:
         self.hears = ""  # This says when a message would be delivered.
         self.folder = ""  # The agent works in this checkout.
         self.process: tuple[str, int] | None = None  # These are the agent's host and pid.
+        self._ended_stages: set[Unit] = set()
         self._routes: dict[Heading, _Route] = {}
 
     def apply(self, message: Message) -> None:
@@ -111,6 +115,11 @@ class RunState:
                 stage.first_message = message
             if message.progress:
                 self.stages.note_progress(unit, message.progress)
+            if heading.action in STAGE_ENDINGS:
+                self._ended_stages.add(stage)
+            elif stage in self._ended_stages and heading.action in _SETS_TO_WORK:
+                self._ended_stages.remove(stage)
+                self.restarts.add(message)
         if message.about:
             self._note_about(message.about, unit)
             if message.about.awaits_user is False:
