@@ -12,6 +12,9 @@ from support.runs import dispatch
 import koperta
 from koperta.approval.run_actions import RunActions
 from koperta.checkpoints.undo import Refused
+from koperta.review.pages.changed_files import changed_files
+from koperta.review.pages.page import PageMaker
+from koperta.review.saved.viewed import load_viewed
 
 pytestmark = [needs_git, pytest.mark.usefixtures("checkpoints")]
 
@@ -42,6 +45,33 @@ def test_a_stage_is_not_blamed_for_the_one_before_and_is_undone_alone(shop):
     actions.do_undo()
     assert (shop.project / "vat.cs").read_text() == STEPS
     assert (shop.project / "login.cs").exists()
+
+
+@pytest.mark.parametrize("resumes", ["stage.resume", "step.start", None])
+def test_work_after_a_critical_error_is_still_the_stages(shop, resumes):
+    stage = koperta.Run(shop.path).stage("etap2")
+    stage.start()
+    shop.document("login.cs", STEPS)
+    stage.fail("Broken")
+    if resumes:
+        shop.document("mine.cs", "A mend of my own.\n")
+        stage.dispatch(resumes)
+    shop.document("vat.cs", EDITED)
+    if not resumes:
+        stage.ask_approval("Done?", changed=["vat.cs"])
+    own = shop.follow().review_material(None).comparisons[0]
+    assert [change.name for change in own.changes if change.is_counted] == ["login.cs", "vat.cs"]
+    stage.done()
+    assert names(RunActions(shop.follow()).preview_undo().comparison) == ["login.cs", "vat.cs"]
+
+
+def test_a_plain_question_does_not_blame_its_asker_for_what_was_there(shop):
+    shop.document("vat.cs", EDITED)
+    koperta.Run(shop.path).stage("deploy").ask_approval("Deploy?", key="k")
+    run = shop.follow()
+    material = run.review_material(run.open_prompts[0].request)
+    assert names(material.comparisons[0]) == ["vat.cs"]
+    assert not changed_files(material, {}, load_viewed(run.key), PageMaker()).marks_undeclared
 
 
 def test_a_result_lists_a_declared_file_that_has_not_changed_and_needs_no_git(shop):

@@ -69,6 +69,9 @@ def changed_files(
 ) -> ChangedFiles:
     """`before` is what was last reviewed. With a `revision_lead`, it opens at the news since."""
     files = ChangedFiles([file_set(c, maker) for c in material.comparisons], viewed)
+    # With no result and no known start, the changes may as well be the person's own.
+    has_start = any(comparison.base == "start" for comparison in material.comparisons)
+    files.marks_undeclared = material.covers_changes or has_start
     if material.listing_name in before or any(c.name in before for c in material.changes):
         since = _since_last_review(material, before)
         # It goes before the earlier turns, which may be many.
