@@ -1,6 +1,7 @@
 """`koperta watch`, `koperta replay` and `koperta demo`: the commands that start the app."""
 
 import gc
+import signal
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -145,6 +146,10 @@ def _run_app(app: "KopertaApp") -> None:
     # "Longest wait of a key during a load" needs it short.
     sys.setswitchinterval(0.001)
     app.run()
+    # Textual leaves its handlers behind, and they fail once its loop has ended.
+    for name in ("SIGTSTP", "SIGCONT"):
+        if number := getattr(signal, name, None):
+            signal.signal(number, signal.SIG_DFL)
     for draft in app.drafts.unsaved:
         complain(f"{app.drafts.problem} Here it is, to copy:")
         with if_printable():

@@ -154,6 +154,17 @@ def test_being_told_to_stop_restores_the_terminal(run, name):
     assert b"\x1b[>" not in terminal.output, "the kitty keyboard protocol was turned on"
 
 
+def test_a_signal_to_go_on_that_comes_after_the_app_does_no_harm(run):
+    script = (
+        "import signal; from koperta.cli.main import main; "
+        "code = main(); signal.raise_signal(signal.SIGCONT); raise SystemExit(code)"
+    )
+    with Terminal("-c", script, run.path, program=sys.executable) as terminal:
+        terminal.sees("Watching")
+        terminal.child.kill(signal.SIGHUP)
+        assert terminal.exit_code() == 0
+
+
 def test_the_app_ends_when_its_terminal_has_gone_and_no_signal_says_so(run):
     script = 'trap "" HUP; exec "$0" "$1"'
     with Terminal("-c", script, KOPERTA, run.path, program="/bin/sh") as terminal:
