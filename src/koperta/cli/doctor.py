@@ -71,6 +71,8 @@ def _agents(folder: Path) -> Iterator[Check]:
         text = f"No hooks here. To connect it, run `koperta init {agent.name} --write`."
         result: Literal["note", "FIX"] = "note" if any(checks.values()) else "FIX"
         yield from checks[agent] or [Check(result, agent.title, text)]
+    if not any(checks.values()):
+        yield Check("note", "harness", "To set it up, run `koperta init harness --write` instead.")
 
 
 def _hooks(agent: CodingAgent, folder: Path) -> Iterator[Check]:

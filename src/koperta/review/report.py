@@ -11,7 +11,7 @@ from koperta.masking import masked
 from koperta.protocol import payload
 from koperta.protocol.answer import Result, read_result
 from koperta.protocol.progress import Gate
-from koperta.protocol.prompts import ToolCall, read_prompt
+from koperta.protocol.prompts import CriticalError, ToolCall, read_prompt
 from koperta.protocol.times import date_and_time
 from koperta.protocol.vocabulary import PROMPT_TITLES, Decision
 from koperta.review.collect.mentions import mentioned_files
@@ -143,6 +143,7 @@ def _question(number: int, record: PromptRecord, absence: Absence) -> Iterator[s
         if isinstance(prompt, ToolCall)
         else PROMPT_TITLES[record.kind]
     )
+    kind = "Critical error" if isinstance(prompt, CriticalError) else kind
     outcome = result.decision if result else "closed" if record.closure else "unanswered"
     yield f"### {number}. {kind} from {_inline(request.sender.name)}: {outcome}"
     yield _quoted(request.text)

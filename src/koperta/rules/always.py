@@ -31,7 +31,7 @@ _PLAIN_WORD = re.compile(r"(?:[^\W\d]|[./\\-]){1,40}\d?")
 _HALF_CHARACTER = re.compile(r"[\ud800-\udfff]")
 _REMARKS = {
     "call": "the same words, in the same folder",
-    "prefix": "also beside commands that only read, such as tail; never if marked",
+    "prefix": "also piped into tail or the like; a call with a ! still asks",
     "edits": "no deletions, hidden files, links or settings",
 }
 _NOT_OFFERED = {
