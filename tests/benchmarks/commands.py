@@ -1,6 +1,7 @@
 """Measures of the commands, the API and the hook, and of what waiting costs."""
 
 import json
+import os
 import subprocess
 import sys
 import time
@@ -49,6 +50,7 @@ def writes(bench):
         return command_time(program, *words, exits_with=4)
 
     large, small = bench.fresh(50_000), bench.fresh(1000)
+    os.sync()  # Or the first program's own `fsync` would wait for all those new files.
     for name, measure, rounds, limit in (
         ("`Stage.progress`", progress, 2, 2),
         ("`ask`", ask, 9, 1.3),

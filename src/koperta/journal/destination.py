@@ -87,7 +87,7 @@ def _require_run(location: Location) -> None:
     if path.is_relative_to(conversations.shelf()):
         raise KopertaError(f"{location.path} is an agent's own conversation, or leads to one.")
     if not location.is_lines:
-        if not (is_known_as_run(path) or holds_envelopes(path, files.names_in(path))):
+        if not (is_known_as_run(path) or holds_envelopes(path)):
             raise KopertaError(f"{path} is not a run's folder, so nothing was written.")
     elif not _holds_envelope_lines(path):
         if path.suffix.lower() not in LINES_SUFFIXES or any(_first_lines(path)):

@@ -1,6 +1,8 @@
 """From a PATH to the runs that it means."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
@@ -57,7 +59,7 @@ def find_runs(path: Path, known: Known | None = None) -> list[Location]:
         return runs
     if (in_home := _runs_in_home(path)) is not None:
         return in_home
-    return [locate(path)] if holds_envelopes(path, names) else []
+    return [locate(path)] if holds_envelopes(path) else []
 
 
 def path_to_watch(location: Location) -> Path:
@@ -161,8 +163,16 @@ def _last_change(run: Location) -> tuple[int, str]:
         return 0, run.name
 
 
-def holds_envelopes(folder: Path, names: list[str]) -> bool:
+def holds_envelopes(folder: Path) -> bool:
     """Whether a folder is a run. A project's own JSON, such as `package.json`, makes none."""
+    # A few names tell a long run, which the benchmark's row for `ask` has no time to list.
+    with suppress(OSError), os.scandir(folder) as entries:
+        if _has_envelope(folder, [entry.name for entry in islice(entries, _FILES_TO_TRY)]):
+            return True
+    return _has_envelope(folder, files.names_in(folder))
+
+
+def _has_envelope(folder: Path, names: list[str]) -> bool:
     numbered = (name for name in names if name[0].isdigit())
     others = (name for name in names if not name[0].isdigit())
     likeliest = islice(filter(naming.is_message_name, chain(numbered, others)), _FILES_TO_TRY)
