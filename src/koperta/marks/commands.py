@@ -20,6 +20,7 @@ MAX_INNER_SCRIPTS = 40
 
 _CHANGES_FOLDER = frozenset({"cd", "pushd", "chdir", "set-location", "sl", "push-location"})
 _TAKE_SEPARATORS = frozenset({"awk", "cut", "tr", "sort", "paste", "echo", "printf"})
+_SWITCH = re.compile(r"/[A-Za-z]:\w")
 _SEPARATOR = re.compile(r"(-\w)?[/~]")
 _ALTERNATIVES = re.compile(r"([^{}]*)(?<!\$)\{([^{}]*,[^{}]*)\}([^{}]*)")
 _SUBSTITUTION = re.compile(r"\$\(|<\(|`")
@@ -154,8 +155,8 @@ class CommandReader:
     def _word_marks(self, word: Word, folder: str) -> Iterator[Mark]:
         prefix = _BEFORE_PATH.match(word.text)
         path = word.text[prefix.end() :] if prefix else word.text
-        # In `/etc:/mnt` and `a.py:12`, the path ends at the colon.
-        parts = [path, re.split(r"(?<=..):(?!//|-)", path)[0]]
+        # In `/etc:/mnt` and `a.py:12`, the path ends at the colon. But `/p:x` names no drive P.
+        parts = [path] if _SWITCH.match(path) else [path, re.split(r"(?<=..):(?!//|-)", path)[0]]
         if len(path) < 200 and (braces := _ALTERNATIVES.fullmatch(path)):
             parts += [braces[1] + choice + braces[3] for choice in braces[2].split(",")[:10]]
         for part in dict.fromkeys(parts):

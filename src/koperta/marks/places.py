@@ -155,7 +155,8 @@ class Places:
 
     def _follows_link(self, written: str, real: str) -> bool:
         """Whether a link inside the project is followed. One on the way to the project is not."""
-        plain = os.path.normpath(written)
+        # On Windows `abspath` also drops trailing dots, as `realpath` does, so `./...` is no link.
+        plain = (os.path.abspath if self._is_local else os.path.normpath)(written)
         return self._is_inside(plain) and Path(plain) != Path(real)
 
     def _known_places(self, written: str, real: str) -> Iterator[Risk]:
