@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from support.checkpoints import put
-from support.git import commit, git, needs_sh
+from support.git import commit, git, needs_git, needs_sh
 
 from koperta.control import merging, worktrees
 from koperta.errors import Changed, KopertaError
@@ -48,6 +48,7 @@ def test_a_name_that_is_taken_gets_a_number(shop):
     assert git(shop, "status", "--porcelain") == ""
 
 
+@needs_git
 def test_only_a_repository_with_a_commit_can_have_a_worktree(tmp_path):
     with pytest.raises(KopertaError, match="not in a git repository"):
         worktrees.create(tmp_path, "fix")

@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 from support.commands import eventually
+from support.git import needs_git
 from support.rules import tool_call
 from support.runs import approval
 
@@ -11,6 +12,7 @@ from koperta.protocol.answer import Answer
 from koperta.relay.withholding import fit_to_publish
 from koperta.supervisor.supervisor import Supervisor
 
+pytestmark = needs_git
 EDIT = {"path": "local.ini", "replacements": [{"old": "debug", "new": "quiet"}]}
 
 

@@ -1,9 +1,10 @@
 """Files in a code page are read by what is declared, and by nothing else."""
 
 import pytest
-from support.git import commit
+from support.git import commit, needs_git
 from support.runs import approval
 
+pytestmark = needs_git
 POLISH = "// zażółć gęślą\n"
 
 
