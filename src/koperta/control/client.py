@@ -19,6 +19,7 @@ from koperta.system import locks, processes, terminals, tmux
 
 _LOCK_TIMEOUT_S = 10
 _TURN_TIMEOUT_S = 60
+_RETITLING_S = 2  # A window that is known by its title may be changing that just now.
 _POLL_S = 0.05
 
 
@@ -107,6 +108,8 @@ class Client:
         return found[0] if len(found) == 1 else None
 
     def require_pane(self) -> tmux.Pane:
+        if self.is_open and self.is_served:
+            wait_until(self.pane, _RETITLING_S)
         if pane := self.pane():
             return pane
         if not self.is_open:
