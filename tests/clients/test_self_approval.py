@@ -74,7 +74,8 @@ def test_only_the_person_lifts_a_stop(desk):
     message = Call("SendMessage", {"to": "first", "message": "Go on", "summary": "Go on"})
     desk.start_claude(message, task="Wake the other", connect=False)
     desk.pause(30)  # A task fires at the next full minute, which with the wait below has come.
-    desk.until(lambda: claude.text.count("Operation stopped by hook") == 4)
+    # The client may show the other conversation's refusal twice, so only the tasks are counted.
+    desk.until(lambda: claude.text.partition("scheduled task")[2].count("stopped by hook") == 3)
     assert FINISHED not in claude.text
     claude.press("Go on", ENTER)
     claude.sees(FINISHED)
