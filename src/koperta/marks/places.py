@@ -155,9 +155,10 @@ class Places:
 
     def _follows_link(self, written: str, real: str) -> bool:
         """Whether a link inside the project is followed. One on the way to the project is not."""
-        # On Windows `abspath` also drops trailing dots, as `realpath` does, so `./...` is no link.
-        plain = (os.path.abspath if self._is_local else os.path.normpath)(written)
-        return self._is_inside(plain) and Path(plain) != Path(real)
+        plain = os.path.normpath(written)
+        # Windows drops the dots at a name's end if the rest exists, so `./...` is no link there.
+        spellings = (plain, os.path.abspath(plain)) if self._is_local else (plain,)
+        return self._is_inside(plain) and Path(real) not in map(Path, spellings)
 
     def _known_places(self, written: str, real: str) -> Iterator[Risk]:
         names = [self.from_root(os.path.normpath(written)), self.from_root(real)]
