@@ -123,6 +123,13 @@ def test_a_question_with_a_key_outlives_a_timeout_and_is_not_asked_twice(run):
     assert open_requests(run) == []
 
 
+def test_a_reply_in_time_counts_however_seldom_a_scan_lists(run, command, monkeypatch):
+    monkeypatch.setattr("koperta.store.folder._LIST_WHEN_CHANGED", 10**12)
+    prompt = new_stage(run).ask_approval("Go?", key="k")
+    command("reply", run.path, prompt.msg_id, "--approve")
+    assert prompt.wait(0)
+
+
 def test_a_new_question_replaces_the_open_one_with_its_key(run):
     new_stage(run).ask_input("Which?", key="k")
     new_stage(run).ask_input("Which one?", key="k")

@@ -65,6 +65,11 @@ class KeyedAsking(Asking):
     def stop_waiting(self, timed_out: bool = False) -> None:
         still_open = "The question stays open: ask it again with its key to collect the answer."
         with self._channel.lock:
+            if timed_out and self._outcome is None:
+                # A routine scan may not have found a reply that has just been written.
+                self._channel.journal.refresh()
+                if self._settled() is not None:
+                    self.withdraw()  # This receives the reply instead.
             late = TimedOut(f"No reply came in time. {still_open}")
             self._outcome = self._outcome or (late if timed_out else Closed(still_open))
 
