@@ -4,7 +4,7 @@ import pytest
 from support.shells import run_in
 
 OFFERS = {
-    "koperta st": ["status"],
+    "koperta stat": ["status"],
     "koperta --r": ["--read-only"],
     "koperta sho": ["shop/"],
     "koperta status sho": ["shop/"],
