@@ -63,6 +63,16 @@ def read_record(path: Path, format_number: int) -> dict[str, Any] | None:
     return None
 
 
+def recorded_path(record: Path, format_number: int, key: str) -> Path | None:
+    """The path that a record holds under `key`. None if the record is missing or damaged."""
+    text = (read_record(record, format_number) or {}).get(key)
+    return Path(text) if isinstance(text, str) and "\0" not in text else None
+
+
+def records_on(shelf: str) -> list[Path]:
+    return list((state_folder() / shelf).glob("*.json"))
+
+
 def save_private(path: Path, text: str, *, durable: bool = False) -> None:
     """Replace a file in the state folder, whole or not at all, readable by its owner alone."""
     make_private_folder(path.parent)

@@ -86,7 +86,7 @@ def _check_stage(journal: Journal, stage: str, decision: Decision) -> None:
         return
     if stage not in state.stages:
         raise KopertaError(f"This run has no stage {stage}.")
-    if any(reply.stage == stage for reply in state.prompts.aborts.values()):
+    if state.prompts.pending_abort(stage):
         raise Closed(f"A stop of {stage} has been requested already.")
 
 

@@ -83,7 +83,7 @@ def standardise(
 ) -> tuple[StandardFields, float | None, Flaws | None]:
     """Read any envelope's fields and its time. Those of the heading stay as they are written."""
     warnings: list[str] = []
-    data: Any = written if written.keys() <= _FIELD_SET else with_standard_keys(written, warnings)
+    data: Any = with_standard_keys(written, warnings)
     message_id = _read_id("msg_id", data.get("msg_id"), warnings)
     if message_id is None:
         warnings.append(f"there is no msg_id, so the message goes by {fallback_id}")
@@ -130,6 +130,8 @@ def read_status(value: object, warnings: list[str]) -> Status | None:
 
 
 def with_standard_keys(data: dict[str, Any], warnings: list[str]) -> dict[str, Any]:
+    if data.keys() <= _FIELD_SET:
+        return data
     renamed = dict(data)
     for key in data:
         name = _LOOSE_FIELDS.get(_letters(key))

@@ -167,11 +167,6 @@ def holds_tool_call(body: Json) -> bool:
     return isinstance(body.get("tool"), str) and isinstance(body.get("tool_input"), dict)
 
 
-def takes_notes(payload: Json) -> bool:
-    """False where the asker has no way to pass on a note that comes with a yes."""
-    return object_at(payload, OWN_KEY).get("notes") is not False
-
-
 def text_names_documents(payload: Json) -> bool:
     """False where file names in the text are part of a command, not documents to review."""
     return object_at(payload, OWN_KEY).get("mentions") is not False

@@ -6,13 +6,7 @@ An asker builds one and writes its `envelope_fields`. Whoever answers gets one f
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-)
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
 
 from koperta.errors import KopertaError
 from koperta.protocol import payload
@@ -33,12 +27,10 @@ from koperta.protocol.vocabulary import (
 Editable = Literal["command", "plan"]
 
 
-class _Model(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
-
-
-class PromptModel(_Model):
+class PromptModel(BaseModel):
     """What all kinds of prompt have."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     kind: ClassVar[PromptKind]
     noun: ClassVar[str]
@@ -230,7 +222,7 @@ def read_prompt(request: WholeMessage) -> PromptModel:
     fields: Json = {
         "text": request.text,
         "questions": payload.questions(body, request.text),
-        "takes_notes": payload.takes_notes(body),
+        "takes_notes": own.get("notes") is not False,
         "text_names_documents": payload.text_names_documents(body),
     }
     if request.asks is PromptKind.ACK:

@@ -70,10 +70,8 @@ def _missing_fields(message: Message) -> Iterator[Fault]:
 
 def _odd_time(message: Message) -> Iterator[Fault]:
     if message.flaws and (written := message.flaws.odd_time):
-        yield (
-            "unreadable-time",
-            f"the timestamp {written} is not a time like 2026-10-05; 09-12-11, or in ISO 8601",
-        )
+        why = f"the timestamp {written} is not a time like 2026-10-05; 09-12-11, or in ISO 8601"
+        yield "unreadable-time", why
 
 
 def _misfits(message: Message) -> Iterator[Fault]:
@@ -102,7 +100,7 @@ def _misfits(message: Message) -> Iterator[Fault]:
         if action in COMMANDS and not is_response and "type" not in _missing(message):
             yield (
                 "action-mismatch",
-                (f"{action} comes from the orchestrator, not from a stage{_instead(action)}"),
+                f"{action} comes from the orchestrator, not from a stage{_instead(action)}",
             )
         elif is_asking and kind is MessageType.EVENT:
             yield "action-mismatch", f"{action} needs an answer, so it is a request, not an event"

@@ -43,7 +43,7 @@ def note(agent: RunningAgent) -> None:
     if home.read_record(path, _FORMAT) == record:
         return
     home.save_record(path, _FORMAT, record)
-    for other in path.parent.glob("*.json"):
+    for other in home.records_on(SHELF):
         if other.stem.isdecimal() and not processes.is_alive(int(other.stem)):
             with suppress(OSError):
                 files.remove(other)

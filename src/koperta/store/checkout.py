@@ -28,8 +28,7 @@ class Checkout(NamedTuple):
 
 def checkout_of(folder: Path) -> Checkout | None:
     """The repository or worktree that holds the folder, if any. Never raises."""
-    found = _find_git(folder.absolute())
-    if found is None:
+    if (found := _find_git(folder)) is None:
         return None
     top, git_folder = found
     if common := _text(git_folder / "commondir"):
@@ -45,8 +44,7 @@ def listed_worktree(folder: Path) -> Checkout | None:
     Whoever can write in a folder can make its `.git` point to any repository, but not the reverse.
     A bare repository stands in for the main checkout that it lacks.
     """
-    found = _find_git(folder.absolute())
-    if found is None:
+    if (found := _find_git(folder)) is None:
         return None
     top, git_folder = found
     if not (listed := _text(git_folder / "gitdir")) or "\0" in listed:
@@ -61,15 +59,14 @@ def listed_worktree(folder: Path) -> Checkout | None:
 
 def are_of_one_repository(one: Path, other: Path) -> bool:
     """Whether two folders lie in worktrees that share their commits. Never raises."""
-    found = (_find_git(folder.absolute()) for folder in (one, other))
+    found = (_find_git(folder) for folder in (one, other))
     shared = [os.path.realpath(git[1] / _text(git[1] / "commondir")) for git in found if git]
     return len(shared) == 2 and shared[0] == shared[1]
 
 
 def head_of(folder: Path) -> Head:
     """Of the repository or worktree that holds the folder. Never raises."""
-    found = _find_git(folder.absolute())
-    if found is None:
+    if (found := _find_git(folder)) is None:
         return Head()
     _, git_folder = found
     head = _text(git_folder / "HEAD")
@@ -86,6 +83,7 @@ def head_of(folder: Path) -> Head:
 
 def _find_git(folder: Path) -> tuple[Path, Path] | None:
     """The top of the checkout, and git's own folder for it."""
+    folder = folder.absolute()
     for top in (folder, *folder.parents):
         if _text(top / ".git" / "HEAD"):
             return top, top / ".git"

@@ -48,7 +48,7 @@ def project_of(run: Path) -> Path | None:
     """The project of the conversation at this resolved path. None if it is no conversation's."""
     if run.parent.parent.name != SHELF or run.parent.parent != shelf():
         return None
-    return _project_in(run.parent / _PROJECT_FILE)
+    return home.recorded_path(run.parent / _PROJECT_FILE, _FORMAT, "project")
 
 
 def other_state_folder_of(run: Path) -> Path | None:
@@ -77,7 +77,7 @@ def register(place: Place) -> None:
     """Make the conversation's project known, and have `find` give this place. Raises OSError."""
     folder, project = place.folder.parent, str(place.project)
     home.make_private_folder(shelf())
-    if _project_in(folder / _PROJECT_FILE) is None:
+    if home.recorded_path(folder / _PROJECT_FILE, _FORMAT, "project") is None:
         home.save_record(folder / _PROJECT_FILE, _FORMAT, {"project": project})
     entry = {"folder": folder.name, "project": project}
     home.save_record(shelf() / _INDEX / place.folder.name, _FORMAT, entry)
@@ -89,8 +89,3 @@ def forget(name: str) -> None:
 
 def exist_for(project: Path) -> bool:
     return any(not name.startswith(".") for name in names_in(folder_of(project)))
-
-
-def _project_in(record: Path) -> Path | None:
-    project = (home.read_record(record, _FORMAT) or {}).get("project")
-    return Path(project) if isinstance(project, str) else None

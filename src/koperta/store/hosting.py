@@ -26,13 +26,13 @@ def record(run: Path, conversation: Path) -> None:
 
 def host_of(run: Path) -> Path | None:
     """The conversation that wrote to the run last, unless it has been pruned."""
-    conversation = _path_in(_record_of(run), "conversation")
+    conversation = home.recorded_path(_record_of(run), _FORMAT, "conversation")
     return conversation if conversation and conversation.is_dir() else None
 
 
 def run_of(conversation: Path) -> Path | None:
     """The run that the conversation wrote to last. Another may have taken it over since."""
-    return _path_in(conversation / _HOSTED, "run")
+    return home.recorded_path(conversation / _HOSTED, _FORMAT, "run")
 
 
 def signature() -> int | None:
@@ -42,8 +42,3 @@ def signature() -> int | None:
 
 def _record_of(run: Path) -> Path:
     return home.state_file(SHELF, name_key(str(run)))
-
-
-def _path_in(record: Path, key: str) -> Path | None:
-    path = (home.read_record(record, _FORMAT) or {}).get(key)
-    return Path(path) if isinstance(path, str) else None

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from koperta import home
 from koperta.store import conversations
-from koperta.store.files import names_in
 
 SHELF = "projects"
 _FORMAT = 1
@@ -35,7 +34,9 @@ def known() -> list[Path]:
 
     One that is not there now is included, as its drive may only be unplugged.
     """
-    return sorted({project for project in map(_read, _entries()) if project is not None})
+    return sorted(
+        {project for project in map(_read, home.records_on(SHELF)) if project is not None}
+    )
 
 
 def forget_deleted() -> None:
@@ -44,7 +45,7 @@ def forget_deleted() -> None:
     An entry's own time says when its project was last found. One that still has conversations
     stays, so that `prune --all` reaches them.
     """
-    for entry in _entries():
+    for entry in home.records_on(SHELF):
         if (project := _read(entry)) is None:
             continue
         with suppress(OSError):
@@ -59,13 +60,6 @@ def shelf_folder() -> Path:
     return home.state_folder() / SHELF
 
 
-def _entries() -> list[Path]:
-    folder = shelf_folder()
-    return [folder / name for name in names_in(folder) if name.endswith(".json")]
-
-
 def _read(entry: Path) -> Path | None:
-    """The project that an entry names, or None if the entry is missing or damaged."""
-    path = (home.read_record(entry, _FORMAT) or {}).get("path")
-    is_usable = isinstance(path, str) and "\0" not in path and Path(path).is_absolute()
-    return Path(str(path)) if is_usable else None
+    project = home.recorded_path(entry, _FORMAT, "path")
+    return project if project and project.is_absolute() else None

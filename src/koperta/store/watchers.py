@@ -13,7 +13,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from koperta import home
-from koperta.store.files import names_in
 from koperta.system import locks
 
 SHELF = "watchers"
@@ -58,7 +57,7 @@ def _notes_on(project: Path, run_path: Path | None) -> Iterator[Path]:
     places = {project.resolve(), project.resolve() / home.OWN_FOLDER}
     if run_path is not None:
         places.add(run_path.resolve())
-    return (note for note in _notes() if _covers(note, places))
+    return (note for note in home.records_on(SHELF) if _covers(note, places))
 
 
 def _is_live(note: Path) -> bool:
@@ -103,24 +102,14 @@ def _covers(note: Path, places: set[Path]) -> bool:
         return False
 
 
-def _notes() -> list[Path]:
-    folder = home.state_folder() / SHELF
-    return [folder / name for name in names_in(folder) if name.endswith(".json")]
-
-
 def _lock_of(note: Path) -> Path:
     """A file of its own, because Windows lets nobody read a file that is locked."""
     return note.with_suffix(".lock")
 
 
 def _clear_stale_notes() -> None:
-    for note in _notes():
+    for note in home.records_on(SHELF):
         with suppress(OSError):
             if not (locks.is_held(_lock_of(note)) or _is_fresh(note)):
-                _remove(note)
-
-
-def _remove(note: Path) -> None:
-    for path in (note, _lock_of(note)):
-        with suppress(OSError):
-            path.unlink()
+                _lock_of(note).unlink(missing_ok=True)
+                note.unlink()
