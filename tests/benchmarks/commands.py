@@ -52,7 +52,7 @@ def writes(bench):
     large, small = bench.fresh(50_000), bench.fresh(1000)
     os.sync()  # Or the first program's own `fsync` would wait for all those new files.
     for name, measure, rounds, limit in (
-        ("`Stage.progress`", progress, 2, 2),
+        ("`Stage.progress`", progress, 9, 2),
         ("`ask`", ask, 9, 1.3),
     ):
         on_large = [partial(measure, program, large) for program in bench.programs]

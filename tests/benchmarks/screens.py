@@ -7,7 +7,7 @@ from functools import partial
 from statistics import median
 
 from probe import PAGE_DOWN, SEND, Probe
-from table import in_turns, p95, report
+from table import in_turns, p95, report, side_by_side
 from workload import approval, envelope, lnav_settings, many_rules, plan, resume, tool_call
 
 from koperta.rules.rules_file import parse_rules
@@ -19,7 +19,7 @@ def launch(bench):
         *ours, theirs = in_turns(rounds, *(partial(_launch_time, *c) for c in commands))
         report(measure, ours, theirs, peer, limit)
 
-    for count, rounds in ((1000, 11), (100_000, 3)):
+    for count, rounds in ((1000, 21), (100_000, 9)):
         measure, path = (
             f"Launch to the newest message, {count:,} lines",
             bench.shared(count, ".jsonl").path,
@@ -45,10 +45,20 @@ def latency(bench):
             ]
             report(f"Write of a {store} to visible row{pace}, p95", ours, theirs, "Toolong", 0.6)
         if not pace:
-            delays = [prompt_delays(p, bench.fresh(1000, ".jsonl"), 40) for p in bench.programs]
-            ours, firsts = list(map(p95, delays)), [first for first, *_ in delays]
+            prompts = [partial(_prompts_in_a_new_run, bench, p) for p in bench.programs]
+            ours = list(map(p95, side_by_side(delays(60) for delays in prompts)))
+            firsts = in_turns(5, *(partial(_only_sample, delays) for delays in prompts))
             report("Write to visible prompt, p95", ours, theirs, "Toolong's row", 1.0)
             report("Write to the first visible prompt", firsts, ours[0], "the p95", 2.0)
+
+
+def _prompts_in_a_new_run(bench, program, count):
+    return prompt_delays(program, bench.fresh(1000, ".jsonl"), count)
+
+
+def _only_sample(delays):
+    (delay,) = delays(1)
+    return delay
 
 
 def row_delays(program, run, count, gap):
@@ -74,7 +84,7 @@ def row_delays(program, run, count, gap):
 
 
 def prompt_delays(program, run, count, shows="Approve", **changes):
-    delays, chance = [], random.Random(2)
+    chance = random.Random(2)
     with Probe(program, run.path) as probe:
         probe.until("NEWEST")
         probe.rest(2)
@@ -82,11 +92,11 @@ def prompt_delays(program, run, count, shows="Approve", **changes):
             request = approval(run.count, f"q{run.count}", **changes)
             run.add(request)
             written = time.perf_counter()
-            delays.append(probe.until(shows) - written)
+            delay = probe.until(shows) - written
             probe.rest(0.15)
             run.add(resume(run.count, request["msg_id"]))
             probe.rest(chance.uniform(0.25, 0.4))
-    return delays
+            yield delay
 
 
 def memory(bench):
@@ -115,25 +125,33 @@ def scale(bench):
 
 
 def review(bench):
-    def measure(program, lines):
+    asks = {"user_message": "Plan: plan.md", "payload": {}}
+
+    def with_plan(lines):
         run = bench.fresh(10)
         (run.path / "plan.md").write_text(plan(lines), "utf-8")
-        asks = {"user_message": "Plan: plan.md", "payload": {}}
-        opening = median(prompt_delays(program, run, 7, "PLANTITLE", **asks))
+        return run
+
+    def openings(program, lines):
+        return prompt_delays(program, with_plan(lines), 15, "PLANTITLE", **asks)
+
+    def pages(program, lines):
+        run = with_plan(lines)
         run.add(approval(run.count, "scrolled", **asks))
         with Probe(program, run.path) as probe:
             probe.until("PLANTITLE")
             probe.rest(1)
-            pages = []
             for _ in range(min(20, lines // 40)):
-                pages.append(probe.key_delay(PAGE_DOWN, "Iteracja"))
+                delay = probe.key_delay(PAGE_DOWN, "Iteracja")
                 probe.rest(0.08)
-        return opening, median(pages)
+                yield delay
 
-    openings, pages = zip(*(measure(program, 2000) for program in bench.programs), strict=True)
-    opening, page = measure(bench.programs[0], 200)
-    report("Write to open prompt with a 2,000-line plan", openings, opening, "200 lines")
-    report("Page down in that plan", pages, page, "200 lines")
+    for measure, delays in (
+        ("Write to open prompt with a 2,000-line plan", openings),
+        ("Page down in that plan", pages),
+    ):
+        ours = list(map(median, side_by_side(delays(program, 2000) for program in bench.programs)))
+        report(measure, ours, median(delays(bench.programs[0], 200)), "200 lines")
 
 
 def sending(bench):
@@ -142,14 +160,16 @@ def sending(bench):
         with Probe(program, run.path) as probe:
             probe.until("NEWEST")
             probe.settle()
-            for _ in range(7):
+            for _ in range(15):
                 run.add(approval(run.count, f"q{run.count}"))
                 probe.until("Approve")
                 probe.rest(0.6)
                 probe.key_delay("a", "Send approval")
-                yield probe.key_delay(SEND, "Sent")
+                delay = probe.key_delay(SEND, "Sent")
+                probe.rest(0.2)
+                yield delay
 
-    ours = [median(delays(program, 100_000)) for program in bench.programs]
+    ours = list(map(median, side_by_side(delays(program, 100_000) for program in bench.programs)))
     short = median(delays(bench.programs[0], 1000))
     report("Send key to reply on screen, 100,000 lines", ours, short, "1,000")
 

@@ -17,6 +17,11 @@ def in_turns(rounds, *measures):
     return [median(column) for column in zip(*results[1:], strict=True)]
 
 
+def side_by_side(series):
+    """The samples of each generator, drawn from them in turns for the same reason."""
+    return list(zip(*zip(*series, strict=True), strict=True))
+
+
 def report(measure, ours, theirs, peer, limit=None, unit="ms"):
     """`ours` is the figure of this koperta, followed by the baseline's if there is one."""
 
