@@ -51,7 +51,7 @@ class Driver:
         is_seen = not is_prompt or screen._prompt.seen.was_on_screen(now)
         if isinstance(screen, RunActionScreen) and screen._count:
             is_seen = screen._drawn_at < now
-        return is_seen and not (self.app.are_frames_held or self.app.session.gate.is_holding(now))
+        return is_seen and not (self.app.are_frames_held or self.app.gate.is_holding(now))
 
     async def until(self, condition):
         for pause in pauses():

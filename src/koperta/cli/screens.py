@@ -44,7 +44,7 @@ def watch(options: Namespace) -> int:
 
         app = KopertaApp(supervisor, read_only=options.read_only, visit=visit, theme=options.theme)
         if warning:
-            app.remarks.say(warning, "warn", until_seen=True)
+            app.status.say(warning, "warn", until_seen=True)
         _run_app(app)
     return Exit.OK
 

@@ -34,7 +34,6 @@ from koperta.ui.guide import SWITCH_KEY, Guide
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.screen import MainScreen
 from koperta.ui.main.selection import Selection
-from koperta.ui.main.session import Session
 from koperta.ui.settings import Configuration, read_configuration, remember_theme
 from koperta.ui.terminal.attention import RESTORE_TITLE, Attention
 from koperta.ui.terminal.input_app import InputApp
@@ -56,6 +55,7 @@ _LATER_MODULES = (
 
 class KopertaApp(InputApp):
     TITLE = "koperta"
+    CSS_PATH = "app.tcss"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(SWITCH_KEY, "switch_scene", show=False, priority=True)
     ]
@@ -75,18 +75,16 @@ class KopertaApp(InputApp):
         read_only |= player is not None
         if not read_only:
             supervisor.rules = RuleEngine(RuleBook(rules_path()))
-        inbox = Inbox(supervisor, visit, player)
-        session = Session(inbox, read_only, label, guide)
-        super().__init__(session.keymap, session.gate, css_path=["app.tcss"])
-        self.supervisor, self.session = supervisor, session
-        self.remarks, self.drafts = session.remarks, session.drafts
+        super().__init__(read_only, label, guide)
+        self.supervisor = supervisor
+        self.inbox = inbox = Inbox(supervisor, visit, player)
         self.animation_level = "none"
         self.wants_other_scene = False  # The demo asks this once the app has ended.
         self.selection = Selection(inbox)
-        views = Views(self, session.keymap, session.remarks, inbox)
-        self._prompter = Prompter(self, session, self.selection, views)
-        self._main = MainScreen(session, self.selection, views, self._prompter)
-        complain = partial(self.remarks.say, style="bad", until_seen=True)
+        views = Views(self, inbox)
+        self._prompter = Prompter(self, self.selection)
+        self._main = MainScreen(self.selection, views, self._prompter)
+        complain = partial(self.status.say, style="bad", until_seen=True)
         self._attention = Attention(inbox, self.write_to_terminal, complain)
         self._visit_keeper = VisitKeeper(inbox, visit) if visit and not read_only else None
         self._push = None if read_only else Push(inbox)
@@ -132,7 +130,7 @@ class KopertaApp(InputApp):
         self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
         self.sync()
         self.run_worker(self._follow())
-        self.run_worker(self.session.inbox.work(self._runs_changed.set))
+        self.run_worker(self.inbox.work(self._runs_changed.set))
         self.set_interval(TICK, self._tick)
         self.run_worker(self._follow_configuration())
         self.run_worker(self._warm_up())
@@ -140,7 +138,7 @@ class KopertaApp(InputApp):
             self.run_worker(self._push.work())
         if self._visit_keeper:
             self.run_worker(self._visit_keeper.keep())
-        if self.session.inbox.player:
+        if self.inbox.player:
             self.set_interval(_PLAYER_STEP, self._play)
         if not self.is_headless:
             self._end_on_signals()
@@ -179,18 +177,17 @@ class KopertaApp(InputApp):
         self.drafts.flush()
 
     def user_acted(self) -> None:
-        self.session.inbox.user.note_input()
-        self.remarks.mark_seen()
+        self.inbox.user.note_input()
+        self.status.mark_seen()
 
     def sync(self, is_tick: bool = False) -> None:
         """Everything on screen is computed from the runs, here and nowhere else."""
         if not self.is_running:
             return  # Its screens are being taken apart.
-        session = self.session
-        session.inbox.update(is_tick)
+        self.inbox.update(is_tick)
         if self._push:
             self._push.update()
-        self._attention.update(self.settings, session.gate.has_focus, self.selection.shown_run)
+        self._attention.update(self.settings, self.gate.has_focus, self.selection.shown_run)
         if not self._main.is_ready or not self.screen_stack:
             return
         self._main.track_view()
@@ -210,18 +207,18 @@ class KopertaApp(InputApp):
             while self._is_busy:
                 await asyncio.sleep(0.1)
             await off_loop(import_module, module)
-        if not self.session.read_only:
+        if not self.read_only:
             await off_loop(drafts.prune)
 
     @property
     def _is_busy(self) -> bool:
         """Whether runs are being read or keys pressed, which work in a thread would slow."""
-        user = self.session.inbox.user
+        user = self.inbox.user
         is_typing = user.has_acted and user.acted_within(_TYPING_PAUSE_S)
-        return is_typing or self.session.inbox.is_reading or not self.supervisor.has_looked
+        return is_typing or self.inbox.is_reading or not self.supervisor.has_looked
 
     def _play(self) -> None:
-        player = self.session.inbox.player
+        player = self.inbox.player
         if player and player.is_playing and len(self.screen_stack) == 1:
             player.play(_PLAYER_STEP)
             self.sync()
@@ -233,7 +230,7 @@ class KopertaApp(InputApp):
         self._prompter.open_next()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "switch_scene" or self.session.guide is not None
+        return action != "switch_scene" or self.guide is not None
 
     def action_switch_scene(self) -> None:
         self.wants_other_scene = True
@@ -258,8 +255,8 @@ class KopertaApp(InputApp):
     def _configure(self, configuration: Configuration) -> None:
         self._configuration = configuration
         settings = self.settings = configuration.settings
-        self.session.keymap.rebound = settings.keys
-        self.session.inbox.silence_minutes = settings.silence_minutes
+        self.keymap.rebound = settings.keys
+        self.inbox.silence_minutes = settings.silence_minutes
         available, faults = configuration.themes, list(configuration.faults)
         for name in set(self.available_themes) - {self.theme}:
             self.unregister_theme(name)
@@ -275,7 +272,7 @@ class KopertaApp(InputApp):
             self.set_keymap(settings.keys)
             self.refresh_css()
         if faults:
-            self.remarks.say(" ".join(faults), "bad", until_seen=True)
+            self.status.say(" ".join(faults), "bad", until_seen=True)
 
     def refresh_css(self, animate: bool = True) -> None:
         """Textual also asks for this with the same theme, which slows the benchmark's "Launch"."""
@@ -291,7 +288,7 @@ class KopertaApp(InputApp):
         if self.theme == self._configured_theme:
             return
         self._configured_theme = self._theme_override = self.theme
-        if not self.session.read_only:
+        if not self.read_only:
             self.run_worker(self._remember_theme(self.theme))
 
     async def _remember_theme(self, name: str) -> None:
@@ -299,4 +296,4 @@ class KopertaApp(InputApp):
             await off_loop(remember_theme, name)
             self._theme_override = None
         except (OSError, ValueError) as error:
-            self.remarks.say(f"The theme cannot be remembered: {error}", "bad")
+            self.status.say(f"The theme cannot be remembered: {error}", "bad")

@@ -40,7 +40,7 @@ async def test_runs_that_are_read_before_the_first_frame_give_a_board_that_takes
     two_runs[0].add(approval())
     app = KopertaApp(Supervisor([PathSource([run.project for run in two_runs])]))
     app.supervisor.refresh()
-    app.session.inbox.update()
+    app.inbox.update()
     async with app.run_test() as pilot:
         driver = Driver(app, pilot)
         [key] = driver.keys("p")
@@ -87,7 +87,7 @@ async def test_the_news_says_that_it_is_not_all_while_a_run_is_read(
     monkeypatch.setattr("koperta.ui.main.run_keys._NEARLY_READ_S", 0.05)
     run.add(dispatch("etap2"))
     async with opened(run.project) as app:
-        await app.until(lambda: app.app.session.inbox.is_reading)
+        await app.until(lambda: app.app.inbox.is_reading)
         await app.press("n")
         await app.sees("News", "still being read")
         assert "Nothing has finished" not in app.text

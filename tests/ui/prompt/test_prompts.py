@@ -80,7 +80,7 @@ async def test_a_prompt_that_opens_by_itself_ignores_keys_until_they_pause(run):
     async with opened(run.path) as app:
         await app.sees("running")
         run.add(approval())
-        gate = app.app.session.gate
+        gate = app.app.gate
         await app.until(lambda: "Approve" in app.text and not gate.awaits_paint)
         hasty = app.keys("a", "ctrl+s")
         for key in hasty:

@@ -77,7 +77,7 @@ async def test_words_after_a_lost_letter_decide_nothing(run, first, pause, words
         await app.sees("Choose:")
         lost = app.keys("r" if first == "too early" else "m")
         if first == "too early":
-            app.app.session.gate.refuse(lost[0].time)
+            app.app.gate.refuse(lost[0].time)
         await app.deliver(*lost, *typed(app, words, "ctrl+s", start=lost[0].time + pause, gap=gap))
         await app.until(lambda: "Your keys were ignored" in app.text)
         assert "Choose:" in app.text

@@ -12,11 +12,10 @@ from textual.binding import BindingType
 from textual.worker import Worker
 
 from koperta.approval.changes_review import ChangesReview
-from koperta.approval.input_gate import InputGate
 from koperta.approval.run_actions import Preview, RunActions
 from koperta.control.landing import Proposal
 from koperta.errors import Changed, KopertaError
-from koperta.review.saved.draft_saver import DraftSaver
+from koperta.inbox.inbox import Inbox
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import counted, one_line
@@ -25,16 +24,13 @@ from koperta.ui import keys
 from koperta.ui.dialogs.files_dialog import FilesDialog
 from koperta.ui.dialogs.landing import LandingDialog
 from koperta.ui.dialogs.run_action import RunActionScreen
-from koperta.ui.guide import Guide
-from koperta.ui.keys import Keymap
 from koperta.ui.reader.reader import Reader
 from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.terminal.keyboard import before_next_key, in_background
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
-from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import button
 from koperta.ui.widgets.guide_bar import GuideBar
+from koperta.ui.widgets.help import HelpView
 from koperta.ui.widgets.pane import set_border_titles
 
 _BETWEEN_LOOKS = 5  # At least this many seconds pass between two looks at the files.
@@ -45,28 +41,15 @@ class ChangesScreen(FilesDialog):
         "send", "later", "message", "review", "editor", "raw", "help", *keys.GROUPS[keys.REVIEW]
     )
 
-    def __init__(
-        self,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        drafts: DraftSaver | None,
-        header: Header,
-        guide: Guide | None,
-        run: FollowedRun,
-        show_help: Callable[[], None],
-    ) -> None:
-        """With no `drafts` it is read-only."""
-        super().__init__(keymap, gate, remarks, drafts, header, run)
-        self._is_read_only = drafts is None
-        self._show_help = show_help
+    def __init__(self, inbox: Inbox, run: FollowedRun) -> None:
+        super().__init__(inbox, run)
         self._review: ChangesReview | None = None
         self._stale: list[str] = []  # These files have changed again since they were read.
         self._watcher: Worker[object] | None = None
-        self._guide = GuideBar(keymap, guide) if guide else None
+        self._guide = GuideBar()
 
     def compose(self) -> ComposeResult:
-        if self._guide:
+        if self.app.guide:
             yield self._guide
         yield from super().compose()
 
@@ -91,7 +74,7 @@ class ChangesScreen(FilesDialog):
         if old:
             await old.remove()
         try:
-            review = await off_loop(ChangesReview, self._run, self._drafts, self._draft)
+            review = await off_loop(ChangesReview, self._run, self.app.saver, self._draft)
         except KopertaError as error:
             self._looking.show(prose(str(error), "warn"))
             return
@@ -102,14 +85,7 @@ class ChangesScreen(FilesDialog):
 
     async def _show(self, review: ChangesReview, file: str) -> None:
         draft = review.draft
-        reader = Reader(
-            self.keymap,
-            self.remarks,
-            self._run,
-            draft,
-            [review.files],
-            is_read_only=self._is_read_only,
-        )
+        reader = Reader(self._run, draft, [review.files], is_read_only=self.app.read_only)
         reader.contents.go_to_file(file)
         await self._mount_reader(reader, draft)
         self._review, self._stale, self._note.display = review, [], bool(draft.note)
@@ -128,51 +104,53 @@ class ChangesScreen(FilesDialog):
 
     def takes_at_once(self, key: str) -> bool:
         """While the changes are compared, the user can leave or read the help."""
-        names = [*self.keymap.names("later"), *self.keymap.names("help")]
+        names = [*self.app.keymap.names("later"), *self.app.keymap.names("help")]
         return self._reader is None and key in names
 
     def sync(self, is_tick: bool) -> None:
         super().sync(is_tick)
-        if self._guide:
-            self._guide.show(self._guide.guide.in_review(self._run))
+        if self.app.guide:
+            self._guide.show(self.app.guide.in_review(self._run))
         title = one_line(self._run.state.title or self._run.title, 60)
-        set_border_titles(self._box, f"Review · {title}", f"{self.keymap.keys('help')[-1]} Help")
+        set_border_titles(
+            self._box, f"Review · {title}", f"{self.app.keymap.keys('help')[-1]} Help"
+        )
         self._buttons.show(*self._buttons_shown())
 
     def status_rows(self) -> Iterator[Row]:
         yield from super().status_rows()
         if self._stale:
-            files, key = counted(len(self._stale), "file"), self.keymap.key("review")
+            files, key = counted(len(self._stale), "file"), self.app.keymap.key("review")
             yield row((f"{files} changed meanwhile. {key} reloads.", "warn"))
 
     def _buttons_shown(self) -> tuple[list[BarItem], list[BarItem]]:
-        close = button(self.keymap, "later", "Close")
-        if self._is_read_only:
+        close = button(self.app.keymap, "later", "Close")
+        if self.app.read_only:
             return [plain_hint("Read-only:", "nothing can be sent")], close
         if self._review is None:
             return [], close
         if self._reader and self._reader.is_editing:
             return [BarItem(Text.assemble((" Comments are sent together, later.", "muted")))], []
         if self.focused is self._note:
-            close = button(self.keymap, "later", "Keep the note")
+            close = button(self.app.keymap, "later", "Keep the note")
         draft = self._review.draft
         what = counted(len(draft.comments), "comment") if draft.comments else "the note"
         label, style = (f"Send {what}", "ok.filled") if draft.text else ("Send", "muted")
-        note = [] if self.is_typing else button(self.keymap, "message", "Note")
+        note = [] if self.is_typing else button(self.app.keymap, "message", "Note")
         return [*note, *self._action_hints()], [
             *close,
-            *button(self.keymap, "send", label, style),
+            *button(self.app.keymap, "send", label, style),
             close[0],
         ]
 
     def _action_hints(self) -> list[BarItem]:
         usable = (action for action in keys.GROUPS[keys.REVIEW] if self.check_action(action, ()))
-        return [] if self.is_typing else [hint(self.keymap, action) for action in usable]
+        return [] if self.is_typing else [hint(self.app.keymap, action) for action in usable]
 
     def _act(self, verb: str, look: Callable[[RunActions], Preview]) -> None:
-        assert isinstance(self._run, LocalRun) and self._drafts
-        screen = partial(RunActionScreen, self.keymap, self.gate, self.remarks, self._drafts)
-        self.app.push_screen(screen(self._header, self._run, verb, look, self.action_review))
+        assert isinstance(self._run, LocalRun)
+        screen = RunActionScreen(self._inbox, self._run, verb, look, self.action_review)
+        self.app.push_screen(screen)
 
     def action_undo_file(self) -> None:
         page = self._reader.contents.page if self._reader else None
@@ -195,7 +173,7 @@ class ChangesScreen(FilesDialog):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action in ("send", "message"):
-            return self._reader is not None and not self._is_read_only
+            return self._reader is not None and not self.app.read_only
         if action in keys.GROUPS[keys.REVIEW]:
             return bool(self._reader and self._review and action in self._review.possible_actions)
         return True
@@ -222,15 +200,11 @@ class ChangesScreen(FilesDialog):
             self.problem = str(error)
         else:
             if self.app.screen is self:
-                self.app.push_screen(
-                    LandingDialog(
-                        self.keymap, self.gate, self.remarks, proposal, self._after_landing
-                    )
-                )
+                self.app.push_screen(LandingDialog(proposal, self._after_landing))
 
     def _after_landing(self, change: Changed | None) -> None:
         if change:
-            self.remarks.say(f"{change} This is how it stands now.", "warn", until_seen=True)
+            self.app.status.say(f"{change} This is how it stands now.", "warn", until_seen=True)
             self.action_review()
         else:
             self.close()
@@ -247,12 +221,12 @@ class ChangesScreen(FilesDialog):
             return
         if self._reader.is_editing:
             self._reader.step_back()
-            self.remarks.say("The comment is kept. Nothing was sent.")
+            self.app.status.say("The comment is kept. Nothing was sent.")
         elif self._review.draft.text:
             self._is_busy = True
             before_next_key(self.app, self.in_turn(self._run, self._send(self._review)))
         else:
-            key = self.keymap.key
+            key = self.app.keymap.key
             self.problem = f"Write first: {key('comment')} comments, {key('message')} adds a note."
 
     async def _send(self, review: ChangesReview) -> None:
@@ -266,7 +240,7 @@ class ChangesScreen(FilesDialog):
             self._is_busy = False
         review.forget(sent)
         self.save(review.draft)
-        self.remarks.say(f"Sent your review. {outcome.removeprefix('Sent. ')}", "ok")
+        self.app.status.say(f"Sent your review. {outcome.removeprefix('Sent. ')}", "ok")
         self.close_after_sending()
 
     def close(self) -> None:
@@ -279,4 +253,4 @@ class ChangesScreen(FilesDialog):
             self._reader.toggle_raw()
 
     def action_help(self) -> None:
-        self._show_help()
+        self.app.push_screen(HelpView(self._inbox, keys.READER))

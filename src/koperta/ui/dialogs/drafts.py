@@ -11,25 +11,18 @@ from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import one_line
 from koperta.ui.dialogs.removal import Removal, RemovalView
 from koperta.ui.dialogs.views import Views
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, prose, row
-from koperta.ui.terminal.remarks import Remarks
 
 
 class DraftsView(RemovalView):
-    def __init__(
-        self, keymap: Keymap, remarks: Remarks, inbox: Inbox, views: Views, is_read_only: bool
-    ) -> None:
+    def __init__(self, inbox: Inbox, views: Views) -> None:
         super().__init__(
-            keymap,
-            remarks,
             inbox,
             "Drafts",
             [lambda _: _rows([*inbox.queue, *inbox.old_queue])],
             on_choose=lambda subject: views.open(_text_of(subject)),
             on_copy=lambda subject: views.copy(_text_of(subject)),
         )
-        self.is_read_only = is_read_only
 
     def removal_of(self, subject: Subject) -> Removal | None:
         if isinstance(subject, Draft):

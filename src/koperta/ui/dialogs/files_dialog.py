@@ -7,16 +7,13 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
-from koperta.approval.input_gate import InputGate
 from koperta.errors import KopertaError
-from koperta.review.saved.draft_saver import DraftSaver
+from koperta.inbox.inbox import Inbox
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.threads import off_loop
-from koperta.ui.keys import Keymap
 from koperta.ui.reader.reader import Reader
 from koperta.ui.terminal.keyboard import in_background
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import Dialog
@@ -29,22 +26,14 @@ class FilesDialog(Dialog):
     DEFAULT_CSS = "FilesDialog #looking { height: 1fr; padding: 1; }"
     yields_to_prompts = True
 
-    def __init__(
-        self,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        drafts: DraftSaver | None,
-        header: Header,
-        run: FollowedRun,
-    ) -> None:
-        super().__init__(keymap, gate, remarks, drafts)
-        self._header, self._run = header, run
+    def __init__(self, inbox: Inbox, run: FollowedRun) -> None:
+        super().__init__()
+        self._inbox, self._run = inbox, run
         self._reader: Reader | None = None
         self._draft: Draft | None = None
         self._is_busy = False  # Meanwhile the send key does nothing.
         self._editor = OutsideEditor()
-        self._top_row, self._box = Bar("header"), Vertical(id="box", classes="-changes")
+        self._header, self._box = Header(inbox), Vertical(id="box", classes="-changes")
         self._looking, self._note = Label("looking"), text_field(id="note")
         self._status, self._buttons = Label("status"), Bar("buttons")
         self._note.display = False
@@ -54,7 +43,7 @@ class FilesDialog(Dialog):
         return self.focused is self._note or (self._reader is not None and self._reader.is_typing)
 
     def compose(self) -> ComposeResult:
-        yield self._top_row
+        yield self._header
         with self._box:
             yield from (self._looking, self._note, self._status, self._buttons)
 
@@ -72,7 +61,7 @@ class FilesDialog(Dialog):
             self.set_focus(self._reader.body, scroll_visible=False)
 
     def sync(self, is_tick: bool) -> None:
-        self._top_row.show(*self._header.items(self._run))
+        self._header.sync(self._run)
         self._status.show(self.status_rows())
         if self._reader:
             self._reader.sync()

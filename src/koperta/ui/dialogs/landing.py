@@ -6,14 +6,11 @@ from itertools import islice
 from textual.app import ComposeResult
 from textual.containers import Vertical
 
-from koperta.approval.input_gate import InputGate
 from koperta.control.landing import Proposal
 from koperta.errors import Changed, KopertaError
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, MOST_ROWS, Row, prose
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.pane import Pane, set_border_titles
 
@@ -27,18 +24,12 @@ class LandingDialog(SmallDialog):
     LandingDialog #box.-message.-diff { height: 100%; }
     LandingDialog .-diff #proposal { height: 1fr; max-height: 100%; }
     """
+    keeps_drafts = False
 
-    def __init__(
-        self,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        proposal: Proposal,
-        on_end: Callable[[Changed | None], None],
-    ) -> None:
+    def __init__(self, proposal: Proposal, on_end: Callable[[Changed | None], None]) -> None:
         """`on_end` is called once it is done, or has turned out to be out of date."""
         self._body = Pane("proposal")
-        super().__init__(self._body, keymap, gate, remarks)
+        super().__init__(self._body)
         self._proposal, self._on_end = proposal, on_end
 
     def compose(self) -> ComposeResult:
@@ -49,7 +40,7 @@ class LandingDialog(SmallDialog):
 
     def on_mount(self) -> None:
         self._body.show(_rows(self._proposal))
-        self.gate.hold()  # A key that was typed ahead must not confirm what nobody has seen.
+        self.app.gate.hold()  # A key that was typed ahead must not confirm what nobody has seen.
 
     def sync(self, is_tick: bool) -> None:
         style = "ok.filled" if self._proposal.diff else "warn.filled"
@@ -64,7 +55,7 @@ class LandingDialog(SmallDialog):
     async def _carry_out(self) -> None:
         out_of_date = None
         try:
-            self.remarks.say(await off_loop(self._proposal.carry_out), "ok", until_seen=True)
+            self.app.status.say(await off_loop(self._proposal.carry_out), "ok", until_seen=True)
         except Changed as change:
             out_of_date = change
         except KopertaError as error:

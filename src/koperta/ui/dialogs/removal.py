@@ -28,7 +28,6 @@ class RemovalView(View):
         Binding("delete,backspace", "remove", show=False),
         *keys.bindings("send"),
     ]
-    is_read_only = False
     _asked: Removal | None = None
 
     def removal_of(self, subject: Subject) -> Removal | None:
@@ -36,26 +35,26 @@ class RemovalView(View):
 
     def own_hints(self) -> list[BarItem]:
         if self._asked:
-            return [hint(self._keymap, "send", "Remove it")]
+            return [hint(self.app.keymap, "send", "Remove it")]
         has_any = any(self.removal_of(item.value) for item in self._pane.rows)
-        can_remove = has_any and not self.is_read_only
+        can_remove = has_any and not self.app.read_only
         return [plain_hint("Del", "Remove", "screen.remove")] if can_remove else []
 
     def notice_rows(self) -> Iterator[Row]:
         if self._asked is None:
             yield from super().notice_rows()
             return
-        keys_text = f"{self._keymap.key('send')} removes it, and Esc keeps it."
+        keys_text = f"{self.app.keymap.key('send')} removes it, and Esc keeps it."
         yield row((f"Remove {self._asked.name}? {keys_text}", "warn"), hang=0)
 
     def action_remove(self) -> None:
         assert isinstance(self._pane, Choices)
-        if self.is_read_only:
-            self._remarks.say("This app is read-only.")
+        if self.app.read_only:
+            self.app.status.say("This app is read-only.")
         elif removal := self.removal_of(self._pane.value):
             self._asked = removal
         else:
-            self._remarks.say("Move to the one that you want to remove.")
+            self.app.status.say("Move to the one that you want to remove.")
 
     def action_close(self) -> None:
         if self._asked:
@@ -72,7 +71,7 @@ class RemovalView(View):
         try:
             await off_loop(removal.carry_out)
         except KopertaError as error:
-            self._remarks.say(str(error), "bad")
+            self.app.status.say(str(error), "bad")
         else:
-            self._remarks.say(f"Removed {removal.name}.", "ok")
+            self.app.status.say(f"Removed {removal.name}.", "ok")
         self._loader.show(self._builders[0])

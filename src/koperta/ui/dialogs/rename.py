@@ -4,15 +4,12 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import Input
 
-from koperta.approval.input_gate import InputGate
 from koperta.errors import KopertaError
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import prose
 from koperta.ui.terminal.keyboard import before_next_key
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.fields import LineField
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -21,10 +18,12 @@ _LONGEST = 120  # characters
 
 
 class RenameDialog(SmallDialog):
-    def __init__(self, keymap: Keymap, gate: InputGate, remarks: Remarks, run: FollowedRun) -> None:
+    keeps_drafts = False
+
+    def __init__(self, run: FollowedRun) -> None:
         name = one_line(run.state.own_name, _LONGEST)
         self._field = LineField(name, max_length=_LONGEST + 1, compact=True, id="name")
-        super().__init__(self._field, keymap, gate, remarks)
+        super().__init__(self._field)
         self._run = run
         self._intro = Label("intro")
 

@@ -19,9 +19,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
 from koperta.ui.dialogs.removal import Removal, RemovalView
 from koperta.ui.dialogs.views import Views
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, prose, row
-from koperta.ui.terminal.remarks import Remarks
 
 _MOST_DECISIONS = 5
 _VERBS = {
@@ -38,19 +36,14 @@ Decisions = list[tuple[FollowedRun, Response]]
 
 
 class RulesView(RemovalView):
-    def __init__(
-        self, keymap: Keymap, remarks: Remarks, inbox: Inbox, views: Views, is_read_only: bool
-    ) -> None:
+    def __init__(self, inbox: Inbox, views: Views) -> None:
         super().__init__(
-            keymap,
-            remarks,
             inbox,
             "Rules",
             [self._rows],
             on_choose=lambda subject: views.open(self._in_full(subject)),
             on_copy=lambda subject: views.copy(self._in_full(subject)),
         )
-        self.is_read_only = is_read_only
         # A book of its own, since a read-only app applies no rules and still shows them.
         self._book = RuleBook(rules_path())
 

@@ -7,12 +7,11 @@ from typing import ClassVar
 
 from textual.binding import BindingType
 
-from koperta.approval.input_gate import InputGate
 from koperta.approval.run_actions import Preview, RunActions
 from koperta.errors import KopertaError
+from koperta.inbox.inbox import Inbox
 from koperta.review.pages.changed_files import ChangedFiles, file_set
 from koperta.review.pages.page import PageMaker
-from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.review.saved.viewed import ViewedMarks
 from koperta.supervisor.local_run import LocalRun
@@ -20,13 +19,10 @@ from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.files_dialog import FilesDialog
-from koperta.ui.keys import Keymap
 from koperta.ui.reader.reader import Reader
 from koperta.ui.render.rows import prose
 from koperta.ui.terminal.keyboard import before_next_key
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.terminal.textual_internals import Frame
-from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import button
 from koperta.ui.widgets.pane import set_border_titles
 
@@ -40,18 +36,14 @@ class RunActionScreen(FilesDialog):
 
     def __init__(
         self,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        drafts: DraftSaver,
-        header: Header,
+        inbox: Inbox,
         run: LocalRun,
         verb: str,
         look: Callable[[RunActions], Preview],
         on_done: Callable[[], None],
     ) -> None:
-        super().__init__(keymap, gate, remarks, drafts, header, run)
-        self._load_draft = drafts.load
+        super().__init__(inbox, run)
+        self._load_draft = self.app.drafts.load
         self._verb, self._look, self._on_done = verb, look, on_done
         self._title, self._count = verb, 0
         self._drawn_at = math.inf
@@ -83,9 +75,7 @@ class RunActionScreen(FilesDialog):
         if not preview.comparison.changes:
             self._looking.show(prose("\n".join([preview.nothing, *preview.comparison.remarks])))
         elif self.is_ready:
-            reader = Reader(
-                self.keymap, self.remarks, self._run, draft, [files], takes_comments=False
-            )
+            reader = Reader(self._run, draft, [files], takes_comments=False)
             await self._mount_reader(reader, draft)
             self._actions, self._title, self._count = (
                 actions,
@@ -110,15 +100,19 @@ class RunActionScreen(FilesDialog):
         super().sync(is_tick)
         run = one_line(self._run.state.title or self._run.title, 40)
         set_border_titles(self._box, f"{one_line(self._title, 60)} · {run}")
-        back = button(self.keymap, "later", "Back")
+        back = button(self.app.keymap, "later", "Back")
         label = f"{self._verb} {counted(self._count, 'file')}"
-        go = [*button(self.keymap, "send", label, "warn.filled"), back[0]] if self._actions else []
+        go = (
+            [*button(self.app.keymap, "send", label, "warn.filled"), back[0]]
+            if self._actions
+            else []
+        )
         self._buttons.show([], [*back, *go])
 
     def action_send(self) -> None:
         if self._is_busy or not (self._actions and self._draft):
             return
-        if self.gate.pressed_at < self._drawn_at:
+        if self.app.gate.pressed_at < self._drawn_at:
             self.problem = "That key came before you could see this, so it did nothing."
         else:
             self._is_busy = True
@@ -136,6 +130,6 @@ class RunActionScreen(FilesDialog):
             self._is_busy = False
             self.fail(error, lead="")
             return
-        self.remarks.say(done, "ok")
+        self.app.status.say(done, "ok")
         self.close()
         self._on_done()

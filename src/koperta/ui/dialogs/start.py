@@ -7,34 +7,21 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
-from koperta.approval.input_gate import InputGate
 from koperta.control import starting
 from koperta.errors import KopertaError
-from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import row
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.fields import text_field
 from koperta.ui.widgets.pane import Choices, set_border_titles
 
 
 class StartDialog(SmallDialog):
-    def __init__(
-        self,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        drafts: DraftSaver,
-        project: Path,
-        ways: list[starting.Way],
-        draft: Draft,
-    ) -> None:
+    def __init__(self, project: Path, ways: list[starting.Way], draft: Draft) -> None:
         self._field = text_field(draft.note, id="note")
-        super().__init__(self._field, keymap, gate, remarks, drafts)
+        super().__init__(self._field)
         self._project, self._ways, self._draft = project, ways, draft
         self._draft.asked = f"A task for a new agent · {project.name}"
         self._choices = Choices("stage-choices")
@@ -77,5 +64,5 @@ class StartDialog(SmallDialog):
             return
         self._draft.note = self._field.text.removeprefix(task).lstrip()
         self.save(self._draft)
-        self.remarks.say(started.summary, "ok")
+        self.app.status.say(started.summary, "ok")
         self.close_after_sending()

@@ -6,23 +6,19 @@ from textual.app import ComposeResult
 from textual.containers import Vertical
 from textual.widgets import TextArea
 
-from koperta.approval.input_gate import InputGate
 from koperta.control import steering
 from koperta.errors import KopertaError
 from koperta.inbox.summary import closing_words
 from koperta.protocol.address import address
-from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import listening_units, outlook, stop_effect, stoppable_stages
 from koperta.text import one_line
 from koperta.threads import off_loop
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.render.words import STATES
 from koperta.ui.terminal.keyboard import before_next_key, in_background
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.widgets.dialog import SmallDialog
 from koperta.ui.widgets.fields import set_text, text_field
 from koperta.ui.widgets.pane import Choices, Label, set_border_titles
@@ -44,18 +40,10 @@ class SteerDialog(SmallDialog):
     MAY_REPEAT: ClassVar[bool]  # If true, another can follow one that is sent.
 
     def __init__(
-        self,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        drafts: DraftSaver,
-        run: FollowedRun,
-        draft: Draft,
-        rows: list[Row],
-        being_sent: _Drafts,
+        self, run: FollowedRun, draft: Draft, rows: list[Row], being_sent: _Drafts
     ) -> None:
         self._field = text_field(draft.note, id="note")
-        super().__init__(self._field, keymap, gate, remarks, drafts)
+        super().__init__(self._field)
         self.run, self._being_sent = run, being_sent
         self._draft = draft
         self._draft.asked = f"{self.DRAFT_PURPOSE} · {run.label}"
@@ -130,11 +118,11 @@ class SteerDialog(SmallDialog):
         if typed_since and self.MAY_REPEAT and self.is_ready:
             self._is_sending = False
             set_text(self._field, typed_since)
-            self.remarks.say(f"{confirmation} What you typed since is not sent yet.", "ok")
+            self.app.status.say(f"{confirmation} What you typed since is not sent yet.", "ok")
             self.sync(is_tick=False)
         else:
-            kept = f" Your draft is under {self.keymap.key('drafts')}." if typed_since else ""
-            self.remarks.say(confirmation + kept, "ok")
+            kept = f" Your draft is under {self.app.keymap.key('drafts')}." if typed_since else ""
+            self.app.status.say(confirmation + kept, "ok")
             self.close_after_sending()
 
 

@@ -3,9 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any
-
-from textual.app import App
 
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.troubles import Broken, RunMessage
@@ -17,30 +14,23 @@ from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui.dialogs import lists
 from koperta.ui.dialogs.catch_up import catch_up_rows
-from koperta.ui.dialogs.help import help_rows
 from koperta.ui.dialogs.timeline import timeline_rows
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import BLANK, Row, Subject, prose
 from koperta.ui.run import messages
 from koperta.ui.run.stages import MOST_UNITS
 from koperta.ui.terminal.keyboard import before_next_key
-from koperta.ui.terminal.remarks import Remarks
+from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.widgets.pane import Builder
 from koperta.ui.widgets.view import View
 
 
 class Views:
-    def __init__(self, app: App[Any], keymap: Keymap, remarks: Remarks, inbox: Inbox) -> None:
+    def __init__(self, app: ServiceApp, inbox: Inbox) -> None:
         self._app = app
-        self._keymap, self._remarks, self._inbox = keymap, remarks, inbox
-        self._view = partial(View, keymap, remarks, inbox)
+        self._inbox = inbox
+        self._view = partial(View, inbox)
         self.open_prompt: Callable[[QueuedPrompt], None] | None = None
         """Set by whoever opens prompts, which in turn opens views."""
-
-    def help(self, first_group: str) -> None:
-        is_replay = self._inbox.player is not None
-        rows = list(help_rows(self._keymap, first_group, is_replay))
-        self._app.push_screen(self._view("Help", [], ready_rows=rows))
 
     def catch_up(self, shown: FollowedRun | None) -> None:
         inbox = self._inbox
@@ -95,7 +85,7 @@ class Views:
         if (text := await off_loop(_text_of, subject)) is not None:
             self._app.copy_to_clipboard(text.encode("utf-8", "backslashreplace").decode())
             length = counted(len(text), "character")
-            self._remarks.say(f"Copied {length} to the terminal's clipboard.")
+            self._app.status.say(f"Copied {length} to the terminal's clipboard.")
 
     def _list(self, title: str, build: Builder, start_at: Subject = None) -> None:
         view = self._view(title, [build], on_choose=self.open, on_copy=self.copy, start_at=start_at)

@@ -9,10 +9,7 @@ from koperta.errors import KopertaError
 from koperta.inbox.troubles import Trouble
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.threads import off_loop
-from koperta.ui import keys
-from koperta.ui.dialogs.views import Views
 from koperta.ui.main.selection import Selection
-from koperta.ui.main.session import Session
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S, before_next_key, in_background
 from koperta.ui.terminal.screen import BaseScreen
@@ -26,12 +23,11 @@ _SCREEN_MODULE = "koperta.ui.prompt.screen"
 
 
 class Prompter:
-    def __init__(self, app: InputApp, session: Session, selection: Selection, views: Views) -> None:
+    def __init__(self, app: InputApp, selection: Selection) -> None:
         self._app = app
-        self._session = session
+        self._inbox = selection.inbox
         self._selection = selection
-        self._views = views
-        self._order = session.inbox.order
+        self._order = self._inbox.order
         self._last: OpenPrompt | None = None
         self._last_screen: BaseScreen | None = None
         self._is_opening = False
@@ -39,12 +35,11 @@ class Prompter:
 
     def pop_up(self, is_wanted: bool) -> None:
         """Open the prompt that is due, if the settings want that and now is a good moment."""
-        session = self._session
         if self._last and self._last_screen and self._last_screen.is_ready:
             self._order.note_opened(self._last.item)  # It may have moved on to another version.
         is_on_board = self._selection.shows_board
-        item = self._order.due(is_reading=session.inbox.is_reading, is_on_board=is_on_board)
-        if session.read_only or not is_wanted or self._is_opening:
+        item = self._order.due(is_reading=self._inbox.is_reading, is_on_board=is_on_board)
+        if self._app.read_only or not is_wanted or self._is_opening:
             return
         if item and self._has_room(by_itself=True):
             self._is_opening = True
@@ -52,28 +47,27 @@ class Prompter:
             in_background(self._app, partial(self._open, item, by_itself=True))
 
     def open_next(self) -> None:
-        session = self._session
         if item := self._order.after_last(self._selection.run):
             self.open(item)
         else:
-            session.remarks.say(STILL_READING if session.inbox.is_reading else "No prompt is open.")
+            self._app.status.say(STILL_READING if self._inbox.is_reading else "No prompt is open.")
 
     def open(self, item: QueuedPrompt) -> None:
         if self._is_opening:
-            self._session.remarks.say("A prompt is being opened…")
+            self._app.status.say("A prompt is being opened…")
         elif self._has_room(by_itself=False):
             self._is_opening = True
             before_next_key(self._app, self._open(item, by_itself=False))
 
     async def _open(self, item: QueuedPrompt, *, by_itself: bool) -> None:
-        session, began = self._session, time.perf_counter()
+        began = time.perf_counter()
         # Keys wait only so long. Those that were meant for the prompt must not act here.
         impatience = self._app.set_timer(0.9 * KEY_WAIT_S, partial(self._say_slow, by_itself))
         try:
             prompt, layout = await self._read(item)
         except KopertaError as error:
             self._order.note_opened(item)
-            session.remarks.say(f"A prompt cannot be opened: {error}", "bad", until_seen=True)
+            self._app.status.say(f"A prompt cannot be opened: {error}", "bad", until_seen=True)
             return
         finally:
             impatience.stop()
@@ -85,48 +79,34 @@ class Prompter:
 
     def _say_slow(self, by_itself: bool) -> None:
         if not by_itself:
-            self._session.remarks.say("Opening the prompt…")
-            self._session.gate.hold()
+            self._app.status.say("Opening the prompt…")
+            self._app.gate.hold()
             self._app.screen.refresh()
 
     async def _read(self, item: QueuedPrompt) -> tuple["OpenPrompt", "PromptLayout"]:
-        session = self._session
         if not self._is_imported:
             await off_loop(import_module, _SCREEN_MODULE)
             self._is_imported = True
         from koperta.approval.open_prompt import OpenPrompt
         from koperta.ui.prompt.layout import lay_out
 
-        prompt = await OpenPrompt.open(item, session.saver)
+        prompt = await OpenPrompt.open(item, self._app.saver)
         return prompt, await off_loop(lay_out, prompt.version)
 
     def _show(self, prompt: "OpenPrompt", layout: "PromptLayout", is_surprise: bool) -> None:
         from koperta.ui.prompt.screen import PromptScreen
 
-        session, self._last = self._session, prompt
+        self._last = prompt
         self._order.note_opened(prompt.item)
         if is_surprise:
-            session.gate.hold()
+            self._app.gate.hold()
         else:
             prompt.seen.start_again(settling=0)
-        show_help = partial(self._views.help, keys.PROMPT)
-        self._last_screen = PromptScreen(
-            session.keymap,
-            session.gate,
-            session.remarks,
-            session.saver,
-            session.header,
-            session.guide,
-            session.inbox,
-            prompt,
-            layout,
-            show_help,
-            self._troubles,
-        )
+        self._last_screen = PromptScreen(self._inbox, prompt, layout, self._troubles)
         self._app.push_screen(self._last_screen)
 
     def _troubles(self) -> list[Trouble]:
-        return self._session.inbox.troubles(self._selection.run)
+        return self._inbox.troubles(self._selection.run)
 
     def _has_room(self, by_itself: bool) -> bool:
         screens = self._app.screen_stack

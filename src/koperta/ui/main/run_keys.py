@@ -10,6 +10,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from koperta.errors import KopertaError
+from koperta.inbox.inbox import Inbox
 from koperta.inbox.troubles import RunMessage
 from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
@@ -17,14 +18,12 @@ from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.dialogs.views import Views
 from koperta.ui.main.prompter import STILL_READING, Prompter
-from koperta.ui.main.session import Session
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.dialog import Dialog
+from koperta.ui.widgets.help import HelpView
 
 if TYPE_CHECKING:
-    from koperta.ui.dialogs.drafts import DraftsView
-    from koperta.ui.dialogs.rules import RulesView
     from koperta.ui.dialogs.steer import SteerDialog
 
 _NEARLY_READ_S = 0.8  # This is less than later keys will wait.
@@ -33,9 +32,9 @@ _NEARLY_READ_S = 0.8  # This is less than later keys will wait.
 class RunKeys(BaseScreen):
     """A subclass gives the targets of these keys: the run, stage and message before the user."""
 
-    def __init__(self, session: Session, views: Views, prompter: Prompter) -> None:
+    def __init__(self, inbox: Inbox, views: Views, prompter: Prompter) -> None:
         super().__init__()
-        self.session = session
+        self._inbox = inbox
         self.views = views
         self.prompter = prompter
         self._being_sent: set[tuple[str, str]] = set()  # A sending can outlast its dialog.
@@ -68,92 +67,70 @@ class RunKeys(BaseScreen):
     async def _prepare_steering(
         self, dialog: type["SteerDialog"], run: FollowedRun | None, stage: str
     ) -> "SteerDialog | None":
-        session = self.session
         if run and not await self._until_read(run):
             return None
         if not (run and (rows := dialog.recipients(run, stage))):
-            session.remarks.say(dialog.NOBODY)
+            self.app.status.say(dialog.NOBODY)
             return None
         if (run.key, dialog.DRAFT_ID) in self._being_sent:
             # Its draft is kept until then, and would invite sending the same words again.
             raise KopertaError("The last one is still being sent.")
-        draft = await off_loop(session.drafts.load, run.key, "", dialog.DRAFT_ID)
-        return dialog(
-            session.keymap,
-            session.gate,
-            session.remarks,
-            session.drafts,
-            run,
-            draft,
-            rows,
-            self._being_sent,
-        )
+        draft = await off_loop(self.app.drafts.load, run.key, "", dialog.DRAFT_ID)
+        return dialog(run, draft, rows, self._being_sent)
 
     async def _open_dialog(self, prepare: Callable[[], Awaitable[Dialog | None]]) -> None:
         """Show a dialog to type in. If none comes, the words meant for it must not be commands."""
-        pressed_at, dialog = self.session.gate.pressed_at, None
+        pressed_at, dialog = self.app.gate.pressed_at, None
         try:
             dialog = await prepare() if self._may_act() else None
         except KopertaError as error:
-            self.session.remarks.say(str(error), "warn")
+            self.app.status.say(str(error), "warn")
         top = self.app.screen
         if dialog and isinstance(top, BaseScreen) and not isinstance(top, Dialog):
             self.app.push_screen(dialog)
         else:
-            self.session.gate.lose_letter(pressed_at)
+            self.app.gate.lose_letter(pressed_at)
 
     def _may_act(self) -> bool:
         """Tell whether the user may change anything here, and say so if not."""
-        if self.session.read_only:
-            self.session.remarks.say("This screen is read-only.", "warn")
-        return not self.session.read_only
+        if self.app.read_only:
+            self.app.status.say("This screen is read-only.", "warn")
+        return not self.app.read_only
 
     async def _until_read(self, run: FollowedRun) -> bool:
         """Wait for a run that is nearly read, as at the start. Of a long one, say so instead."""
         deadline = time.perf_counter() + _NEARLY_READ_S
         if not (run.is_loaded or run.preview):
-            self.session.inbox.supervisor.wake(run)
+            self._inbox.supervisor.wake(run)
         while not (run.is_loaded or run.preview) and time.perf_counter() < deadline:
             await asyncio.sleep(0.005)
         if run.is_loaded:
             self.sync(is_tick=False)  # The key may act on a row that is not listed yet.
         else:
-            self.session.remarks.say(STILL_READING)
+            self.app.status.say(STILL_READING)
         return run.is_loaded
 
     def action_rename(self) -> None:
         from koperta.ui.dialogs.rename import RenameDialog
 
-        session, run = self.session, self.target_run
+        run = self.target_run
         if not self._may_act():
             return
         if run and "rename" in run.kind.own_actions:
-            dialog = partial(RenameDialog, session.keymap, session.gate, session.remarks)
-            self._open_once_read(lambda run: self.app.push_screen(dialog(run)))
+            self._open_once_read(lambda run: self.app.push_screen(RenameDialog(run)))
         else:
-            session.remarks.say("Only a conversation can be renamed.")
+            self.app.status.say("Only a conversation can be renamed.")
 
     def action_review(self) -> None:
         if self.target_run:
             self._open_once_read(self._review)
         else:
-            self.session.remarks.say("Choose a run to review its changes.")
+            self.app.status.say("Choose a run to review its changes.")
 
     def _review(self, run: FollowedRun) -> None:
         from koperta.ui.dialogs.changes import ChangesScreen
 
-        session, show_help = self.session, partial(self.views.help, keys.READER)
-        screen = ChangesScreen(
-            session.keymap,
-            session.gate,
-            session.remarks,
-            session.saver,
-            session.header,
-            session.guide,
-            run,
-            show_help,
-        )
-        self.app.push_screen(screen)
+        self.app.push_screen(ChangesScreen(self._inbox, run))
 
     def _open_once_read(self, open_view: Callable[[FollowedRun], object]) -> None:
         """A view of half a run could wrongly say that it has no problems."""
@@ -177,15 +154,12 @@ class RunKeys(BaseScreen):
         from koperta.control import starting
         from koperta.ui.dialogs.start import StartDialog
 
-        session = self.session
-        if session.guide:
+        if self.app.guide:
             raise KopertaError("The demo starts no real agent.")
-        project = await off_loop(starting.default_project, session.inbox.supervisor, run)
+        project = await off_loop(starting.default_project, self._inbox.supervisor, run)
         ways = await off_loop(starting.ways_to_start, project)
-        draft = await off_loop(session.drafts.load, str(project), "", "start")
-        return StartDialog(
-            session.keymap, session.gate, session.remarks, session.drafts, project, ways, draft
-        )
+        draft = await off_loop(self.app.drafts.load, str(project), "", "start")
+        return StartDialog(project, ways, draft)
 
     def action_window(self) -> None:
         if self._may_act() and (run := self.target_run):
@@ -197,17 +171,17 @@ class RunKeys(BaseScreen):
         try:
             going = await off_loop(visit, run)
         except KopertaError as error:
-            self.session.remarks.say(str(error), "warn")
+            self.app.status.say(str(error), "warn")
             return
         if not going.command:
-            self.session.remarks.say(f"From the agent's window, {going.way_back} brings you back.")
+            self.app.status.say(f"From the agent's window, {going.way_back} brings you back.")
         else:
             with self.app.suspend():
                 # An exception that left this block would never give the terminal back.
                 try:
                     going.stay()
                 except KopertaError as error:
-                    self.session.remarks.say(str(error), "warn")
+                    self.app.status.say(str(error), "warn")
 
     def action_timeline(self) -> None:
         self._open_once_read(self.views.timeline)
@@ -232,43 +206,37 @@ class RunKeys(BaseScreen):
     def action_drafts(self) -> None:
         from koperta.ui.dialogs.drafts import DraftsView
 
-        self._open_removal_view(DraftsView)
+        self.app.push_screen(DraftsView(self._inbox, self.views))
 
     def action_rules(self) -> None:
         from koperta.ui.dialogs.rules import RulesView
 
-        self._open_removal_view(RulesView)
-
-    def _open_removal_view(self, view: "type[DraftsView | RulesView]") -> None:
-        session = self.session
-        self.app.push_screen(
-            view(session.keymap, session.remarks, session.inbox, self.views, session.read_only)
-        )
+        self.app.push_screen(RulesView(self._inbox, self.views))
 
     def action_help(self) -> None:
-        self.views.help(keys.MAIN)
+        self.app.push_screen(HelpView(self._inbox, keys.MAIN))
 
     def action_quit(self) -> None:
         self.app.exit()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """The keys of replay are off unless a run is being replayed."""
-        return action not in keys.GROUPS[keys.REPLAY] or self.session.inbox.player is not None
+        return action not in keys.GROUPS[keys.REPLAY] or self._inbox.player is not None
 
     def action_pause(self) -> None:
-        if self.session.inbox.player:
-            self.session.inbox.player.toggle()
+        if self._inbox.player:
+            self._inbox.player.toggle()
 
     def action_step(self, count: int = 1) -> None:
-        if self.session.inbox.player:
-            self.session.inbox.player.step(count)
+        if self._inbox.player:
+            self._inbox.player.step(count)
 
     def action_step_back(self) -> None:
         self.action_step(-1)
 
     def action_faster(self, factor: float = 2) -> None:
-        if self.session.inbox.player:
-            self.session.inbox.player.change_speed(factor)
+        if self._inbox.player:
+            self._inbox.player.change_speed(factor)
 
     def action_slower(self) -> None:
         self.action_faster(0.5)

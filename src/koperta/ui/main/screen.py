@@ -23,7 +23,6 @@ from koperta.ui.main.filter_field import FilterField
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.run_keys import RunKeys
 from koperta.ui.main.selection import Selection
-from koperta.ui.main.session import Session
 from koperta.ui.run.conversation import ConversationPanel, text_to_copy
 from koperta.ui.run.panels import NARROW, WIDE, RunPanels
 from koperta.ui.widgets import chrome
@@ -46,20 +45,18 @@ class MainScreen(RunKeys):
         Binding("escape", "back", show=False),
     ]
 
-    def __init__(
-        self, session: Session, selection: Selection, views: Views, prompter: Prompter
-    ) -> None:
-        super().__init__(session, views, prompter)
+    def __init__(self, selection: Selection, views: Views, prompter: Prompter) -> None:
+        super().__init__(selection.inbox, views, prompter)
         self.HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
         self._selection = selection
-        self._search = Search(session.inbox)
-        self._header, self._keys = Bar("header"), Bar("keys")
-        self._guide = GuideBar(session.keymap, session.guide) if session.guide else None
+        self._search = Search(self._inbox)
+        self._header, self._keys = chrome.Header(self._inbox), Bar("keys")
+        self._guide = GuideBar()
         self._banner, self._news = Label("banner"), Label("news")
         self._notice, self._empty = Label("notice"), Label("empty")
-        self._board = Board(session.inbox, self._search, self._select)
-        self._panels = RunPanels(session.inbox, self._search, session.keymap)
-        self._conversation = ConversationPanel(session.inbox, session.keymap, prompter.open)
+        self._board = Board(self._inbox, self._search, self._select)
+        self._panels = RunPanels(self._inbox, self._search)
+        self._conversation = ConversationPanel(self._inbox, prompter.open)
         self._body: _Body = self._empty
         self._filter = FilterField(self, above=self._notice)
         self._has_chosen_body = False  # The app leaves the user's own choice alone.
@@ -67,7 +64,7 @@ class MainScreen(RunKeys):
     def compose(self) -> ComposeResult:
         # Textual sets this class only after the first frame, whose panels would then jump.
         self.add_class([name for least, name in _BREAKPOINTS if self.app.size.width >= least][-1])
-        if self._guide:
+        if self.app.guide:
             yield self._guide
         yield from (self._header, self._banner, self._news)
         yield from (self._empty, self._board, self._panels, self._conversation)
@@ -122,7 +119,7 @@ class MainScreen(RunKeys):
     @property
     def _target_trouble(self) -> Trouble | None:
         if self._body is not self._board:
-            return next(iter(self.session.inbox.troubles(self._selection.run)), None)
+            return next(iter(self._inbox.troubles(self._selection.run)), None)
         return self._target_entry and self._target_entry.trouble
 
     @property
@@ -132,20 +129,20 @@ class MainScreen(RunKeys):
 
     def track_view(self) -> None:
         """Choose between the board and a run, and note what the user has before them."""
-        session, selection = self.session, self._selection
+        selection = self._selection
         if self._wants_board() and not (selection.shows_board or self._is_user_settled()):
             selection.shows_board = True
             if self._body in (self._panels, self._conversation) and self.app.screen is self:
-                session.gate.hold()
+                self.app.gate.hold()
         elif selection.shows_board and self._has_become_one_job():
             selection.shows_board, selection.chosen = False, None
-            session.gate.hold()
-        is_present = session.inbox.user.has_focus = session.gate.has_focus
+            self.app.gate.hold()
+        is_present = self._inbox.user.has_focus = self.app.gate.has_focus
         if is_present is None:
-            is_present = session.inbox.user.acted_within(_PRESENT_S)
+            is_present = self._inbox.user.acted_within(_PRESENT_S)
         shows_end = not (selection.shows_board or self._search.is_on) and self._run_list.is_at_end
         is_watching = is_present and shows_end and self.app.screen is self
-        session.inbox.watch(selection.run if is_watching else None)
+        self._inbox.watch(selection.run if is_watching else None)
 
     def _select(self, run: FollowedRun) -> None:
         if self._selection.shows_board:
@@ -153,25 +150,25 @@ class MainScreen(RunKeys):
 
     def _has_become_one_job(self) -> bool:
         """A conversation and the run that it has begun are two rows for a moment."""
-        current = self.session.inbox.current
+        current = self._inbox.current
         is_one_job = len(current) == 1 and current[0].host is not None
         is_unasked = not (self._has_chosen_body or self._search.is_on or self._filter.is_open)
         return is_one_job and is_unasked and self.app.screen is self
 
     def _wants_board(self) -> bool:
-        inbox = self.session.inbox
+        inbox = self._inbox
         return len(inbox.current) != 1 and len(inbox.all) > 1
 
     def _is_user_settled(self) -> bool:
         """Whether the user is at work in a run's panels, which a new run must not take away."""
         is_reading = self._search.is_on or self._filter.is_open or not self._run_list.is_at_end
-        follows_stages = self._body is self._panels and self.session.inbox.user.has_acted
+        follows_stages = self._body is self._panels and self._inbox.user.has_acted
         return self._has_chosen_body or is_reading or follows_stages
 
     def sync(self, is_tick: bool) -> None:
-        session, inbox, selection = self.session, self.session.inbox, self._selection
+        inbox, selection = self._inbox, self._selection
         if run := selection.shown_run:
-            session.inbox.wake(run)
+            self._inbox.wake(run)
         self._show_body(self._body_for(run))
         if self._body is self._board:
             self._board.sync()
@@ -181,26 +178,28 @@ class MainScreen(RunKeys):
             self._conversation.sync(run, self._search.text)
         else:
             self._empty.show(frame.empty_rows(inbox.supervisor, selection.run))
-        if self._guide:
-            self._guide.show(self._guide.guide.on_main_screen(inbox.queue, run))
-        self._header.show(*session.header.items(run))
+        if self.app.guide:
+            self._guide.show(self.app.guide.on_main_screen(inbox.queue, run))
+        self._header.sync(run)
         entry, shows_transcript = self._target_entry, self._body is self._conversation
-        hints = frame.key_bar(selection, session.keymap, session.read_only, entry, shows_transcript)
+        hints = frame.key_bar(
+            selection, self.app.keymap, self.app.read_only, entry, shows_transcript
+        )
         self._keys.show(*hints)
-        self._notice.show(session.remarks.rows())
+        self._notice.show(self.app.status.rows())
         troubles = [] if selection.shows_board else inbox.troubles(run)  # The board lists them.
-        dismiss_key = session.keymap.key("dismiss_banner")
-        answer_key = "" if session.read_only else session.keymap.key("message")
+        dismiss_key = self.app.keymap.key("dismiss_banner")
+        answer_key = "" if self.app.read_only else self.app.keymap.key("message")
         self._banner.show(chrome.banner_rows(inbox, troubles, dismiss_key, answer_key))
-        self._news.show(frame.news_rows(inbox, session.keymap, selection.shows_board))
+        self._news.show(frame.news_rows(inbox, self.app.keymap, selection.shows_board))
 
     def _body_for(self, run: FollowedRun | None) -> _Body:
-        if self._selection.shows_board and self.session.inbox.supervisor.runs:
+        if self._selection.shows_board and self._inbox.supervisor.runs:
             return self._board
         if run and self._shows_transcript(run):
             return self._conversation
         if run and run.is_loaded:
-            has_content = run.state.messages or run.unreadable or self.session.inbox.queue
+            has_content = run.state.messages or run.unreadable or self._inbox.queue
             return self._panels if has_content else self._empty
         is_read_again = run is self._panels.run and self._body is self._panels
         return self._panels if run and (run.preview or is_read_again) else self._empty
@@ -275,11 +274,11 @@ class MainScreen(RunKeys):
             self.action_overview()
 
     def action_next_run(self, step: int = 1) -> None:
-        session, run = self.session, self._selection.run
-        current = set(session.inbox.current)
+        run = self._selection.run
+        current = set(self._inbox.current)
         runs = [
             r
-            for r in session.inbox.supervisor.runs
+            for r in self._inbox.supervisor.runs
             if r.job in current or r is run or r.is_superseded
         ]
         if run and len(runs) > 1:
@@ -325,17 +324,17 @@ class MainScreen(RunKeys):
 
     def action_unseen(self) -> None:
         """Go to the first unseen message: of the target run, or else of any that has one."""
-        unseen, run = self.session.inbox.unseen, self.target_run
+        unseen, run = self._inbox.unseen, self.target_run
         if not (run and unseen.first(run)) or self._body is self._board:
             run = run if run in unseen.recent else next(iter(unseen.recent), None)
         if run and (self._body is self._board or run is not self._selection.run):
             self._open_run(run)
         if not (run and self._go_to_message(unseen.first(run))):
-            self.session.remarks.say("No unseen message is in this list.")
+            self.app.status.say("No unseen message is in this list.")
 
     def action_dismiss_banner(self) -> None:
         """Dismiss the selected trouble or turn, or else the news."""
-        inbox = self.session.inbox
+        inbox = self._inbox
         if trouble := self._target_trouble:
             inbox.dismiss(trouble)
         elif (entry := self._target_entry) and entry.turn_end:

@@ -11,7 +11,6 @@ from koperta.protocol.prompts import Approval, ToolCall
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.review.model import REQUEST
 from koperta.text import StandIns, editable
-from koperta.ui.keys import Keymap
 from koperta.ui.prompt import buttons, heading
 from koperta.ui.prompt.always_list import AlwaysList
 from koperta.ui.prompt.box import SMALL_WIDTH, WIDE_WIDTH, Box, rows_of
@@ -25,7 +24,7 @@ from koperta.ui.reader.reader import Reader
 from koperta.ui.render.data import data_rows
 from koperta.ui.render.rows import row
 from koperta.ui.run.messages import raw_rows
-from koperta.ui.terminal.remarks import Remarks
+from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.fields import DraftChanged, TextField, set_text, text_field
 from koperta.ui.widgets.pane import Label, set_border_titles
@@ -39,20 +38,13 @@ _ROWS_FOR_CONTEXT = 20
 
 
 class PromptBody(Box):
-    def __init__(
-        self,
-        keymap: Keymap,
-        remarks: Remarks,
-        inbox: Inbox,
-        label: str,
-        prompt: OpenPrompt,
-        layout: PromptLayout,
-    ) -> None:
-        """`label` is that of the header, which a short screen does not show."""
+    app: ServiceApp
+
+    def __init__(self, inbox: Inbox, prompt: OpenPrompt, layout: PromptLayout) -> None:
         super().__init__()
         self.set_class(isinstance(prompt.model, ToolCall), "-call")
         self.prompt_layout, self.seen = layout, prompt.seen
-        self._keymap, self._remarks, self._inbox, self._label = keymap, remarks, inbox, label
+        self._inbox = inbox
         self._prompt = prompt
         self.sheet = SheetView(layout.sheet)
         self._lead_up = ContextView(layout.version.context, isinstance(prompt.model, ToolCall))
@@ -92,8 +84,6 @@ class PromptBody(Box):
         reported = request.progress.iteration if request.progress else None
         iteration = reported or (stage.iteration if stage else None)
         return Reader(
-            self._keymap,
-            self._remarks,
             prompt.run,
             prompt.draft,
             tabs,
@@ -179,9 +169,9 @@ class PromptBody(Box):
         return self.reader is not None and self.reader.step_back()
 
     def sync(self) -> None:
-        keymap, inbox, prompt = self._keymap, self._inbox, self._prompt
+        keymap, inbox, prompt = self.app.keymap, self._inbox, self._prompt
         self._show_parts()
-        set_border_titles(self, *heading.titles(keymap, inbox, prompt, self._label))
+        set_border_titles(self, *heading.titles(keymap, inbox, prompt, self.app.label))
         set_border_titles(self.note, *heading.note_titles(keymap, prompt))
         self._alert.show(heading.alert_rows(inbox, prompt))
         is_typing = self._takes_words(self.screen.focused)
@@ -210,8 +200,8 @@ class PromptBody(Box):
         unopened = self.reader.contents.unopened if self.reader else []
         is_typing = self._takes_words(self.screen.focused)
         self._guide.show(
-            heading.guide(self._keymap, self._prompt, self.sheet, unopened, is_typing),
-            [] if is_typing else buttons.extras(self._keymap, self._prompt),
+            heading.guide(self.app.keymap, self._prompt, self.sheet, unopened, is_typing),
+            [] if is_typing else buttons.extras(self.app.keymap, self._prompt),
         )
 
     def _takes_words(self, widget: Widget | None) -> bool:

@@ -12,7 +12,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input, TextArea
 
-from koperta.approval.input_gate import QUIET, InputGate
+from koperta.approval.input_gate import QUIET
 from koperta.approval.open_prompt import NotSeen, OpenPrompt, Unread
 from koperta.approval.seen_lines import DrawnRow, SeenLines
 from koperta.errors import KopertaError
@@ -20,12 +20,9 @@ from koperta.inbox.inbox import Inbox
 from koperta.inbox.troubles import Trouble
 from koperta.protocol.vocabulary import Decision, PromptKind
 from koperta.review.model import REQUEST
-from koperta.review.saved.draft_saver import DraftSaver
 from koperta.rules.always import AlwaysChoice
 from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.guide import Guide
-from koperta.ui.keys import Keymap
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.prompt.buttons import suggestion
 from koperta.ui.prompt.editing import Editing
@@ -33,13 +30,12 @@ from koperta.ui.prompt.layout import PromptLayout, lay_out
 from koperta.ui.prompt.sending import Sending
 from koperta.ui.run.messages import raw_rows
 from koperta.ui.terminal.keyboard import BetweenKeys, before_next_key, in_background
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets import chrome
-from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.chrome import Header
 from koperta.ui.widgets.dialog import Dialog
 from koperta.ui.widgets.guide_bar import GuideBar
+from koperta.ui.widgets.help import HelpView
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.pane import Label
 from koperta.ui.widgets.view import View
@@ -53,25 +49,18 @@ class PromptScreen(Dialog):
 
     def __init__(
         self,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        drafts: DraftSaver | None,
-        header: Header,
-        guide: Guide | None,
         inbox: Inbox,
         prompt: OpenPrompt,
         layout: PromptLayout,
-        show_help: Callable[[], None],
         troubles: Callable[[], list[Trouble]],
     ) -> None:
-        super().__init__(keymap, gate, remarks, drafts)
-        self._inbox, self._header_words = inbox, header
-        self._make_body = partial(PromptBody, keymap, remarks, inbox, header.label, prompt)
+        super().__init__()
+        self._inbox = inbox
+        self._make_body = partial(PromptBody, inbox, prompt)
         self._prompt = prompt
-        self._show_help, self._troubles = show_help, troubles
-        self._header, self._banner = Bar("header"), Label("banner")
-        self._guide = GuideBar(keymap, guide) if guide else None
+        self._troubles = troubles
+        self._header, self._banner = Header(inbox), Label("banner")
+        self._guide = GuideBar()
         self._stage, self._body = Holder(id="stage"), self._make_body(layout)
         self._editing = Editing(self, prompt, lambda: self._body)
         self._sending = Sending(self, inbox, prompt)
@@ -87,7 +76,7 @@ class PromptScreen(Dialog):
         return self.is_ready and not self._is_replacing
 
     def compose(self) -> ComposeResult:
-        if self._guide:
+        if self.app.guide:
             yield self._guide
         yield from (self._header, self._banner)
         with self._stage:
@@ -104,8 +93,8 @@ class PromptScreen(Dialog):
 
     def on_unmount(self) -> None:
         off_loop(self._editing.editor.tidy)
-        if self._drafts:
-            self._drafts.restore(self._prompt.draft)
+        if not self.app.read_only:
+            self.app.drafts.restore(self._prompt.draft)
 
     def on_resize(self) -> None:
         self.call_after_refresh(self._sync_to_layout)
@@ -135,10 +124,10 @@ class PromptScreen(Dialog):
             self._is_replacing = True
             self.app.post_message(BetweenKeys(self._replace_body))
             return
-        if self._guide:
-            self._guide.show(self._guide.guide.in_prompt(self._prompt.item))
+        if self.app.guide:
+            self._guide.show(self.app.guide.in_prompt(self._prompt.item))
         self._header.display = body.is_small or self.app.size.height > _SHORT
-        self._header.show(*self._header_words.items(self._prompt.run))
+        self._header.sync(self._prompt.run)
         self._banner.show(chrome.banner_rows(self._inbox, self._troubles()))
         body.status.show(self.status_rows())
         body.sync()
@@ -199,7 +188,7 @@ class PromptScreen(Dialog):
             self.set_focus(fields[name])
         if not typing.keys() & fields.keys():
             # Keys on their way to a field that has gone must not become commands.
-            self.gate.hold()
+            self.app.gate.hold()
         self._is_replacing = False
         if self._prompt.draft.text:
             self._stop_countdown()
@@ -208,18 +197,18 @@ class PromptScreen(Dialog):
         self.refresh(layout=True)
 
     def before_input(self, event: events.Event) -> None:
-        if not (isinstance(event, events.Key) and event.key in self.keymap.names("later")):
+        if not (isinstance(event, events.Key) and event.key in self.app.keymap.names("later")):
             self._stop_countdown()
         self._prompt.note_input()
 
     def _stop_countdown(self) -> None:
         if self._prompt.take_from_rules(self._inbox.supervisor.rules):
-            self.remarks.say("The countdown has stopped: this one is yours to decide.")
+            self.app.status.say("The countdown has stopped: this one is yours to decide.")
 
     def decides_on(self, key: str) -> bool:
         actions = ["send", "acknowledge", "acknowledge_all"]
         usable = (action for action in actions if self.check_action(action, ()))
-        return any(key in self.keymap.names(action) for action in usable)
+        return any(key in self.app.keymap.names(action) for action in usable)
 
     def on_draft_changed(self) -> None:
         self.problem = ""
@@ -227,7 +216,7 @@ class PromptScreen(Dialog):
 
     def on_key(self, event: events.Key) -> None:
         """People type answers without looking, so in a question no letter chooses to abort."""
-        is_abort = event.character in self.keymap.keys("abort")
+        is_abort = event.character in self.app.keymap.keys("abort")
         if event.is_printable and is_abort and self._prompt.record.kind is PromptKind.INPUT:
             event.stop()
 
@@ -260,7 +249,7 @@ class PromptScreen(Dialog):
             self.problem = str(error)
             if isinstance(error, NotSeen):
                 # The note that follows an unseen choice must not be read as commands.
-                self.gate.refuse(self.gate.pressed_at, is_letter=True)
+                self.app.gate.refuse(self.app.gate.pressed_at, is_letter=True)
             elif isinstance(error, Unread):
                 self.action_unread()
                 self._prompt.seen.start_again(QUIET)
@@ -268,7 +257,7 @@ class PromptScreen(Dialog):
 
     def _choose(self, decision: Decision | None, *, always: AlwaysChoice | None = None) -> bool:
         with self._explaining():
-            self._prompt.choose(decision, self.gate.pressed_at, always=always)
+            self._prompt.choose(decision, self.app.gate.pressed_at, always=always)
             self._body.show_note()
             self._body.step_back()
             self.problem = ""
@@ -310,7 +299,7 @@ class PromptScreen(Dialog):
 
     def action_skip_unread(self) -> None:
         with self._explaining():
-            self._prompt.toggle_skipping(self.gate.pressed_at)
+            self._prompt.toggle_skipping(self.app.gate.pressed_at)
             self.problem = ""
 
     def action_later(self) -> None:
@@ -324,10 +313,10 @@ class PromptScreen(Dialog):
         self.action_send(with_all_notices=True)
 
     def action_send(self, with_all_notices: bool = False) -> None:
-        decision, key = self._prompt.decision, self.keymap.key
+        decision, key = self._prompt.decision, self.app.keymap.key
         if self._body.is_commenting:  # Half-way through a comment, nobody means to decide.
             self._body.step_back()
-            self.remarks.say("The comment is kept. Nothing was sent.")
+            self.app.status.say("The comment is kept. Nothing was sent.")
         elif decision is None:
             self.problem = f"Choose first: {key('approve')} approves, {key('reject')} rejects."
             self._body.focus_reading()
@@ -342,10 +331,8 @@ class PromptScreen(Dialog):
             self.set_focus(reader.body, scroll_visible=False)
         else:
             raw = self._prompt.version.review.texts[REQUEST]
-            view = View(
-                self.keymap, self.remarks, self._inbox, "The request", [lambda _: raw_rows(raw)]
-            )
+            view = View(self._inbox, "The request", [lambda _: raw_rows(raw)])
             self.app.push_screen(view)
 
     def action_help(self) -> None:
-        self._show_help()
+        self.app.push_screen(HelpView(self._inbox, keys.PROMPT))

@@ -30,13 +30,13 @@ class Sending:
 
     def send(self, with_all_notices: bool) -> Awaitable[None]:
         """Judge the key that is being handled, and return the sending. Raises KopertaError."""
-        prompt, pressed_at = self._prompt, self._screen.gate.pressed_at
+        prompt, pressed_at = self._prompt, self._screen.app.gate.pressed_at
         notices = self._counted.before(pressed_at, self._inbox.queue) if with_all_notices else []
         others = [item for item in notices if item.key != prompt.item.key]
         return self._screen.in_turn(prompt.run, self._finish(prompt.send(pressed_at), others))
 
     async def _finish(self, sending: Awaitable[Sent], others: list[QueuedPrompt]) -> None:
-        say = self._screen.remarks.say
+        say = self._screen.app.status.say
         try:
             sent = await sending
         except KopertaError as error:
@@ -62,7 +62,7 @@ class Sending:
     async def _explain(self, error: KopertaError) -> None:
         screen, prompt, shown = self._screen, self._prompt, self._prompt.version
         if not screen.is_ready:
-            self._screen.remarks.say(f"Not sent: {error}{self._kept()}", "bad", until_seen=True)
+            self._screen.app.status.say(f"Not sent: {error}{self._kept()}", "bad", until_seen=True)
             return
         screen.problem = str(error)
         if isinstance(error, Changed | Closed):
@@ -76,10 +76,10 @@ class Sending:
             asker = prompt.record.request.sender.name
             kind = prompt.title.partition(":")[0].lower()
             text = f"The {kind} from {asker} was closed: {why}.{self._kept()}"
-            self._screen.remarks.say(text, "warn", until_seen=True)
-            self._screen.gate.hold()
+            self._screen.app.status.say(text, "warn", until_seen=True)
+            self._screen.app.gate.hold()
             self._screen.close()
 
     def _kept(self) -> str:
         is_kept = bool(self._prompt.draft.text)
-        return f" Your draft is under {self._screen.keymap.key('drafts')}." if is_kept else ""
+        return f" Your draft is under {self._screen.app.keymap.key('drafts')}." if is_kept else ""

@@ -17,13 +17,12 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.keys import Keymap
 from koperta.ui.reader.browser import Browser
 from koperta.ui.reader.contents import DETAILS, FORM, Tab
 from koperta.ui.reader.hints import form_hints, page_hints
 from koperta.ui.reader.search import Hit, SearchField
 from koperta.ui.terminal.editor import open_at_line
-from koperta.ui.terminal.remarks import Remarks
+from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder
@@ -36,11 +35,10 @@ class Reader(Browser):
     """A browser with the keys for reading: comments, search, hunks and viewed marks."""
 
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(*keys.GROUPS[keys.READER])
+    app: ServiceApp
 
     def __init__(
         self,
-        keymap: Keymap,
-        remarks: Remarks,
         run: FollowedRun,
         draft: Draft,
         tabs: Sequence[Tab],
@@ -52,7 +50,7 @@ class Reader(Browser):
         is_read_only: bool = False,
     ) -> None:
         super().__init__(draft, tabs, form, details, iteration)
-        self._keymap, self._remarks, self._run = keymap, remarks, run
+        self._run = run
         self._is_read_only = is_read_only
         self._takes_comments = takes_comments and not is_read_only
 
@@ -68,7 +66,7 @@ class Reader(Browser):
         if not self.is_attached:
             return  # A new version has replaced this reader since the call was put off.
         is_typing = self.contents.shown == FORM or isinstance(self.screen.focused, TextArea)
-        key = self._keymap.keys("next_page")[-1 if is_typing else 0]
+        key = self.app.keymap.keys("next_page")[-1 if is_typing else 0]
         width = self.size.width or self.app.size.width
         self._heading.show(self.contents, key, width, self._list)
         self._hints.display = self.contents.shown != DETAILS or len(self.contents.tabs) > 1
@@ -77,7 +75,7 @@ class Reader(Browser):
         self._hints.show(self._hint_bar_items(), [BarItem(Text(status and f"{status} ", "muted"))])
 
     def _hint_bar_items(self) -> list[BarItem]:
-        keymap, back = self._keymap, self._keymap.key("later")
+        keymap, back = self.app.keymap, self.app.keymap.key("later")
         if self.is_editing:
             has_words = self._panel.edited and self._panel.edited.text.strip()
             return [
@@ -109,7 +107,7 @@ class Reader(Browser):
         if self._may_switch_sides:
             super().action_sides()
         else:
-            self._remarks.say("The terminal is too narrow for two sides.")
+            self.app.status.say("The terminal is too narrow for two sides.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action not in keys.GROUPS[keys.READER] or action in ("next_page", "previous_page"):
@@ -169,7 +167,7 @@ class Reader(Browser):
 
     async def action_comment(self) -> None:
         if not await self._panel.edit_comment():
-            self._remarks.say("Move to a line of the document to comment on it.")
+            self.app.status.say("Move to a line of the document to comment on it.")
 
     def action_delete_comment(self) -> None:
         if comment := self._view.comment:
@@ -197,7 +195,7 @@ class Reader(Browser):
         if page := self.contents.next_unviewed():
             self._go_to(page)
         else:
-            self._remarks.say("No other file is left to view.", "ok")
+            self.app.status.say("No other file is left to view.", "ok")
 
     def action_next_hunk(self, step: int = 1) -> None:
         """After a file's last hunk comes the next file's first."""
@@ -229,13 +227,13 @@ class Reader(Browser):
             try:
                 open_at_line(self.app, await off_loop(file_to_edit, self._run, page.name), number)
             except KopertaError as error:
-                self._remarks.say(str(error), "warn")
+                self.app.status.say(str(error), "warn")
 
     def action_base(self) -> None:
         if self.contents.files and len(self.contents.files.sets) > 1:
             self._go_to(self.contents.switch_base())
         else:
-            self._remarks.say("There is no other commit or earlier review to compare with.")
+            self.app.status.say("There is no other commit or earlier review to compare with.")
 
     async def action_search(self) -> None:
         if self._search is None:

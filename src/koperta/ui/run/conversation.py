@@ -17,7 +17,6 @@ from koperta.run.query import Query
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import one_line
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, row
 from koperta.ui.render.words import STATES, YOUR_TURN
 from koperta.ui.run.entry_list import EntryList
@@ -29,13 +28,10 @@ from koperta.ui.widgets.pane import Choices, Label, set_border_titles
 
 
 class ConversationPanel(Holder):
-    def __init__(
-        self, inbox: Inbox, keymap: Keymap, open_prompt: Callable[[QueuedPrompt], None]
-    ) -> None:
+    def __init__(self, inbox: Inbox, open_prompt: Callable[[QueuedPrompt], None]) -> None:
         super().__init__(id="conversation")
         self.entries = EntryList("transcript", "panel")
         self._inbox = inbox
-        self._keymap = keymap
         self._open_prompt = open_prompt
         self._transcript: FollowedTranscript | None = None
         self._loader = TranscriptLoader(self, inbox, self._show_page)
@@ -114,7 +110,7 @@ class ConversationPanel(Holder):
         doing = f"{look.glyph} {masked_line(run.activity, 200)}" if run.activity else ""
         words = Text.assemble((doing, look.style) if doing else look.label)
         if run.turn_end:
-            key = (self._keymap.key("message"), "info.strong")
+            key = (self.app.keymap.key("message"), "info.strong")
             turn = Text.assemble((YOUR_TURN.word, YOUR_TURN.style), "  ", key, " Reply")
             words = Text(" · ", "muted").join([turn, words] if doing else [words, turn])
         return row(" ", words, right=(usage, "muted"))

@@ -13,7 +13,6 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.run.units import ACTIVE, State, Unit
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, fitted, row
 from koperta.ui.render.words import YOUR_TURN
 from koperta.ui.run import messages
@@ -30,14 +29,13 @@ _ROWS_MEASURED = 60
 
 
 class RunPanels(Holder):
-    def __init__(self, inbox: Inbox, search: Search, keymap: Keymap) -> None:
+    def __init__(self, inbox: Inbox, search: Search) -> None:
         super().__init__(id="body")
         self.shows_raw = False
         self.run: FollowedRun | None = None
         self.feed = Feed("feed", "panel")
         self._inbox = inbox
         self._search = search
-        self._keymap = keymap
         self._story = Story()
         self._stages, self._waiting = Choices("stages", "panel"), Choices("waiting", "panel")
         self._side, self._detail = Holder(id="side"), Pane("detail", "panel")
@@ -93,7 +91,7 @@ class RunPanels(Holder):
         calm = "No question is open." if inbox.troubles(run) else "Nothing needs you."
         rows = list(waiting_rows(inbox, run, width))
         if run.host and run.host.turn_end and not run.open_prompts:
-            key = (self._keymap.key("message"), "info.strong")
+            key = (self.app.keymap.key("message"), "info.strong")
             rows.insert(0, row(YOUR_TURN.label, "  ", key, " Reply"))
         return rows or [row((calm, "muted"))]
 
@@ -122,7 +120,7 @@ class RunPanels(Holder):
             found = f"{feed.item_count():,} found" if is_done else "searching…"
             title += f" · {one_line(search.text, 40)} · {found} · Esc clears"
             if len(self._inbox.supervisor.runs) > 1:
-                title += f" · {self._keymap.key('overview')} in all runs"
+                title += f" · {self.app.keymap.key('overview')} in all runs"
         newer = feed.item_count() - 1 - feed.cursor
         set_border_titles(feed, title, "" if feed.is_at_end else f"{newer:,} newer · End follows")
         self._show_detail(run.owner_of(feed.selected) if feed.selected else run, feed.selected)

@@ -1,7 +1,6 @@
 """The part of the app that takes keys and clicks, and judges them by what had been painted."""
 
 import math
-from collections.abc import Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -10,22 +9,21 @@ from textual.screen import Screen
 from textual.worker import Worker
 
 from koperta import right_of_way
-from koperta.approval.input_gate import InputGate
 from koperta.text import editable
-from koperta.ui.keys import Keymap
+from koperta.ui.guide import Guide
 from koperta.ui.terminal.keyboard import BetweenKeys, Keyboard
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.terminal.textual_internals import Frame, TerminalApp
+from koperta.ui.terminal.services import ServiceApp
+from koperta.ui.terminal.textual_internals import Frame
 
 _QUEUED = events.Key | events.Paste | events.MouseDown | events.MouseUp | BetweenKeys
 
 
-class InputApp(TerminalApp):
+class InputApp(ServiceApp):
     """Textual's input thread stamps each event as it reads it, and that time is what counts."""
 
-    def __init__(self, keymap: Keymap, gate: InputGate, css_path: Sequence[str]) -> None:
-        super().__init__(css_path=list(css_path))
-        self._keys, self._gate = keymap, gate
+    def __init__(self, read_only: bool, label: str, guide: Guide | None) -> None:
+        super().__init__(read_only, label, guide)
         self.keyboard = Keyboard(self, self)
         self._screen_in_frames: Screen[Any] | None = None
         self._screen_painted_at = math.inf
@@ -54,7 +52,7 @@ class InputApp(TerminalApp):
         A screen that is about to go would only flash by, and delay the one that follows.
         """
         if self.screen is not self._screen_in_frames:
-            self._gate.hold()  # The terminal still shows a screen that has gone.
+            self.gate.hold()  # The terminal still shows a screen that has gone.
         self._frame_hold.enter_context(self.batch_update())
         self._frame_hold.callback(self.set_timer(longest, self._paint_after_all).stop)
         self.are_frames_held = True
@@ -73,7 +71,7 @@ class InputApp(TerminalApp):
     def frame_sent(self, frame: Frame) -> None:
         if not self.keyboard.is_busy:
             right_of_way.release()
-        screen, gate = frame.screen, self._gate
+        screen, gate = frame.screen, self.gate
         if screen is not self._screen_in_frames:
             self._screen_in_frames, self._screen_painted_at = screen, math.inf
             frame.when_painted(lambda at: self._screen_painted(screen, at))
@@ -89,7 +87,7 @@ class InputApp(TerminalApp):
             self._screen_painted_at = painted_at
 
     async def on_event(self, event: events.Event) -> None:
-        gate = self._gate
+        gate = self.gate
         if isinstance(event, events.AppFocus | events.AppBlur):
             gate.focus_changed(isinstance(event, events.AppFocus), event.time)
         # A drag must not overtake the press that begins it.
@@ -124,7 +122,7 @@ class InputApp(TerminalApp):
         await super().on_event(event)
 
     def _admits(self, event: events.Event) -> bool:
-        gate = self._gate
+        gate = self.gate
         if isinstance(event, events.MouseUp):
             was_admitted, self._is_press_admitted = self._is_press_admitted, False
             return was_admitted and not gate.is_holding(event.time)
@@ -137,21 +135,21 @@ class InputApp(TerminalApp):
             return self._is_press_admitted
         if not isinstance(event, events.Key):
             return isinstance(event, events.MouseEvent) or gate.admits(event.time)
-        if event.key in self._keys.names("send"):
+        if event.key in self.keymap.names("send"):
             gate.end_sentence()
         return gate.admits(event.time, event.is_printable)
 
     def on_key(self, key: events.Key) -> None:
         """A letter that gets this far was taken by no field, so it is a command or it is lost."""
         if key.is_printable and key.key not in self.active_bindings:
-            self._gate.lose_letter(key.time)
+            self.gate.lose_letter(key.time)
 
     def may_begin_words(self, key: events.Key) -> bool:
         if not (key.is_printable and self.screen_stack):
             return False
         focused = self.focused
         is_at_a_field = focused is not None and focused.check_consume_key(key.key, key.character)
-        return self._gate.may_begin_words(key.time, is_at_a_field)
+        return self.gate.may_begin_words(key.time, is_at_a_field)
 
     def is_deciding(self, key: events.Key) -> bool:
         screen = self.screen
@@ -162,10 +160,10 @@ class InputApp(TerminalApp):
         return isinstance(screen, BaseScreen) and screen.is_ready and screen.takes_at_once(key.key)
 
     def refuse(self, key: events.Key) -> None:
-        self._gate.refuse(key.time, key.is_printable)
+        self.gate.refuse(key.time, key.is_printable)
 
     def input_has_paused(self) -> None:
-        if self._gate.awaits_paint and self.screen_stack:
+        if self.gate.awaits_paint and self.screen_stack:
             self.screen.refresh()  # The change may have been to a screen that is covered.
         self.sync()
 

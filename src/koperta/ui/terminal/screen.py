@@ -6,6 +6,7 @@ from textual.screen import Screen
 from textual.strip import Strip
 from textual.widget import Widget
 
+from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.terminal.textual_internals import Frame
 
 
@@ -23,6 +24,7 @@ def blank_lines(container: Widget, crop: Region) -> list[Strip]:
 
 class BaseScreen(Screen[None]):
     AUTO_FOCUS = ""
+    app: ServiceApp
     # Whether a prompt may open by itself over this screen.
     yields_to_prompts = True
 

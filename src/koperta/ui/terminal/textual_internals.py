@@ -127,8 +127,8 @@ class Frame:
 class TerminalApp(App[None]):
     """An App that reports its frames, outlives its terminal, and crashes without a word."""
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
+    def __init__(self) -> None:
+        super().__init__()
         # Nothing has a tooltip, and mounting one on each screen slows "Write to visible prompt".
         self._disable_tooltips = True
 

@@ -13,23 +13,25 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
 from koperta.ui.render.rows import Row, row
 from koperta.ui.render.words import STATES, YOUR_TURN, progress_bar
-from koperta.ui.widgets.bar import BarItem
+from koperta.ui.terminal.services import ServiceApp
+from koperta.ui.widgets.bar import Bar, BarItem
 
 
-class Header:
-    """The words of a screen's top row."""
+class Header(Bar):
+    """A screen's top row."""
 
-    def __init__(self, inbox: Inbox, label: str, read_only: bool) -> None:
-        self.label = label
+    app: ServiceApp
+
+    def __init__(self, inbox: Inbox) -> None:
+        super().__init__("header")
         self._inbox = inbox
-        self._read_only = read_only
 
-    def items(self, run: FollowedRun | None) -> tuple[list[BarItem], list[BarItem]]:
-        """Give the left and the right side above a run, or with None above the board."""
+    def sync(self, run: FollowedRun | None) -> None:
+        """`run` is None above the board."""
         inbox = self._inbox
         left = [BarItem(Text.assemble((" ✉ koperta ", "info.filled"), " "))]
-        if self.label:
-            left.append(BarItem(Text.assemble((self.label, "accent.strong"), "  ")))
+        if self.app.label:
+            left.append(BarItem(Text.assemble((self.app.label, "accent.strong"), "  ")))
         if run:
             branch = (run.host or run).state.branch
             branch = f" on {one_line(branch, 60)}" if branch else ""
@@ -40,7 +42,7 @@ class Header:
                 counted(len(projects), "project") if len(projects) > 1 else one_line(projects[0])
             )
             left.append(BarItem(Text(f"Runs in {place}", "bold")))
-        right = [BarItem(Text.assemble(" ", _mode(inbox, self._read_only), " "))]
+        right = [BarItem(Text.assemble(" ", _mode(inbox, self.app.read_only), " "))]
         if count := len(inbox.queue if run else inbox.entries(Group.NEEDS_YOU)):
             text = f" ▲ {count} need{'s' if count == 1 else ''} you{_longest_wait(inbox)} "
             right.append(BarItem(Text.assemble((text, "warn.filled")), "app.prompt"))
@@ -51,7 +53,7 @@ class Header:
             right.append(BarItem(Text.assemble((text, "warn.filled")), "screen.overview"))
         elif run and run.is_loaded and run.overall is not State.PENDING:
             right.append(BarItem(Text.assemble(" ", STATES[state_for_user(run)].label, " ")))
-        return left, right
+        self.show(left, right)
 
 
 def _longest_wait(inbox: Inbox) -> str:

@@ -9,9 +9,7 @@ from textual.binding import BindingType
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
-from koperta.approval.input_gate import InputGate
 from koperta.errors import KopertaError
-from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
@@ -20,7 +18,6 @@ from koperta.ui.keys import KEYS, Keymap, bindings
 from koperta.ui.render.rows import Row, row
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Bar, BarItem
 from koperta.ui.widgets.pane import Label
@@ -38,27 +35,26 @@ def button(
 
 
 class Dialog(BaseScreen, ModalScreen[None]):
+    app: InputApp
     yields_to_prompts = False
+    keeps_drafts = True
 
-    def __init__(
-        self, keymap: Keymap, gate: InputGate, remarks: Remarks, drafts: DraftSaver | None = None
-    ) -> None:
-        """Without `drafts`, nothing that is typed here is kept."""
+    def __init__(self) -> None:
         super().__init__()
-        self.keymap, self.gate, self.remarks, self._drafts = keymap, gate, remarks, drafts
         self.problem = ""  # It says why the last attempt to send failed.
-        self._earlier_remark = remark = remarks.latest
-        self._stale_remark = remark if remark and remark.expires else None
+        self._earlier_status = status = self.app.status.latest
+        self._stale_status = status if status and status.expires else None
         self._keys_wait_until = 0.0
 
     def status_rows(self) -> Iterator[Row]:
-        for problem in filter(None, (self.problem, self._drafts.problem if self._drafts else "")):
+        unsaved = self.app.drafts.problem if self.keeps_drafts else ""
+        for problem in filter(None, (self.problem, unsaved)):
             yield row(("✖ " + one_line(problem, 600), "bad.strong"), hang=2)
         # "Sent" from the last prompt would read as if this one were answered.
-        yield from self.remarks.rows(self._stale_remark, self._earlier_remark)
+        yield from self.app.status.rows(self._stale_status, self._earlier_status)
 
     def decides_on(self, key: str) -> bool:
-        return key in self.keymap.names("send")
+        return key in self.app.keymap.names("send")
 
     def fail(self, error: KopertaError, lead: str = "Nothing was sent: ") -> None:
         """Say why a sending failed: here, or wherever the user has gone meanwhile."""
@@ -66,20 +62,19 @@ class Dialog(BaseScreen, ModalScreen[None]):
             self.problem = str(error)
             self.sync(is_tick=False)
         else:
-            self.remarks.say(f"{lead}{error}", "bad", until_seen=True)
+            self.app.status.say(f"{lead}{error}", "bad", until_seen=True)
 
     def save(self, draft: Draft) -> None:
         """Have the draft saved soon. If that fails, the status rows say so."""
         self.problem = ""
-        if self._drafts:
-            self._drafts.save(draft)
+        if not self.app.read_only:
+            self.app.drafts.save(draft)
 
     async def in_turn(self, run: FollowedRun, sending: Awaitable[None]) -> None:
         """Send to a run, for `before_next_key`. No key waits for a lock or for a relay."""
         began = time.perf_counter()
         if await off_loop(run.can_write_at_once):
             self._keys_wait_until = began + KEY_WAIT_S
-            assert isinstance(self.app, InputApp)
             self.app.hold_frames(_AT_ONCE_S)
             try:
                 await sending
@@ -91,7 +86,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
 
     def close_after_sending(self) -> None:
         if self.is_ready and time.perf_counter() > self._keys_wait_until:
-            self.gate.hold()  # Keys no longer wait, so to them it closes by itself.
+            self.app.gate.hold()  # Keys no longer wait, so to them it closes by itself.
         self.close()
 
     def close(self) -> None:
@@ -106,15 +101,8 @@ class SmallDialog(Dialog):
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("send", "later")
 
-    def __init__(
-        self,
-        first_focus: Widget,
-        keymap: Keymap,
-        gate: InputGate,
-        remarks: Remarks,
-        drafts: DraftSaver | None = None,
-    ) -> None:
-        super().__init__(keymap, gate, remarks, drafts)
+    def __init__(self, first_focus: Widget) -> None:
+        super().__init__()
         self.is_busy = False  # It stays open meanwhile.
         self._first_focus = first_focus
         self._status, self._buttons = Label("status"), Bar("buttons")
@@ -129,9 +117,9 @@ class SmallDialog(Dialog):
         self.set_focus(self._first_focus)
 
     def show_footer(self, label: str, style: str = "info.filled", key: str = "") -> None:
-        close = button(self.keymap, "later", "Close")
+        close = button(self.app.keymap, "later", "Close")
         self._status.show(self.status_rows())
-        self._buttons.show([], [*close, *button(self.keymap, "send", label, style, key)])
+        self._buttons.show([], [*close, *button(self.app.keymap, "send", label, style, key)])
 
     def action_later(self) -> None:
         if not self.is_busy:

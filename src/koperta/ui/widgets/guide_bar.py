@@ -7,25 +7,30 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Horizontal
 
-from koperta.ui.guide import SWITCH_KEY, Guide, Hint
-from koperta.ui.keys import Keymap, shown_key
+from koperta.ui.guide import SWITCH_KEY, Hint
+from koperta.ui.keys import shown_key
 from koperta.ui.render.rows import row
+from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.widgets.bar import Bar, plain_hint
 from koperta.ui.widgets.pane import Label
 
 
 class GuideBar(Horizontal):
-    def __init__(self, keymap: Keymap, guide: Guide) -> None:
+    """Mount it only if the app has a guide."""
+
+    app: ServiceApp
+
+    def __init__(self) -> None:
         super().__init__(id="guide-bar")
-        self._keymap = keymap
-        self.guide = guide
-        self._hint, self._switch = Label("hint"), Bar("switch")
-        bar_item = plain_hint(shown_key(SWITCH_KEY), guide.other_scene, "app.switch_scene")
-        self._switch.styles.width = bar_item.text.cell_len
-        self._switch.show([bar_item])
+        self._hint = Label("hint")
 
     def compose(self) -> ComposeResult:
-        yield from (self._hint, self._switch)
+        assert self.app.guide
+        item = plain_hint(shown_key(SWITCH_KEY), self.app.guide.other_scene, "app.switch_scene")
+        switch = Bar("switch")
+        switch.styles.width = item.text.cell_len
+        switch.show([item])
+        yield from (self._hint, switch)
 
     def show(self, hint: Hint) -> None:
         badge = Text.assemble((f" {hint.badge} ", "accent.filled"), " ")
@@ -37,5 +42,5 @@ class GuideBar(Horizontal):
         for words, action, _, _ in Formatter().parse(advice):
             yield Text(words)
             if action:
-                key = shown_key(SWITCH_KEY) if action == "switch" else self._keymap.key(action)
+                key = shown_key(SWITCH_KEY) if action == "switch" else self.app.keymap.key(action)
                 yield Text(key, "accent.strong")

@@ -9,10 +9,8 @@ from textual.binding import Binding, BindingType
 
 from koperta.inbox.inbox import Inbox
 from koperta.ui import keys
-from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, Subject, row
 from koperta.ui.terminal.keyboard import before_next_key
-from koperta.ui.terminal.remarks import Remarks
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
@@ -32,8 +30,6 @@ class View(BaseScreen):
 
     def __init__(
         self,
-        keymap: Keymap,
-        remarks: Remarks,
         inbox: Inbox,
         title: str,
         builders: Sequence[Builder],
@@ -48,7 +44,7 @@ class View(BaseScreen):
         With none it shows `ready_rows`, from its first frame.
         """
         super().__init__()
-        self._keymap, self._remarks, self._inbox = keymap, remarks, inbox
+        self._inbox = inbox
         self._title = title
         self._builders = list(builders)
         self._on_choose = on_choose
@@ -89,14 +85,16 @@ class View(BaseScreen):
         self._notice.show(self.notice_rows())
         hints = [plain_hint("Esc", "Back", "screen.close")]
         hints += [plain_hint("Enter", "Open")] if self._on_choose else []
-        hints += [hint(self._keymap, "raw")] if len(self._builders) > 1 else []
-        hints += [hint(self._keymap, "copy")] if self._on_copy else []
+        hints += [hint(self.app.keymap, "raw")] if len(self._builders) > 1 else []
+        hints += [hint(self.app.keymap, "copy")] if self._on_copy else []
         hints += self.own_hints()
         waiting = f"▲ {len(self._inbox.queue)} waiting"
-        self._bar.show(hints, [hint(self._keymap, "prompt", waiting)] if self._inbox.queue else [])
+        self._bar.show(
+            hints, [hint(self.app.keymap, "prompt", waiting)] if self._inbox.queue else []
+        )
 
     def notice_rows(self) -> Iterable[Row]:
-        return self._remarks.rows()
+        return self.app.status.rows()
 
     def own_hints(self) -> list[BarItem]:
         """The keys that a subclass adds."""

@@ -4,16 +4,23 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from koperta.inbox.inbox import Inbox
 from koperta.run.units import State
 from koperta.settings_file import settings_path
 from koperta.ui.keys import GROUPS, MAIN, REPLAY, Keymap
 from koperta.ui.render.rows import BLANK, Row, padded, prose, row
 from koperta.ui.render.words import STATES
+from koperta.ui.widgets.view import View
 
 
-def help_rows(keymap: Keymap, first: str, is_replay: bool) -> Iterator[Row]:
-    """`first` is the title of the group that the user has come from."""
+class HelpView(View):
+    def __init__(self, inbox: Inbox, first_group: str) -> None:
+        """`first_group` is the title of the keys for the place that the user has come from."""
+        rows = list(_rows(self.app.keymap, first_group, is_replay=inbox.player is not None))
+        super().__init__(inbox, "Help", [], ready_rows=rows)
 
+
+def _rows(keymap: Keymap, first: str, is_replay: bool) -> Iterator[Row]:
     def entry(keys: str, text: str) -> Row:
         return row("  ", padded((keys, "info.strong"), 12), text, hang=14)
 
