@@ -125,14 +125,14 @@ async def test_a_note_from_elsewhere_goes_only_with_its_own_decision(
 @pytest.mark.parametrize(
     ("choices", "expected"),
     [
-        (["approved", "rejected"], ("Rejected. Words", "")),
+        (["approved", "aborted"], ("Aborted.", "Words")),
         (["approved", "aborted", "approved"], ("Approved. Words", "")),
         (["rejected", "aborted"], ("Aborted. Words", "")),
         (["rejected", "approved"], ("Approved.", "Words")),
         (["rejected", "approved", "rejected"], ("Rejected. Words", "")),
     ],
 )
-async def test_a_note_follows_a_change_of_mind_but_no_reason_goes_with_a_yes(
+async def test_a_note_follows_a_change_of_mind_but_not_between_a_yes_and_a_no(
     run, choices, expected
 ):
     first, *between, last = map(Decision, choices)
@@ -144,6 +144,16 @@ async def test_a_note_follows_a_change_of_mind_but_no_reason_goes_with_a_yes(
         for decision in between:
             prompt.choose(decision, at=2)
         assert await sent_and_kept(run, prompt, last) == expected
+
+
+async def test_the_note_of_a_yes_is_no_reason_for_a_rejection(run):
+    run.add(approval())
+    async with first_prompt(run) as prompt:
+        show(prompt, at=1)
+        prompt.choose(Decision.APPROVED, at=2)
+        prompt.write_note("Looks good")
+        prompt.choose(Decision.REJECTED, at=2)
+        assert (prompt.draft.note, prompt.draft.set_aside) == ("", {"approved": "Looks good"})
 
 
 async def test_a_reason_that_an_editor_saves_late_does_not_join_a_yes(run):

@@ -379,6 +379,16 @@ def test_words_typed_at_the_desk_meanwhile_are_kept_too(phone, shop):
     expect(phone.field("Reason")).to_have_value("Wrong branch.")
 
 
+def test_the_note_of_a_yes_does_not_become_a_reason(phone, shop):
+    shop.add(approval())
+    phone.open(link_of(shop))
+    phone.choose("Approve")
+    phone.field("Note").fill("Looks good.")
+    phone.choose("Reject")
+    phone.sees("is not sent with this one")
+    expect(phone.field("Reason")).to_have_value("")
+
+
 def test_a_reason_stays_with_its_rejection_and_is_not_sent_with_a_yes(phone, shop):
     shop.add(approval())
     phone.open(link_of(shop))

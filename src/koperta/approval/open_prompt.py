@@ -40,7 +40,6 @@ from koperta.threads import off_loop
 
 LONG_CHANGE = 40  # A call whose diffs have more lines may be approved with some of them unread.
 _UNASKED = {PromptKind.INPUT: Decision.ANSWERED, PromptKind.ACK: Decision.ACKNOWLEDGED}
-_REFUSALS = (Decision.REJECTED, Decision.ABORTED)
 
 
 class NotSeen(KopertaError):
@@ -214,14 +213,14 @@ class OpenPrompt:
     def _match_note_to_decision(self) -> None:
         """Keep words from going out under a decision that they were not meant for.
 
-        A note that was typed here follows a change of mind, but a reason never follows it to a
-        yes. One from another device or an earlier visit stays with its own decision.
+        A note that was typed here follows a change of mind, but never from a yes to a no or back.
+        One from another device or an earlier visit stays with its own decision.
         """
         draft, decision, typed_under = self.draft, self.decision, self._typed_under
         if decision is None or decision == draft.note_for:
             return
-        is_reason_for_a_yes = decision in YES and typed_under in _REFUSALS
-        if typed_under is None or is_reason_for_a_yes or decision in draft.set_aside:
+        changes_sides = typed_under and (typed_under in YES) != (decision in YES)
+        if typed_under is None or changes_sides or decision in draft.set_aside:
             draft.switch_note(decision)
             self._typed_under = None
         else:

@@ -78,8 +78,8 @@ function update() {
 function matchNoteToDecision() {
   const [now, chosen] = [words.now, decision()];
   if (!chosen || chosen === now.note_for) return;
-  const isReasonForAYes = isRefusal(typedUnder) && !isRefusal(chosen);
-  if (typedUnder === null || isReasonForAYes || chosen in now.set_aside) {
+  const changesSides = typedUnder && isRefusal(typedUnder) !== isRefusal(chosen);
+  if (typedUnder === null || changesSides || chosen in now.set_aside) {
     if (now.note_for) {
       if (now.note.trim()) now.set_aside[now.note_for] = now.note;
       now.note = "";
