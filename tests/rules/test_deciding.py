@@ -15,10 +15,9 @@ from koperta.supervisor.supervisor import Supervisor
 
 def fitting_rule(path):
     """The name of the user's rule that fits the newest open prompt, or None."""
-    book = RuleBook(rules_path())
-    book.refresh()
-    assert book.fault == ""
-    found, _ = first_fit(book.edition, Supervisor.read(path).queue[-1])
+    edition = RuleBook(rules_path()).refresh()
+    assert edition.fault == ""
+    found, _ = first_fit(edition, Supervisor.read(path).queue[-1])
     return found and found.name
 
 

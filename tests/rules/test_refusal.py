@@ -11,7 +11,7 @@ from koperta.adapters.coding.agent import load_agent
 from koperta.adapters.coding.events import HookEvent, HookEventType
 from koperta.home import rules_path
 from koperta.rules.book import RuleBook
-from koperta.rules.refusal import refusal
+from koperta.rules.in_hooks import refusal
 from koperta.store.conversations import Place
 
 
@@ -95,7 +95,7 @@ def test_a_star_that_is_meant_as_a_wildcard_is_reported(rules, keys, is_doubted)
 def test_a_call_that_no_rule_can_refuse_loads_no_model(rules):
     rules(rule(when="push --force", decide="reject") + rule("b", command="make", decide="reject"))
     script = (
-        "import sys; from koperta.rules.refusal import refusal;"
+        "import sys; from koperta.rules.in_hooks import refusal;"
         "from types import SimpleNamespace as Event;"
         "event = Event(tool='Bash', tool_input={'command': 'ls'}, folder='.');"
         "print(refusal(None, event, None), 'pydantic' in sys.modules)"

@@ -12,10 +12,8 @@ from koperta.rules.rules_file import add_rules, as_toml, remove_rule
 SOUND = rule("sound", when="action:*", decide="ack")
 
 
-def book_of(path):
-    book = RuleBook(path)
-    book.refresh()
-    return book
+def edition_of(path):
+    return RuleBook(path).refresh()
 
 
 @pytest.mark.parametrize(
@@ -53,31 +51,31 @@ def book_of(path):
     ],
 )
 def test_a_fault_is_named_and_puts_every_rule_out_of_use(rules, text, named):
-    book = book_of(rules(SOUND + text))
-    assert named in book.fault
-    assert book.rules == ()
+    edition = edition_of(rules(SOUND + text))
+    assert named in edition.fault
+    assert edition.rules == ()
 
 
 def test_a_file_saved_on_windows_gives_the_same_rules(rules):
     text = example("rules.md", "toml", "late-questions")
-    expected = book_of(rules(text)).rules
+    expected = edition_of(rules(text)).rules
     path = rules("")
     path.write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     assert len(expected) == 3
-    assert book_of(path).rules == expected
+    assert edition_of(path).rules == expected
 
 
 def test_another_encoding_is_named(rules):
     path = rules("")
     path.write_bytes(SOUND.encode("utf-16"))
-    assert "not UTF-8" in book_of(path).fault
+    assert "not UTF-8" in edition_of(path).fault
 
 
 @pytest.mark.parametrize("command", ['echo "a\\b"', "it's\nżółć\r\n\t\x1b\x7f", "[[rule]]\n'''"])
 def test_an_added_rule_keeps_its_command_exactly(rules, command):
     path = rules(SOUND.rstrip())
     add_rules(path, [Rule(name="new", command=command, decide="approve")])
-    assert book_of(path).rules[1].command == command
+    assert edition_of(path).rules[1].command == command
 
 
 def test_an_added_rule_takes_a_free_name(rules):
@@ -96,27 +94,27 @@ def test_removing_a_rule_keeps_the_others_and_their_comments(rules):
     first = f"# Mine.\n{SOUND}text = '''\n[[rule]]\n'''\n\n"
     last = f"# About the last.\n{rule('last', when='b', decide='ack')}"
     path = rules(first + rule("gone", when="a", decide="ack") + "\n" + last)
-    remove_rule(path, book_of(path).rules[1])
+    remove_rule(path, edition_of(path).rules[1])
     assert path.read_text() == first + last
 
 
 def test_a_rule_that_has_changed_meanwhile_is_not_removed(rules):
-    (seen,) = book_of(rules(SOUND)).rules
+    (seen,) = edition_of(rules(SOUND)).rules
     with pytest.raises(KopertaError, match="changed"):
         remove_rule(rules(SOUND + "after = 5\n"), seen)
 
 
 def test_stored_rules_open():
-    book = book_of(ROOT / "tests" / "stored" / "rules" / "rules.toml")
-    assert [stored.name for stored in book.rules] == [
+    edition = edition_of(ROOT / "tests" / "stored" / "rules" / "rules.toml")
+    assert [stored.name for stored in edition.rules] == [
         "late-questions",
         "always-make-test",
         "always-webfetch",
         "always-make",
     ]
-    assert [stored.agent for stored in book.rules] == [None, None, None, "codex"]
+    assert [stored.agent for stored in edition.rules] == [None, None, None, "codex"]
 
 
 def test_stored_prefixes_and_edits_open_whole():
     path = ROOT / "tests" / "stored" / "rules" / "prefixes.toml"
-    assert "\n".join(map(as_toml, book_of(path).rules)) == path.read_text("utf-8")
+    assert "\n".join(map(as_toml, edition_of(path).rules)) == path.read_text("utf-8")

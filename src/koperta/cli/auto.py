@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
-from pathlib import Path
 from queue import Empty, SimpleQueue
 
 from koperta.cli.output import Exit, complain, say
@@ -25,14 +24,20 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.system.processes import note_stop_signals
 from koperta.text import counted, one_line
 
-_SIGNAL_PAUSE = 0.2
+_SIGNAL_PAUSE_S = 0.2
 
 
 def auto(options: Namespace) -> int:
     require_person("auto")
     signals = note_stop_signals()
     refuse_pipe(options.path)
-    book = _open_book(options.rules, options.path)
+    if options.rules and not options.rules.is_file():
+        raise KopertaError(f"--rules {options.rules} is not a file.")
+    projects = [options.path.resolve(), *(run.project for run in find_runs(options.path))]
+    book = RuleBook(options.rules or rules_path(), projects)
+    edition = book.refresh()
+    if edition.fault:
+        raise FaultyRules(edition.fault)
     calls: SimpleQueue[Callable[[], None]] = SimpleQueue()
     supervisor = Supervisor([PathSource([options.path])])
     supervisor.rules = RuleEngine(book, lambda ruling: calls.put(partial(_print, ruling)))
@@ -41,37 +46,23 @@ def auto(options: Namespace) -> int:
             stack.enter_context(watching([options.path]))
         except OSError as error:
             complain(f"Hooks will not know that anyone is watching: {cause_of(error)}.")
-        complain(f"Applying {counted(len(book.rules), 'rule')} to {options.path.resolve()}.")
-        for doubt in book.edition.doubts:
+        complain(f"Applying {counted(len(edition.rules), 'rule')} to {options.path.resolve()}.")
+        for doubt in edition.doubts:
             complain(f"{book.path}: {doubt}")
         following = supervisor.start(calls.put, lambda: None)
         try:
-            while not (signals or book.fault or following.done()):
+            while not (signals or book.edition.fault or following.done()):
                 with suppress(Empty):
-                    calls.get(timeout=_SIGNAL_PAUSE)()
+                    calls.get(timeout=_SIGNAL_PAUSE_S)()
         finally:
             supervisor.stop()
         while not calls.empty():  # A reply that was under way still gets its line.
             calls.get()()
-    if book.fault:
-        raise FaultyRules(book.fault)
+    if book.edition.fault:
+        raise FaultyRules(book.edition.fault)
     if following.done():
         following.result()
     return Exit.OK
-
-
-def _open_book(named: Path | None, watched: Path) -> RuleBook:
-    path = named or rules_path()
-    if named and not named.is_file():
-        raise KopertaError(f"--rules {named} is not a file.")
-    projects = [watched.resolve(), *(run.project for run in find_runs(watched))]
-    is_users_own = path.resolve() == rules_path().resolve()
-    is_in_project = any(path.resolve().is_relative_to(project) for project in projects)
-    book = RuleBook(path, may_change=is_users_own or not is_in_project)
-    book.refresh()
-    if book.fault:
-        raise FaultyRules(book.fault)
-    return book
 
 
 def _print(ruling: Ruling) -> None:

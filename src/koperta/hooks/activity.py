@@ -12,7 +12,7 @@ from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType,
 from koperta.hooks import claiming, hosted_run, steering
 from koperta.hooks.conversation import Conversation
 from koperta.protocol.vocabulary import Action, Status
-from koperta.rules.refusal import Refusal
+from koperta.rules.in_hooks import Refusal
 
 _LONGEST_REQUEST = 500  # A request may have a whole file pasted into it.
 _LONGEST_LAST_MESSAGE = 20_000

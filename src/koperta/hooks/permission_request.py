@@ -122,7 +122,7 @@ class PermissionRequest:
         if not home.rules_path().exists():
             return None
         from koperta.journal.discovery import locate
-        from koperta.rules.candidates import decide_call
+        from koperta.rules.in_hooks import decide_call
 
         permission, sender = self._permission, self._agent.sender_of(self._event)
         fields = permission.prompt().envelope_fields(permission.more_payload()) | {"from": sender}

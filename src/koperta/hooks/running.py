@@ -5,7 +5,7 @@ from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 from koperta.hooks import activity, place, user_messages
 from koperta.hooks.conversation import Respond, holding
-from koperta.rules.refusal import refusal
+from koperta.rules.in_hooks import refusal
 from koperta.store.conversations import Place
 
 # A conversation in which nothing has been asked yet gets no run for these.

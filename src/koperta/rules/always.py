@@ -12,10 +12,10 @@ from koperta.masking import masked
 from koperta.protocol.message import WholeMessage
 from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.rules.calls import changes_files, telling_arguments
-from koperta.rules.candidates import candidate_of
+from koperta.rules.candidates import Candidate, candidate_of
 from koperta.rules.matching import RuleIndex, only_reads
 from koperta.rules.prefixes import prefix_for
-from koperta.rules.rule import Candidate, Rule
+from koperta.rules.rule import Rule
 from koperta.rules.rules_file import add_rules
 from koperta.store.location import Location
 from koperta.text import one_line, search_form, to_json
@@ -122,8 +122,8 @@ def _is_edit(call: ToolCall) -> bool:
 
 def _conditions(candidate: Candidate) -> Iterator[tuple[What, list[dict[str, Any]]]]:
     """For each way to allow the call, what its rules say about the call itself."""
-    call, site = candidate.prompt, candidate.site
-    assert isinstance(call, ToolCall)
+    call, site = candidate.call, candidate.site
+    assert call
     if _is_edit(call):
         yield "edits", [{"edits": True}]
         return
@@ -135,7 +135,7 @@ def _conditions(candidate: Candidate) -> Iterator[tuple[What, list[dict[str, Any
     commands = [c for c in candidate.commands if not only_reads(c)] or candidate.commands
     prefixes = list(dict.fromkeys(map(prefix_for, commands)))
     if 0 < len(prefixes) <= _MOST_PREFIXES and all(prefixes):
-        broad = same | {"readers": True, "outside_sandbox": candidate.leaves_sandbox}
+        broad = same | {"readers": True, "outside_sandbox": call.runs_unsandboxed}
         yield "prefix", [broad | {"prefix": prefix} for prefix in prefixes]
     # A folder that is given from the project stands for the same one in every worktree.
     folder = Path(site.folder)
@@ -173,9 +173,8 @@ def _choice(
         in_short = allows.lower()
     sandbox = ", outside the sandbox" if any(rule.outside_sandbox for rule in rules) else ""
     name = one_line(Path(project.removesuffix(".bare")).name or project, 30)
-    reach, place = (
-        ("this conversation",) * 2 if scope == "conversation" else (f"the project {name}", name)
-    )
+    place = name if scope == "project" else "this conversation"
+    reach = f"the project {name}" if scope == "project" else place
     label = f"{allows}{sandbox}, for {reach}"
     return AlwaysChoice(what, scope, label, f"{in_short}{sandbox}, in {place}", rules)
 

@@ -1,17 +1,19 @@
 """The rules of one file, kept up to date with it."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from koperta.home import rules_path
 from koperta.rules.file_text import FaultyRules, read_text
 
 if TYPE_CHECKING:
+    from koperta.rules.candidates import Candidate
     from koperta.rules.matching import Fit, RuleIndex
-    from koperta.rules.rule import Candidate, Rule
+    from koperta.rules.rule import Rule
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,15 @@ class Edition:
 class RuleBook:
     """Safe to use from any thread. The rules' model is imported on first use, as it is slow."""
 
-    def __init__(self, path: Path, *, may_change: bool = True) -> None:
-        """Without `may_change`, a change after the first reading is a fault."""
+    def __init__(self, path: Path, projects: Iterable[Path] = ()) -> None:
+        """Agents can write in `projects`, so a change to a file that is in one is a fault."""
         self.path = path
         self.edition = Edition()
         """The latest reading. It is replaced whole, and only when it differs."""
-        self._may_change = may_change
+        is_in_project = any(path.resolve().is_relative_to(project) for project in projects)
+        self._may_change = not is_in_project or path.resolve() == rules_path().resolve()
         self._text: str | None = None
         self._reading = threading.Lock()
-
-    @property
-    def rules(self) -> "tuple[Rule, ...]":
-        return self.edition.rules
-
-    @property
-    def fault(self) -> str:
-        return self.edition.fault
 
     def refresh(self) -> Edition:
         """Read the file again. Its text is compared, since times can miss a rewrite. Blocks."""

@@ -27,15 +27,8 @@ from koperta.system.paths import native_path, path_within
 _MOST_MATCHES = 500
 _THEN = ("&&", ";", "\n")
 _TAKE_PATTERNS = ("echo", "grep", "rg")  # To these, `/api/users` is most likely no path.
-_SETTINGS = (
-    ".claude",
-    ".codex",
-    ".mcp.json",
-    "CLAUDE.md",
-    "AGENTS.md",
-    ".git/hooks",
-    ".git/config",
-)
+_AGENT_SETTINGS = (".claude", ".codex", ".mcp.json", "CLAUDE.md", "AGENTS.md")
+_GIT_SETTINGS = (".git/hooks", ".git/config")
 _GIT_FOLDER = re.compile(r"(?:^|[/\\=:])(?:\.git[. ]*|git~\d)(?:[/\\:]|$)", re.IGNORECASE)
 _IN_ENVIRONMENT = re.compile(r"/(?:bin|Scripts)/[\w.-]+$")
 # A name is odd if it is hidden, if Windows reads it as another, or if a shell would make a flag
@@ -48,6 +41,7 @@ class Bounds:
         self._site = site
         self._root = Path(site.root)
         self._own_code = OwnCode(self._root)
+        self._places = Places(self._root, site.folder)
 
     def hold_for_commands(self, call: ToolCall, commands: Sequence[Command]) -> bool:
         """Leaving the sandbox is not judged here, since a rule can allow that by name."""
@@ -111,11 +105,8 @@ class Bounds:
         # Shells differ in what brackets match, and a star matches all that any of them does.
         pattern = re.sub(r"\[.*\]", lambda found: re.sub(r"[^/]+", "*", found[0]), word.text)
         found = list(islice(glob.iglob(pattern, root_dir=folder), _MOST_MATCHES + 1))
-        places = Places(self._root, folder)
         return len(found) <= _MOST_MATCHES and not any(
-            name.startswith(("-", "@"))
-            or self._is_protected(name, folder)
-            or any(places.marks(name, folder))
+            name.startswith(("-", "@")) or self._is_protected_or_marked(name, folder)
             for name in (*found, word.text.lstrip("-"))
         )
 
@@ -124,13 +115,13 @@ class Bounds:
         switch = switch_in(command, word)
         if switch is None or os.path.lexists("/" + word.text.split("/")[1]):
             return self._leads_out(word.text, folder)
-        places, value = Places(self._root, folder), switch[1]
         return any(
-            self._leads_out(part, folder)
-            or self._is_protected(part, folder)
-            or any(places.marks(part, folder))
-            for part in (value, *re.split("[=;,]", value))
+            self._leads_out(part, folder) or self._is_protected_or_marked(part, folder)
+            for part in (switch[1], *re.split("[=;,]", switch[1]))
         )
+
+    def _is_protected_or_marked(self, text: str, folder: str) -> bool:
+        return self._is_protected(text, folder) or any(self._places.marks(text, folder))
 
     def _leads_out(self, text: str, folder: str) -> bool:
         """The marks pass over a word that may as well be prose, such as one with a space in it."""
@@ -167,7 +158,7 @@ class Bounds:
 
 
 def _settings_of(root: Path) -> Iterator[Path]:
-    yield from (root / name for name in _SETTINGS)
+    yield from (root / name for name in _AGENT_SETTINGS + _GIT_SETTINGS)
     yield from (home.config_folder(), home.state_folder(), home.signers_path())
     yield from (home.rules_path(), settings_path(), Path(os.path.expanduser("~/.gitconfig")))
     for agent in map(load_agent, agent_names()):

@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from koperta.protocol.answer import Answer
-from koperta.protocol.prompts import ToolCall
 from koperta.rules.calls import arguments_key
+from koperta.rules.candidates import Candidate
 from koperta.rules.command_line import Command
-from koperta.rules.rule import Candidate, Rule
+from koperta.rules.rule import Rule
 
 Fit = tuple[Rule, Answer] | tuple[None, None]
 
@@ -59,13 +59,12 @@ class RuleIndex:
             for conversation in {None, candidate.conversation}
             for place in self._places.get((conversation, key), ())
         }
-        words = candidate.words_of(candidate.request) if self._by_word else ""
+        words = candidate.words if self._by_word else ""
         places.update([place for word, place in self._by_word if word in words])
         return (self._rules[place] for place in sorted(places))
 
     def _keys_for(self, candidate: Candidate) -> Iterator[Hashable]:
-        call = candidate.prompt
-        if not isinstance(call, ToolCall):
+        if not (call := candidate.call):
             return
         yield from ("edits", ("tool", call.tool), ("command", call.command))
         yield "arguments", call.tool, arguments_key(call.tool, call.command, call.arguments)
@@ -127,7 +126,8 @@ class _Needs:
     def _allows(self, rule: Rule, command: Command) -> bool:
         from koperta.rules.programs import does_only_what_it_says
 
-        if self._candidate.leaves_sandbox and not rule.outside_sandbox:
+        call = self._candidate.call
+        if call and call.runs_unsandboxed and not rule.outside_sandbox:
             return False
         if not rule.prefix:
             # The folder of an exact rule is that of the call, which a `cd` would leave.

@@ -1,33 +1,26 @@
 """One rule of `rules.toml`: what it may say, which prompts it fits, and what it answers."""
 
 import json
-import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from koperta.adapters.coding.agent import agent_names
 from koperta.errors import KopertaError
 from koperta.masking import masked
 from koperta.protocol.answer import Answer
-from koperta.protocol.message import Message
 from koperta.protocol.prompts import PromptModel, ToolCall
 from koperta.protocol.vocabulary import Decision
 from koperta.rules.calls import NEVER_BY_PREFIX, SHELL_TOOL_NAMES, arguments_key
-from koperta.rules.command_line import Command, simple_commands
-from koperta.rules.site import Site, is_spelt_alike, site_of
+from koperta.rules.candidates import SCRIPT_PREFIX, Candidate
 from koperta.rules.when import When
-from koperta.system.paths import user_path
-from koperta.system.programs import SHELL_IS_POSIX
 
 AUTHOR_PREFIX = "rule:"
-SCRIPT_PREFIX = "script:"
 MAX_SECONDS = 30 * 86_400
 
 _DECISIONS = {
@@ -40,75 +33,6 @@ _QUOTED = re.compile(r"""'[^']*'|"[^"]*"|\\.""")
 # As in `git push *` and `npm test:*`. In `build/*` and `*.py` the star is meant for the shell.
 _WILDCARD = re.compile(r"^\*|\s\*\s|(?:(?<![/*$])\*)$")
 _PREFIX = re.compile(r"(?!\s*\w+=)[\w ./\\:=+@,%-]+")
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """An open prompt, with all that a rule may ask about it. Most is worked out only if asked."""
-
-    request: Message
-    prompt: PromptModel
-    agent: str
-    """A coding agent's name, or `script:` and the stage that asks."""
-    conversation: str | None
-    """The name of the conversation's run, if a coding agent asks."""
-    project: Path
-    words_of: Callable[[Message], str]
-    edit: ToolCall | None = None
-    """The call with what it does to files, if it is known to change any."""
-
-    @cached_property
-    def site(self) -> Site:
-        folder = self.prompt.folder if isinstance(self.prompt, ToolCall) else ""
-        return site_of(self.project, folder)
-
-    @cached_property
-    def commands(self) -> tuple[Command, ...]:
-        """The simple commands of a shell's line. Empty unless all of it is understood."""
-        if not (call := self._shell_call):
-            return ()
-        return simple_commands(call.command or "", self._is_powershell(call))
-
-    @cached_property
-    def programs_run(self) -> list[tuple[str, ...]]:
-        """All the programs that can be made out in a shell's line, for a rule that rejects."""
-        from koperta.marks.commands import programs_run
-
-        call = self._shell_call
-        return list(programs_run(call.command or "", self._is_powershell(call))) if call else []
-
-    @cached_property
-    def commands_are_in_bounds(self) -> bool:
-        from koperta.rules.bounds import Bounds
-
-        if not (call := self._shell_call):
-            return False
-        if self._is_powershell(call):
-            call = call.model_copy(update={"tool": "PowerShell"})  # The marks go by this name.
-        return Bounds(self.site).hold_for_commands(call, self.commands)
-
-    @cached_property
-    def edit_is_in_bounds(self) -> bool:
-        from koperta.rules.bounds import Bounds
-
-        return self.edit is not None and Bounds(self.site).hold_for_edit(self.edit)
-
-    @property
-    def leaves_sandbox(self) -> bool:
-        return isinstance(self.prompt, ToolCall) and self.prompt.runs_unsandboxed
-
-    @property
-    def _shell_call(self) -> ToolCall | None:
-        call = self.prompt
-        return (
-            call if isinstance(call, ToolCall) and call.tool.lower() in SHELL_TOOL_NAMES else None
-        )
-
-    def _is_powershell(self, call: ToolCall) -> bool:
-        """On Windows only Claude Code means bash by `Bash`. Codex runs PowerShell by that name."""
-        return call.tool.lower() == "powershell" or not (
-            SHELL_IS_POSIX or self.agent == "claude-code"
-        )
 
 
 class Rule(BaseModel):
@@ -139,10 +63,10 @@ class Rule(BaseModel):
         "name", "when", "tool", "command", "prefix", "project", "conversation", "folder"
     )
     @classmethod
-    def _is_not_blank(cls, value: str) -> str:
-        if not value.strip():
-            raise ValueError("is empty")
-        return value
+    def _is_sound_text(cls, text: str, field: ValidationInfo) -> str:
+        if fault := _fault_in(field.field_name, text):
+            raise ValueError(fault)
+        return text
 
     @field_validator("decide", mode="before")
     @classmethod
@@ -158,29 +82,6 @@ class Rule(BaseModel):
             raise ValueError(f"must be {', '.join(agent_names())} or {SCRIPT_PREFIX}STAGE")
         return agent.lower()
 
-    @field_validator("name")
-    @classmethod
-    def _is_one_line(cls, name: str) -> str:
-        if not name.isprintable():
-            raise ValueError("must be one line of plain text")
-        return name
-
-    @field_validator("when")
-    @classmethod
-    def _is_a_filter(cls, when: str) -> str:
-        if fault := When(when).fault:
-            raise ValueError(fault)
-        return when
-
-    @field_validator("prefix")
-    @classmethod
-    def _is_plain_words(cls, prefix: str) -> str:
-        if not _PREFIX.fullmatch(prefix):
-            raise ValueError(
-                'must be the first words of one command, such as "git diff", with no *'
-            )
-        return prefix
-
     @field_validator("arguments")
     @classmethod
     def _is_a_json_object(cls, arguments: str) -> str:
@@ -188,14 +89,6 @@ class Rule(BaseModel):
             if isinstance(json.loads(arguments), dict):
                 return arguments
         raise ValueError("""must be a JSON object in a string, such as '{"url": "…"}'""")
-
-    @field_validator("project")
-    @classmethod
-    def _is_a_full_path(cls, project: str) -> str:
-        is_full = project.startswith(("/", "~")) or PureWindowsPath(project).is_absolute()
-        if "\0" in project or not is_full:
-            raise ValueError("must be a full path")
-        return project
 
     @model_validator(mode="after")
     def _can_decide_something(self) -> Self:
@@ -273,15 +166,14 @@ class Rule(BaseModel):
         return (
             self.agent in (None, candidate.agent)
             and self.conversation in (None, candidate.conversation)
-            and (self.when is None or self.filter.matches(candidate.request, candidate.words_of))
+            and (self.when is None or self.filter.matches(candidate))
             and self._fits_call(candidate)
-            and (self.project is None or _is_project_of(self.project, candidate.site))
+            and (self.project is None or candidate.site.is_of(self.project))
         )
 
     def names_whole(self, candidate: Candidate) -> bool:
         """Whether it is about this prompt as a whole. A prefix is about one command in it."""
-        call = candidate.prompt
-        if not isinstance(call, ToolCall):
+        if not (call := candidate.call):
             return True
         if self.edits:
             return candidate.edit_is_in_bounds
@@ -310,17 +202,12 @@ class Rule(BaseModel):
         return Answer(decision=self.decision, text=self.text)
 
     def _fits_call(self, candidate: Candidate) -> bool:
-        call = candidate.prompt
-        if not isinstance(call, ToolCall):
+        if not (call := candidate.call):
             return not self.is_about_calls
         if self.tool not in (None, call.tool):
             return False
-        if self.folder:
-            site = candidate.site
-            # Links in the rule's folder are not followed: one that is bent later must not widen it.
-            meant = (os.path.join(top, user_path(self.folder)) for top in (site.project, site.root))
-            if not any(is_spelt_alike(folder, site.folder) for folder in meant):
-                return False
+        if self.folder and not candidate.site.is_in(self.folder):
+            return False
         if self.decide != "approve" or self.edits:
             return self.arguments is None or self._has_same_arguments(call)
         return not call.file_changes and self._has_same_arguments(call)
@@ -330,6 +217,18 @@ class Rule(BaseModel):
         return allowed == arguments_key(call.tool, call.command, call.arguments)
 
 
-def _is_project_of(written: str, site: Site) -> bool:
-    project = os.path.realpath(user_path(written))
-    return is_spelt_alike(project, site.project) or is_spelt_alike(project, site.main_project)
+def _fault_in(key: str | None, text: str) -> str:
+    """What is wrong with the text of one key. Empty if nothing is."""
+    if not text.strip():
+        return "is empty"
+    match key:
+        case "when":
+            return When(text).fault
+        case "name" if not text.isprintable():
+            return "must be one line of plain text"
+        case "prefix" if not _PREFIX.fullmatch(text):
+            return 'must be the first words of one command, such as "git diff", with no *'
+        case "project":
+            is_full = text.startswith(("/", "~")) or PureWindowsPath(text).is_absolute()
+            return "" if is_full and "\0" not in text else "must be a full path"
+    return ""

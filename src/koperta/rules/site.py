@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from koperta.store.checkout import listed_worktree
+from koperta.system.paths import user_path
 
 
 class Site(NamedTuple):
@@ -18,6 +19,16 @@ class Site(NamedTuple):
     root: str
     """The same place in the checkout that holds `folder`."""
     folder: str
+
+    def is_of(self, project: str) -> bool:
+        """Whether it is of the project that a rule names, in any of its worktrees."""
+        real = os.path.realpath(user_path(project))
+        return is_spelt_alike(real, self.project) or is_spelt_alike(real, self.main_project)
+
+    def is_in(self, folder: str) -> bool:
+        """Links in a rule's folder are not followed: one that is bent later must not widen it."""
+        meant = (os.path.join(top, user_path(folder)) for top in (self.project, self.root))
+        return any(is_spelt_alike(path, self.folder) for path in meant)
 
 
 def site_of(project: Path, folder: str) -> Site:

@@ -1,14 +1,13 @@
 """A rule's `when`: the filter language, read so that a command's flags mean themselves."""
 
 import re
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from koperta.text import search_form
 
 if TYPE_CHECKING:
-    from koperta.protocol.message import Message
+    from koperta.rules.candidates import Candidate
     from koperta.run.query import Query
 
 _TERM = re.compile(r'[-!]?(?:\w+:)?"[^"]*"?|\S+')
@@ -68,7 +67,7 @@ class When:
         has_flags = all(flag.search(words) for flag in self._flags)
         return has_flags and all(wanted in words for wanted in self._wanted)
 
-    def matches(self, message: "Message", words_of: "Callable[[Message], str]") -> bool:
-        if not self._query.matches(message, words_of):
+    def matches(self, candidate: "Candidate") -> bool:
+        if not self._query.matches(candidate.request, lambda _: candidate.words):
             return False
-        return not self._flags or self.finds_its_words(words_of(message))
+        return not self._flags or self.finds_its_words(candidate.words)

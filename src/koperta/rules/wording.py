@@ -10,27 +10,23 @@ from koperta.system.paths import user_path
 
 def rule_in_words(rule: Rule, titles: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """Labels and their texts, which are not masked. `titles` has conversations by their names."""
-    readers = f"in the same line: {', '.join(READERS)}"
+    conversation = rule.conversation and (titles.get(rule.conversation) or rule.conversation)
     parts = {
         "command": rule.command,
         "prefix": rule.prefix and f"{rule.prefix} …",
         "edits": rule.edits and "inside the project; no deletions, hidden files, links or settings",
-        "also": rule.readers and readers,
+        "also": rule.readers and f"in the same line: {', '.join(READERS)}",
         "sandbox": rule.outside_sandbox and "it may run outside the sandbox",
         "tool": rule.tool,
         "with": rule.arguments,
         "when": rule.when,
         "agent": rule.agent or "any",
         "project": f"{rule.project}, and its worktrees" if rule.project else "any",
-        "only in": rule.conversation and _conversation(rule.conversation, titles),
+        "only in": conversation and f"the conversation {conversation}",
         "folder": _folder(rule) if rule.is_about_calls else None,
         "says": rule.text,
     }
     return ((label, text) for label, text in parts.items() if text)
-
-
-def _conversation(name: str, titles: Mapping[str, str]) -> str:
-    return f"the conversation {titles.get(name) or name}"
 
 
 def _folder(rule: Rule) -> str:

@@ -53,7 +53,7 @@ class RulesView(RemovalView):
         return _rule_rows(self._book, _decisions_by_author(runs), titles)
 
     def _rule_of(self, subject: Subject) -> Rule | None:
-        return next((rule for rule in self._book.rules if rule.name == subject), None)
+        return next((rule for rule in self._book.edition.rules if rule.name == subject), None)
 
     def _in_full(self, subject: Subject) -> Subject:
         """A row of a rule holds only the rule's name."""
@@ -69,16 +69,16 @@ def _rule_rows(
     book: RuleBook, decided: defaultdict[str, Decisions], titles: Mapping[str, str]
 ) -> Iterator[Row]:
     """Read the rules and list them. A row's value is its rule's name, or a decision's reply."""
-    book.refresh()
-    if book.fault:
+    edition = book.refresh()
+    if edition.fault:
         yield row(("No rule decides anything until this is mended:", "bad.strong"))
-        yield from prose(book.fault)
+        yield from prose(edition.fault)
         return
-    if not book.rules:
+    if not edition.rules:
         yield from prose(_NO_RULES, "muted")
         yield from prose(str(book.path), "info", indent=2)
         return
-    for rule in book.rules:
+    for rule in edition.rules:
         yield from _rule(rule, decided[rule.author], titles)
         yield BLANK
     yield from prose(f"The first rule that fits decides. They are in {book.path}", "muted")

@@ -1,16 +1,21 @@
-"""Refuses a coding agent's call before it is made, whether or not its client would ask.
+"""The rules as a hook applies them, so that they hold with no app running.
 
-This runs before every call. It writes nothing, and loads the rules' model only when one may fit.
+`refusal` runs before every call, whether or not the client would ask about it. So it writes
+nothing, and loads the rules' model only when one may fit.
 """
 
 import os
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import HookEvent
+from koperta.adapters.coding.events import HookEvent, Json
 from koperta.home import rules_path
 from koperta.store.conversations import Place
 from koperta.text import words_in
+
+if TYPE_CHECKING:
+    from koperta.protocol.answer import Answer
+    from koperta.store.location import Location
 
 # These only speak to the user, so a command that is mentioned in them is not run by them.
 _TALKING_TOOLS = frozenset(
@@ -39,6 +44,20 @@ def refusal(agent: CodingAgent, event: HookEvent, place: Place) -> Refusal | Non
     if rule and answer and rule.decide == "reject" and not rule.after:
         return Refusal(rule.shown_name, answer.text)
     return None
+
+
+def decide_call(location: "Location", fields: Json) -> "tuple[str, Answer] | None":
+    """The author and answer of the rule that decides a tool call at once, if one does.
+
+    `fields` are those of the request, which is not yet written. A countdown is left to the app,
+    where the user can see it and stop it.
+    """
+    from koperta.rules.book import RuleBook
+    from koperta.rules.candidates import candidate_of, unwritten_request
+
+    candidate = candidate_of(location, unwritten_request(fields))
+    rule, answer = RuleBook(rules_path()).refresh().first_fit(candidate)
+    return (rule.author, answer) if rule and answer and not rule.after and candidate.call else None
 
 
 def _rejecting_tables() -> list[dict[str, Any]]:
@@ -78,9 +97,8 @@ def _may_refuse(table: dict[str, Any], event: HookEvent) -> bool:
     from koperta.rules.when import When
 
     when = When(str(table["when"]))
-    if not (
-        when.wants_words or {"tool", "command", "prefix", "arguments", "folder"} & table.keys()
-    ):
+    is_about_calls = {"tool", "command", "prefix", "arguments", "folder"} & table.keys()
+    if not (when.wants_words or is_about_calls):
         return False
     return when.finds_its_words(words_in(tool, str(event.folder), event.tool_input))
 
