@@ -5,24 +5,24 @@ with no marks is not thereby safe, and nothing may call it so.
 """
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from koperta.marks import secrets
-from koperta.marks.commands import CommandReader
+from koperta.marks.commands import CommandReader, Context
 from koperta.marks.mark import Mark, Risk
 from koperta.marks.places import Places
-from koperta.marks.syntax import MAX_CHARACTERS, StyledSpan, command_spans
+from koperta.marks.syntax import command_spans
+from koperta.marks.texts import key_marks, mixed_script_marks
+from koperta.marks.wrappers import WINDOWS_SHELLS
 from koperta.text import one_line
 
 if TYPE_CHECKING:
     from koperta.protocol.prompts import ToolCall
 
-__all__ = ["OUTSIDE_SANDBOX", "Mark", "Risk", "StyledSpan", "command_spans", "marks_of"]
+__all__ = ["OUTSIDE_SANDBOX", "Mark", "Risk", "command_spans", "marks_of"]
 
 OUTSIDE_SANDBOX = Mark(Risk.OUTSIDE, "it runs outside the sandbox")
 MAX_VALUES = 2000
@@ -31,13 +31,6 @@ MAX_MARKS_OF_A_LABEL = 20
 _PATH_ARGUMENT = re.compile(r"path|file|dir|folder|cwd|root|source|dest|target", re.IGNORECASE)
 _LOOKS_LIKE_PATH = re.compile(r"[/~]|\.\.[/\\]|[A-Za-z]:[/\\]|\\\\|file://|\.\w[^ ]*$")
 _DELETING_TOOL = re.compile(r"(?<![a-z])(delete|remove|drop|destroy|purge|unlink|rm)(?![a-z])")
-# These have letters that pass for each other's. Others, such as Han, often touch Latin words.
-_LOOK_ALIKE = frozenset(
-    {"LATIN", "CYRILLIC", "GREEK", "ARMENIAN", "CHEROKEE", "COPTIC", "LISU", "MATHEMATICAL"}
-)
-# A host counts as one word, since one of its labels may be wholly of look-alikes. The letter of an
-# escape such as `\n` belongs to no word.
-_WORD = re.compile(r"\\[nrt]|%[sd]|((?<=://)[\w.@-]+|[^\W_]+)")
 
 
 def marks_of(call: "ToolCall", project: Path | None) -> list[Mark]:
@@ -48,9 +41,9 @@ def marks_of(call: "ToolCall", project: Path | None) -> list[Mark]:
     places = Places(project, call.folder or "")
     found = list(places.marks(call.folder or "", str(project or "")))
     if call.command:
-        is_powershell = call.tool.lower() in ("powershell", "pwsh", "cmd")
-        found += CommandReader(places).marks(call.command, is_powershell)
-        found += _mixed_script_marks(call.command[:MAX_CHARACTERS])
+        is_powershell = call.tool.lower() in WINDOWS_SHELLS
+        found += CommandReader(places).marks(call.command, Context(places.start, is_powershell))
+        found += mixed_script_marks(call.command)
     found += _look_alike_marks(call.tool)
     found += _file_marks(call, places)
     found += _argument_marks(call, places)
@@ -101,12 +94,12 @@ def _named_texts(name: str, value: object) -> Iterator[tuple[str, str]]:
 
 
 def _look_alike_marks(text: str) -> Iterator[Mark]:
-    for mark in islice(_mixed_script_marks(text[:MAX_CHARACTERS]), MAX_MARKS_OF_A_LABEL):
+    for mark in islice(mixed_script_marks(text), MAX_MARKS_OF_A_LABEL):
         yield replace(mark, span=None)
 
 
 def _key_marks(name: str, text: str) -> Iterator[Mark]:
-    for mark in islice(secrets.key_marks(text[:MAX_CHARACTERS]), 1):
+    for mark in islice(key_marks(text), 1):
         yield Mark(mark.label, f"{name} {mark.detail}")
 
 
@@ -120,16 +113,3 @@ def _most_pressing_first(marks: Iterable[Mark]) -> list[Mark]:
         if len(distinct) > MAX_MARKS_OF_A_LABEL:
             kept.append(Mark(label, f"and {len(distinct) - MAX_MARKS_OF_A_LABEL:,} more"))
     return kept
-
-
-def _mixed_script_marks(text: str) -> Iterator[Mark]:
-    if text.isascii():
-        return
-    for found in _WORD.finditer(text):
-        word = found[1] or ""
-        if word.isascii():
-            continue
-        scripts = {unicodedata.name(c, "").partition(" ")[0] for c in set(word) if c.isalpha()}
-        if len(mixed := scripts & _LOOK_ALIKE) > 1:
-            names = " and ".join(sorted(script.title() for script in mixed))
-            yield Mark(Risk.MIXED_SCRIPTS, f"{word[:100]} has {names} letters", found.span())

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import NamedTuple
 
-from koperta.marks import programs, secrets, wrappers
+from koperta.marks import programs, wrappers
 from koperta.marks.mark import Mark, Risk, Span
 from koperta.marks.places import Places
 from koperta.marks.script import Invocation, Script, Word
 from koperta.marks.searches import Searches
 from koperta.marks.syntax import SyntaxTree
+from koperta.marks.texts import key_marks, variable_marks
 from koperta.marks.wrappers import InnerScript
 
 MAX_DEPTH = 8
@@ -24,10 +26,19 @@ _SWITCH = re.compile(r"/[A-Za-z]:\w")
 _SEPARATOR = re.compile(r"(-\w)?[/~]")
 _ALTERNATIVES = re.compile(r"([^{}]*)(?<!\$)\{([^{}]*,[^{}]*)\}([^{}]*)")
 _SUBSTITUTION = re.compile(r"\$\(|<\(|`")
+_EXPANDS = re.compile(r"[$`*?]|\{.*,|\)$")
 _ENCODED_FLAG = re.compile(r"-e(c|n[a-z]*)?", re.IGNORECASE)
 _INSTALLED_PROGRAM = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin/[\w.+-]+")
 # A path may follow `--file=`, `of=`, `-o` or `@`.
 _BEFORE_PATH = re.compile(r"-?-?[\w.-]+=@?|-[a-zA-Z](?=[/~.])|@")
+
+
+class Context(NamedTuple):
+    """Where a part of a command runs, and how deeply it is wrapped."""
+
+    folder: str
+    is_powershell: bool
+    depth: int = 0
 
 
 class CommandReader:
@@ -39,69 +50,56 @@ class CommandReader:
         self._words_left = MAX_WORDS
         self._scripts_left = MAX_INNER_SCRIPTS
 
-    def marks(self, command: str, is_powershell: bool) -> Iterator[Mark]:
-        return self._script_marks(command, is_powershell, self._places.start, depth=0)
-
-    def _script_marks(
-        self, command: str, is_powershell: bool, folder: str, depth: int
-    ) -> Iterator[Mark]:
-        tree = SyntaxTree(command, is_powershell)
+    def marks(self, command: str, at: Context) -> Iterator[Mark]:
+        tree, end = SyntaxTree(command, at.is_powershell), len(command)
         script = Script(tree)
-        if len(tree.text) < len(command):
-            yield Mark(
-                Risk.UNCHECKED, "too long to read to its end", (len(tree.text), len(command))
-            )
+        if len(tree.text) < end:
+            yield Mark(Risk.UNCHECKED, "too long to read to its end", (len(tree.text), end))
         elif script.unparsed or tree.root.has_error:
-            span = script.unparsed[0] if script.unparsed else (0, len(command))
+            span = script.unparsed[0] if script.unparsed else (0, end)
             yield Mark(Risk.UNCHECKED, "a part could not be parsed", span)
-        yield from secrets.key_marks(tree.text)
-        yield from secrets.variable_marks(tree.text)
-        folders: dict[tuple[int, ...], str] = {(): folder}
+        yield from key_marks(tree.text)
+        yield from variable_marks(tree.text)
+        folders: dict[tuple[int, ...], str] = {(): at.folder}
         for invocation in script.invocations:
             words = [*invocation.words, *invocation.redirected, *invocation.values]
             self._words_left -= len(words)
-            here = _folder_of(invocation.subshell, folders)
-            for found in self._invocation_marks(invocation, here, depth, is_powershell):
-                if isinstance(found, Mark):
-                    yield found
-                else:
-                    yield from self._inner_marks(found, tree.text, here, depth)
+            here = at._replace(folder=_folder_of(invocation.subshell, folders))
+            yield from self._invocation_marks(invocation, tree.text, here)
             if self._words_left < 0 and words:
-                yield Mark(
-                    Risk.UNCHECKED, "too many words to check", (words[0].span[0], len(command))
-                )
+                yield Mark(Risk.UNCHECKED, "too many words to check", (words[0].span[0], end))
                 return
             if (target := _cd_target(invocation.words)) is not None:
-                folders[invocation.subshell] = self._places.after_cd(target, here)
+                folders[invocation.subshell] = self._places.after_cd(target, here.folder)
         for source in script.backquoted:
-            yield from self._inner_marks(InnerScript(source, False), tree.text, folder, depth)
+            yield from self._inner_marks(InnerScript(source, False), tree.text, at)
 
-    def _inner_marks(
-        self, inner: InnerScript, outer: str, folder: str, depth: int
-    ) -> Iterator[Mark]:
+    def _inner_marks(self, inner: InnerScript, outer: str, at: Context) -> Iterator[Mark]:
         """Marks for a script inside a word, located in the command that holds it."""
         text, span = inner.source
         self._scripts_left -= 1
-        if depth >= MAX_DEPTH or self._scripts_left < 0:
+        if at.depth >= MAX_DEPTH or self._scripts_left < 0:
             yield Mark(Risk.UNCHECKED, "too many scripts within scripts", span)
             return
         offset = outer.find(text, *span)
-        for mark in self._script_marks(text, inner.is_powershell, folder, depth + 1):
+        within = Context(at.folder, inner.is_powershell, at.depth + 1)
+        for mark in self.marks(text, within):
             if offset >= 0 and mark.span:
                 yield replace(mark, span=(mark.span[0] + offset, mark.span[1] + offset))
             else:  # Escapes have moved its characters, so the whole word is marked.
                 yield replace(mark, span=span)
 
-    def _invocation_marks(
-        self, invocation: Invocation, folder: str, depth: int, is_powershell: bool
-    ) -> Iterator[Mark | InnerScript]:
-        words = invocation.words[:MAX_WORDS]
-        found = list(self._program_marks(invocation, words, folder, depth, is_powershell))
-        yield from found
+    def _invocation_marks(self, invocation: Invocation, outer: str, at: Context) -> Iterator[Mark]:
+        words, folder, scripts = invocation.words[:MAX_WORDS], at.folder, []
+        for found in list(self._program_marks(replace(invocation, words=words), at)):
+            if isinstance(found, Mark):
+                yield found
+            else:
+                scripts.append(found.source.span)
+                yield from self._inner_marks(found, outer, at)
         for word in invocation.redirected:
             if not word.text.startswith(("<(", ">(")):
                 yield from self._places.marks(word.text, folder, word.span)
-        scripts = [inner.source.span for inner in found if isinstance(inner, InnerScript)]
         if words and _INSTALLED_PROGRAM.fullmatch(words[0].text):
             words = words[1:]
         if words and words[0].text in _TAKE_SEPARATORS:
@@ -112,32 +110,24 @@ class CommandReader:
         if _cd_target(invocation.words) == "~" and len(invocation.words) == 1:
             yield from self._places.marks("~", folder, invocation.words[0].span)
 
-    def _program_marks(
-        self,
-        invocation: Invocation,
-        words: list[Word],
-        folder: str,
-        depth: int,
-        is_powershell: bool,
-    ) -> Iterator[Mark | InnerScript]:
-        """Marks for the program that `words` run, then for whatever that one runs."""
-        if not words:
+    def _program_marks(self, invocation: Invocation, at: Context) -> Iterator[Mark | InnerScript]:
+        """Marks for the program that is invoked, then for whatever that one runs."""
+        if not (words := invocation.words):
             return
         span = words[0].span[0], words[-1].span[1]
-        if depth > MAX_DEPTH:
+        if at.depth > MAX_DEPTH:
             yield Mark(Risk.UNCHECKED, "too many programs within programs", span)
             return
         program, arguments = programs.program_name(words[0].text), words[1:]
         texts = [argument.text for argument in arguments]
         given_input = invocation.given_input
-        if not is_powershell and re.search(r"[$`*?]|\{.*,|\)$", program):
-            yield Mark(
-                Risk.UNCHECKED, f"what {words[0].text} runs is only known when it runs", span
-            )
-        is_file = partial(self._places.is_file, folder=folder)
+        if not at.is_powershell and _EXPANDS.search(program):
+            detail = f"what {words[0].text} runs is only known when it runs"
+            yield Mark(Risk.UNCHECKED, detail, span)
+        is_file = partial(self._places.is_file, folder=at.folder)
         for label, detail in (
             *programs.findings(program, texts, given_input.text if given_input else "", is_file),
-            *self._searches.findings(program, texts, folder),
+            *self._searches.findings(program, texts, at.folder),
         ):
             yield Mark(label, detail, words[0].span if label is Risk.SUDO else span)
         yield from _hidden_script_marks(invocation, program, texts, span)
@@ -146,11 +136,11 @@ class CommandReader:
         for inner in wrappers.inner_calls(program, arguments):
             if isinstance(inner, InnerScript):
                 yield inner
-            elif inner:
+            else:
                 # What is piped into xargs becomes arguments, not the inner program's input.
                 is_piped_into = invocation.is_piped_into and program != "xargs"
-                wrapped = replace(invocation, is_piped_into=is_piped_into)
-                yield from self._program_marks(wrapped, inner, folder, depth + 1, is_powershell)
+                wrapped = replace(invocation, words=inner, is_piped_into=is_piped_into)
+                yield from self._program_marks(wrapped, at._replace(depth=at.depth + 1))
 
     def _word_marks(self, word: Word, folder: str) -> Iterator[Mark]:
         prefix = _BEFORE_PATH.match(word.text)

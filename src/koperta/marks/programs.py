@@ -26,6 +26,15 @@ _DELETING_QUERY = re.compile(
     r"\b(drop\s+(table|database|schema)|delete\s+from|truncate|flush(all|db)|dropDatabase)\b", re.I
 )
 _DELETING_CODE = re.compile(r"\b(rmtree|os\.remove|unlink(Sync)?|rm(dir)?Sync|rmdir|rm_rf)\b")
+# Programs that delete when this is the whole of one argument.
+_DELETING_ARGUMENT = {
+    **dict.fromkeys(("rsync", "tar"), "--(del|remove-).*"),
+    **dict.fromkeys(("mv", "cp"), "/dev/null"),
+    "find": "-delete",
+    "robocopy": "(?i)/mir|/purge",
+    "dd": "of=.*",
+    "crontab": "-r",
+}
 INTERPRETER = re.compile(r"python[\d.]*|py|node|perl|ruby|php")
 _SECRET_READERS = re.compile(
     r"(printenv|env|set)$|gh auth token|security find-\S+-password|(pass|gopass) show|op read"
@@ -72,21 +81,10 @@ def _deletes(program: str, arguments: Sequence[str], plain: list[str], text: str
         return bool(_DELETING_QUERY.search(text))
     if INTERPRETER.fullmatch(program):
         return bool(_DELETING_CODE.search(text))
-    match program:
-        case "find":
-            return "-delete" in arguments
-        case "rsync" | "tar":
-            return any(argument.startswith(("--del", "--remove-")) for argument in arguments)
-        case "robocopy":
-            return any(argument.lower() in ("/mir", "/purge") for argument in arguments)
-        case "dd":
-            return any(argument.startswith("of=") for argument in arguments)
-        case "mv" | "cp":
-            return "/dev/null" in arguments
-        case "crontab":
-            return "-r" in arguments
-        case "curl":
-            return bool(re.search(r" (-X|--request)[ =]?DELETE\b", text))
+    if pattern := _DELETING_ARGUMENT.get(program):
+        return any(re.fullmatch(pattern, argument, re.DOTALL) for argument in arguments)
+    if program == "curl":
+        return bool(re.search(r" (-X|--request)[ =]?DELETE\b", text))
     return program.partition(".")[0] in _DELETERS and not program.endswith((".sh", ".py"))
 
 

@@ -65,7 +65,7 @@ class Script:
 
     def _read(self, node: Node, context: _Context) -> None:
         if node.is_error or node.is_missing:
-            self.unparsed.append(self._tree.span(node))
+            self.unparsed.append(node.byte_range)
         if node.type == "command":
             self.invocations.append(self._invocation(node, context))
         elif node.type == "file_redirect":
@@ -128,12 +128,12 @@ class Script:
         parts = {child.type: child for child in redirection.named_children}
         start, body = parts.get("heredoc_start"), parts.get("heredoc_body")
         if start and body and not re.search(r"""['"\\]""", self._tree.source(start)):
-            found = _BACKQUOTED.finditer(self._tree.text, *self._tree.span(body))
+            found = _BACKQUOTED.finditer(self._tree.text, *body.byte_range)
             self.backquoted += [Word(match[1], match.span(1)) for match in found]
 
     def _word(self, node: Node) -> Word:
         parts = node.children if node.type == "concatenation" else [node]
-        return Word("".join(map(self._unquoted, parts)), self._tree.span(node))
+        return Word("".join(map(self._unquoted, parts)), node.byte_range)
 
     def _unquoted(self, node: Node) -> str:
         source = self._tree.source(node)

@@ -8,7 +8,6 @@ import glob
 import os
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from getopt import GetoptError, gnu_getopt
 from itertools import islice
@@ -20,7 +19,7 @@ from koperta.marks.programs import Finding, git_verb_at, has_flag
 from koperta.store import files
 
 MAX_FILES = 200_000
-_LARGEST_SECRET = 2**20
+_LARGEST_SECRET_BYTES = 2**20
 # These hold other people's code, with sample keys and modules that are named `secrets`.
 _NOT_THE_USERS = frozenset({".git", "node_modules", "site-packages", "__pycache__"})
 # With just these options, a search prints only around the lines that match. They are in the
@@ -159,14 +158,14 @@ def _parsed(arguments: Sequence[str], letters: str, names: str, is_rg: bool) -> 
 
 
 def _would_print(search: _Search, path: str) -> bool:
-    with suppress(files.TooLarge):
-        try:
-            text = files.read_regular(path, _LARGEST_SECRET)[0].decode("utf-8", "replace")
-        except OSError:
-            return False
-        is_certificate = "BEGIN CERTIFICATE" in text and "PRIVATE KEY" not in text
-        return not is_certificate and search.may_match(text)
-    return True
+    try:
+        text = files.read_regular(path, _LARGEST_SECRET_BYTES)[0].decode("utf-8", "replace")
+    except files.TooLarge:
+        return True
+    except OSError:
+        return False
+    is_certificate = "BEGIN CERTIFICATE" in text and "PRIVATE KEY" not in text
+    return not is_certificate and search.may_match(text)
 
 
 def _behind_link(path: str) -> str:

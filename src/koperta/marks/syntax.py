@@ -1,13 +1,10 @@
 """Parses a command with tree-sitter-bash, within limits, and finds what to highlight in it."""
 
 import re
-from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
-
-from koperta.marks.mark import Span
 
 # The parser cannot be interrupted, and its recovery from an error is quadratic in the number of
 # pipes, here-documents and arrays. So the input is bounded instead.
@@ -33,12 +30,6 @@ _STYLES: dict[str, Style] = {
 }
 
 
-class StyledSpan(NamedTuple):
-    start: int
-    end: int
-    style: Style
-
-
 class SyntaxTree:
     """A parsed command, and the text of its nodes."""
 
@@ -54,28 +45,20 @@ class SyntaxTree:
             self.text = self.text[: (cursor.node or self.root).start_byte]
             self.root = _parsed(self.text)
 
-    def span(self, node: Node) -> Span:
-        return node.start_byte, node.end_byte
-
     def source(self, node: Node) -> str:
         return self.text[node.start_byte : node.end_byte]
 
-    def nodes(self) -> Iterator[Node]:
-        """Every node, each before those inside it."""
-        pending = [self.root]
-        while pending:
-            node = pending.pop()
-            yield node
-            pending += reversed(node.children)
 
-
-def command_spans(command: str) -> list[StyledSpan]:
-    """What to highlight in a command. Apply the spans in order: a later one may lie in another."""
-    tree = SyntaxTree(command)
-    styled = ((tree.span(node), _style_of(node, tree)) for node in tree.nodes())
-    return [
-        StyledSpan(start, end, style) for (start, end), style in styled if style and start < end
-    ]
+def command_spans(command: str) -> list[tuple[int, int, Style]]:
+    """The start, end and style of each stretch to highlight. A later one may lie in an earlier."""
+    tree, spans = SyntaxTree(command), []
+    pending = [tree.root]
+    while pending:
+        node = pending.pop()
+        if (style := _style_of(node, tree)) and node.start_byte < node.end_byte:
+            spans.append((*node.byte_range, style))
+        pending += reversed(node.children)
+    return spans
 
 
 def _style_of(node: Node, tree: SyntaxTree) -> Style | None:

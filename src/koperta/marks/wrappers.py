@@ -108,7 +108,7 @@ class InnerScript(NamedTuple):
 
 def inner_calls(program: str, arguments: list[Word]) -> Iterator[list[Word] | InnerScript]:
     """What a program runs in turn: a command that is already split into words, or a script."""
-    texts = [argument.text for argument in arguments]
+    texts, separators = [argument.text for argument in arguments], _SEPARATORS.get(program, ())
     if program in SHELLS or program in ("flock", "script", "runuser"):
         flag = next((i for i, text in enumerate(texts) if _SCRIPT_FLAG.fullmatch(text)), None)
         if flag is not None:
@@ -125,9 +125,7 @@ def inner_calls(program: str, arguments: list[Word]) -> Iterator[list[Word] | In
         yield from _find_actions(arguments)
     elif script := _script_option(program, arguments):
         yield from _as_script(script, is_powershell=False)
-    elif inner := _after_any(_SEPARATORS.get(program, ()), arguments) or _after_verb(
-        program, arguments
-    ):
+    elif inner := _after_any(separators, arguments) or _after_verb(program, arguments):
         yield inner
     elif (wrapper := _WRAPPERS.get(program)) and (program, texts[:1]) != ("command", ["-v"]):
         inner = _after_own_words(wrapper, arguments)
