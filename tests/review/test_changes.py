@@ -11,7 +11,7 @@ from support.git import commit, git, needs_git
 from support.reviewing import edits, pages_of, review_of, said, shown
 from support.runs import FolderRun, approval
 
-from koperta.review.collect import changes as changes_module
+from koperta.review.collect import committed
 from koperta.review.pages.documents import review_pages
 from koperta.review.saved.viewed import ViewedMarks
 
@@ -184,7 +184,7 @@ def test_five_hundred_files_are_all_listed_and_signed(shop):
 
 
 def test_files_past_the_limit_are_counted(shop, monkeypatch):
-    monkeypatch.setattr(changes_module, "MOST_CHANGES", 2)
+    monkeypatch.setattr(committed, "MOST_CHANGES", 2)
     for name in "abcde":
         shop.document(name, name)
     assert "3 more changed files" in result(shop).material.comparisons[0].remarks[-1]

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from koperta.checkpoints.changes import Changes, History
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.model import GIT_FOLDER, Checkpoint
+from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Span
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.errors import KopertaError
-from koperta.review.collect.changes import about_unlisted, against_commits, against_later_commits
-from koperta.review.collect.declared import Declared, in_order
+from koperta.review.collect.committed import about_unlisted, against_commits, against_later_commits
+from koperta.review.collect.declared import Declared
 from koperta.review.collect.ignored import written_by_commands
 from koperta.review.collect.kinds import sorted_by_kind
 from koperta.review.collect.project import Project
@@ -24,20 +24,20 @@ from koperta.system.files import changed_at, status_of
 from koperta.text import counted
 
 _WAIT_S = 5
+_NO_CHECKPOINT = "There is no checkpoint to compare with: {}. Earlier edits may be listed too."
 
 
 def comparisons(
     project: Project, work: Work, declared: Declared, is_a_check: bool
-) -> list[Comparison]:
+) -> tuple[Comparison, ...]:
     """The one that a review opens on comes first."""
     own, spans, failure = None, list[Comparison](), ""
     series = Series(work.location.project, work.location.path, project.root)
     if series.exists:
         try:
             with recording(series, _WAIT_S) as recorder:
-                recorded = _Recorded(
-                    History(recorder, work.message_keys()), project, work, declared
-                )
+                history = History(recorder, work.message_keys())
+                recorded = _Recorded(history, project, work, declared)
                 own, failure = recorded.own(is_a_check), recorded.failure
                 spans = [] if is_a_check else list(recorded.others())
         except KopertaError as error:
@@ -49,12 +49,16 @@ def comparisons(
         others = [*spans[:1], *commits, *spans[1:]]
         found = [own, *(c for c in others if c.base == "span" or _differ(c, own))]
     else:
-        first, *rest = against_commits(project, work.start, declared, is_a_check)
-        remark = (
-            f"There is no checkpoint to compare with: {failure}. Earlier edits may be listed too."
-        )
-        found = [replace(first, remarks=(*first.remarks, *[remark] * bool(failure))), *rest, *spans]
-    return [replace(c, changes=sorted_by_kind(c.changes, project.root)) for c in found]
+        found = [*against_commits(project, work.start, declared, is_a_check), *spans]
+        if failure:
+            found[0] = _remarking(found[0], _NO_CHECKPOINT.format(failure))
+    if project.root != work.location.project:
+        found = [_remarking(c, f"The agent works in the worktree {project.root}") for c in found]
+    return tuple(replace(c, changes=sorted_by_kind(c.changes, project)) for c in found)
+
+
+def _remarking(comparison: Comparison, remark: str) -> Comparison:
+    return replace(comparison, remarks=(*comparison.remarks, remark))
 
 
 def _differ(one: Comparison, other: Comparison) -> bool:
@@ -63,6 +67,15 @@ def _differ(one: Comparison, other: Comparison) -> bool:
         for side in (one, other)
     )
     return first != second
+
+
+def _remarks(changes: Changes) -> Iterator[str]:
+    if changes.brought:
+        commits = counted(changes.commits_brought, "commit")
+        files = counted(len(changes.brought), "file")
+        yield f"Counted apart: a pull or a rebase brought {commits}, in {files}."
+    if len(changes.files) > MOST_CHANGES:
+        yield about_unlisted(len(changes.files) - MOST_CHANGES)
 
 
 class _Recorded:
@@ -80,29 +93,25 @@ class _Recorded:
             return None
         self._changes = history.changes(base, stage=work.stage)
         changes = [*self._files.changes(self._changes.files, declared), *self._in_worktrees(base)]
-        remarks = self._remarks(self._changes)
+        remarks = tuple(_remarks(self._changes))
         named = {name for change in changes for name in (change.name, change.old_name)}
         changes += self._files.unchanged([name for name in declared.changed if name not in named])
         if not is_a_check:
             written, unsearched = written_by_commands(history, self._project, base.time)
             changes += [c for c in written if c.name not in declared.changed]
-            remarks += filter(None, [unsearched])
+            remarks += (unsearched,) if unsearched else ()
         title = f"since {work.stage or f'the {work.start.noun}'} began"
         listed = declared.completed(changes)
-        return Comparison(
-            "start", title, changes=listed, remarks=tuple(remarks), checkpoint=base.number
-        )
+        return Comparison("start", title, changes=listed, remarks=remarks, checkpoint=base.number)
 
     def others(self) -> Iterator[Comparison]:
         """Yield the last turn or stage, the whole run, what was pulled, and the earlier ones."""
         history, work = self._history, self._work
-        spans = [
-            span for span in history.spans if span.start.tree and (span.end or span.start).tree
-        ]
+        spans = [s for s in history.spans if s.start.tree and (s.end or s.start).tree]
         if self._changes and len(history.spans) == 1:
             spans = []
         compared = (
-            self._between("span", f"in {span.name}", span.start, span.end, span.stage)
+            self._over(span, "span", f"in {span.name}")
             for span in reversed(spans[-MOST_SPANS:])
             if not (self._changes and work.stage and span.start == self._base and not span.end)
         )
@@ -110,35 +119,16 @@ class _Recorded:
         yield from filled[:1]
         start = replace(work, stage="").base_in(history) if work.stage else None
         if start and start.tree and start != self._base:
-            yield self._between("run", "since the run began", start)
+            yield self._over(Span("", start, None), "run", "since the run began")
         if self._changes and self._changes.brought:
             title = f"brought by {counted(self._changes.commits_brought, 'commit')} of others"
-            changes = in_order(self._files.plain(self._changes.brought))
-            yield Comparison("brought", title, changes=changes)
+            yield Comparison("brought", title, changes=self._files.plain(self._changes.brought))
         yield from filled[1:]
 
-    def _between(
-        self,
-        base: Base,
-        title: str,
-        old: Checkpoint,
-        new: Checkpoint | None = None,
-        stage: str = "",
-    ) -> Comparison:
-        found = self._history.changes(old, new, stage)
-        changes = in_order(self._files.changes(found.files, self._declared))
-        remarks = tuple(self._remarks(found))
-        return Comparison(base, title, changes=changes, remarks=remarks, checkpoint=old.number)
-
-    def _remarks(self, changes: Changes) -> list[str]:
-        remarks = []
-        if changes.brought:
-            commits = counted(changes.commits_brought, "commit")
-            files = counted(len(changes.brought), "file")
-            remarks.append(f"Counted apart: a pull or a rebase brought {commits}, in {files}.")
-        if len(changes.files) > MOST_CHANGES:
-            remarks.append(about_unlisted(len(changes.files) - MOST_CHANGES))
-        return remarks
+    def _over(self, span: Span, base: Base, title: str) -> Comparison:
+        found, number = self._history.changes(span.start, span.end, span.stage), span.start.number
+        changes, remarks = self._files.changes(found.files, self._declared), tuple(_remarks(found))
+        return Comparison(base, title, changes=tuple(changes), remarks=remarks, checkpoint=number)
 
     def _in_worktrees(self, base: Checkpoint) -> Iterator[Change]:
         """List the run's changes in other checkouts, and those in an inner one that no run has."""
@@ -146,12 +136,12 @@ class _Recorded:
         everyone = Series.all_in(here.store)
         for series in everyone:
             if series.run == here.run and series.root != here.root and series.root.is_dir():
-                yield from self._in_other_series(series)
+                yield from self._in_other_series(series, base.time)
         inner = {top for top in Checkout(here.root).worktrees if here.root in top.parents}
         for root in sorted(inner - {series.root for series in everyone}):
             yield from self._against_commit(root, base.time) if root.is_dir() else ()
 
-    def _in_other_series(self, series: Series) -> list[Change]:
+    def _in_other_series(self, series: Series, since: float) -> list[Change]:
         with suppress(KopertaError), recording(series, 0) as recorder:
             history = History(recorder, None)
             if history.start and history.start.tree:
@@ -163,7 +153,7 @@ class _Recorded:
                     if not (change.author.is_foreign or name.startswith(GIT_FOLDER))
                 }
                 return files.changes(own, self._declared)
-        return list(self._against_commit(series.root, self._base.time if self._base else 0))
+        return list(self._against_commit(series.root, since))
 
     def _against_commit(self, root: Path, since: float) -> Iterator[Change]:
         start, prefix = replace(self._work.start, commit=""), self._prefix(root)

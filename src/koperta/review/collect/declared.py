@@ -4,13 +4,9 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from koperta.git.formats import FILE, LINK
-from koperta.review.collect.project import OUTSIDE, CannotOpen, Project
-from koperta.review.collect.versions import Pair, Version
+from koperta.review.collect.project import OUTSIDE, Project
 from koperta.review.model import MOST_CHANGES, Change
 from koperta.system.paths import folders_of
-
-IGNORED = "Git ignores this file, so there is no old version. It is shown in full."
 
 
 @dataclass
@@ -19,6 +15,28 @@ class Declared:
     mentioned: set[str] = field(default_factory=set)  # These may be folders too.
     unfound: set[str] = field(default_factory=set)  # These fit no file on the disk.
     outside: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, project: Project, changed: list[str], mentioned: list[str]) -> "Declared":
+        """Both lists have paths as they were written."""
+        declared = cls()
+        for written in changed[:MOST_CHANGES]:
+            names = project.names_for(written)
+            if names is None:
+                declared.outside.append(written[:1000])
+            elif not names:
+                names = [project.name_of_missing(written)[:1000]]
+                declared.unfound.update(names)
+            for name in names or ():
+                path = project.root / name
+                if os.path.isdir(path) and not os.path.islink(path):
+                    declared.mentioned.add(name)
+                else:
+                    declared.changed[name] = None
+        for written in mentioned:
+            names = project.names_for(written) or [project.name_of_missing(written)]
+            declared.mentioned.update(names)
+        return declared
 
     def includes(self, name: str) -> bool:
         return name in self.changed or not self.mentioned.isdisjoint([name, *folders_of(name)])
@@ -50,24 +68,6 @@ def in_order(changes: Iterable[Change]) -> tuple[Change, ...]:
         return *section, c.name.split("/")[:-1], c.name
 
     return tuple(sorted(changes, key=place))
-
-
-def on_disk(project: Project, name: str, mode: int) -> Version:
-    try:
-        return Version(name, mode, project.read(name))
-    except CannotOpen as problem:
-        return Version(name, mode, problem=str(problem))
-
-
-def without_old_version(project: Project, name: str, why: str) -> Pair:
-    version = on_disk(project, name, LINK if os.path.islink(project.root / name) else FILE)
-    if version.problem:
-        return remark_on(name, f"{name} {version.problem}")
-    return Pair(None, version, unknown_because=why)
-
-
-def remark_on(name: str, sentence: str) -> Pair:
-    return Pair(None, Version(name), unknown_because=sentence)
 
 
 def _name_gone(change: Change) -> str:

@@ -27,15 +27,7 @@ from koperta.review.collect.project import Project
 from koperta.review.collect.proposed import proposed_files
 from koperta.review.collect.work import Work
 from koperta.review.file_text import split_lines, with_lf
-from koperta.review.model import (
-    BUDGET,
-    MOST_CHANGES,
-    MOST_DOCUMENTS,
-    Comparison,
-    Document,
-    Excerpt,
-    Material,
-)
+from koperta.review.model import BUDGET, MOST_DOCUMENTS, Comparison, Document, Excerpt, Material
 from koperta.text import to_json
 
 _PLACE = re.compile(r"(.{1,300}?)[:(]([0-9]{1,9})\b.*")
@@ -50,9 +42,10 @@ def gather(
 
     With `is_a_check`, only what a reply is about is read, to see whether that has changed.
     """
-    project = Project(work.location, checkout_holding(work.location.project, work.folder), budget)
+    root = checkout_holding(work.location.project, work.state.folder)
+    project = Project(work.location, root, budget)
     if request is None:
-        found = _compared(project, work, Declared(), is_a_check)
+        found = comparisons(project, work, Declared(), is_a_check)
         return Material(comparisons=found, covers_changes=True, budget=budget)
     body = request.payload
     if isinstance(call := read_prompt(request), ToolCall):
@@ -70,11 +63,11 @@ def gather(
         to_read = set(payload.documents(body)) | set(filter(promises_a_document, named))
         changed += [name for name in named if name not in to_read]
         named = [name for name in named if name in to_read]
-    declared = _declared(project, changed, named, work)
+    declared = Declared.of(project, changed, [*named, *work.declared_before(request)])
     documents = tuple(d for d in _documents(project, body, named) if d.name not in declared.changed)
     found = ()
     if is_result or (_may_be_about_anything(request, body) and not is_a_check):
-        found = _compared(project, work, declared, is_a_check)
+        found = comparisons(project, work, declared, is_a_check)
         found = tuple(_without_new_documents(comparison, documents) for comparison in found)
     return Material(
         documents=documents,
@@ -97,16 +90,6 @@ def _without_new_documents(comparison: Comparison, documents: Sequence[Document]
     shown = {document.name for document in documents}
     rest = (c for c in comparison.changes if c.status != "new" or c.name not in shown)
     return replace(comparison, changes=tuple(rest))
-
-
-def _compared(
-    project: Project, work: Work, declared: Declared, is_a_check: bool
-) -> tuple[Comparison, ...]:
-    found = comparisons(project, work, declared, is_a_check)
-    if project.root == work.location.project:
-        return tuple(found)
-    remark = f"The agent works in the worktree {project.root}"
-    return tuple(replace(c, remarks=(*c.remarks, remark)) for c in found)
 
 
 def _named(project: Project, text: str, body: Json) -> list[str]:
@@ -155,27 +138,6 @@ def _documents(project: Project, body: Json, named: list[str]) -> list[Document]
                 return [*found.values(), Document("More documents", problem=problem)]
             found.setdefault(document.name, document)
     return list(found.values())
-
-
-def _declared(project: Project, changed: list[str], named: list[str], work: Work) -> Declared:
-    declared = Declared()
-    for written in changed[:MOST_CHANGES]:
-        names = project.names_for(written)
-        if names is None:
-            declared.outside.append(written[:1000])
-            continue
-        if not names:
-            names = [project.name_of_missing(written)[:1000]]
-            declared.unfound.update(names)
-        for name in names:
-            path = project.root / name
-            if os.path.isdir(path) and not os.path.islink(path):
-                declared.mentioned.add(name)
-            else:
-                declared.changed[name] = None
-    for written in [*named, *work.declared_before[:MOST_CHANGES]]:
-        declared.mentioned.update(project.names_for(written) or [project.name_of_missing(written)])
-    return declared
 
 
 def _excerpts(project: Project, text: str, body: Json) -> Iterator[Excerpt]:

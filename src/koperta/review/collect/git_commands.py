@@ -14,7 +14,7 @@ from koperta.git.repository import Repository
 from koperta.git.running import GitFailed, ask_git
 from koperta.git.working_tree import WorkingTree
 from koperta.protocol.prompts import ToolCall
-from koperta.review.collect.git_push import Untold, push_preview
+from koperta.review.collect.git_push import push_preview
 from koperta.review.collect.git_words import GitCommand, commands_in
 from koperta.review.model import GitPreview
 from koperta.text import counted
@@ -29,13 +29,13 @@ def git_previews(call: ToolCall, project: Path) -> tuple[GitPreview, ...]:
     """Each goes by the files as they are now, and by what earlier parts of the command stage."""
     if not (call.command and re.search(r"\b(?:add|stage|commit|push)\b", call.command)):
         return ()
-    previews, checkouts = list[GitPreview](), dict[Path, _Checkout]()
+    previews, areas = list[GitPreview](), dict[Path, _StagingArea]()
     for command in islice(commands_in(call, project), _MOST_COMMANDS):
         try:
             top = Path(ask_git(command.folder, "rev-parse", "--show-toplevel").decode().strip())
-            if top not in checkouts:
-                checkouts[top] = _Checkout(top)
-            preview = checkouts[top].preview(command)
+            if top not in areas:
+                areas[top] = _StagingArea(top)
+            preview = areas[top].preview(command)
             if previews and _repeats_the_add(preview, previews[-1]):
                 previews.pop()
             previews.append(preview)
@@ -51,8 +51,8 @@ def _repeats_the_add(preview: GitPreview, before: GitPreview) -> bool:
     return is_pair and preview.lines == before.lines
 
 
-class _Checkout:
-    """A repository, as the command's earlier parts would leave it."""
+class _StagingArea:
+    """A repository's index, as the command's earlier parts would leave it."""
 
     def __init__(self, top: Path) -> None:
         self._repository = repository = Repository(top)
@@ -63,12 +63,9 @@ class _Checkout:
     def preview(self, command: GitCommand) -> GitPreview:
         is_computed = any(re.search(r"[$`]", word) for word in command.operands)
         if is_computed or (command.verb != "push" and command.has(*_UNTOLD)):
-            return _untold(command)
+            return GitPreview(f"{command.untold}.")
         if command.verb == "push":
-            try:
-                return _listed(*push_preview(command, bool(self._repository.head), self._commits))
-            except Untold as why:
-                return _untold(command, str(why))
+            return _listed(*push_preview(command, bool(self._repository.head), self._commits))
         is_add = command.verb == "add"
         if is_add:
             is_all = command.has("-A", "--all", "-u", "--update")
@@ -108,12 +105,6 @@ class _Checkout:
     def _from_top(self, command: GitCommand, path: str) -> str:
         full, top = (command.folder / path).resolve(), self._repository.folder.resolve()
         return full.relative_to(top).as_posix() if full.is_relative_to(top) else path
-
-
-def _untold(command: GitCommand, why: str = "") -> GitPreview:
-    """An earlier part of the command may well make what is missing, so this is no failure."""
-    heading = f"What git {command.verb} takes is known only when it runs"
-    return GitPreview(f"{heading}: {why}." if why else f"{heading}.")
 
 
 def _listed(heading: str, rows: list[str]) -> GitPreview:

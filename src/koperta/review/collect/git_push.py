@@ -11,10 +11,6 @@ from koperta.text import counted
 _ADDRESS = re.compile(r"[:/\\]|^\.")  # In place of a remote, git takes a URL or a folder.
 
 
-class Untold(Exception):
-    """What it sends is known only when it runs. The text is a clause that says why."""
-
-
 def push_preview(command: GitCommand, has_commit: bool, new_commits: int) -> tuple[str, list[str]]:
     """Give a heading and the commits. Earlier parts of the command make `new_commits` more."""
     folder, (remote, *refspecs) = command.folder, command.operands or [""]
@@ -40,7 +36,11 @@ def push_preview(command: GitCommand, has_commit: bool, new_commits: int) -> tup
         commits = ["(new)   the commit that this command makes"] * new_commits
     if not has_commit:  # Git cannot name the branch yet.
         sources = [source for source in sources if source not in ("HEAD", branch)]
-    commits += _unfetched(folder, remote if remote in remotes else "", sources, wide)
+    for source in sources:
+        if not try_git(folder, "rev-parse", "-q", "--verify", "--end-of-options", source):
+            return f"{command.untold}: there is no branch or tag {source} here yet.", []
+    if sources or wide:
+        commits += _unfetched(folder, remote if remote in remotes else "", sources, wide)
     count = counted(len(commits), "commit") if commits else "no commit"
     if not is_known:
         return f"git push has {count} to send, but {lack}", commits
@@ -50,11 +50,6 @@ def push_preview(command: GitCommand, has_commit: bool, new_commits: int) -> tup
 
 
 def _unfetched(folder: Path, remote: str, sources: list[str], wide: list[str]) -> list[str]:
-    for source in sources:
-        if not try_git(folder, "rev-parse", "-q", "--verify", "--end-of-options", source):
-            raise Untold(f"there is no branch or tag {source} here yet")
-    if not (sources or wide):
-        return []
     fetched = ("--not", f"--remotes={remote}", "--not") if remote else ()
     revisions = (*fetched, *wide, "--end-of-options", *sources)
     listing = ask_git(folder, "log", "--format=%h %s", "-n100000", *revisions, "--")

@@ -32,6 +32,11 @@ class GitCommand:
     def has(self, *options: str) -> bool:
         return not self.options.isdisjoint(options)
 
+    @property
+    def untold(self) -> str:
+        """It is no failure, since an earlier part of the command may well make what is missing."""
+        return f"What git {self.verb} takes is known only when it runs"
+
 
 def commands_in(call: ToolCall, project: Path) -> Iterator[GitCommand]:
     is_powershell = call.tool.lower() in ("powershell", "pwsh", "cmd")

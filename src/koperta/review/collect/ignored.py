@@ -10,9 +10,8 @@ from koperta.checkpoints.changes import History
 from koperta.checkpoints.unseen import git_settings, is_repository
 from koperta.git.formats import split_records
 from koperta.marks.places import settings_label
-from koperta.review.collect.declared import without_old_version
 from koperta.review.collect.project import Project
-from koperta.review.collect.versions import change_of
+from koperta.review.collect.versions import Pair, change_of
 from koperta.review.model import Change
 from koperta.system.files import changed_at
 from koperta.text import counted
@@ -55,7 +54,7 @@ def written_by_commands(
             text = "".join(f"{name}\n" for name in written[:_MOST_NAMED])
             changes.append(Change(place[:-1], "unknown", text=text, remarks=(about,)))
         else:
-            changes += [change_of(without_old_version(project, name, _WHY)) for name in written]
+            changes += [change_of(Pair.without_old_version(project, n, _WHY)) for n in written]
     remark = f"Too large to search for what commands wrote there: {', '.join(unsearched[:5])}"
     changes = [
         replace(change, is_incidental=True, warning=settings_label(change.name) or "ignored")

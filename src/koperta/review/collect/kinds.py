@@ -2,14 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-from koperta.git.repository import Repository
-from koperta.git.running import GitFailed
 from koperta.marks.places import settings_label
 from koperta.review.collect.declared import in_order
+from koperta.review.collect.project import Project
 from koperta.review.model import Change
 
 _LOCK_FILE = re.compile(
@@ -24,15 +21,14 @@ _GENERATED_NAME = re.compile(
 _GENERATED_HEADER = re.compile(r"@generated\b|<auto-?generated|Code generated .* DO NOT EDIT")
 
 
-def sorted_by_kind(changes: Sequence[Change], root: Path) -> tuple[Change, ...]:
-    declared = _declared_generated(changes, root)
+def sorted_by_kind(changes: Sequence[Change], project: Project) -> tuple[Change, ...]:
+    # Git's attribute for generated files counts unless the attributes are among the changes.
+    is_trusted = not any(change.name.endswith("attributes") for change in changes)
+    given = project.attributes([c.name for c in changes if c.text is not None and is_trusted])
+    declared = {name for name in given if given[name].get("linguist-generated") in ("set", "true")}
     return in_order(
-        replace(
-            change,
-            warning=change.warning or settings_label(change.name),
-            folded=_why_folded(change, declared),
-        )
-        for change in changes
+        replace(c, warning=c.warning or settings_label(c.name), folded=_why_folded(c, declared))
+        for c in changes
     )
 
 
@@ -45,14 +41,3 @@ def _why_folded(change: Change, declared: set[str]) -> str:
     has_header = _GENERATED_HEADER.search((change.old_text or "")[:1000])
     is_generated = has_header or change.name in declared or _GENERATED_NAME.fullmatch(change.name)
     return "a generated file" if is_generated else ""
-
-
-def _declared_generated(changes: Sequence[Change], root: Path) -> set[str]:
-    """Go by git's attribute for that, unless the attributes are among the changes."""
-    names = [c.name for c in changes if c.text is not None and not c.name.startswith(("../", "/"))]
-    if not names or any(change.name.endswith("attributes") for change in changes):
-        return set()
-    with suppress(GitFailed):
-        given = Repository(root).attributes(names)
-        return {name for name in names if given[name].get("linguist-generated") in ("set", "true")}
-    return set()

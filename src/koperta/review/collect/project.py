@@ -4,22 +4,28 @@ import hashlib
 import os
 import re
 import unicodedata
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from koperta import settings_file
 from koperta.checkpoints.run_files import run_file_test
 from koperta.errors import cause_of
-from koperta.review.collect.encodings import code_pages
+from koperta.git.repository import Repository
+from koperta.git.running import GitFailed
 from koperta.review.file_text import as_text, language_of
 from koperta.review.model import BUDGET, MAX_BYTES, MISSING, Document
 from koperta.store import files
 from koperta.store.location import Location
 from koperta.system.paths import name_key, native_path, path_within
+from koperta.text import is_code_page
 
 OUTSIDE = "is outside the project, so it was not opened."
 _NOT_SEARCHED = re.compile(r"\..*|node_modules|bin|obj|__pycache__|venv|refactor-result[0-9]*")
 _MOST_SEARCHED_ENTRIES = 50_000
 _NAMESAKES = 5
+_ENCODING_ATTRIBUTES = ("working-tree-encoding", "encoding")
 
 
 class CannotOpen(Exception):
@@ -89,12 +95,41 @@ class Project:
             self._read[name] = data
         return self._read[name]
 
-    def spend(self, key: str, size: int) -> bool:
-        """Count bytes from elsewhere against the budget, once for each key, if they fit."""
-        if key not in self._paid_for and size <= self.room:
-            self._paid_for.add(key)
+    def spend(self, blob: str, size: int | None) -> bool:
+        """Count a stored version against the budget, once, if it is there and fits."""
+        if size is not None and blob not in self._paid_for and size <= min(MAX_BYTES, self.room):
+            self._paid_for.add(blob)
             self.room -= size
-        return key in self._paid_for
+        return size is not None and blob in self._paid_for
+
+    @cached_property
+    def repository(self) -> Repository:
+        """Raises GitFailed."""
+        return Repository(self.root)
+
+    def attributes(self, names: Collection[str]) -> dict[str, dict[str, str]]:
+        """Give git's attributes of each file. One that git cannot be asked about has none."""
+        found: dict[str, dict[str, str]] = {name: {} for name in names}
+        if inside := [name for name in names if not name.startswith(("../", "/"))]:
+            with suppress(GitFailed):
+                found |= self.repository.attributes(inside)
+        return found
+
+    def code_pages(self, garbled: Mapping[str, list[bytes]]) -> dict[str, str]:
+        """Give each file's declared code page, if all of its versions fit it. None is guessed.
+
+        Ask only about files that are not Unicode, so that no attribute can disguise valid UTF-8.
+        """
+        setting, found = settings_file.code_page() if garbled else "", {}
+        for name, given in self.attributes(garbled).items():
+            values = (given.get(key) for key in _ENCODING_ATTRIBUTES)
+            declared = next((v for v in values if v not in (None, "set", "unset")), setting)
+            if declared and is_code_page(declared):
+                with suppress(UnicodeError):
+                    for data in garbled[name]:
+                        data.decode(declared)
+                    found[name] = declared
+        return found
 
     def _why_too_large(self, path: Path) -> str:
         if self.room >= MAX_BYTES or os.path.getsize(path) > MAX_BYTES:
@@ -142,7 +177,7 @@ class Project:
         if text is None:
             return Document(name, digest=digest, problem="is a binary file, so it is not shown.")
         is_garbled = text != as_text(data, errors="ignore")
-        if is_garbled and (code_page := code_pages(self.root, {name: [data]}).get(name)):
+        if is_garbled and (code_page := self.code_pages({name: [data]}).get(name)):
             text, is_garbled = data.decode(code_page), False
         return Document(name, text, digest, is_garbled=is_garbled, language=language_of(name))
 

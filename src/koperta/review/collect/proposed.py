@@ -20,7 +20,7 @@ from koperta.store import files
 from koperta.system.paths import native_path, path_within
 from koperta.text import counted
 
-MOST_READ = 200  # This many files of one call are read.
+_MOST_FILES = 200  # This many of one call are read.
 _MOST_CHARACTERS = 4 * MAX_BYTES
 _MOST_REPLACEMENTS = 500  # Each is a pass over the file.
 _TOO_MUCH = "The call changes too much to read it all"
@@ -35,7 +35,7 @@ class _Present(NamedTuple):
     """What is at a path now."""
 
     name: str
-    text: str | None = None  # None if there is no file, or it cannot be shown
+    text: str | None = None  # It is None if there is no file, or it cannot be shown.
     digest: str = ""
     problem: str = ""  # It says why a file that may be there cannot be shown.
     encoding: str = "utf-8"  # This is "utf-8-sig" or "utf-16" after a mark, and empty for another.
@@ -88,7 +88,7 @@ class _Disk:
         self._known[present.name] = present._replace(text=text, problem=problem)
 
     def _read(self, name: str, path: Path) -> _Present:
-        if len(self._known) >= MOST_READ or self._room <= 0:
+        if len(self._known) >= _MOST_FILES or self._room <= 0:
             return _Present(name, problem=_TOO_MUCH)
         try:
             data, _ = files.read_regular(path, MAX_BYTES)
@@ -107,7 +107,7 @@ class _Disk:
 
 
 def _encoding_of(data: bytes) -> str:
-    """The file's encoding if it is one that a coding agent reads and writes back, else nothing."""
+    """Name the encoding, but only if it is one that a coding agent reads and writes back."""
     marks = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_UTF16_LE: "utf-16"}
     encoding = next((name for mark, name in marks.items() if data.startswith(mark)), "utf-8")
     try:
@@ -165,7 +165,7 @@ def _move_remarks(source: _Present, target: _Present) -> list[str]:
 
 
 def _written(change: FileChange, present: _Present) -> str | None:
-    """The file's text after the change. None if there will be none, or it cannot be told."""
+    """Give the text after the change, or None if there will be none or it cannot be told."""
     if change.deleted or len(change.replacements) > _MOST_REPLACEMENTS:
         return None
     if change.content is not None:
@@ -222,7 +222,7 @@ def _as_quoted(change: FileChange, present: _Present, remarks: list[str]) -> Pro
 
 
 def _quoted_hunks(text: str) -> list[Passage]:
-    """Each hunk's old and new lines, between those that say where it goes."""
+    """Give each hunk's old and new lines, between those that say where it goes."""
     try:
         hunks = read_hunks(text)
     except UnclearPatch:

@@ -1,7 +1,7 @@
 """Turns what checkpoints have recorded into a review's changes."""
 
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from koperta.checkpoints.authors import Author
@@ -12,11 +12,11 @@ from koperta.checkpoints.series import LARGEST_FILE
 from koperta.checkpoints.unseen import has_git_name
 from koperta.git.formats import EXECUTABLE, FILE, LINK
 from koperta.marks import Risk
-from koperta.review.collect.declared import IGNORED, Declared, without_old_version
+from koperta.review.collect.declared import Declared, in_order
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
-from koperta.review.collect.versions import Pair, Version, change_of, why_unread, with_code_pages
-from koperta.review.model import MAX_BYTES, MOST_CHANGES, Change
+from koperta.review.collect.versions import IGNORED, Pair, Version, change_of, with_code_pages
+from koperta.review.model import MOST_CHANGES, Change
 
 _GUESSED = "It changed while a checkpoint was being taken, so its old version is a guess."
 _NOT_KEPT = f"It is not kept: it cannot be read, or is larger than {LARGEST_FILE >> 20} MiB."
@@ -47,39 +47,40 @@ class RecordedFiles:
         names = sorted(files, key=rank)[:MOST_CHANGES]
         self._read([entry for name in names for entry in files[name][:2] if entry])
         pairs = with_renames([self._pair(name, files[name]) for name in names])
-        pairs = with_code_pages(pairs, self._project.root)
-        return [declared.marked(self._change(pair, files)) for pair in pairs]
+        changes = (self._change(pair, files) for pair in with_code_pages(pairs, self._project))
+        return list(map(declared.marked, changes))
 
-    def plain(self, versions: Mapping[str, Versions]) -> list[Change]:
+    def plain(self, versions: Mapping[str, Versions]) -> tuple[Change, ...]:
         """List differences that are nobody's work, such as what an undo would do."""
         files = {name: FileChange(*two, Author.UNKNOWN) for name, two in versions.items()}
-        return [replace(change, author="") for change in self.changes(files, Declared())]
+        return in_order(replace(change, author="") for change in self.changes(files, Declared()))
 
-    def unchanged(self, names: Collection[str]) -> Iterator[Change]:
+    def unchanged(self, names: Collection[str]) -> list[Change]:
         """List files that the agent has declared, although they are as they were."""
         inside = [name for name in names if not name.startswith(("../", "/"))]
         entries = self._history.objects.entries(self._history.now, inside)
         self._read([entry for entry in entries.values() if entry])
-        for name in names:
-            same = self._version(name, entries.get(name))
-            pair = Pair(same, same, is_unchanged=True) if same else None
-            pair = pair or without_old_version(self._project, name, IGNORED)
-            (pair,) = with_code_pages([pair], self._project.root)
-            yield replace(change_of(pair), is_declared=True)
+        pairs = [
+            Pair(same, same, is_unchanged=True)
+            if (same := self._version(name, entries.get(name)))
+            else Pair.without_old_version(self._project, name, IGNORED)
+            for name in names
+        ]
+        changes = map(change_of, with_code_pages(pairs, self._project))
+        return [replace(change, is_declared=True) for change in changes]
 
     def _read(self, entries: list[Entry]) -> None:
         objects, blobs = self._history.objects, [entry.blob for entry in entries if entry.blob]
         self._sizes |= objects.sizes(set(blobs) - self._sizes.keys())
-        sizes = ((blob, self._sizes[blob]) for blob in blobs if blob in self._sizes)
-        wanted = {b for b, size in sizes if size <= MAX_BYTES and self._project.spend(b, size)}
+        wanted = {blob for blob in blobs if self._project.spend(blob, self._sizes.get(blob))}
         self._blobs |= objects.read(wanted - self._blobs.keys())
 
     def _version(self, name: str, entry: Entry | None) -> Version | None:
         if entry is None:
             return None
         mode = LINK if entry.is_link else EXECUTABLE if entry.mode & stat.S_IXUSR else FILE
-        problem = "" if entry.blob in self._blobs else why_unread(self._sizes.get(entry.blob, 0))
-        return Version(self._prefix + name, mode, self._blobs.get(entry.blob), problem, entry.blob)
+        data, size = self._blobs.get(entry.blob), self._sizes.get(entry.blob, 0)
+        return Version.stored(self._prefix + name, mode, entry.blob, data, size)
 
     def _pair(self, name: str, file: FileChange) -> Pair:
         old, new = self._version(name, file.old), self._version(name, file.new)

@@ -2,18 +2,20 @@
 
 import hashlib
 import json
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
+from typing import Self
 
 from koperta.git.formats import EXECUTABLE, FILE, LINK
-from koperta.review.collect.encodings import code_pages
+from koperta.review.collect.project import CannotOpen, Project
 from koperta.review.file_text import NOT_UTF8, about_line_ends, as_text
 from koperta.review.model import MAX_BYTES, Change, Status
 from koperta.right_of_way import give_way
 
+IGNORED = "Git ignores this file, so there is no old version. It is shown in full."
 # Git LFS, git-annex and git-crypt store these in place of a file.
 _STAND_IN = re.compile(rb"version https://git-lfs|/annex/objects/|\0GITCRYPT\0")
 # Git would strip any text from there, which could hide code, so only its own stamp counts.
@@ -35,6 +37,22 @@ class Version:
     object_id: str = field(default="", compare=False)  # A new file has its staged id.
     code_page: str = ""  # It is declared, and the data are not Unicode.
 
+    @classmethod
+    def on_disk(cls, project: Project, name: str, mode: int) -> Self:
+        try:
+            return cls(name, mode, project.read(name))
+        except CannotOpen as problem:
+            return cls(name, mode, problem=str(problem))
+
+    @classmethod
+    def stored(cls, name: str, mode: int, blob: str, data: bytes | None, size: int | None) -> Self:
+        """It is from a commit or a checkpoint. If it has no `data`, its size tells why."""
+        if size is None:
+            why = "is not in this clone"
+        else:
+            why = "is larger than 5 MiB" if size > MAX_BYTES else "does not fit in this review"
+        return cls(name, mode, data, why if data is None else "", blob)
+
     @cached_property
     def text(self) -> str | None:
         """It is None if the file is binary, or could not be read."""
@@ -48,6 +66,9 @@ class Version:
         text = self.text or ""
         is_suspect = not self.code_page and "\\x" in text
         return is_suspect and text != as_text(self.data or b"", errors="ignore")
+
+    def read_as(self, code_page: str) -> Self:
+        return replace(self, code_page=code_page) if self.is_garbled else self
 
     def sample(self) -> bytes:
         """Give its beginning, as UTF-8 if it is text, to judge whether it is like another file."""
@@ -72,39 +93,34 @@ class Pair:
     stamps_id: bool = False  # Git stores `$Id$`, and puts an object's id in it on the disk.
     filter_name: str = ""  # Git stores what this program of the repository's makes of it.
 
+    @classmethod
+    def without_old_version(cls, project: Project, name: str, why: str) -> Self:
+        new = Version.on_disk(project, name, LINK if os.path.islink(project.root / name) else FILE)
+        return cls.remark_on(name, f"{name} {new.problem}") if new.problem else cls(None, new, why)
+
+    @classmethod
+    def remark_on(cls, name: str, sentence: str) -> Self:
+        return cls(None, Version(name), unknown_because=sentence)
+
     @property
     def name(self) -> str:
         version = self.new or self.old
         assert version is not None
         return version.name
 
-
-def why_unread(size: int | None) -> str:
-    """Give the problem of a stored version of this size that was not read."""
-    if size is None:
-        return "is not in this clone"
-    return "is larger than 5 MiB" if size > MAX_BYTES else "does not fit in this review"
+    @property
+    def garbled(self) -> list[bytes]:
+        return [v.data for v in (self.old, self.new) if v and v.data and v.is_garbled]
 
 
-def with_code_pages(pairs: list[Pair], root: Path) -> list[Pair]:
+def with_code_pages(pairs: list[Pair], project: Project) -> Iterator[Pair]:
     """Have each version that is not Unicode read in the code page that is declared for it."""
-    garbled = {
-        pair.name: versions
-        for pair in pairs
-        if (versions := [v.data for v in (pair.old, pair.new) if v and v.data and v.is_garbled])
-    }
-    declared = code_pages(root, garbled)
-
-    def decoded(version: Version | None, name: str) -> Version | None:
-        is_due = version and version.is_garbled
-        return replace(version, code_page=declared[name]) if version and is_due else version
-
-    return [
-        replace(pair, old=decoded(pair.old, pair.name), new=decoded(pair.new, pair.name))
-        if pair.name in declared
-        else pair
-        for pair in pairs
-    ]
+    declared = project.code_pages({pair.name: pair.garbled for pair in pairs if pair.garbled})
+    for pair in pairs:
+        if code_page := declared.get(pair.name):
+            old, new = (v and v.read_as(code_page) for v in (pair.old, pair.new))
+            pair = replace(pair, old=old, new=new)
+        yield pair
 
 
 def change_of(pair: Pair) -> Change:

@@ -1,24 +1,18 @@
-"""Every file that differs from a commit, whether or not the agent has named it."""
+"""Lists every file that differs from a commit. `recorded.py` does so for a checkpoint."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from koperta.git.repository import Repository
 from koperta.git.running import GitFailed, NoRepository
 from koperta.git.working_tree import Differing, WorkingTree
 from koperta.review.collect.bases import Start, commit_at, predates_history, start_commit
-from koperta.review.collect.declared import (
-    IGNORED,
-    Declared,
-    on_disk,
-    remark_on,
-    without_old_version,
-)
+from koperta.review.collect.declared import Declared
 from koperta.review.collect.project import Project
 from koperta.review.collect.renames import with_renames
-from koperta.review.collect.versions import Pair, Version, change_of, why_unread, with_code_pages
-from koperta.review.model import MAX_BYTES, MOST_CHANGES, Base, Change, Comparison
+from koperta.review.collect.versions import IGNORED, Pair, Version, change_of, with_code_pages
+from koperta.review.model import MOST_CHANGES, Base, Change, Comparison
 from koperta.system.paths import folders_of
 from koperta.text import counted
 
@@ -27,13 +21,8 @@ _MOST_REPOSITORIES = 100
 
 def against_later_commits(project: Project, start: Start, declared: Declared) -> list[Comparison]:
     """Compare with the last commit and the branch's start, beside a checkpoint of the start."""
-    finder = _Finder(project, start, declared)
     try:
-        repository = Repository(project.root)
-        bases = [Comparison("commit", "since the last commit", commit=repository.head)]
-        if (fork := repository.branch_start()) not in ("", repository.head):
-            bases.append(Comparison("branch", "since the branch began", commit=fork))
-        return [finder.compare(repository, base) for base in bases if base.commit]
+        return _Finder(project, start, declared).compare_with_later(other_than="")
     except GitFailed:
         return []
 
@@ -44,27 +33,8 @@ def against_commits(
     """Compare with the work's start, the last commit and the branch's start, where they differ."""
     finder = _Finder(project, start, declared)
     try:
-        repository = Repository(project.root)
-        since = f"since the {start.noun} began"
-        is_all_new = bool(repository.head) and predates_history(repository, start)
-        has_start = repository.head and not is_all_new
-        began, why_not = start_commit(repository, start) if has_start else ("", "")
-        bases = [
-            Comparison("start", since, commit=began),
-            Comparison("commit", "since the last commit", commit=repository.head),
-        ]
-        if not is_a_check:
-            fork = repository.branch_start()
-            bases.append(Comparison("branch", "since the branch began", commit=fork))
-        known = [base for base in bases if base.commit]
-        known = known or [Comparison("commit", "not yet committed")]
-        if is_all_new:
-            known.insert(0, Comparison("start", f"{since}, before the first commit"))
-        found = {known[0].commit: finder.compare(repository, known[0], why_not, is_first=True)}
-        for base in [] if is_a_check else known:
-            if base.commit not in found:
-                found[base.commit] = finder.compare(repository, base)
-        return list(found.values())
+        first = finder.compare(*_first_base(project.repository, start), is_first=True)
+        return [first] if is_a_check else [first, *finder.compare_with_later(first.commit)]
     except GitFailed as failure:
         return [finder.without_git(failure)]
 
@@ -73,58 +43,70 @@ def about_unlisted(count: int) -> str:
     return f"{counted(count, 'more changed file')} cannot be listed: the limit is {MOST_CHANGES:,}."
 
 
+def _first_base(repository: Repository, start: Start) -> tuple[Comparison, str]:
+    """Give the work's start, or else the last commit with a sentence on why."""
+    since = f"since the {start.noun} began"
+    if not repository.head:
+        return Comparison("commit", "not yet committed"), ""
+    if predates_history(repository, start):
+        return Comparison("start", f"{since}, before the first commit"), ""
+    began, why_not = start_commit(repository, start)
+    if began:
+        return Comparison("start", since, commit=began), ""
+    return Comparison("commit", "since the last commit", commit=repository.head), why_not
+
+
 class _Finder:
     def __init__(self, project: Project, start: Start, declared: Declared) -> None:
-        self._project = project
-        self._start = start
-        self._declared = declared
+        self._project, self._start, self._declared = project, start, declared
         self._trees: dict[str, WorkingTree] = {}  # Each key is a folder, and ends in `/`.
         self._blobs: dict[str, bytes] = {}  # Most files are the same at each base.
         self._changes: dict[Pair, Change] = {}
-        self._room = MOST_CHANGES
-        self._unlisted = 0
+        self._room = MOST_CHANGES  # Below zero, it counts the files that cannot be listed.
 
-    def compare(
-        self, repository: Repository, empty: Comparison, doubt: str = "", is_first: bool = False
-    ) -> Comparison:
+    def compare_with_later(self, other_than: str) -> list[Comparison]:
+        head, fork = self._project.repository.head, self._project.repository.branch_start()
+        bases = [Comparison("commit", "since the last commit", commit=head)]
+        if fork != head:
+            bases.append(Comparison("branch", "since the branch began", commit=fork))
+        return [self.compare(base) for base in bases if base.commit not in ("", other_than)]
+
+    def compare(self, empty: Comparison, doubt: str = "", is_first: bool = False) -> Comparison:
         """`doubt` says why the base that was wanted could not be had."""
-        remarks, self._unlisted = [doubt] if doubt else [], 0
-        self._room = MOST_CHANGES - len(self._declared.outside) - len(self._declared.changed)
+        repository, declared = self._project.repository, self._declared
+        self._room = max(0, MOST_CHANGES - len(declared.outside) - len(declared.changed))
         pairs = with_renames(list(self._pairs(repository, "", empty.commit, empty.base)))
-        pairs = with_code_pages(pairs, self._project.root)
         # That a declared file has not changed is news only against the base that it is about.
-        kept = self._declared.changed if is_first else {}
-        changes = [self._change(p) for p in pairs if not p.is_unchanged or p.name in kept]
+        kept = declared.changed if is_first else {}
+        changes = self._changes_of([p for p in pairs if not p.is_unchanged or p.name in kept])
         changes = [c for c in changes if c.status != "unchanged" or c.name in kept]
+        remarks = [about_unlisted(-self._room)] if self._room < 0 else []
         if doubt:
+            remarks.insert(0, doubt)
             changes = [_doubted(change, self._start.noun) for change in changes]
-        if self._unlisted:
-            remarks.append(about_unlisted(self._unlisted))
-        subject = repository.subject(empty.commit) if empty.commit else ""
-        return replace(
-            empty,
-            subject=subject or "",
-            changes=self._declared.completed(changes),
-            remarks=tuple(remarks),
-        )
+        subject = (empty.commit and repository.subject(empty.commit)) or ""
+        listed = declared.completed(changes)
+        return replace(empty, subject=subject, changes=listed, remarks=tuple(remarks))
 
     def without_git(self, failure: GitFailed) -> Comparison:
         why = f"It is shown in full: {failure}."
         names = self._declared.changed
-        pairs = [without_old_version(self._project, name, why) for name in names]
-        changes = list(map(self._change, with_code_pages(pairs, self._project.root)))
+        changes = self._declared.completed(self._changes_of(self._shown_in_full(names, why)))
         is_plain = isinstance(failure, NoRepository)
         remark = f"{'Other changes' if names else 'Changes'} cannot be found: {failure}"
         remarks = () if is_plain and names else (f"{remark}." if is_plain else remark,)
         title = "with no git history" if is_plain else "that git could not compare"
-        return Comparison(
-            "commit", title, changes=self._declared.completed(changes), remarks=remarks
-        )
+        return Comparison("commit", title, changes=changes, remarks=remarks)
 
-    def _change(self, pair: Pair) -> Change:
-        if pair not in self._changes:
-            self._changes[pair] = self._declared.marked(change_of(pair))
-        return self._changes[pair]
+    def _shown_in_full(self, names: Iterable[str], why: str) -> list[Pair]:
+        return [Pair.without_old_version(self._project, name, why) for name in names]
+
+    def _changes_of(self, pairs: list[Pair]) -> list[Change]:
+        pairs = list(with_code_pages(pairs, self._project))
+        for pair in pairs:
+            if pair not in self._changes:
+                self._changes[pair] = self._declared.marked(change_of(pair))
+        return [self._changes[pair] for pair in pairs]
 
     def _pairs(
         self, repository: Repository, folder: str, commit: str, base: Base
@@ -141,26 +123,22 @@ class _Finder:
         for name in named:
             if name in files or name in inner:
                 continue
-            if holder := self._repository_above(tree, name):
+            above = (f for f in folders_of(name) if os.path.lexists(repository.folder / f / ".git"))
+            if holder := next(above, ""):
                 inner.setdefault(holder, "")
             elif old := entries.get(name):
-                same = on_disk(self._project, folder + name, old.mode)
+                same = Version.on_disk(self._project, folder + name, old.mode)
                 yield Pair(same, same, is_unchanged=True)
             else:
-                ignored.append(name)
+                ignored.append(folder + name)
         others = [name for name in files if folder + name not in self._declared.changed]
         for name in others[max(0, self._room) :]:
             del files[name]
-            self._unlisted += 1
         self._room -= len(others)
         yield from self._read(tree, folder, list(files.values()))
-        yield from (without_old_version(self._project, folder + name, IGNORED) for name in ignored)
+        yield from self._shown_in_full(ignored, IGNORED)
         for name, recorded in inner.items():
             yield from self._inner_pairs(tree, folder, name, recorded, base)
-
-    def _repository_above(self, tree: WorkingTree, name: str) -> str:
-        top = tree.repository.folder
-        return next((f for f in folders_of(name) if os.path.lexists(top / f / ".git")), "")
 
     def _inner_pairs(
         self, outer: WorkingTree, folder: str, name: str, recorded: str, base: Base
@@ -169,29 +147,26 @@ class _Finder:
         if not (outer.is_real_folder(name) and os.path.lexists(path / ".git")):
             if (now := outer.staged(name)) != recorded:
                 moved = f"{_moved(recorded, now)} Its files are not checked out."
-                yield remark_on(place, moved if now else "This submodule is gone.")
+                yield Pair.remark_on(place, moved if now else "This submodule is gone.")
             return
         try:
             if len(self._trees) > _MOST_REPOSITORIES and f"{place}/" not in self._trees:
                 raise GitFailed(f"there are more than {_MOST_REPOSITORIES} repositories in here")
-            repository = Repository(path)
-            commit = recorded or self._own_base(repository, base)
-            is_new = not recorded and bool(outer.staged(name))
-            if is_new or (
-                not recorded and base == "start" and self._is_fresh_clone(outer, repository)
-            ):
-                yield remark_on(place, f"This repository is new here, at {repository.head[:7]}.")
-            if commit and repository.subject(commit) is None:
+            inner = Repository(path)
+            commit = recorded or self._own_base(inner, base)
+            if not recorded and (outer.staged(name) or self._is_fresh_clone(outer, inner, base)):
+                yield Pair.remark_on(place, f"This repository is new here, at {inner.head[:7]}.")
+            if commit and inner.subject(commit) is None:
                 raise GitFailed(f"its commit {commit[:7]} cannot be had")
-            pairs = list(self._pairs(repository, f"{place}/", commit, base))
+            pairs = list(self._pairs(inner, f"{place}/", commit, base))
             yield from pairs
-            if recorded not in ("", repository.head) and all(p.is_unchanged for p in pairs):
-                yield remark_on(place, f"{_moved(recorded, repository.head)} No file differs.")
+            if recorded not in ("", inner.head) and all(p.is_unchanged for p in pairs):
+                yield Pair.remark_on(place, f"{_moved(recorded, inner.head)} No file differs.")
         except GitFailed as failure:
             why = f"The repository {place} cannot be compared: {failure}."
-            yield remark_on(place, why)
+            yield Pair.remark_on(place, why)
             inside = (name for name in self._declared.changed if name.startswith(f"{place}/"))
-            yield from (without_old_version(self._project, name, why) for name in inside)
+            yield from self._shown_in_full(inside, why)
 
     def _own_base(self, repository: Repository, base: Base) -> str:
         """Choose a base for an inner repository that the outer one records no commit of."""
@@ -203,10 +178,11 @@ class _Finder:
         oldest = repository.reflog[-1:]
         return next(("" if m.is_first_commit else m.commit for m in oldest), repository.head)
 
-    def _is_fresh_clone(self, outer: WorkingTree, repository: Repository) -> bool:
-        is_worktree = repository.shared_folder.resolve() == outer.repository.shared_folder.resolve()
-        is_older = not repository.reflog or bool(commit_at(repository, self._start))
-        return self._start.has_time and not is_worktree and not is_older
+    def _is_fresh_clone(self, outer: WorkingTree, inner: Repository, base: Base) -> bool:
+        if base != "start" or not self._start.has_time:
+            return False
+        is_worktree = inner.shared_folder.resolve() == outer.repository.shared_folder.resolve()
+        return bool(inner.reflog) and not (is_worktree or commit_at(inner, self._start))
 
     def _read(self, tree: WorkingTree, folder: str, files: list[Differing]) -> Iterator[Pair]:
         repository, project = tree.repository, self._project
@@ -217,19 +193,18 @@ class _Finder:
         files.sort(key=lambda file: not self._declared.includes(folder + file.name))
         news, wanted = {}, set()
         for name, old, mode in files:
-            new = None if mode is None else on_disk(self._project, folder + name, mode)
+            new = None if mode is None else Version.on_disk(self._project, folder + name, mode)
             news[name] = new and replace(new, object_id=tree.staged(name))
-            size = sizes.get(old.object_id) if old else None
-            is_small = size is not None and size <= MAX_BYTES
-            if old and is_small and project.spend(old.object_id, sizes[old.object_id]):
+            if old and project.spend(old.object_id, sizes.get(old.object_id)):
                 wanted.add(old.object_id)
         self._blobs |= repository.blobs(wanted - self._blobs.keys())
         for name, old, _ in files:
-            given = attributes[name]
-            data = self._blobs.get(old.object_id) if old else None
-            problem = "" if data is not None or not old else why_unread(sizes.get(old.object_id))
+            given, before = attributes[name], None
+            if old:
+                data, size = self._blobs.get(old.object_id), sizes.get(old.object_id)
+                before = Version.stored(folder + name, *old, data, size)
             yield Pair(
-                Version(folder + name, old.mode, data, problem, old.object_id) if old else None,
+                before,
                 news[name],
                 converts_line_ends=name in converted,
                 converts_encoding=bool(old) and "working-tree-encoding" in given,
