@@ -10,7 +10,7 @@ from support.git import commit, needs_git
 from support.runs import approval, dispatch
 
 from koperta.review.model import Change
-from koperta.review.saved.viewed import load_viewed
+from koperta.review.saved.viewed import ViewedMarks
 
 pytestmark = needs_git
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs any byte in a name")
@@ -117,7 +117,7 @@ async def test_viewed_marks_survive_a_restart_until_the_file_changes(asked):
 
 def test_stored_viewed_marks_open(home):
     shutil.copytree(ROOT / "tests" / "stored" / "format-1", home, dirs_exist_ok=True)
-    assert load_viewed("run").has(Change("src/vat.cs", "changed", digest="ab" * 32, mode=0o100644))
+    assert ViewedMarks("run").has(Change("src/vat.cs", "changed", digest="ab" * 32, mode=0o100644))
 
 
 async def test_a_table_wraps_within_its_cells_and_front_matter_stays(run):

@@ -14,7 +14,7 @@ from koperta.approval.run_actions import RunActions
 from koperta.checkpoints.undo import Refused
 from koperta.review.pages.changed_files import changed_files
 from koperta.review.pages.page import PageMaker
-from koperta.review.saved.viewed import load_viewed
+from koperta.review.saved.viewed import ViewedMarks
 
 pytestmark = [needs_git, pytest.mark.usefixtures("checkpoints")]
 
@@ -71,7 +71,7 @@ def test_a_plain_question_does_not_blame_its_asker_for_what_was_there(shop):
     run = shop.follow()
     material = run.review_material(run.open_prompts[0].request)
     assert names(material.comparisons[0]) == ["vat.cs"]
-    assert not changed_files(material, {}, load_viewed(run.key), PageMaker()).marks_undeclared
+    assert not changed_files(material, {}, ViewedMarks(run.key), PageMaker()).marks_undeclared
 
 
 def test_a_result_lists_a_declared_file_that_has_not_changed_and_needs_no_git(shop):

@@ -13,7 +13,7 @@ from koperta.review.pages.page import PageMaker
 from koperta.review.saved import snapshots
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
-from koperta.review.saved.viewed import load_viewed
+from koperta.review.saved.viewed import ViewedMarks
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.text import listed
@@ -35,7 +35,7 @@ class ChangesReview:
         self._material = material = run.review_material(None)
         texts = material.texts
         before = snapshots.texts_before(run.key, texts, self._occasion)
-        self.files = changed_files(material, before, load_viewed(run.key), PageMaker())
+        self.files = changed_files(material, before, ViewedMarks(run.key), PageMaker())
         self.files.marks_undeclared = False
         self._has_checkpoints = any(comparison.checkpoint for comparison in material.comparisons)
         self._can_redo = isinstance(run, LocalRun) and RunActions(run).can_redo()

@@ -18,7 +18,6 @@ from koperta.errors import KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import UNDO_LEAD
 from koperta.review.collect.bases import checkout_holding
-from koperta.review.collect.declared import in_order
 from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import work_behind
@@ -159,7 +158,7 @@ class RunActions:
         remarks = (
             f"Left, as it {why}: {listed(n for n in left if left[n] == why)}" for why in reasons
         )
-        changes = in_order(recorded.plain(files))
+        changes = recorded.plain(files)
         return Comparison(base, title, changes=changes, remarks=tuple(remarks))
 
     @contextmanager

@@ -18,7 +18,7 @@ from koperta.review.pages.lines import remarks
 from koperta.review.pages.page import DiffPage, Page
 from koperta.review.saved import snapshots
 from koperta.review.saved.drafts import Draft
-from koperta.review.saved.viewed import load_viewed
+from koperta.review.saved.viewed import ViewedMarks
 from koperta.rules.always import AlwaysChoice, always_choices
 from koperta.supervisor.followed import FollowedRun
 
@@ -78,7 +78,7 @@ def read_version(
     review, has_changed = Review(request, run.review_material(request)), before is not None
     if before is None:
         before = snapshots.last_reviewed(run.key, review)
-    pages = review_pages(review, before, rejection, has_changed, load_viewed(run.key))
+    pages = review_pages(review, before, rejection, has_changed, ViewedMarks(run.key))
     # The review caches both of these, so that the loop need not make them.
     digest, texts = review.version, review.texts
 

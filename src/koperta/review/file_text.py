@@ -9,7 +9,7 @@ NOT_UTF8 = (
     'encoding = "cp1250", or whichever it is, in your settings.toml. Until then, its other bytes '
     "show as \\xNN."
 )
-_DECODED = 32_768  # Each bad byte is slow to decode, and one call holds the interpreter.
+_CHUNK_BYTES = 32_768  # Each bad byte is slow to decode, and one call holds the interpreter.
 _UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _PLAIN = ("", "txt", "text", "log", "csv")
 
@@ -18,7 +18,7 @@ def as_text(data: bytes, errors: str = "backslashreplace") -> str | None:
     """Decode a file, or give None for binary data. A bad byte stays in sight as `\\x9c`."""
     if b"\0" in data and not (data.startswith(_UTF16_MARKS) or _is_unmarked_utf16(data)):
         return None
-    chunks = (data[start : start + _DECODED] for start in range(0, len(data), _DECODED))
+    chunks = (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
     return "".join(codecs.iterdecode(chunks, json.detect_encoding(data), errors))
 
 
@@ -27,7 +27,9 @@ def _is_unmarked_utf16(data: bytes) -> bool:
     encoding = json.detect_encoding(data)
     if encoding not in ("utf-16-le", "utf-16-be") or len(data) % 2 or len(data) < 4:
         return False
-    start = data[:_DECODED].decode(encoding, "replace")[:-1]  # The last may be half a character.
+    start = data[:_CHUNK_BYTES].decode(encoding, "replace")[
+        :-1
+    ]  # The last may be half a character.
     return "\ufffd" not in start and "".join(start.split()).isprintable()
 
 

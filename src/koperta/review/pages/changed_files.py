@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from koperta.protocol.payload import Json
 from koperta.review.file_text import about_line_ends, about_lone_crs, language_of
 from koperta.review.model import Change, Comparison, Material, Status
-from koperta.review.pages.lines import Line, remarks
+from koperta.review.pages.lines import Line, ListedLines, remarks
 from koperta.review.pages.page import DiffPage, Page, PageMaker, short_names
 from koperta.review.saved.viewed import ViewedMarks
 from koperta.right_of_way import giving_way
@@ -64,7 +64,6 @@ def changed_files(
     before: Mapping[str, str],
     viewed: ViewedMarks,
     maker: PageMaker,
-    *,
     revision_lead: Sequence[Line] | None = None,
 ) -> ChangedFiles:
     """`before` is what was last reviewed. With a `revision_lead`, it opens at the news since."""
@@ -75,10 +74,8 @@ def changed_files(
     if material.listing_name in before or any(c.name in before for c in material.changes):
         since = _since_last_review(material, before)
         # It goes before the earlier turns, which may be many.
-        place = next(
-            (i for i, c in enumerate(material.comparisons) if i > 1 and c.base == "span"),
-            len(files.sets),
-        )
+        earlier = (i for i, c in enumerate(material.comparisons) if i > 1 and c.base == "span")
+        place = next(earlier, len(files.sets))
         files.sets.insert(place, file_set(since, maker, revision_lead or ()))
         if revision_lead is not None and since.changes:
             files.shown = place
@@ -132,7 +129,7 @@ def file_set(comparison: Comparison, maker: PageMaker, lead: Sequence[Line] = ()
     nothing = f"No file has changed {comparison.title}."
     if not comparison.commit and comparison.base == "commit":
         nothing = "There is nothing to show."
-    return FileSet(comparison, pages or [maker.remark(remarks(nothing))])
+    return FileSet(comparison, pages or [Page("", ListedLines(remarks(nothing)))])
 
 
 def _page(change: Change, comparison: Comparison, maker: PageMaker, lead: Sequence[Line]) -> Page:
@@ -152,7 +149,7 @@ def _page(change: Change, comparison: Comparison, maker: PageMaker, lead: Sequen
         lead += remarks("Its lines are as they were." if text else "")
     if text:
         return maker.whole(name, text, language, lead)
-    return maker.remark(lead or remarks(f"{name} is empty."), name)
+    return Page(name, ListedLines(lead or remarks(f"{name} is empty.")))
 
 
 def _about(change: Change, comparison: Comparison) -> Iterator[str]:

@@ -45,7 +45,7 @@ class Difference:
         other._compare(old, new, MOST_COMPARED)
         return other
 
-    def _compare(self, old: Sequence[str], new: Sequence[str], most: int) -> None:
+    def _compare(self, old: list[str], new: list[str], most: int) -> None:
         self.edits, self.is_exact = edits_between(old, new, most)
         if len(self.edits) > _MOST_EDITS:
             first, last = self.edits[0], self.edits[-1]

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from koperta.review.file_text import NOT_UTF8, about_lone_crs
 from koperta.review.model import REQUEST, Document, Material, Review
 from koperta.review.pages.changed_files import ChangedFiles, changed_files
-from koperta.review.pages.lines import Line, remarks
+from koperta.review.pages.lines import Line, ListedLines, remarks
 from koperta.review.pages.page import DiffPage, Page, PageMaker, short_names
 from koperta.review.saved.viewed import ViewedMarks
 
@@ -34,24 +34,22 @@ def review_pages(
     lead = lead if rejection and is_awaited else []
     # Unless it is awaited, a new plan inside the payload is no revision of the one before.
     files = {document.name for document in material.documents if document.digest}
-    revisions: list[Page | ChangedFiles] = []
+    revisions: list[Page] = []
     for name, title in titles.items():
         if name in before and (is_awaited or name in files):
             text = review.texts.get(name, before[name])
             if text != before[name]:
-                above = [] if revisions else lead
-                revisions.append(_revision_page(name, title, before[name], text, above, maker))
+                revisions.append(_revision_page(name, title, before[name], text, lead, maker))
+                lead = []  # It stands only above the first page that is shown.
     changes: list[ChangedFiles] = []
     if material.comparisons:
-        above_files = (
-            ([] if revisions else lead) if is_awaited and material.covers_changes else None
-        )
+        above_files = lead if is_awaited and material.covers_changes else None
         changes = [changed_files(material, before, viewed, maker, revision_lead=above_files)]
         if changes[0].shown:
             return [*revisions, *changes, *documents]
-    if lead and not revisions:
+    if lead:
         verdict = remarks(_about_what_stayed(material, before))
-        revisions = [page := maker.remark([*lead, *verdict])]
+        revisions = [page := Page("", ListedLines([*lead, *verdict]))]
         page.title = "Last review"
     is_a_result = material.covers_changes and not any(map(_is_carried, material.documents))
     pages: list[Page | ChangedFiles] = (
@@ -97,7 +95,7 @@ def _titles(documents: tuple[Document, ...]) -> dict[str, str]:
 def _document_page(document: Document, title: str, maker: PageMaker) -> Page:
     name = document.name
     if document.problem or not document.text:
-        page = maker.remark(remarks(f"{name} {document.problem or 'is empty.'}"), name)
+        page = Page(name, ListedLines(remarks(f"{name} {document.problem or 'is empty.'}")))
     else:
         lead = remarks(NOT_UTF8 if document.is_garbled else "")
         lead += remarks(about_lone_crs(document.text))

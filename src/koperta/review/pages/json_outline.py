@@ -45,9 +45,8 @@ def data_lines(text: str) -> Iterator[Line]:
         else:
             value = (json.loads(word) or '""') if token[1] else word
         indent = " " * min(len(label), _WIDEST_INDENT)
-        for row, part in enumerate(
-            value.replace("\r\n", "\n").split("\n") if label or value else ()
-        ):
+        parts = value.replace("\r\n", "\n").split("\n") if label or value else []
+        for row, part in enumerate(parts):
             lead = indent if row else label
             shown = f"{lead} {visible(part)}".rstrip()
             yield Line(shown, "data", number, shown.strip(), block, len(lead))

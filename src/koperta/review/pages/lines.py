@@ -2,7 +2,8 @@
 
 import time
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple, overload
 
 from koperta.review.file_text import split_lines
@@ -14,7 +15,8 @@ Role = Literal[
     "added", "removed", "context", "gap", "remark", "said",
 ]  # fmt: skip
 
-_LONGEST = 2000  # Wrapping a longer line at once would stall the screen.
+_PIECE_LENGTH = 2000  # Wrapping a longer line at once would stall the screen.
+_BLOCK_REACH = 2000  # A block is followed for this many lines each way.
 _CONTINUES = "\n"  # It ends a piece of a long line, since no line can hold it.
 
 
@@ -39,7 +41,9 @@ class Line(NamedTuple):
 
 
 def pieces(text: str) -> list[str]:
-    return [text[start : start + _LONGEST] for start in range(0, len(text) or 1, _LONGEST)]
+    return [
+        text[start : start + _PIECE_LENGTH] for start in range(0, len(text) or 1, _PIECE_LENGTH)
+    ]
 
 
 def remarks(text: str, role: Role = "remark") -> list[Line]:
@@ -49,15 +53,12 @@ def remarks(text: str, role: Role = "remark") -> list[Line]:
 
 def coloured(lines: Sequence[Line]) -> list[Line]:
     """Give the lines the colours of their languages, where those can be had in time. Blocks."""
-    result = list(lines)
-    start, deadline = 0, time.monotonic() + 2 * SECONDS_FOR_A_TEXT
-    for end in range(1, len(lines) + 1):
-        if end == len(lines) or lines[end].language != lines[start].language:
-            if (language := lines[start].language) and time.monotonic() < deadline:
-                found = colours_of([line.text for line in lines[start:end]], language)
-                for index, colours in enumerate(found, start):
-                    result[index] = lines[index]._replace(colours=colours)
-            start = end
+    result, deadline = list[Line](), time.monotonic() + 2 * SECONDS_FOR_A_TEXT
+    for language, group in groupby(lines, key=lambda line: line.language):
+        stretch, is_due = list(group), language and time.monotonic() < deadline
+        found = colours_of([line.text for line in stretch], language) if is_due else []
+        result += (stretch[index]._replace(colours=colours) for index, colours in enumerate(found))
+        result += stretch[len(found) :]
     return result
 
 
@@ -70,7 +71,7 @@ class SplitText:
         self._continued: list[int] = []  # The pieces at these indexes do not end their lines.
         self.pieces: list[str] = []
         for line in split_lines(text):
-            if len(line) > _LONGEST:
+            if len(line) > _PIECE_LENGTH:
                 *first, line = pieces(line)
                 self._continued += range(len(self.pieces), len(self.pieces) + len(first))
                 self.pieces += (piece + _CONTINUES for piece in first)
@@ -144,9 +145,9 @@ class Lines(Sequence[Line]):
     def block_around(self, index: int) -> range:
         """Find the paragraph, list item, table or hunk that a line is part of."""
         start = end = index
-        while start > max(0, index - _LONGEST) and self._are_one_block(start - 1, start):
+        while start > max(0, index - _BLOCK_REACH) and self._are_one_block(start - 1, start):
             start -= 1
-        while end < min(len(self) - 1, index + _LONGEST) and self._are_one_block(end, end + 1):
+        while end < min(len(self) - 1, index + _BLOCK_REACH) and self._are_one_block(end, end + 1):
             end += 1
         return range(start, end + 1)
 
@@ -192,8 +193,7 @@ class SourceLines(Lines):
         return all(self[index].source.strip() for index in (first, second))
 
 
-def _in_pieces(line: Line) -> Iterator[Line]:
-    if len(line.text) <= _LONGEST:
-        yield line
-    else:
-        yield from (line._replace(text=text, source=text, row=None) for text in pieces(line.text))
+def _in_pieces(line: Line) -> list[Line]:
+    if len(line.text) <= _PIECE_LENGTH:
+        return [line]
+    return [line._replace(text=text, source=text, row=None) for text in pieces(line.text)]

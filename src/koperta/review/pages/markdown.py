@@ -36,7 +36,7 @@ _CELL_EDGE = re.compile(r"(?<!\\)\|")
 _FRONT_MATTER = {"---": ("yaml", ("---", "...")), "+++": ("toml", ("+++",))}
 _MOST_COLUMNS = 100  # A wider table is shown as it is written.
 _MOST_TOKENS = 50_000  # With more, each garbage collection would stall the screen.
-_PARSED = 2000  # The start of a line is enough to say what kind of block it is.
+_PARSED_LENGTH = 2000  # The start of a line is enough to say what kind of block it is.
 
 
 class TooSlow(Exception):
@@ -56,7 +56,7 @@ def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
         safe.append(visible(source[index]))
         shown = _BULLET.sub(r"\1• ", safe[index])
         lines.append(Line(shown, "text", index + 1, source[index], -index - 1))
-    parsed = "".join(f"{line[:_PARSED]}\n" for line in safe)
+    parsed = "".join(f"{line[:_PARSED_LENGTH]}\n" for line in safe)
     for block, token in enumerate(parser.parse(parsed, {"deadline": deadline}), 1):
         # A paragraph stays one block with the list item or the quote around it.
         if token.type in _BLOCKS and not (token.type == "paragraph_open" and token.level):
@@ -109,7 +109,9 @@ def _render_block(token: "Token", block: int, safe: list[str], lines: list[Line]
         if role == "heading" and index == span.start:
             line = line._replace(text=_HASHES.sub("", text), level=int(token.tag[1]))
         elif role == "quote":
-            line = line._replace(text=_QUOTE_MARKS.sub(_bars, text))
+            line = line._replace(
+                text=_QUOTE_MARKS.sub(lambda marks: marks[0].replace(">", "▎"), text)
+            )
         elif role == "table":
             row = rows[index - span.start]
             line = line._replace(text=" │ ".join(row.cells), row=row, level=index == span.start)
@@ -118,10 +120,6 @@ def _render_block(token: "Token", block: int, safe: list[str], lines: list[Line]
         elif role in ("code", "html", "rule"):
             line = line._replace(text=text, language=token.info.strip().partition(" ")[0].lower())
         lines[index] = line
-
-
-def _bars(marks: re.Match[str]) -> str:
-    return marks[0].replace(">", "▎")
 
 
 def _table_rows(lines: list[str]) -> list[TableRow]:
@@ -135,7 +133,7 @@ def _table_rows(lines: list[str]) -> list[TableRow]:
     widest: dict[int, int] = {}
     for cells in table:
         for column, cell in enumerate(cells):
-            shown = EMPHASIS.sub(r"\1\2", cell[:_PARSED])
+            shown = EMPHASIS.sub(r"\1\2", cell[:_PARSED_LENGTH])
             widest[column] = max(widest.get(column, 1), cell_len(shown))
     widths = tuple(widest.values())
     return [TableRow(cells, widths) for cells in table]

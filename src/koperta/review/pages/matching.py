@@ -9,16 +9,14 @@ import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 MOST_COMPARED = 100_000  # A side may have this many lines between its first and last difference.
 _WINDOW_LINES = 3000  # So many on each side take about 5 ms.
 _MOST_PAIRED_LINES = 120  # Those of a longer edit are paired by position.
-_ALIKE = 0.6
+_LEAST_LIKENESS = 0.6  # Two lines that are less alike are not two forms of one.
 _WORD = re.compile(r"\w+|\s+|.")
-
-Span = tuple[int, int]  # It has a start and an end.
 
 
 class Edit(NamedTuple):
@@ -37,9 +35,9 @@ class _Match(NamedTuple):
 
 
 def edits_between(
-    before: Sequence[str], after: Sequence[str], most: int = MOST_COMPARED
+    before: list[str], after: list[str], most: int = MOST_COMPARED
 ) -> tuple[list[Edit], bool]:
-    """The edits in order, and False if there was too much to compare, so that it is one edit."""
+    """Give the edits in order, and False if there was so much to compare that it is one edit."""
     shorter = min(len(before), len(after))
     head = next((i for i in range(shorter) if before[i] != after[i]), shorter)
     tail = next((i for i in range(shorter - head) if before[~i] != after[~i]), shorter - head)
@@ -49,19 +47,19 @@ def edits_between(
         return [_slid(whole, before, after, 0)] if max(sizes) else [], True
     if max(sizes) > most:
         return [whole], False
-    old, new = list(before[head : whole.old_end]), list(after[head : whole.end])
     edits: list[Edit] = []
-    old_at = at = 0
-    for match in [*_matches(old, new), _Match(len(old), len(new), 0)]:
-        if (old_at, at) != (match.old_start, match.start):
-            edit = Edit(head + old_at, head + match.old_start, head + at, head + match.start)
-            edits.append(_slid(edit, before, after, edits[-1].end + 1 if edits else 0))
-        old_at, at = match.old_start + match.length, match.start + match.length
+    for region in _between_anchors(before, after, whole):
+        old_at, old_end, at, end = region
+        for match in [*_matches(before, after, region), _Match(old_end, end, 0)]:
+            if (old_at, at) != (match.old_start, match.start):
+                edit = Edit(old_at, match.old_start, at, match.start)
+                edits.append(_slid(edit, before, after, edits[-1].end + 1 if edits else 0))
+            old_at, at = match.old_start + match.length, match.start + match.length
     return edits, True
 
 
 def _slid(edit: Edit, before: Sequence[str], after: Sequence[str], earliest: int) -> Edit:
-    """Moves a pure insertion or removal up, if it can then begin after an empty line.
+    """Move a pure insertion or removal up, if it can then begin after an empty line.
 
     A new function that starts like the next one would otherwise be cut in the wrong place.
     """
@@ -80,59 +78,50 @@ def _slid(edit: Edit, before: Sequence[str], after: Sequence[str], earliest: int
     return edit
 
 
-def _matches(old: list[str], new: list[str]) -> Iterator[_Match]:
-    old_at = at = length = 0  # The match that is growing ends here.
-    for old_index, index in _anchors(old, new):
-        if old[old_at:old_index] == new[at:index]:
-            length += index - at + 1
-        else:
-            if length:
-                yield _Match(old_at - length, at - length, length)
-            yield from _window_matches(old, new, Edit(old_at, old_index, at, index))
-            length = 1
+def _between_anchors(old: list[str], new: list[str], whole: Edit) -> Iterator[Edit]:
+    """Cut `whole` at its anchors, and yield the parts whose two sides differ."""
+    old_at, old_end, at, end = whole
+    for old_index, index in [*_anchors(old, new, whole), (old_end, end)]:
+        if old[old_at:old_index] != new[at:index]:
+            yield Edit(old_at, old_index, at, index)
         old_at, at = old_index + 1, index + 1
-    if length:
-        yield _Match(old_at - length, at - length, length)
-    yield from _window_matches(old, new, Edit(old_at, len(old), at, len(new)))
 
 
-def _anchors(old: list[str], new: list[str]) -> list[tuple[int, int]]:
-    """The longest run, in the order of both sides, of lines that occur once on each."""
+def _anchors(before: list[str], after: list[str], whole: Edit) -> list[tuple[int, int]]:
+    """Find the longest run, in the order of both sides, of lines that occur once on each."""
+    old_start, old_end, start, end = whole
+    old, new = before[old_start:old_end], after[start:end]
     old_counts, counts = Counter(old), Counter(new)
-    places = {line: i for i, line in enumerate(new) if counts[line] == 1 == old_counts[line]}
-    pairs = [(old_index, places[line]) for old_index, line in enumerate(old) if line in places]
+    places = {line: i for i, line in enumerate(new, start) if counts[line] == 1 == old_counts[line]}
+    pairs = [(i, places[line]) for i, line in enumerate(old, old_start) if line in places]
     if all(one[1] < following[1] for one, following in pairwise(pairs)):
         return pairs  # No line has moved, as in most edits.
     ends: list[int] = []  # For each length of run, this has the pair that ends the best one so far.
     previous: list[int] = []
     for number, (_, index) in enumerate(pairs):
-        length = bisect_left(ends, index, key=lambda end: pairs[end][1])
+        length = bisect_left(ends, index, key=lambda last: pairs[last][1])
         previous.append(ends[length - 1] if length else -1)
         ends[length : length + 1] = [number]
     run = []
-    number = ends[-1] if ends else -1
+    number = ends[-1]
     while number >= 0:
         run.append(pairs[number])
         number = previous[number]
     return run[::-1]
 
 
-def _window_matches(old: list[str], new: list[str], region: Edit) -> Iterator[_Match]:
+def _matches(old: list[str], new: list[str], region: Edit) -> Iterator[_Match]:
     old_at, old_end, at, end = region
     if set(old[old_at:old_end]).isdisjoint(new[at:end]):
         return
     from rapidfuzz.distance import Indel  # It is slow to import, and most prompts have no diff.
 
     while old_at < old_end and at < end:
-        codes: dict[str, int] = {}  # rapidfuzz would take two lines with one hash for the same
-        old_window, window = (
-            [
-                codes.setdefault(line, len(codes))
-                for line in lines[start : min(start + _WINDOW_LINES, stop)]
-            ]
-            for lines, start, stop in ((old, old_at, old_end), (new, at, end))
-        )
-        is_last = old_at + _WINDOW_LINES >= old_end and at + _WINDOW_LINES >= end
+        codes: dict[str, int] = {}  # rapidfuzz would take two lines with one hash for the same.
+        old_stop, stop = min(old_at + _WINDOW_LINES, old_end), min(at + _WINDOW_LINES, end)
+        old_window = [codes.setdefault(line, len(codes)) for line in old[old_at:old_stop]]
+        window = [codes.setdefault(line, len(codes)) for line in new[at:stop]]
+        is_last = (old_stop, stop) == (old_end, end)
         old_step, step = len(old_window), len(window)
         for block in Indel.opcodes(old_window, window).as_matching_blocks()[:-1]:
             # Near a window's far edge, a line's true partner may lie beyond it.
@@ -147,7 +136,7 @@ def _window_matches(old: list[str], new: list[str], region: Edit) -> Iterator[_M
 
 
 def paired_lines(removed: Sequence[str], added: Sequence[str]) -> dict[int, int]:
-    """For each removed line that came back in a new form, the index of that form."""
+    """Map each removed line that came back in a new form to the index of that form."""
     if not removed or not added:
         return {}
     if len(removed) + len(added) > _MOST_PAIRED_LINES:
@@ -161,7 +150,7 @@ def paired_lines(removed: Sequence[str], added: Sequence[str]) -> dict[int, int]
     ]
     pairs: dict[int, int] = {}
     for score, old_index, index in sorted(scores):  # The most alike come first.
-        if -score < _ALIKE:
+        if -score < _LEAST_LIKENESS:
             break
         # Two pairs may neither share a line nor cross.
         if all((old_index - one) * (index - other) > 0 for one, other in pairs.items()):
@@ -171,15 +160,13 @@ def paired_lines(removed: Sequence[str], added: Sequence[str]) -> dict[int, int]
     return dict(sorted(pairs.items()))
 
 
-def changed_words(line: str, other: str) -> list[Span]:
-    """The parts of a line that its other form lacks. Empty if the two have little in common."""
+def changed_words(line: str, other: str) -> list[tuple[int, int]]:
+    """Find the parts of a line that its other form lacks, unless they have little in common."""
     from rapidfuzz.distance import Indel
 
     words, other_words = _WORD.findall(line), _WORD.findall(other)
-    starts = [0]
-    for word in words:
-        starts.append(starts[-1] + len(word))
-    spans: list[Span] = []
+    starts = list(accumulate(map(len, words), initial=0))
+    spans: list[tuple[int, int]] = []
     for step in Indel.opcodes(words, other_words):
         start, end = starts[step.src_start], starts[step.src_end]
         if step.tag == "equal" or start == end:

@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from koperta.protocol.payload import SECTION_WORDS
 from koperta.review.file_text import with_lf
@@ -28,16 +29,12 @@ class Page:
         self.text = ""  # The numbers of its lines count in this.
         self.has_problem = False
         self.change: Change | None = None  # Only a changed file has one.
-        self._lines, self._source = lines, source
+        self._lines = lines
+        self.source = lines if source is None else source  # These are as written, not rendered.
 
     @property
     def lines(self) -> Lines:
         return self._lines
-
-    @property
-    def source(self) -> Lines:
-        """These are the lines as written, not rendered."""
-        return self.lines if self._source is None else self._source
 
     @property
     def counts(self) -> tuple[int, int]:
@@ -49,10 +46,10 @@ class Page:
 
     def section_of(self, iteration: int | None) -> int:
         """Find the index of the heading for this iteration, or give 0."""
-        heading = re.compile(rf"\W*({'|'.join(SECTION_WORDS)})\s+0*{iteration}\b", re.IGNORECASE)
         lines = self.lines
         if iteration is None or not isinstance(lines, ListedLines):
             return 0
+        heading = re.compile(rf"\W*({'|'.join(SECTION_WORDS)})\s+0*{iteration}\b", re.IGNORECASE)
         found = (index for index in lines.landmarks if heading.match(lines[index].text))
         return min(found, key=lambda index: lines[index].level, default=0)
 
@@ -126,27 +123,19 @@ class PageMaker:
         self._deadline = time.thread_time() + _SECONDS_FOR_ALL
         self._differences: dict[tuple[str, str, str], Difference] = {}
 
-    def remark(self, lines: Sequence[Line], name: str = "") -> Page:
-        return Page(name, ListedLines(lines))
-
     def whole(self, name: str, text: str, language: str, lead: Sequence[Line] = ()) -> Page:
         text = with_lf(text)
         split = SplitText(text, language)
         source = SourceLines(split, lead)
         is_short = len(text) <= _MOST_CHARACTERS and split.line_count <= _MOST_LINES
-        render: Callable[[str, float], Iterable[Line]]
-        if language in ("md", "markdown"):
-            render = markdown_lines
-        elif language == "json" and (not is_short or is_json(text)):
-            render = _json_lines
-        else:
+        is_data = language == "json" and (not is_short or is_json(text))
+        if not (is_data or language in ("md", "markdown")):
             return Page(name, source)
-        seconds = min(_SECONDS_FOR_A_DOCUMENT, self._deadline - time.thread_time())
-        try:
-            if is_short:
-                return Page(name, ListedLines([*lead, *render(text, seconds)]), source)
-        except TooSlow:
-            pass
+        if is_short:
+            seconds = min(_SECONDS_FOR_A_DOCUMENT, self._deadline - time.thread_time())
+            with suppress(TooSlow):
+                lines = _json_lines(text, seconds) if is_data else markdown_lines(text, seconds)
+                return Page(name, ListedLines([*lead, *lines]), source)
         return Page(name, SourceLines(SplitText(text), [*lead, *remarks(_NOT_RENDERED)]))
 
     def difference(self, old: str, new: str, language: str) -> Difference:

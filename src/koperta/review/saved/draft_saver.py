@@ -15,8 +15,7 @@ class DraftSaver:
     """Writes only the newest text of each draft, and tries again whatever has failed."""
 
     def __init__(self) -> None:
-        self.problem = ""
-        """Why some draft is not on disk. Empty if all are."""
+        self.problem = ""  # It says why some draft is not on disk, and is empty if all are.
         self._due: dict[tuple[Draft, _Write], Draft] = {}  # The values are snapshots.
         self._failed: dict[tuple[Draft, _Write], Draft] = {}
         self._writing = threading.Lock()

@@ -31,7 +31,7 @@ _SHELF = "drafts"
 class _Storage:
     """The file of a draft, as this app last knew it."""
 
-    path: Path | None = None  # None until it differs from the prompt's first file
+    path: Path | None = None  # It is None until it differs from the prompt's first file.
     saved: float | None = None  # This is the time inside that file.
     is_written_here: bool = False
 
@@ -70,13 +70,13 @@ class Draft:
         return ", ".join(part for part in parts if part.strip())
 
     def answer_to(self, question: Question) -> str:
-        """What would be sent. Where one choice is allowed, a pick outranks words typed before."""
+        """Give what would be sent. Where one choice is allowed, a pick outranks typed words."""
         picks = self.picked.get(question.text)
         return picks[0] if picks and not question.multiple else self.value(question.text)
 
     @property
     def text(self) -> str:
-        """Everything in it, for reading and copying."""
+        """It has every word of the draft, for reading and copying."""
         values = (f"{q}: {self.value(q)}" for q in {**self.picked, **self.typed} if self.value(q))
         comments = (str(comment) for comment in self.comments if comment.text.strip())
         parts = [self.note, *self.set_aside.values(), *values, *comments, self.edited]

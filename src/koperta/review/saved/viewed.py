@@ -9,16 +9,16 @@ from koperta.protocol.message import digest_of
 from koperta.review.model import Change
 
 FORMAT = 1
-SHELF = "viewed"
+_SHELF = "viewed"
 _THIS_LAUNCH = secrets.token_hex(8)
 _saving = threading.Lock()
 
 
 class ViewedMarks:
-    def __init__(self, run: str = "", marks: dict[str, str] | None = None) -> None:
-        """With no run, nothing is saved."""
+    def __init__(self, run: str = "") -> None:
+        """It reads a run's marks, and blocks. With no run, nothing is read or saved."""
         self._run = run
-        self._marks = marks or {}  # Each name has the version that was viewed.
+        self._marks = self._stored() if run else {}  # Each name has the version that was viewed.
         self._unsaved: dict[str, str] = {}
 
     def has(self, change: Change) -> bool:
@@ -33,19 +33,12 @@ class ViewedMarks:
         with _saving, suppress(OSError):  # A lost mark costs only a second look.
             unsaved, self._unsaved = self._unsaved, {}
             if self._run and unsaved:
-                marks = {
-                    name: mark for name, mark in (_stored(self._run) | unsaved).items() if mark
-                }
-                home.save_record(home.state_file(SHELF, self._run), FORMAT, {"files": marks})
+                marks = {name: mark for name, mark in (self._stored() | unsaved).items() if mark}
+                home.save_record(home.state_file(_SHELF, self._run), FORMAT, {"files": marks})
 
-
-def load_viewed(run: str) -> ViewedMarks:
-    return ViewedMarks(run, _stored(run))
-
-
-def _stored(run: str) -> dict[str, str]:
-    marks = (home.read_record(home.state_file(SHELF, run), FORMAT) or {}).get("files")
-    return marks if isinstance(marks, dict) else {}
+    def _stored(self) -> dict[str, str]:
+        marks = (home.read_record(home.state_file(_SHELF, self._run), FORMAT) or {}).get("files")
+        return marks if isinstance(marks, dict) else {}
 
 
 def _version(change: Change) -> str:
