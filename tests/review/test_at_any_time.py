@@ -50,7 +50,7 @@ async def test_nothing_is_sent_until_something_is_written_and_a_draft_comes_back
 
 
 async def test_a_further_edit_is_announced_and_shown_on_request(working, monkeypatch):
-    monkeypatch.setattr(changes, "_BETWEEN_LOOKS", 0.05)
+    monkeypatch.setattr(changes, "_LEAST_BETWEEN_LOOKS_S", 0.05)
     async with opened(working.path) as app:
         await review(app)
         await app.press("c", *"Kept", "escape")

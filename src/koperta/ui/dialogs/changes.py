@@ -33,7 +33,7 @@ from koperta.ui.widgets.guide_bar import GuideBar
 from koperta.ui.widgets.help import HelpView
 from koperta.ui.widgets.pane import set_border_titles
 
-_BETWEEN_LOOKS = 5  # At least this many seconds pass between two looks at the files.
+_LEAST_BETWEEN_LOOKS_S = 5
 
 
 class ChangesScreen(FilesDialog):
@@ -61,8 +61,8 @@ class ChangesScreen(FilesDialog):
 
     def action_review(self) -> None:
         """Read the changes, for the first time or afresh."""
-        if not self._is_busy:
-            self._is_busy = True
+        if not self.is_busy:
+            self.is_busy = True
             if self._watcher:
                 self._watcher.cancel()
             before_next_key(self.app, self._load())
@@ -79,7 +79,7 @@ class ChangesScreen(FilesDialog):
             self._looking.show(prose(str(error), "warn"))
             return
         finally:
-            self._is_busy = False
+            self.is_busy = False
         if self.is_ready:
             await self._show(review, old.contents.page.name if old and old.contents.page else "")
 
@@ -97,7 +97,7 @@ class ChangesScreen(FilesDialog):
         """The agent may be at work. What is being read stays as it is until the user asks."""
         took = 0.0
         while not self._stale:
-            await asyncio.sleep(max(_BETWEEN_LOOKS, 10 * took))
+            await asyncio.sleep(max(_LEAST_BETWEEN_LOOKS_S, 10 * took))
             began = time.monotonic()
             self._stale = await off_loop(review.changed_names)
             took = time.monotonic() - began
@@ -124,28 +124,21 @@ class ChangesScreen(FilesDialog):
             yield row((f"{files} changed meanwhile. {key} reloads.", "warn"))
 
     def _buttons_shown(self) -> tuple[list[BarItem], list[BarItem]]:
-        close = button(self.app.keymap, "later", "Close")
+        keymap = self.app.keymap
+        close = button(keymap, "later", "Keep the note" if self.focused is self._note else "Close")
         if self.app.read_only:
             return [plain_hint("Read-only:", "nothing can be sent")], close
         if self._review is None:
             return [], close
         if self._reader and self._reader.is_editing:
             return [BarItem(Text.assemble((" Comments are sent together, later.", "muted")))], []
-        if self.focused is self._note:
-            close = button(self.app.keymap, "later", "Keep the note")
         draft = self._review.draft
         what = counted(len(draft.comments), "comment") if draft.comments else "the note"
         label, style = (f"Send {what}", "ok.filled") if draft.text else ("Send", "muted")
-        note = [] if self.is_typing else button(self.app.keymap, "message", "Note")
-        return [*note, *self._action_hints()], [
-            *close,
-            *button(self.app.keymap, "send", label, style),
-            close[0],
-        ]
-
-    def _action_hints(self) -> list[BarItem]:
         usable = (action for action in keys.GROUPS[keys.REVIEW] if self.check_action(action, ()))
-        return [] if self.is_typing else [hint(self.app.keymap, action) for action in usable]
+        left = [*button(keymap, "message", "Note"), *(hint(keymap, action) for action in usable)]
+        right = [*close, *button(keymap, "send", label, style), BarItem(Text(" "))]
+        return [] if self.is_typing else left, right
 
     def _act(self, verb: str, look: Callable[[RunActions], Preview]) -> None:
         assert isinstance(self._run, LocalRun)
@@ -217,13 +210,13 @@ class ChangesScreen(FilesDialog):
             super().action_later()
 
     def action_send(self) -> None:
-        if not (self._review and self._reader) or self._is_busy:
+        if not (self._review and self._reader) or self.is_busy:
             return
         if self._reader.is_editing:
             self._reader.step_back()
             self.app.status.say("The comment is kept. Nothing was sent.")
         elif self._review.draft.text:
-            self._is_busy = True
+            self.is_busy = True
             before_next_key(self.app, self.in_turn(self._run, self._send(self._review)))
         else:
             key = self.app.keymap.key
@@ -231,17 +224,12 @@ class ChangesScreen(FilesDialog):
 
     async def _send(self, review: ChangesReview) -> None:
         sent = review.draft.snapshot()
-        try:
+        with self.reporting_failure():
             outcome = await off_loop(review.send, sent)
-        except KopertaError as error:
-            self.fail(error)
-            return
-        finally:
-            self._is_busy = False
-        review.forget(sent)
-        self.save(review.draft)
-        self.app.status.say(f"Sent your review. {outcome.removeprefix('Sent. ')}", "ok")
-        self.close_after_sending()
+            review.forget(sent)
+            self.save(review.draft)
+            self.app.status.say(f"Sent your review. {outcome.removeprefix('Sent. ')}", "ok")
+            self.close_after_sending()
 
     def close(self) -> None:
         if self.is_ready and self._review and self._reader:

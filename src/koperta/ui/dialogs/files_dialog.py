@@ -31,7 +31,6 @@ class FilesDialog(Dialog):
         self._inbox, self._run = inbox, run
         self._reader: Reader | None = None
         self._draft: Draft | None = None
-        self._is_busy = False  # Meanwhile the send key does nothing.
         self._editor = OutsideEditor()
         self._header, self._box = Header(inbox), Vertical(id="box", classes="-changes")
         self._looking, self._note = Label("looking"), text_field(id="note")

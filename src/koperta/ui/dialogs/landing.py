@@ -1,18 +1,14 @@
 """The dialog that asks before a merge or a discard."""
 
 from collections.abc import Callable, Iterator
-from itertools import islice
-
-from textual.app import ComposeResult
-from textual.containers import Vertical
 
 from koperta.control.landing import Proposal
-from koperta.errors import Changed, KopertaError
+from koperta.errors import Changed
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui.render.rows import BLANK, MOST_ROWS, Row, prose
 from koperta.ui.widgets.dialog import SmallDialog
-from koperta.ui.widgets.pane import Pane, set_border_titles
+from koperta.ui.widgets.pane import Pane
 
 _DIFF_STYLES = {"diff ": "bold", "+": "ok", "-": "bad", "@@": "muted"}
 
@@ -28,18 +24,12 @@ class LandingDialog(SmallDialog):
 
     def __init__(self, proposal: Proposal, on_end: Callable[[Changed | None], None]) -> None:
         """`on_end` is called once it is done, or has turned out to be out of date."""
-        self._body = Pane("proposal")
-        super().__init__(self._body)
+        body, classes = Pane("proposal"), "-message -diff" if proposal.diff else "-message"
+        body.show(_rows(proposal))
+        super().__init__(one_line(proposal.question, 90), body, classes=classes)
         self._proposal, self._on_end = proposal, on_end
 
-    def compose(self) -> ComposeResult:
-        with Vertical(id="box", classes="-message") as box:
-            box.set_class(bool(self._proposal.diff), "-diff")
-            set_border_titles(box, one_line(self._proposal.question, 90))
-            yield from (self._body, self._status, self._buttons)
-
     def on_mount(self) -> None:
-        self._body.show(_rows(self._proposal))
         self.app.gate.hold()  # A key that was typed ahead must not confirm what nobody has seen.
 
     def sync(self, is_tick: bool) -> None:
@@ -54,25 +44,22 @@ class LandingDialog(SmallDialog):
 
     async def _carry_out(self) -> None:
         out_of_date = None
-        try:
-            self.app.status.say(await off_loop(self._proposal.carry_out), "ok", until_seen=True)
-        except Changed as change:
-            out_of_date = change
-        except KopertaError as error:
-            self.is_busy = False
-            self.fail(error, lead="")
-            return
-        self.close_after_sending()
-        self._on_end(out_of_date)
+        with self.reporting_failure(lead=""):
+            try:
+                self.app.status.say(await off_loop(self._proposal.carry_out), "ok", until_seen=True)
+            except Changed as change:
+                out_of_date = change
+            self.close_after_sending()
+            self._on_end(out_of_date)
 
 
 def _rows(proposal: Proposal) -> Iterator[Row]:
     for line in proposal.details[:MOST_ROWS]:
         yield from prose(line.lstrip(), indent=len(line) - len(line.lstrip()))
-    lines = iter(proposal.diff.split("\n"))
-    for line in islice(lines, MOST_ROWS if proposal.diff else 0):
+    lines = proposal.diff.split("\n", MOST_ROWS) if proposal.diff else []
+    for line in lines[:MOST_ROWS]:
         style = next((s for start, s in _DIFF_STYLES.items() if line.startswith(start)), "")
         yield from [BLANK] if line.startswith("diff ") else []
         yield from prose(line, style)
-    if proposal.diff and next(lines, None) is not None:
+    if len(lines) > MOST_ROWS:
         yield from prose("… and more, too long to show here.", "warn")

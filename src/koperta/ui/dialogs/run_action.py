@@ -77,11 +77,8 @@ class RunActionScreen(FilesDialog):
         elif self.is_ready:
             reader = Reader(self._run, draft, [files], takes_comments=False)
             await self._mount_reader(reader, draft)
-            self._actions, self._title, self._count = (
-                actions,
-                preview.title,
-                len(files.current.pages),
-            )
+            self._actions, self._title = actions, preview.title
+            self._count = len(files.current.pages)
             self._note.display = self._verb == _COMMIT
             self.take_focus()
             self.sync(is_tick=False)
@@ -110,26 +107,22 @@ class RunActionScreen(FilesDialog):
         self._buttons.show([], [*back, *go])
 
     def action_send(self) -> None:
-        if self._is_busy or not (self._actions and self._draft):
+        if self.is_busy or not (self._actions and self._draft):
             return
         if self.app.gate.pressed_at < self._drawn_at:
             self.problem = "That key came before you could see this, so it did nothing."
         else:
-            self._is_busy = True
+            self.is_busy = True
             before_next_key(self.app, self._carry_out(self._actions, self._draft))
 
     async def _carry_out(self, actions: RunActions, draft: Draft) -> None:
-        try:
+        with self.reporting_failure(lead=""):
             if self._verb == _COMMIT:
                 done = await off_loop(actions.do_commit, self._note.text, False)
                 draft.note = ""
                 self.save(draft)
             else:
                 done = await off_loop(actions.do_undo)
-        except KopertaError as error:
-            self._is_busy = False
-            self.fail(error, lead="")
-            return
-        self.app.status.say(done, "ok")
-        self.close()
-        self._on_done()
+            self.app.status.say(done, "ok")
+            self.close()
+            self._on_done()

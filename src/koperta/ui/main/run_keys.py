@@ -152,7 +152,7 @@ class RunKeys(BaseScreen):
 
     async def _prepare_start(self, run: FollowedRun | None) -> Dialog:
         from koperta.control import starting
-        from koperta.ui.dialogs.start import StartDialog
+        from koperta.ui.dialogs.steer import StartDialog
 
         if self.app.guide:
             raise KopertaError("The demo starts no real agent.")

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Awaitable, Iterator
+from contextlib import contextmanager
 from typing import ClassVar
 
 from rich.text import Text
+from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.containers import Vertical
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
@@ -20,7 +23,7 @@ from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.keyboard import KEY_WAIT_S
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Bar, BarItem
-from koperta.ui.widgets.pane import Label
+from koperta.ui.widgets.pane import Label, set_border_titles
 
 _AT_ONCE_S = 0.1  # A sending that is done by then needs no picture of its own.
 
@@ -42,6 +45,7 @@ class Dialog(BaseScreen, ModalScreen[None]):
     def __init__(self) -> None:
         super().__init__()
         self.problem = ""  # It says why the last attempt to send failed.
+        self.is_busy = False  # While it is true, the send key does nothing.
         self._earlier_status = status = self.app.status.latest
         self._stale_status = status if status and status.expires else None
         self._keys_wait_until = 0.0
@@ -56,13 +60,18 @@ class Dialog(BaseScreen, ModalScreen[None]):
     def decides_on(self, key: str) -> bool:
         return key in self.app.keymap.names("send")
 
-    def fail(self, error: KopertaError, lead: str = "Nothing was sent: ") -> None:
-        """Say why a sending failed: here, or wherever the user has gone meanwhile."""
-        if self.is_ready:
-            self.problem = str(error)
-            self.sync(is_tick=False)
-        else:
-            self.app.status.say(f"{lead}{error}", "bad", until_seen=True)
+    @contextmanager
+    def reporting_failure(self, lead: str = "Nothing was sent: ") -> Iterator[None]:
+        """Say why the block has failed: here, or after `lead` wherever the user has gone."""
+        try:
+            yield
+        except KopertaError as error:
+            self.is_busy = False
+            if self.is_ready:
+                self.problem = str(error)
+                self.sync(is_tick=False)
+            else:
+                self.app.status.say(f"{lead}{error}", "bad", until_seen=True)
 
     def save(self, draft: Draft) -> None:
         """Have the draft saved soon. If that fails, the status rows say so."""
@@ -101,14 +110,18 @@ class SmallDialog(Dialog):
 
     BINDINGS: ClassVar[list[BindingType]] = bindings("send", "later")
 
-    def __init__(self, first_focus: Widget) -> None:
+    def __init__(self, title: str, *body: Widget, classes: str = "-message") -> None:
+        """The last widget of the `body` gets the focus."""
         super().__init__()
-        self.is_busy = False  # It stays open meanwhile.
-        self._first_focus = first_focus
+        self._first_focus = body[-1]
         self._status, self._buttons = Label("status"), Bar("buttons")
+        self._box = Vertical(*body, self._status, self._buttons, id="box", classes=classes)
+        set_border_titles(self._box, title)
+
+    def compose(self) -> ComposeResult:
+        yield self._box
 
     def on_mount(self) -> None:
-        """Textual calls this after a subclass's own."""
         self.is_ready = True
         self.take_focus()
         self.sync(is_tick=True)
