@@ -84,8 +84,7 @@ class KopertaApp(InputApp):
         views = Views(self, inbox)
         self._prompter = Prompter(self, self.selection)
         self._main = MainScreen(self.selection, views, self._prompter)
-        complain = partial(self.status.say, style="bad", until_seen=True)
-        self._attention = Attention(inbox, self.write_to_terminal, complain)
+        self._attention = Attention(self, inbox)
         self._visit_keeper = VisitKeeper(inbox, visit) if visit and not read_only else None
         self._push = None if read_only else Push(inbox)
         self._runs_changed = asyncio.Event()
@@ -187,7 +186,7 @@ class KopertaApp(InputApp):
         self.inbox.update(is_tick)
         if self._push:
             self._push.update()
-        self._attention.update(self.settings, self.gate.has_focus, self.selection.shown_run)
+        self._attention.update(self.settings, self.selection.shown_run)
         if not self._main.is_ready or not self.screen_stack:
             return
         self._main.track_view()

@@ -2,7 +2,7 @@
 
 import os
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from koperta import log
@@ -12,22 +12,22 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.text import one_line
 from koperta.threads import start_thread
 from koperta.ui.settings import Settings
+from koperta.ui.terminal.services import ServiceApp
 
 SAVE_TITLE, RESTORE_TITLE = "\x1b[22;2t", "\x1b]2;\a\x1b[23;2t"
 _OSC777_SIGNS = {"VTE_VERSION", "WT_SESSION"}
 
 
 class Attention:
-    def __init__(
-        self, inbox: Inbox, write: Callable[[str], None], complain: Callable[[str], None]
-    ) -> None:
-        self._inbox, self._write, self._complain = inbox, write, complain
+    def __init__(self, app: ServiceApp, inbox: Inbox) -> None:
+        self._app, self._inbox = app, inbox
         self._alerts, self._bursts = Alerts(inbox), Bursts(inbox.user)
         self._title = ""
 
-    def update(self, settings: Settings, has_focus: bool | None, shown: FollowedRun | None) -> None:
+    def update(self, settings: Settings, shown: FollowedRun | None) -> None:
         if self._inbox.supervisor.has_looked:
             self._set_title(shown)
+        has_focus = self._app.gate.has_focus
         for alert in self._alerts.take():
             if (has_focus and not settings.command) or not self._bursts.begin():
                 continue
@@ -37,14 +37,16 @@ class Attention:
             if not has_focus:
                 title, body = f"koperta: {one_line(alert.run.label, 60)}", one_line(alert.text, 200)
                 bell = "\a" if settings.bell else ""
-                self._write(bell + notification(settings.desktop, title, body, os.environ))
+                desktop = notification(settings.desktop, title, body, os.environ)
+                self._app.write_to_terminal(bell + desktop)
 
     def _run_command(self, command: list[str], alert: Alert) -> None:
         try:
             alert.pass_to(command)
         except (OSError, ValueError, subprocess.SubprocessError) as error:
             log.fault("the notification command failed", error)
-            self._complain(f"Your notification command failed: {error}")
+            complaint = f"Your notification command failed: {error}"
+            self._app.status.say(complaint, "bad", until_seen=True)
 
     def _set_title(self, run: FollowedRun | None) -> None:
         queue = self._inbox.queue
@@ -52,7 +54,7 @@ class Attention:
         place = f" · {one_line(run.label, 60)}" if run else ""
         title = f"{count}koperta{place}"
         if title != self._title:
-            self._write(f"{'' if self._title else SAVE_TITLE}\x1b]2;{title}\a")
+            self._app.write_to_terminal(f"{'' if self._title else SAVE_TITLE}\x1b]2;{title}\a")
             self._title = title
 
 

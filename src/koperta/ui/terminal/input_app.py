@@ -12,7 +12,7 @@ from koperta import right_of_way
 from koperta.text import editable
 from koperta.ui.guide import Guide
 from koperta.ui.terminal.keyboard import BetweenKeys, Keyboard
-from koperta.ui.terminal.screen import BaseScreen
+from koperta.ui.terminal.screen import BaseScreen, ready_screen
 from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.terminal.textual_internals import Frame
 
@@ -24,7 +24,7 @@ class InputApp(ServiceApp):
 
     def __init__(self, read_only: bool, label: str, guide: Guide | None) -> None:
         super().__init__(read_only, label, guide)
-        self.keyboard = Keyboard(self, self)
+        self.keyboard = Keyboard(self, self._deliver, self._input_has_paused)
         self._screen_in_frames: Screen[Any] | None = None
         self._screen_painted_at = math.inf
         self._frame_hold, self.are_frames_held = ExitStack(), False
@@ -102,14 +102,13 @@ class InputApp(ServiceApp):
             self.release_frames()
             self.keyboard.put(event)
 
-    async def deliver(self, event: events.Event) -> None:
+    async def _deliver(self, event: events.Event) -> None:
         """Pass an event on to Textual, if it was meant for what is on the screen."""
         if not (self.screen_stack and self._admits(event)):
             return
-        screen = self.screen
         is_paging = isinstance(event, events.Key) and event.key in ("pageup", "pagedown")
-        if is_paging and not isinstance(screen, BaseScreen):
-            return  # Textual's palette crashes on these while its list is still filling
+        if is_paging and not isinstance(self.screen, BaseScreen):
+            return  # Textual's palette crashes on these while its list is still filling.
         if isinstance(event, events.Paste):
             event.text = editable(event.text)
         if isinstance(event, events.Key | events.Paste):
@@ -117,7 +116,7 @@ class InputApp(ServiceApp):
             self._restore_focus()
         if isinstance(event, events.Key | events.Paste | events.MouseDown):
             self.user_acted()
-            if isinstance(screen, BaseScreen) and screen.is_ready:
+            if screen := ready_screen(self):
                 screen.before_input(event)
         await super().on_event(event)
 
@@ -144,25 +143,7 @@ class InputApp(ServiceApp):
         if key.is_printable and key.key not in self.active_bindings:
             self.gate.lose_letter(key.time)
 
-    def may_begin_words(self, key: events.Key) -> bool:
-        if not (key.is_printable and self.screen_stack):
-            return False
-        focused = self.focused
-        is_at_a_field = focused is not None and focused.check_consume_key(key.key, key.character)
-        return self.gate.may_begin_words(key.time, is_at_a_field)
-
-    def is_deciding(self, key: events.Key) -> bool:
-        screen = self.screen
-        return isinstance(screen, BaseScreen) and screen.is_ready and screen.decides_on(key.key)
-
-    def need_not_wait(self, key: events.Key) -> bool:
-        screen = self.screen if self.screen_stack else None
-        return isinstance(screen, BaseScreen) and screen.is_ready and screen.takes_at_once(key.key)
-
-    def refuse(self, key: events.Key) -> None:
-        self.gate.refuse(key.time, key.is_printable)
-
-    def input_has_paused(self) -> None:
+    def _input_has_paused(self) -> None:
         if self.gate.awaits_paint and self.screen_stack:
             self.screen.refresh()  # The change may have been to a screen that is covered.
         self.sync()
@@ -171,6 +152,5 @@ class InputApp(ServiceApp):
         self.call_after_refresh(self._restore_focus)
 
     def _restore_focus(self) -> None:
-        screen = self.screen
-        if self.focused is None and isinstance(screen, BaseScreen) and screen.is_ready:
+        if (screen := ready_screen(self)) and self.focused is None:
             screen.take_focus()

@@ -10,7 +10,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
-from typing import Any, Protocol
+from typing import Any
 
 from textual import events
 from textual.app import App
@@ -22,6 +22,8 @@ from textual.worker import Worker
 
 from koperta import right_of_way
 from koperta.approval.input_gate import REPEAT_GAP, WORD_GAP, may_be_held
+from koperta.ui.terminal.screen import ready_screen
+from koperta.ui.terminal.services import ServiceApp
 
 KEY_WAIT_S = 1.0  # Keys queue this long behind work that one of them has started.
 _REMOVED_AFTER_S = 0.5  # A widget that is silent for this long is taken to have been removed.
@@ -51,24 +53,15 @@ def before_next_key(app: App[Any], work: Awaitable[None]) -> None:
     app.run_worker(work, group=_BEFORE_NEXT_KEY, description=_BEFORE_NEXT_KEY)
 
 
-class InputReceiver(Protocol):
-    async def deliver(self, event: events.Event) -> None: ...
-
-    def is_deciding(self, key: events.Key) -> bool: ...
-
-    def need_not_wait(self, key: events.Key) -> bool: ...
-
-    def may_begin_words(self, key: events.Key) -> bool: ...
-
-    def refuse(self, key: events.Key) -> None: ...
-
-    def input_has_paused(self) -> None: ...
-
-
 class Keyboard:
-    def __init__(self, app: App[Any], receiver: InputReceiver) -> None:
-        self._app = app
-        self._receiver = receiver
+    def __init__(
+        self,
+        app: ServiceApp,
+        deliver: Callable[[events.Event], Awaitable[None]],
+        on_pause: Callable[[], None],
+    ) -> None:
+        """`on_pause` is called each time that all input so far has been dealt with."""
+        self._app, self._deliver, self._on_pause = app, deliver, on_pause
         self._queue: asyncio.Queue[events.Event] = asyncio.Queue()
         self._keys_to_come: deque[events.Key] = deque()
         self._last_key: events.Key | None = None
@@ -96,25 +89,33 @@ class Keyboard:
             if isinstance(event, BetweenKeys):
                 await event.change()
             elif isinstance(event, events.Key) and await self._is_unmeant(event):
-                self._receiver.refuse(event)
+                self._app.gate.refuse(event.time, event.is_printable)
             else:
-                await self._deliver(event)
+                await self._handle(event)
             self._unhandled -= 1
             if not self._unhandled:
-                self._receiver.input_has_paused()
+                self._on_pause()
             self._queue.task_done()
 
     async def _is_unmeant(self, key: events.Key) -> bool:
         """Tell whether a key begins stray words, or is a deciding key that repeats by itself."""
         last, self._last_key = self._last_key, self._keys_to_come.popleft()
-        if self._receiver.may_begin_words(key):
+        if self._may_begin_words(key):
             following = await self._key_after(key, WORD_GAP)
             return following is not None and following.is_printable
         before = last.time if last and last.key == key.key else None
-        if may_be_held(key.time, before) and self._receiver.is_deciding(key):
+        screen = ready_screen(self._app)
+        if may_be_held(key.time, before) and screen and screen.decides_on(key.key):
             following = await self._key_after(key, REPEAT_GAP)
             return following is not None and following.key == key.key
         return False
+
+    def _may_begin_words(self, key: events.Key) -> bool:
+        if not (key.is_printable and self._app.screen_stack):
+            return False
+        focused = self._app.focused
+        is_at_a_field = focused is not None and focused.check_consume_key(key.key, key.character)
+        return self._app.gate.may_begin_words(key.time, is_at_a_field)
 
     async def _key_after(self, key: events.Key, gap: float) -> events.Key | None:
         """Wait to see which key, if any, follows this one within `gap` seconds."""
@@ -126,10 +127,10 @@ class Keyboard:
         following = self._keys_to_come[0] if self._keys_to_come else None
         return following if following and following.time < key.time + gap else None
 
-    async def _deliver(self, event: events.Event) -> None:
+    async def _handle(self, event: events.Event) -> None:
         app = self._app
         pointed_at = self._widget_under(event)
-        app.call_later(self._receiver.deliver, event)
+        app.call_later(self._deliver, event)
         await _drained(app)
         await self._drain_from(pointed_at)
         if await self._finish_started_work():
@@ -151,7 +152,8 @@ class Keyboard:
         started, self._overdue = workers - self._overdue, workers
         deadline = time.perf_counter() + KEY_WAIT_S
         while any(not w.is_finished for w in started) and time.perf_counter() < deadline:
-            if self._keys_to_come and self._receiver.need_not_wait(self._keys_to_come[0]):
+            screen = ready_screen(self._app)
+            if self._keys_to_come and screen and screen.takes_at_once(self._keys_to_come[0].key):
                 break
             await asyncio.sleep(0.002)
         return bool(started)

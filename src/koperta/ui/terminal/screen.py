@@ -81,3 +81,9 @@ class BaseScreen(Screen[None]):
     def decides_on(self, key: str) -> bool:
         """Tell whether this key would send something now, and so must not count when held down."""
         return False
+
+
+def ready_screen(app: ServiceApp) -> BaseScreen | None:
+    """The top screen, unless it is still being built or is Textual's own."""
+    screen = app.screen if app.screen_stack else None
+    return screen if isinstance(screen, BaseScreen) and screen.is_ready else None
