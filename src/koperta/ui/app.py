@@ -29,7 +29,6 @@ from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.supervisor import Supervisor
 from koperta.threads import off_loop
 from koperta.ui import keys, themes
-from koperta.ui.dialogs.views import Views
 from koperta.ui.guide import SWITCH_KEY, Guide
 from koperta.ui.main.prompter import Prompter
 from koperta.ui.main.screen import MainScreen
@@ -48,6 +47,7 @@ _LATER_MODULES = (
     "koperta.ui.prompt.screen",
     "koperta.review.collect.gather",
     "koperta.journal.replying",
+    "koperta.ui.dialogs.views",
     "koperta.ui.dialogs.steer",
     "koperta.ui.dialogs.changes",
 )
@@ -81,9 +81,8 @@ class KopertaApp(InputApp):
         self.animation_level = "none"
         self.wants_other_scene = False  # The demo asks this once the app has ended.
         self.selection = Selection(inbox)
-        views = Views(self, inbox)
         self._prompter = Prompter(self, self.selection)
-        self._main = MainScreen(self.selection, views, self._prompter)
+        self._main = MainScreen(self.selection, self._prompter)
         self._attention = Attention(self, inbox)
         self._visit_keeper = VisitKeeper(inbox, visit) if visit and not read_only else None
         self._push = None if read_only else Push(inbox)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from koperta.home import OWN_FOLDER
-from koperta.inbox.inbox import Inbox
 from koperta.protocol.times import date_and_time
 from koperta.review.saved.drafts import Draft, all_drafts
 from koperta.supervisor.queue import QueuedPrompt
@@ -15,7 +14,8 @@ from koperta.ui.render.rows import BLANK, Row, Subject, prose, row
 
 
 class DraftsView(RemovalView):
-    def __init__(self, inbox: Inbox, views: Views) -> None:
+    def __init__(self, views: Views) -> None:
+        inbox = views.inbox
         super().__init__(
             inbox,
             "Drafts",

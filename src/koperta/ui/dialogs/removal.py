@@ -40,9 +40,9 @@ class RemovalView(View):
         can_remove = has_any and not self.app.read_only
         return [plain_hint("Del", "Remove", "screen.remove")] if can_remove else []
 
-    def notice_rows(self) -> Iterator[Row]:
+    def status_rows(self) -> Iterator[Row]:
         if self._asked is None:
-            yield from super().notice_rows()
+            yield from super().status_rows()
             return
         keys_text = f"{self.app.keymap.key('send')} removes it, and Esc keeps it."
         yield row((f"Remove {self._asked.name}? {keys_text}", "warn"), hang=0)

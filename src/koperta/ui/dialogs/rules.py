@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from koperta.home import rules_path
-from koperta.inbox.inbox import Inbox
 from koperta.inbox.troubles import RunMessage
 from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
@@ -36,9 +35,9 @@ Decisions = list[tuple[FollowedRun, Response]]
 
 
 class RulesView(RemovalView):
-    def __init__(self, inbox: Inbox, views: Views) -> None:
+    def __init__(self, views: Views) -> None:
         super().__init__(
-            inbox,
+            views.inbox,
             "Rules",
             [self._rows],
             on_choose=lambda subject: views.open(self._in_full(subject)),

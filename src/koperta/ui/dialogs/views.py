@@ -25,15 +25,13 @@ from koperta.ui.widgets.view import View
 
 
 class Views:
-    def __init__(self, app: ServiceApp, inbox: Inbox) -> None:
-        self._app = app
-        self._inbox = inbox
-        self._view = partial(View, inbox)
-        self.open_prompt: Callable[[QueuedPrompt], None] | None = None
-        """Set by whoever opens prompts, which in turn opens views."""
+    def __init__(
+        self, app: ServiceApp, inbox: Inbox, open_prompt: Callable[[QueuedPrompt], None]
+    ) -> None:
+        self._app, self.inbox, self._open_prompt = app, inbox, open_prompt
 
     def catch_up(self, shown: FollowedRun | None) -> None:
-        inbox = self._inbox
+        inbox = self.inbox
         news, is_all = inbox.news_by_run(shown), not inbox.is_reading
         title = "Since you left" if any(map(inbox.unseen.was_missed, news)) else "News"
         self._list(title, lambda _: catch_up_rows(news, inbox.queue, is_all))
@@ -42,15 +40,15 @@ class Views:
         def rows(width: int) -> Iterator[Row]:
             units = list(islice(run.state.stages.units(), MOST_UNITS))
             # Time stands still in a run whose process is gone.
-            return timeline_rows(units, 0 if run.absence.agent else self._inbox.now(), width)
+            return timeline_rows(units, 0 if run.absence.agent else self.inbox.now(), width)
 
-        self._text(_titled("Timeline", run), [rows])
+        self._text(f"Timeline · {run.label}", [rows])
 
     def decisions(self, run: FollowedRun) -> None:
-        self._list(_titled("Decisions", run), lambda _: lists.decision_rows(run))
+        self._list(f"Decisions · {run.label}", lambda _: lists.decision_rows(run))
 
     def problems(self, run: FollowedRun) -> None:
-        self._list(_titled("Problems", run), lambda _: lists.problem_rows(run))
+        self._list(f"Problems · {run.label}", lambda _: lists.problem_rows(run))
 
     def thread(self, run: FollowedRun, message: Message) -> None:
         title = f"Thread of {one_line(message.id, 60)}"
@@ -67,12 +65,10 @@ class Views:
 
     def open(self, subject: Subject) -> None:
         match subject:
-            case QueuedPrompt() if self.open_prompt:
-                self.open_prompt(subject)
-            case Broken():
-                self._text(
-                    one_line(subject.entry.where), [lambda _: _broken_rows(subject)], subject
-                )
+            case QueuedPrompt():
+                self._open_prompt(subject)
+            case Broken(_, entry):
+                self._text(one_line(entry.where), [lambda _: _broken_rows(subject)], subject)
             case RunMessage(run, message):
                 self.message(run, message)
             case str():
@@ -88,16 +84,13 @@ class Views:
             self._app.status.say(f"Copied {length} to the terminal's clipboard.")
 
     def _list(self, title: str, build: Builder, start_at: Subject = None) -> None:
-        view = self._view(title, [build], on_choose=self.open, on_copy=self.copy, start_at=start_at)
+        view = View(self.inbox, title, [build], on_choose=self.open, on_copy=self.copy)
+        view.start_at = start_at
         self._app.push_screen(view)
 
     def _text(self, title: str, builders: list[Builder], subject: Subject = None) -> None:
         on_copy = None if subject is None else lambda _: self.copy(subject)
-        self._app.push_screen(self._view(title, builders, on_copy=on_copy))
-
-
-def _titled(name: str, run: FollowedRun) -> str:
-    return f"{name} · {run.label}"
+        self._app.push_screen(View(self.inbox, title, builders, on_copy=on_copy))
 
 
 def _broken_rows(broken: Broken) -> Iterator[Row]:

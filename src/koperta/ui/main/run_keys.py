@@ -1,12 +1,12 @@
 """The main screen's keys that open a view or a dialog on the target run, or move a replay.
 
-Each dialog is imported on first use, for the benchmark's "Launch to the newest message".
+Each of these is imported on first use, for the benchmark's "Launch to the newest message".
 """
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from koperta.errors import KopertaError
@@ -16,15 +16,13 @@ from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.dialogs.views import Views
 from koperta.ui.main.prompter import STILL_READING, Prompter
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.screen import BaseScreen
-from koperta.ui.widgets.dialog import Dialog
-from koperta.ui.widgets.help import HelpView
 
 if TYPE_CHECKING:
     from koperta.ui.dialogs.steer import SteerDialog
+    from koperta.ui.dialogs.views import Views
 
 _NEARLY_READ_S = 0.8  # This is less than later keys will wait.
 
@@ -32,13 +30,17 @@ _NEARLY_READ_S = 0.8  # This is less than later keys will wait.
 class RunKeys(BaseScreen):
     """A subclass gives the targets of these keys: the run, stage and message before the user."""
 
-    def __init__(self, inbox: Inbox, views: Views, prompter: Prompter) -> None:
+    def __init__(self, inbox: Inbox, prompter: Prompter) -> None:
         super().__init__()
         self._inbox = inbox
-        self.views = views
         self.prompter = prompter
         self._being_sent: set[tuple[str, str]] = set()  # A sending can outlast its dialog.
-        views.open_prompt = prompter.open
+
+    @cached_property
+    def views(self) -> "Views":
+        from koperta.ui.dialogs.views import Views
+
+        return Views(self.app, self._inbox, self.prompter.open)
 
     @property
     def target_run(self) -> FollowedRun | None:
@@ -66,7 +68,7 @@ class RunKeys(BaseScreen):
 
     async def _prepare_steering(
         self, dialog: type["SteerDialog"], run: FollowedRun | None, stage: str
-    ) -> "SteerDialog | None":
+    ) -> BaseScreen | None:
         if run and not await self._until_read(run):
             return None
         if not (run and (rows := dialog.recipients(run, stage))):
@@ -78,15 +80,14 @@ class RunKeys(BaseScreen):
         draft = await off_loop(self.app.drafts.load, run.key, "", dialog.DRAFT_ID)
         return dialog(run, draft, rows, self._being_sent)
 
-    async def _open_dialog(self, prepare: Callable[[], Awaitable[Dialog | None]]) -> None:
+    async def _open_dialog(self, prepare: Callable[[], Awaitable[BaseScreen | None]]) -> None:
         """Show a dialog to type in. If none comes, the words meant for it must not be commands."""
         pressed_at, dialog = self.app.gate.pressed_at, None
         try:
             dialog = await prepare() if self._may_act() else None
         except KopertaError as error:
             self.app.status.say(str(error), "warn")
-        top = self.app.screen
-        if dialog and isinstance(top, BaseScreen) and not isinstance(top, Dialog):
+        if dialog and not self.app.screen.is_modal:
             self.app.push_screen(dialog)
         else:
             self.app.gate.lose_letter(pressed_at)
@@ -122,15 +123,12 @@ class RunKeys(BaseScreen):
             self.app.status.say("Only a conversation can be renamed.")
 
     def action_review(self) -> None:
-        if self.target_run:
-            self._open_once_read(self._review)
-        else:
-            self.app.status.say("Choose a run to review its changes.")
-
-    def _review(self, run: FollowedRun) -> None:
         from koperta.ui.dialogs.changes import ChangesScreen
 
-        self.app.push_screen(ChangesScreen(self._inbox, run))
+        if self.target_run:
+            self._open_once_read(lambda run: self.app.push_screen(ChangesScreen(self._inbox, run)))
+        else:
+            self.app.status.say("Choose a run to review its changes.")
 
     def _open_once_read(self, open_view: Callable[[FollowedRun], object]) -> None:
         """A view of half a run could wrongly say that it has no problems."""
@@ -150,7 +148,7 @@ class RunKeys(BaseScreen):
     def action_new_agent(self) -> None:
         before_next_key(self.app, self._open_dialog(partial(self._prepare_start, self.target_run)))
 
-    async def _prepare_start(self, run: FollowedRun | None) -> Dialog:
+    async def _prepare_start(self, run: FollowedRun | None) -> BaseScreen:
         from koperta.control import starting
         from koperta.ui.dialogs.steer import StartDialog
 
@@ -206,14 +204,16 @@ class RunKeys(BaseScreen):
     def action_drafts(self) -> None:
         from koperta.ui.dialogs.drafts import DraftsView
 
-        self.app.push_screen(DraftsView(self._inbox, self.views))
+        self.app.push_screen(DraftsView(self.views))
 
     def action_rules(self) -> None:
         from koperta.ui.dialogs.rules import RulesView
 
-        self.app.push_screen(RulesView(self._inbox, self.views))
+        self.app.push_screen(RulesView(self.views))
 
     def action_help(self) -> None:
+        from koperta.ui.widgets.help import HelpView
+
         self.app.push_screen(HelpView(self._inbox, keys.MAIN))
 
     def action_quit(self) -> None:

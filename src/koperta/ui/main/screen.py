@@ -17,7 +17,6 @@ from koperta.supervisor.queue import QueuedPrompt
 from koperta.ui import keys
 from koperta.ui.board.board import Board
 from koperta.ui.board.board_list import OlderRuns
-from koperta.ui.dialogs.views import Views
 from koperta.ui.main import frame
 from koperta.ui.main.filter_field import FilterField
 from koperta.ui.main.prompter import Prompter
@@ -45,20 +44,20 @@ class MainScreen(RunKeys):
         Binding("escape", "back", show=False),
     ]
 
-    def __init__(self, selection: Selection, views: Views, prompter: Prompter) -> None:
-        super().__init__(selection.inbox, views, prompter)
+    def __init__(self, selection: Selection, prompter: Prompter) -> None:
+        super().__init__(selection.inbox, prompter)
         self.HORIZONTAL_BREAKPOINTS = _BREAKPOINTS
         self._selection = selection
         self._search = Search(self._inbox)
         self._header, self._keys = chrome.Header(self._inbox), Bar("keys")
         self._guide = GuideBar()
         self._banner, self._news = Label("banner"), Label("news")
-        self._notice, self._empty = Label("notice"), Label("empty")
+        self._status, self._empty = Label("status-line"), Label("empty")
         self._board = Board(self._inbox, self._search, self._select)
         self._panels = RunPanels(self._inbox, self._search)
         self._conversation = ConversationPanel(self._inbox, prompter.open)
         self._body: _Body = self._empty
-        self._filter = FilterField(self, above=self._notice)
+        self._filter = FilterField(self, above=self._status)
         self._has_chosen_body = False  # The app leaves the user's own choice alone.
 
     def compose(self) -> ComposeResult:
@@ -68,7 +67,7 @@ class MainScreen(RunKeys):
             yield self._guide
         yield from (self._header, self._banner, self._news)
         yield from (self._empty, self._board, self._panels, self._conversation)
-        yield from (self._notice, self._keys)
+        yield from (self._status, self._keys)
 
     def on_mount(self) -> None:
         self.is_ready = True
@@ -186,7 +185,7 @@ class MainScreen(RunKeys):
             selection, self.app.keymap, self.app.read_only, entry, shows_transcript
         )
         self._keys.show(*hints)
-        self._notice.show(self.app.status.rows())
+        self._status.show(self.app.status.rows())
         troubles = [] if selection.shows_board else inbox.troubles(run)  # The board lists them.
         dismiss_key = self.app.keymap.key("dismiss_banner")
         answer_key = "" if self.app.read_only else self.app.keymap.key("message")

@@ -16,8 +16,8 @@ from koperta.ui.widgets.view import View
 class HelpView(View):
     def __init__(self, inbox: Inbox, first_group: str) -> None:
         """`first_group` is the title of the keys for the place that the user has come from."""
-        rows = list(_rows(self.app.keymap, first_group, is_replay=inbox.player is not None))
-        super().__init__(inbox, "Help", [], ready_rows=rows)
+        super().__init__(inbox, "Help", [])  # Its rows are quick to make, and never change.
+        self._pane.show(_rows(self.app.keymap, first_group, is_replay=inbox.player is not None))
 
 
 def _rows(keymap: Keymap, first: str, is_replay: bool) -> Iterator[Row]:

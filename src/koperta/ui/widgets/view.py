@@ -17,7 +17,7 @@ from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Builder, Choices, Label, Pane, set_border_titles
 from koperta.ui.widgets.row_loader import RowLoader
 
-_REST = 50  # The pause after making the rows is this many times as long as that took.
+_REST_FACTOR = 50  # The pause after making the rows is this many times as long as that took.
 
 
 class View(BaseScreen):
@@ -36,33 +36,25 @@ class View(BaseScreen):
         *,
         on_choose: Callable[[Subject], None] | None = None,
         on_copy: Callable[[Subject], None] | None = None,
-        start_at: Subject = None,
-        ready_rows: Sequence[Row] = (),
     ) -> None:
-        """With two `builders`, the key for raw JSON goes from one to the other.
-
-        With none it shows `ready_rows`, from its first frame.
-        """
+        """With two `builders`, the key for raw JSON goes from one to the other."""
         super().__init__()
+        self.start_at: Subject = None  # The cursor goes to its row, once that is made.
         self._inbox = inbox
-        self._title = title
         self._builders = list(builders)
-        self._on_choose = on_choose
-        self._on_copy = on_copy
-        self._start_at = start_at
-        self._first_rows = [row(("Reading…", "muted"))] if builders else ready_rows
+        self._on_choose, self._on_copy = on_choose, on_copy
         self._pane = Choices("view", "panel") if on_choose else Pane("view", "panel")
+        self._pane.show([row(("Reading…", "muted"))])
+        set_border_titles(self._pane, title)
         self._loader = RowLoader(self._pane)
-        self._notice, self._bar = Label("notice"), Bar("keys")
+        self._status, self._bar = Label("status-line"), Bar("keys")
         self._built_at = 0.0
 
     def compose(self) -> ComposeResult:
-        yield from (self._pane, self._notice, self._bar)
+        yield from (self._pane, self._status, self._bar)
 
     def on_mount(self) -> None:
         self.is_ready = True
-        set_border_titles(self._pane, self._title)
-        self._pane.show(self._first_rows)
         self.sync(is_tick=True)
         self.take_focus()
         before_next_key(self.app, self._go_to_start())
@@ -70,19 +62,19 @@ class View(BaseScreen):
     async def _go_to_start(self) -> None:
         await self._loader.finished()
         values = [item.value for item in self._pane.rows]
-        if self._start_at is not None and self._start_at in values:
-            self._pane.go_to(values.index(self._start_at), rows_above=4)
+        if self.start_at is not None and self.start_at in values:
+            self._pane.go_to(values.index(self.start_at), rows_above=4)
 
     def take_focus(self) -> None:
         self.set_focus(self._pane)
 
     def sync(self, is_tick: bool) -> None:
         loader, now = self._loader, time.monotonic()
-        is_due = not loader.is_busy and now >= self._built_at + _REST * loader.seconds_taken
+        is_due = not loader.is_busy and now >= self._built_at + _REST_FACTOR * loader.seconds_taken
         if is_tick and is_due and self._builders:
             self._built_at = now
             loader.show(self._builders[0])
-        self._notice.show(self.notice_rows())
+        self._status.show(self.status_rows())
         hints = [plain_hint("Esc", "Back", "screen.close")]
         hints += [plain_hint("Enter", "Open")] if self._on_choose else []
         hints += [hint(self.app.keymap, "raw")] if len(self._builders) > 1 else []
@@ -93,7 +85,7 @@ class View(BaseScreen):
             hints, [hint(self.app.keymap, "prompt", waiting)] if self._inbox.queue else []
         )
 
-    def notice_rows(self) -> Iterable[Row]:
+    def status_rows(self) -> Iterable[Row]:
         return self.app.status.rows()
 
     def own_hints(self) -> list[BarItem]:
