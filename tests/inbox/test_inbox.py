@@ -24,7 +24,7 @@ def watched():
 
 
 def test_the_inbox_loads_nothing_of_the_terminal():
-    modules = ["inbox", "alerts", "one_run", "status", "search", "summary", "visit_keeper"]
+    modules = ["inbox", "alerts", "one_run", "status", "search", "summary", "driver"]
     modules.append("transcript")
     code = "".join(f"import koperta.inbox.{name}; " for name in modules)
     code += "import sys; sys.exit(bool({'textual', 'rich'} & set(sys.modules)))"

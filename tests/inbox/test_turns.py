@@ -8,9 +8,9 @@ from support.conversations import bash
 from support.inbox import open_inbox, refreshed, rows
 from support.runs import dispatch, report
 
+from koperta.inbox.driver import VisitKeeper
 from koperta.inbox.inbox import Group
 from koperta.inbox.visit import Visit
-from koperta.inbox.visit_keeper import VisitKeeper
 from koperta.supervisor.supervisor import Supervisor
 
 BUILD = [{"id": "b1", "type": "shell", "status": "running", "description": "Build"}]

@@ -16,16 +16,11 @@ from textual.binding import Binding, BindingType
 from textual.screen import Screen
 
 from koperta import right_of_way
-from koperta.home import rules_path
-from koperta.inbox.inbox import Inbox
-from koperta.inbox.push import Push
+from koperta.inbox.driver import InboxDriver
 from koperta.inbox.visit import Visit
-from koperta.inbox.visit_keeper import VisitKeeper
 from koperta.review.saved import drafts
-from koperta.rules.book import RuleBook
 from koperta.supervisor.follower import TICK
 from koperta.supervisor.replay import Player
-from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.supervisor import Supervisor
 from koperta.threads import off_loop
 from koperta.ui import keys, themes
@@ -38,10 +33,9 @@ from koperta.ui.terminal.attention import RESTORE_TITLE, Attention
 from koperta.ui.terminal.input_app import InputApp
 from koperta.ui.terminal.screen import BaseScreen
 
-_PLAYER_STEP = 0.1
+_PLAYER_STEP_S = 0.1
 _FIRST_LOOK_S = 0.1  # The first frame may wait this long for the runs.
 _TYPING_PAUSE_S = 0.5
-_PAUSE_WHILE_READING_S = 0.15  # A frame for each of 2,000 runs would take minutes.
 _DIALOG_STYLES = Path(__file__).parent / "prompt" / "prompt.tcss"
 _LATER_MODULES = (
     "koperta.ui.prompt.screen",
@@ -59,7 +53,6 @@ class KopertaApp(InputApp):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding(SWITCH_KEY, "switch_scene", show=False, priority=True)
     ]
-    _following: "asyncio.Future[None]"
 
     def __init__(
         self,
@@ -72,21 +65,15 @@ class KopertaApp(InputApp):
         guide: Guide | None = None,
         theme: str | None = None,
     ) -> None:
-        read_only |= player is not None
-        if not read_only:
-            supervisor.rules = RuleEngine(RuleBook(rules_path()))
-        super().__init__(read_only, label, guide)
-        self.supervisor = supervisor
-        self.inbox = inbox = Inbox(supervisor, visit, player)
+        super().__init__(read_only or player is not None, label, guide)
+        self._inbox_driver = InboxDriver(supervisor, visit, player=player, read_only=self.read_only)
+        self.supervisor, self.inbox = supervisor, self._inbox_driver.inbox
         self.animation_level = "none"
         self.wants_other_scene = False  # The demo asks this once the app has ended.
-        self.selection = Selection(inbox)
+        self.selection = Selection(self.inbox)
         self._prompter = Prompter(self, self.selection)
         self._main = MainScreen(self.selection, self._prompter)
-        self._attention = Attention(self, inbox)
-        self._visit_keeper = VisitKeeper(inbox, visit) if visit and not read_only else None
-        self._push = None if read_only else Push(inbox)
-        self._runs_changed = asyncio.Event()
+        self._attention = Attention(self, self.inbox)
         self._theme_override = theme
         self._configured_theme = ""
         self._configure(read_configuration())
@@ -108,10 +95,7 @@ class KopertaApp(InputApp):
 
     async def on_load(self) -> None:
         """Begin to read before the screens are built, so that the first frame is not empty."""
-        schedule = asyncio.get_running_loop().call_soon_threadsafe
-        following = self.supervisor.start(schedule, self._runs_changed.set)
-        self._following = asyncio.wrap_future(following)
-        self._following.add_done_callback(lambda _: self._runs_changed.set())
+        self._inbox_driver.start()
         deadline = time.perf_counter() + _FIRST_LOOK_S
         while not self._has_something_to_show and time.perf_counter() < deadline:
             await asyncio.sleep(0.002)
@@ -127,17 +111,12 @@ class KopertaApp(InputApp):
         self.set_keymap(self.settings.keys)
         self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
         self.sync()
-        self.run_worker(self._follow())
-        self.run_worker(self.inbox.work(self._runs_changed.set))
+        self.run_worker(self._inbox_driver.work(self.sync))
         self.set_interval(TICK, self._tick)
         self.run_worker(self._follow_configuration())
         self.run_worker(self._warm_up())
-        if self._push:
-            self.run_worker(self._push.work())
-        if self._visit_keeper:
-            self.run_worker(self._visit_keeper.keep())
         if self.inbox.player:
-            self.set_interval(_PLAYER_STEP, self._play)
+            self.set_interval(_PLAYER_STEP_S, self._play)
         if not self.is_headless:
             self._end_on_signals()
 
@@ -157,20 +136,8 @@ class KopertaApp(InputApp):
         self.sync()
         self.call_after_refresh(self._load_dialog_styles)
 
-    async def _follow(self) -> None:
-        """Sync at each change of the runs. A fault in either thread ends the app as a crash."""
-        while not self._following.done():
-            await self._runs_changed.wait()
-            self._runs_changed.clear()
-            self.sync()
-            if self.supervisor.progress is not None:
-                await asyncio.sleep(_PAUSE_WHILE_READING_S)
-        self._following.result()
-
     def on_unmount(self) -> None:
-        if self._visit_keeper:
-            self._visit_keeper.save_at_last()
-        self.supervisor.stop()
+        self._inbox_driver.stop()
         self.write_to_terminal(RESTORE_TITLE)
         self.drafts.flush()
 
@@ -182,9 +149,7 @@ class KopertaApp(InputApp):
         """Everything on screen is computed from the runs, here and nowhere else."""
         if not self.is_running:
             return  # Its screens are being taken apart.
-        self.inbox.update(is_tick)
-        if self._push:
-            self._push.update()
+        self._inbox_driver.update(is_tick)
         self._attention.update(self.settings, self.selection.shown_run)
         if not self._main.is_ready or not self.screen_stack:
             return
@@ -218,7 +183,7 @@ class KopertaApp(InputApp):
     def _play(self) -> None:
         player = self.inbox.player
         if player and player.is_playing and len(self.screen_stack) == 1:
-            player.play(_PLAYER_STEP)
+            player.play(_PLAYER_STEP_S)
             self.sync()
 
     def on_click(self) -> None:

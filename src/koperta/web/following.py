@@ -4,45 +4,34 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from koperta import home, settings_file
-from koperta.inbox.inbox import Inbox
+from koperta import settings_file
+from koperta.inbox.driver import InboxDriver
 from koperta.inbox.links import run_id
-from koperta.inbox.push import Push
 from koperta.inbox.visit import Visit
-from koperta.inbox.visit_keeper import VisitKeeper
 from koperta.review.saved.draft_saver import DraftSaver
-from koperta.rules.book import RuleBook
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.follower import TICK
-from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.supervisor import Supervisor
 from koperta.threads import off_loop
 from koperta.web import rendering
 
-_PAUSE_WHILE_READING_S = 0.15
 _LONGEST_WAIT_S = 20.0  # A request waits this long for its run to be read.
 
 
 class Following:
     def __init__(self, supervisor: Supervisor, visit: Visit | None, url: str) -> None:
-        supervisor.rules = RuleEngine(RuleBook(home.rules_path()))
-        self.inbox = Inbox(supervisor, visit)
+        self._driver = InboxDriver(supervisor, visit, own_url=url)
+        self.inbox = self._driver.inbox
         self.drafts = DraftSaver()
-        self.push = Push(self.inbox, url)
         self.updated = asyncio.Event()
         """It is set at the next update, and then replaced."""
         self.is_ending = False
-        self._visit_keeper = VisitKeeper(self.inbox, visit) if visit else None
-        self._runs_changed = asyncio.Event()
         self._runs: dict[str, FollowedRun] = {}
 
     async def work(self, should_end: Callable[[], bool]) -> None:
         """Follow the runs until `should_end`. A fault in any part of that is raised here."""
-        supervisor, loop = self.inbox.supervisor, asyncio.get_running_loop()
-        following = supervisor.start(loop.call_soon_threadsafe, self._runs_changed.set)
-        jobs = [self._follow(), self._tick(), self.inbox.work(self._runs_changed.set)]
-        jobs += [self.push.work(), *([self._visit_keeper.keep()] if self._visit_keeper else [])]
-        tasks = [asyncio.wrap_future(following), *map(asyncio.ensure_future, jobs)]
+        self._driver.start()
+        tasks = list(map(asyncio.create_task, (self._driver.work(self._update), self._tick())))
         try:
             while not should_end():
                 for task in (await asyncio.wait(tasks, timeout=0.2))[0]:
@@ -50,23 +39,13 @@ class Following:
         finally:
             self.is_ending = True
             self.updated.set()
-            for task in tasks[1:]:
+            for task in tasks:
                 task.cancel()
 
     def stop(self) -> None:
         """Blocks, so it is for when the last request is over."""
         self.drafts.flush()
-        if self._visit_keeper:
-            self._visit_keeper.save_at_last()
-        self.inbox.supervisor.stop()
-
-    async def _follow(self) -> None:
-        while True:
-            await self._runs_changed.wait()
-            self._runs_changed.clear()
-            self._update()
-            if self.inbox.supervisor.progress is not None:
-                await asyncio.sleep(_PAUSE_WHILE_READING_S)
+        self._driver.stop()
 
     async def _tick(self) -> None:
         await off_loop(rendering.warm_up)
@@ -78,8 +57,7 @@ class Following:
             self._update(is_tick=True)
 
     def _update(self, is_tick: bool = False) -> None:
-        self.inbox.update(is_tick)
-        self.push.update()
+        self._driver.update(is_tick)
         updated, self.updated = self.updated, asyncio.Event()
         updated.set()
 
