@@ -3,7 +3,7 @@
 import json
 import math
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any
 
 from koperta.checkpoints.series import Series
 
@@ -11,20 +11,23 @@ _HOOK_DELAY_S = 2  # A call's end is noted by a hook, which takes a moment to st
 _LONGEST_FORMATTER_S = 60
 
 
-class Call(NamedTuple):
-    began: float
-    names: list[str] | None  # It is None for a call that may write anywhere, such as a command.
-    found: dict[str, tuple[int, float] | None]  # Each file had this mode and change time before.
-    ended: float = math.inf
-    is_certain: bool = False  # It is known to have run until `ended`.
-    has_succeeded: bool = False
+class Call:
+    def __init__(self, note: dict[str, Any]) -> None:
+        self.began: float = note["began"]
+        # It is None for a call that may write anywhere, such as a command.
+        self.names: list[str] | None = note["names"]
+        # Each file had this mode and change time before.
+        self.found: dict[str, tuple[int, float] | None] = note["found"]
+        self.ended = math.inf
+        self.is_certain = False  # It is known to have run until `ended`.
+        self.has_succeeded = False
 
 
 def calls_of(series: Series) -> list[Call]:
     """List them in the order in which they began."""
     calls: list[Call] = []
-    running: dict[str, int] = {}
-    edits: list[int] = []  # These calls of editing tools have ended, but their batch has not.
+    running: dict[str, Call] = {}
+    edits: list[Call] = []  # These calls of editing tools have ended, but their batch has not.
     try:
         lines = series.calls_file.read_bytes().splitlines()
     except OSError:
@@ -33,28 +36,20 @@ def calls_of(series: Series) -> list[Call]:
         with suppress(ValueError, KeyError, TypeError):  # A full disk may have cut a line short.
             note = json.loads(line)
             if "began" in note:
-                calls.append(Call(note["began"], note["names"], note["found"]))
-                running[note["call"]] = len(calls) - 1
-                continue
-            if "batch" in note:
-                for index in edits:
-                    ended = min(note["batch"], calls[index].ended + _LONGEST_FORMATTER_S)
-                    calls[index] = calls[index]._replace(ended=ended)
+                calls.append(Call(note))
+                running[note["call"]] = calls[-1]
+            elif "leave" in note:  # The user allowed it at this time.
+                running[note["call"]].began = note["leave"]
+            elif "batch" in note:
+                for call in edits:
+                    call.ended = min(note["batch"], call.ended + _LONGEST_FORMATTER_S)
                 edits.clear()
-                continue
-            if "leave" in note:  # The user allowed it at this time.
-                index = running[note["call"]]
-                calls[index] = calls[index]._replace(began=note["leave"])
-                continue
-            index, ended = running.pop(note["call"]), note["ended"]
-            # One that was allowed in the client's own window tells only how long it ran.
-            began = max(calls[index].began, ended - (note["took"] or math.inf) - _HOOK_DELAY_S)
-            calls[index] = calls[index]._replace(
-                began=began,
-                ended=ended,
-                is_certain=note["how"] != "lost",
-                has_succeeded=note["how"] == "done",
-            )
-            if calls[index].names:
-                edits.append(index)
+            else:
+                call, ended, how = running.pop(note["call"]), note["ended"], note["how"]
+                # One that was allowed in the client's own window tells only how long it ran.
+                call.began = max(call.began, ended - (note["took"] or math.inf) - _HOOK_DELAY_S)
+                call.ended = ended
+                call.is_certain, call.has_succeeded = how != "lost", how == "done"
+                if call.names:
+                    edits.append(call)
     return calls

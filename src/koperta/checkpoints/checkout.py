@@ -83,9 +83,7 @@ class Checkout:
     def committed(self, commit: str, names: Collection[str]) -> dict[str, tuple[int, bytes]]:
         """Give the mode and the bytes of each of these files that a commit has."""
         tree = self.tree(commit) if names else {}
-        found = {
-            name: tree[name] for name in names if name in tree and tree[name].mode != SUBMODULE
-        }
+        found = {n: tree[n] for n in names if n in tree and tree[n].mode != SUBMODULE}
         blobs = self._blobs({entry.object_id for entry in found.values()})
         return {name: (mode, blobs[blob]) for name, (mode, blob) in found.items() if blob in blobs}
 

@@ -115,10 +115,8 @@ def _require_own_hooks(
     for name in (".git/config", ".git/config.worktree"):
         if change := changes.get(name):
             added = _settings(history, change.new) - _settings(history, change.old)
-            is_harmless = all(
-                _HARMLESS_SETTING.fullmatch(line.partition("\n")[0]) for line in added
-            )
-            planted += [] if is_harmless else [name]
+            if not all(_HARMLESS_SETTING.fullmatch(line.partition("\n")[0]) for line in added):
+                planted.append(name)
     if planted:
         raise Refused(
             f"Nothing was committed: this run changed {listed(planted)}, which git would obey. "

@@ -11,9 +11,7 @@ from contextlib import suppress
 
 from koperta.checkpoints.calls import Call
 from koperta.checkpoints.look import Look
-from koperta.checkpoints.model import UNKNOWN, Catalog, Checkpoint, Entry, Touch
-from koperta.checkpoints.objects import Objects
-from koperta.checkpoints.series import Series
+from koperta.checkpoints.model import UNKNOWN, Checkpoint, Entry, Touch
 from koperta.system.files import changed_at, status_of
 from koperta.system.paths import folders_of
 
@@ -21,12 +19,10 @@ from koperta.system.paths import folders_of
 class EarlierVersions:
     """What is known of the versions that files had before a look."""
 
-    def __init__(
-        self, series: Series, catalog: Catalog, objects: Objects, look: Look, calls: list[Call]
-    ) -> None:
+    def __init__(self, look: Look, calls: list[Call]) -> None:
         """`calls` are those that have begun since the look before."""
-        self._series, self._objects, self._look = series, objects, look
-        self._catalog, self._latest = catalog, catalog.latest
+        self._look, self._series, self._objects = look, look.series, look.objects
+        self._latest = look.catalog.latest
         self._found: dict[str, tuple[int, float] | None] = {}
         self._began: dict[str, float] = {}
         for call in calls:
@@ -52,9 +48,7 @@ class EarlierVersions:
             return
         since, earlier = self._latest.time, dict[str, Entry | None]()
         # A call may also have removed such a file, and then its copy is all that there is.
-        old = [
-            n for n, found in self._found.items() if found and found[1] < since <= self._began[n]
-        ]
+        old = [n for n, was in self._found.items() if was and was[1] < since <= self._began[n]]
         missed = [n for n, entry in self._objects.entries(self._latest, old).items() if not entry]
         removed = {name for name in missed if not os.path.lexists(self._series.root / name)}
         surfaced = (self._look.surfaced & self._look.seen.keys()) | removed
@@ -64,7 +58,7 @@ class EarlierVersions:
             else:
                 earlier[name] = entry if changed_at(self._look.seen[name]) < since else UNKNOWN
         if earlier := {name: earlier[name] for name in earlier if earlier[name]}:
-            catalog = self._catalog
+            catalog = self._look.catalog
             catalog.checkpoints = [self._with(c, earlier) for c in catalog.checkpoints]
             catalog.latest = self._latest = self._with(self._latest, earlier)
 

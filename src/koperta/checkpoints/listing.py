@@ -5,16 +5,21 @@ hides nothing.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from pathlib import Path
 
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.objects import Objects
+from koperta.checkpoints.run_files import run_file_test
+from koperta.checkpoints.series import Series
 from koperta.git.formats import join_records, split_records
 from koperta.system.paths import folders_of
 
+# These files of a series hold ignore rules.
+FIRST_RULES = "first-rules"  # It has them all, as they were when the run began.
+OUTER_RULES = "outer-rules"  # It has today's that are not in a `.gitignore` of the checkout.
 _MOST_REPOSITORIES = 100
-_LARGEST_IGNORED_FOLDER = 200  # With more files it holds packages or a build, and is only listed.
+_MOST_IGNORED = 200  # A folder with more such files holds packages or a build, and is only listed.
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 _PLACEHOLDER = ".koperta-placeholder"
 
@@ -22,11 +27,9 @@ _PLACEHOLDER = ".koperta-placeholder"
 class Listing:
     """One look at a checkout through one index. Every method may raise GitFailed."""
 
-    def __init__(
-        self, objects: Objects, checkout: Checkout, index: Path, is_run_file: Callable[[str], bool]
-    ) -> None:
-        self._objects, self._checkout, self._index = objects, checkout, index
-        self._is_run_file = is_run_file
+    def __init__(self, series: Series, objects: Objects, checkout: Checkout, index: Path) -> None:
+        self._series, self._objects, self._checkout, self._index = series, objects, checkout, index
+        self._is_of_a_run = run_file_test(series.root, series.run)
         self.worktrees: set[str] = set()
         self.repositories: list[str] = []  # These inner repositories were opened by this look.
 
@@ -36,21 +39,31 @@ class Listing:
     def indexed(self) -> list[str]:
         return split_records(self.git("ls-files", "-z"))
 
-    def new_files(self, rules: Path, with_ignore_files: bool) -> set[str]:
-        """List what is not in the index, less what `rules` and the checkout's own files ignore."""
-        command = _listing_command(rules, with_ignore_files)
+    def is_run_file(self, name: str) -> bool:
+        return name.startswith(self._checkout.bare_prefix or ()) or self._is_of_a_run(name)
+
+    def save_rules(self, rules: str, text: str) -> None:
+        (self._series.folder / rules).write_bytes(text.encode("utf-8", "surrogateescape"))
+
+    def new_files(self, rules: str) -> set[str]:
+        """List what is neither in the index nor ignored."""
         while True:
-            names = split_records(self.git(*command))
+            names = self._others(rules)
             folders = {name for name in names if name.endswith("/")}
             if not self._open_repositories(folders):
-                return {
-                    name for name in names if name not in folders and not self._is_run_file(name)
-                }
+                return {name for name in names - folders if not self.is_run_file(name)}
 
-    def unignored(self, folders: list[str], rules: Path, with_ignore_files: bool) -> set[str]:
+    def unignored(self, rules: str, folders: list[str]) -> set[str]:
         """Pick from folders that the index lacks. Each name ends in a slash."""
-        command = [*_listing_command(rules, with_ignore_files), "--directory", "--", *folders]
-        return set(folders).intersection(split_records(self.git(*command))) if folders else set()
+        asked = {name for name in folders if not self.is_run_file(name)}
+        return asked & self._others(rules, "--directory", "--", *asked) if asked else set()
+
+    def _others(self, rules: str, *arguments: str) -> set[str]:
+        options = [f"--exclude-from={(self._series.folder / rules).absolute()}"]
+        options.append("--exclude=!.gitignore")  # One that ignores itself would hide its change.
+        if rules == OUTER_RULES:
+            options.append("--exclude-per-directory=.gitignore")
+        return set(split_records(self.git("ls-files", "-z", "--others", *options, *arguments)))
 
     def tracked_within(self) -> list[str]:
         """List what the inner repositories track, which the outer one's rules may ignore."""
@@ -76,19 +89,11 @@ class Listing:
 
     def bulk_folders(self, ignored: Collection[str], others: set[str]) -> dict[str, list[str]]:
         """Group newly ignored files by a folder that holds nothing else, where they are many."""
-        if len(ignored) <= _LARGEST_IGNORED_FOLDER:
+        if len(ignored) <= _MOST_IGNORED:
             return {}
         kept = (name for name in (*self.indexed(), *others) if not name.endswith(".gitignore"))
         mixed = {folder for name in kept for folder in folders_of(name)}
         groups = defaultdict(list)
         for name in sorted(ignored):
             groups[next((f for f in folders_of(name) if f not in mixed), "")].append(name)
-        return {
-            f: names for f, names in groups.items() if f and len(names) > _LARGEST_IGNORED_FOLDER
-        }
-
-
-def _listing_command(rules: Path, with_ignore_files: bool) -> list[str]:
-    command = ["ls-files", "-z", "--others", f"--exclude-from={rules.absolute()}"]
-    command += ["--exclude=!.gitignore"]  # One that ignores itself would hide its own change.
-    return command + ["--exclude-per-directory=.gitignore"] * with_ignore_files
+        return {f: names for f, names in groups.items() if f and len(names) > _MOST_IGNORED}

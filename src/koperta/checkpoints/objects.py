@@ -137,10 +137,8 @@ class Objects:
     def difference(self, old: Checkpoint, new: Checkpoint) -> dict[str, Versions]:
         """Give both versions of each file that differs."""
         found: dict[str, Versions] = {}
-        output = (
-            b"" if old.tree == new.tree else self.git("diff-tree", "-r", "-z", old.tree, new.tree)
-        )
-        records = split_records(output)
+        command = ("diff-tree", "-r", "-z", old.tree, new.tree)
+        records = split_records(self.git(*command)) if old.tree != new.tree else []
         for details, name in zip(records[::2], records[1::2], strict=True):
             old_mode, mode, old_blob, blob, _ = details[1:].split()
             found[name] = (

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from koperta import home
-from koperta.checkpoints.model import Catalog, Entry
+from koperta.checkpoints.model import Catalog
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.series import Series, shelf
 from koperta.errors import KopertaError, cause_of
@@ -102,9 +102,7 @@ def _collect(objects: Objects) -> None:
 
 
 def _needed_by(catalog: Catalog) -> Iterator[str]:
-    entries: list[Entry | None] = [
-        e for u in catalog.undos for two in u.files.values() for e in two
-    ]
+    entries = [entry for undo in catalog.undos for two in undo.files.values() for entry in two]
     for checkpoint in filter(None, [*catalog.checkpoints, catalog.latest]):
         yield from (checkpoint.tree, checkpoint.modes)
         entries += checkpoint.extras.values()

@@ -19,6 +19,7 @@ from koperta.system import files, locks
 
 MOST_CHECKPOINTS = 200
 _MOST_TOUCHES = 100
+_LONGEST_EDIT_S = 86_400  # An edit that has been open for longer is given up for lost.
 
 
 @contextmanager
@@ -52,7 +53,8 @@ class Recorder:
         """One that fails is kept with its cause, which a review then gives."""
         for path in self.series.requests():
             asked = home.read_record(path, FORMAT)
-            if asked and not (asked["message"] and asked["message"] in self._messages()):
+            served = {c.message for c in self.catalog.checkpoints if c.message and c.tree}
+            if asked and asked["message"] not in served:
                 heading = asked["kind"], asked["label"], asked["message"]
                 try:
                     self.keep(self.look(asked["time"], asked["head"]), *heading)
@@ -76,9 +78,6 @@ class Recorder:
     def save(self) -> None:
         self.catalog.save(self.series)
 
-    def _messages(self) -> set[str]:
-        return {checkpoint.message for checkpoint in self.catalog.checkpoints if checkpoint.tree}
-
     def keep(self, look: Checkpoint, kind: Kind, label: str, message: str = "") -> Checkpoint:
         """Make a look into a numbered checkpoint."""
         known = self.catalog.checkpoints
@@ -86,11 +85,10 @@ class Recorder:
             turns = (c.label.split()[1] for c in known if c.label.startswith(f"{TURN} "))
             label = f"{TURN} {max(map(int, turns), default=0) + (kind == 'start')}"
         number = known[-1].number + 1 if known else 1
-        checkpoint = look._replace(number=number, kind=kind, label=label, message=message)
-        known.append(checkpoint)
+        known.append(look._replace(number=number, kind=kind, label=label, message=message))
         del known[1 : 1 + max(0, len(known) - MOST_CHECKPOINTS)]  # The run's start always stays.
         self.save()
-        return checkpoint
+        return known[-1]
 
     def _look(self, moment: float | None, head: str) -> Checkpoint:
         index = self.series.folder / f"index-{os.urandom(4).hex()}.tmp"
@@ -110,7 +108,7 @@ class Recorder:
         look = Look(series, catalog, self.objects, index)
         now = look.take({name for call in self._new_calls() for name in call.names or ()})
         calls = self._new_calls()  # More may have begun during the look.
-        earlier = EarlierVersions(series, catalog, self.objects, look, calls)
+        earlier = EarlierVersions(look, calls)
         earlier.backfill(now)
         if catalog.latest:
             changed = self.objects.difference(catalog.latest, now)
@@ -141,7 +139,7 @@ class Recorder:
     def _forget_copies(self, calls: list[Call], began: float) -> None:
         """A call that had not ended when the look began is looked at again by the next."""
         is_open = (
-            call.names and began - 86_400 < call.began and call.ended >= began for call in calls
+            c.names and began - _LONGEST_EDIT_S < c.began and c.ended >= began for c in calls
         )
         count = next((number for number, flag in enumerate(is_open) if flag), len(calls))
         self.catalog.calls_read += count

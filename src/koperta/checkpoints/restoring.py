@@ -4,6 +4,7 @@ import os
 import stat
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from koperta.checkpoints.checkout import Checkout
@@ -103,9 +104,7 @@ def _write(path: Path, entry: Entry, data: bytes) -> None:
         if entry.is_link:
             temporary.symlink_to(os.fsdecode(data))
         else:
-            with open(
-                temporary, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)
-            ) as file:
+            with open(temporary, "xb", opener=partial(os.open, mode=0o600)) as file:
                 file.write(data)
             temporary.chmod(stat.S_IMODE(entry.mode))
         _make_writable(path)

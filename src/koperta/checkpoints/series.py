@@ -124,22 +124,19 @@ class Series:
                 inside = (path for path in real if path.is_relative_to(self.root))
                 names = [path.relative_to(self.root).as_posix() for path in inside]
             found = {name: self._keep_copy(name) for name in names or ()}
-            self._append({"call": call, "began": self.now(), "names": names, "found": found})
+            self._note("began", call=call, names=names, found=found)
 
     def note_call_allowed(self, call: str) -> None:
         """Note that a call which had to ask can have run only from now on. It never fails."""
-        with suppress(OSError):
-            self._append({"call": call, "leave": self.now()})
+        self._note("leave", call=call)
 
     def note_call_end(self, call: str, ending: Ending = "done", took: float | None = None) -> None:
         """Note that a call has ended, and how many seconds it `took` if known. It never fails."""
-        with suppress(OSError):
-            self._append({"call": call, "ended": self.now(), "how": ending, "took": took})
+        self._note("ended", call=call, how=ending, took=took)
 
     def note_batch_end(self) -> None:
         """Note that the user's own hooks, such as a formatter, have run too. It never fails."""
-        with suppress(OSError):
-            self._append({"batch": self.now()})
+        self._note("batch")
 
     def copy_of(self, name: str) -> Path:
         return self.folder / "copies" / _key(name)
@@ -162,12 +159,15 @@ class Series:
                 raise
         return status.st_mode, changed_at(status)
 
-    def _append(self, line: dict[str, object]) -> None:
-        descriptor = open_for_append(self.calls_file)
-        try:
-            os.write(descriptor, f"{json.dumps(line)}\n".encode())
-        finally:
-            os.close(descriptor)
+    def _note(self, event: str, **facts: object) -> None:
+        """Append a line for `calls.py` to read, with the time of the event under its name."""
+        with suppress(OSError):
+            line = json.dumps({event: self.now(), **facts})
+            descriptor = open_for_append(self.calls_file)
+            try:
+                os.write(descriptor, f"{line}\n".encode())
+            finally:
+                os.close(descriptor)
 
 
 def _key(*parts: object) -> str:

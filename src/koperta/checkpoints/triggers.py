@@ -1,7 +1,5 @@
 """Which messages of a run of stages call for a checkpoint."""
 
-from typing import NamedTuple
-
 from koperta.checkpoints.series import Kind, Series
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
@@ -10,33 +8,27 @@ from koperta.run.state import RunState
 from koperta.store.location import Location
 
 
-class Trigger(NamedTuple):
-    kind: Kind
-    stage: str
-
-
 def key_of(message: Message) -> str:
     """Ids repeat, in a retried stage and in a new run, so the time is part of the key."""
     return f"{message.where} {message.id} {message.time}"
 
 
-def trigger_of(message: Message, state: RunState) -> Trigger | None:
+def trigger_of(message: Message, state: RunState) -> Kind | None:
     """Only the orchestrator can mark a start. A stage that speaks first has already begun."""
-    stage = message.sender.stage or message.recipient.stage
     if message.sender.is_user:
         return None
     if message.action in STAGE_ENDINGS:
-        return Trigger("end", stage)
+        return "end"
     if message.asks is PromptKind.APPROVAL and isinstance(message, WholeMessage):
         body = {} if message.is_tool_call else message.payload
         is_result = payload.subject(body) == "result" or payload.changed_files(body)
-        return Trigger("result", stage) if is_result else None
+        return "result" if is_result else None
     if message.sender.is_orchestrator and not message.asks:
-        unit = state.stages.get(stage)
+        unit = state.stages.get(message.sender.stage or message.recipient.stage)
         first = unit.first_message if unit else state.messages[0]
         is_started = unit and message.action == Action.STAGE_START
         if first is message or is_started or message in state.restarts:
-            return Trigger("start", stage)
+            return "start"
     return None
 
 
@@ -44,10 +36,10 @@ def request_for(
     message: Message, state: RunState, location: Location, at: float | None = None
 ) -> Series | None:
     """Ask for the checkpoint that a message calls for. Give its series if work may follow."""
-    trigger = trigger_of(message, state)
+    kind = trigger_of(message, state)
     # A conversation's hooks see to its own, and a bare folder of messages has no project.
-    if trigger is None or location.is_in_state_folder or location.project == location.path:
+    if kind is None or location.is_in_state_folder or location.project == location.path:
         return None
     series = Series(location.project, location.path)
-    series.request(trigger.kind, trigger.stage, key_of(message), at)
-    return None if trigger.kind == "result" else series
+    series.request(kind, message.sender.stage or message.recipient.stage, key_of(message), at)
+    return None if kind == "result" else series

@@ -97,9 +97,8 @@ def carry_out(history: History, plan: Plan) -> None:
     if plan.base and not plan.files and all(undo.is_finished for undo in catalog.undos[-1:]):
         return
     _checked(history, plan)
-    recorder.keep(
-        history.now, "undo", f"before {'undoing' if plan.base else 'redoing'} {plan.label}"
-    )
+    doing = "undoing" if plan.base else "redoing"
+    recorder.keep(history.now, "undo", f"before {doing} {plan.label}")
     if plan.base:
         _push(history, plan)
     undo = catalog.undos[-1] = catalog.undos[-1]._replace(is_finished=False)
@@ -145,9 +144,8 @@ def _require_no_moved_repository(
         inside = {name.removeprefix(folder) for name in going if name.startswith(f"{folder}/")}
         for name in (name for name, (_, old) in files.items() if old):
             for source in folders_of(name):
-                if name.removeprefix(source) in inside and not is_repository(
-                    root / source / ".git"
-                ):
+                is_moved = name.removeprefix(source) in inside
+                if is_moved and not is_repository(root / source / ".git"):
                     raise Refused(
                         f"Nothing was undone: the repository {source} was moved to {folder}, and "
                         "no checkpoint has its .git. Move the folder back yourself first."

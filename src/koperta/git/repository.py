@@ -151,9 +151,7 @@ class Repository:
     def settings(self) -> dict[str, str]:
         wanted = r"^core\.(autocrlf|filemode|symlinks|sparsecheckout)$"
         listed = try_git(self.folder, "config", "--type=bool-or-str", "--get-regexp", wanted)
-        return {
-            key: value for key, _, value in (line.partition(" ") for line in listed.split("\n"))
-        }
+        return dict(line.partition(" ")[::2] for line in listed.split("\n"))
 
     @cached_property
     def reflog(self) -> list[ReflogEntry]:

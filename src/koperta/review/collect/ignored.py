@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from koperta.checkpoints.changes import History
+from koperta.checkpoints.listing import FIRST_RULES
 from koperta.checkpoints.unseen import git_settings, is_repository
 from koperta.git.formats import split_records
 from koperta.marks.places import settings_label
@@ -29,7 +30,7 @@ def written_by_commands(
     series, changes, unsearched = history.series, list[Change](), []
     if not history.authors.has_commands:
         return [], ""
-    rules = f"--exclude-from={(series.folder / 'first-rules').absolute()}"
+    rules = f"--exclude-from={(series.folder / FIRST_RULES).absolute()}"
     command = ("ls-files", "-z", "--others", "--ignored", "--directory", rules)
     places = split_records(history.objects.git_in(series.root, series.folder / "index", *command))
     deadline = time.monotonic() + _LONGEST_SEARCH_S
