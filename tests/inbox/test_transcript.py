@@ -50,6 +50,16 @@ def use_recorded(agent):
     shutil.copytree(RECORDED / "claude-code", agent.log.path.with_suffix(""))
 
 
+async def test_it_may_grow_for_as_long_as_its_client_is_open(agent, monkeypatch):
+    agent.end_turn()
+    is_open = FollowedTranscript(agent.run)
+    monkeypatch.setattr("koperta.store.presence.agent_is_gone", lambda host, pid: True)
+    is_closed = FollowedTranscript(agent.run)
+    await is_open.update()
+    await is_closed.update()
+    assert is_open.may_grow and not is_closed.may_grow
+
+
 async def test_it_follows_the_client_and_stores_no_copy(agent):
     agent.log.say("I will run the tests.")
     agent.run_command("pytest", "assert 1.23 == 1.24", code=1)

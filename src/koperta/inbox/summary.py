@@ -198,6 +198,13 @@ def silence_of(inbox: Inbox, run: FollowedRun, stage: Unit) -> str:
     return f"silent for {duration(silence)}" if silence else ""
 
 
+def has_timed_notes(entry: Entry) -> bool:
+    """Whether time alone can change a row's notes: on a silence, a late reply or an outage."""
+    run = entry.run
+    is_away = run.out_of_reach_since is not None
+    return entry.group is Group.WORKING or bool(run.state.prompts.undelivered) or is_away
+
+
 def _notes(inbox: Inbox, entry: Entry) -> Iterator[Note]:
     run = entry.run
     if run.out_of_reach_since is not None:

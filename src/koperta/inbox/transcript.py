@@ -40,6 +40,8 @@ class FollowedTranscript:
         """With a `query`, it has only the entries in which those words are found."""
         self.run, self.query = run, query
         self.page = Page()
+        self.may_grow = True
+        """Whether the client could still add to it with no change of the run, when last read."""
         self._query = Query(query)
         self._is_replay = is_replay
         self._reader: TranscriptReader | None = None
@@ -65,7 +67,9 @@ class FollowedTranscript:
 
     async def _step(self, goes_back: bool) -> bool:
         async with self._turn:
-            self._standing = Standing.of(self.run)
+            run, self._standing = self.run, Standing.of(self.run)
+            is_open = self._standing.is_active or bool(run.state.process and not run.absence.agent)
+            self.may_grow = is_open or time.time() < run.last_change + _WRITTEN_WITHIN_S
             before, self.page = self.page, await off_loop(self._read, goes_back)
             return self.page != before
 

@@ -8,6 +8,7 @@ from textual.app import ComposeResult
 
 from koperta.inbox.inbox import Entry, Group, Inbox
 from koperta.inbox.search import Search
+from koperta.inbox.summary import has_timed_notes
 from koperta.inbox.transcript import FollowedTranscript
 from koperta.inbox.troubles import RunMessage
 from koperta.supervisor.followed import FollowedRun
@@ -33,6 +34,7 @@ _LEAST_PREVIEW_ROWS = 5  # Its border counts too.
 _TALL_ROWS = 34  # From this height the preview keeps its place, however long the list is.
 _GAP = SectionTitle("", "")
 _HITS_SHOWN_PER_RUN = 3
+_MOST_REMEMBERED = 1000
 _FRESH_FOR_S = 20  # Then a row is made again, as time alone can change its notes.
 
 
@@ -45,7 +47,6 @@ class Board(Holder):
         self._search = search
         self._on_select = on_select
         self._laid_out: dict[Entry, tuple[object, list[Text]]] = {}
-        self._laid_out_in = 0.0  # It counts spans of `_FRESH_FOR_S` seconds.
         self.list = BoardList("board-list", self._lines_of)
         self._preview = Label("preview", "panel")
         self._transcripts = TranscriptLoader(self, inbox, self._show_preview)
@@ -71,7 +72,8 @@ class Board(Holder):
 
     def sync(self) -> None:
         situation = (self._inbox.changes.version, self._search.version, self._shows_older)
-        if situation == self._listed_for:
+        is_as_listed = situation == self._listed_for
+        if is_as_listed:
             self.list.redraw_if_changed()
         else:
             self._listed_for = situation
@@ -80,7 +82,11 @@ class Board(Holder):
             self._measure(items)
             self.list.show(self._spaced(items))
         self._share_height()
-        self._show_selection()
+        # Reading a closed conversation at every tick would cost "Idle with 2,000 runs" a fifth.
+        if is_as_listed and self._transcript and not self._transcript.may_grow:
+            self._show_preview()
+        else:
+            self._show_selection()
 
     def on_resize(self) -> None:
         self._listed_for = None
@@ -147,9 +153,10 @@ class Board(Holder):
         """Rows are remembered for the benchmark's "Idle with 2,000 runs"."""
         inbox, layout = self._inbox, self._layout._replace(width=width)
         inbox.wake(entry.run)
-        if self._laid_out_in != (span := inbox.now() // _FRESH_FOR_S):
-            self._laid_out, self._laid_out_in = {}, span
-        situation = (layout, inbox.changes.version_of(entry.run), age_text(inbox, entry))
+        if len(self._laid_out) > _MOST_REMEMBERED:
+            self._laid_out = {}
+        span = inbox.now() // _FRESH_FOR_S if has_timed_notes(entry) else 0
+        situation = (layout, inbox.changes.version_of(entry.run), age_text(inbox, entry), span)
         if entry not in self._laid_out or self._laid_out[entry][0] != situation:
             self._laid_out[entry] = situation, entry_lines(inbox, entry, layout)
         return self._laid_out[entry][1]

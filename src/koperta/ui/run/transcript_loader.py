@@ -43,7 +43,8 @@ class TranscriptLoader:
 
     async def _load(self) -> None:
         try:
-            await off_loop(markdown_lines, "")  # Its first use is slow, and would be on the loop.
+            if self._shown and not self._shown.page.is_read:
+                await off_loop(markdown_lines, "")  # Its first use is too slow for the loop.
             while (shown := self._shown) and self._is_due:
                 self._is_due = False
                 goes_back = shown.page.has_earlier and self.wants_earlier()
