@@ -15,6 +15,19 @@ Hints = dict[Path, set[str]]
 _STEP_MS = 10
 
 
+class _StopEvent(threading.Event):
+    """watchfiles asks `is_set` at every step, so a lock answers in C, for the "Idle" rows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._latch = threading.Lock()
+        self.is_set = self._latch.locked  # type: ignore[method-assign]
+
+    def set(self) -> None:
+        self._latch.acquire(blocking=False)
+        super().set()
+
+
 class Watcher:
     def __init__(self, on_hints: Callable[[Hints], None]) -> None:
         """`on_hints` is called from another thread, with changed names by folder."""
@@ -30,7 +43,7 @@ class Watcher:
         if self._is_closed or (wanted == self._watched and not self._stop.is_set()):
             return
         self._end_thread()
-        self._watched, self._stop = wanted, threading.Event()
+        self._watched, self._stop = wanted, _StopEvent()
         if wanted:
             self._thread = start_thread(partial(self._run, wanted, self._stop))
 

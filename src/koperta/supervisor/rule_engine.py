@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from koperta.rules.rule import Rule
 
 _LOOK_PAUSE = 0.5  # The file and the deadlines are looked at this many seconds apart.
+_IDLE_PAUSE_S = 2.0  # With no prompt open, the file matters only to the banner of its faults.
 _LONGEST_HIDING = 3.0  # If a rule's reply takes more seconds, the user gets the prompt too.
 _RETRY_PAUSE = 5.0
 
@@ -198,7 +199,8 @@ class RuleEngine:
             if shown != before or has_additions:
                 on_change()
             ahead = (plan.due - time.monotonic() for plan in self._plans.values() if plan.rule)
-            self._wake.wait(min([_LOOK_PAUSE, *(left for left in ahead if left > 0)]))
+            pause = _LOOK_PAUSE if open_prompts else _IDLE_PAUSE_S
+            self._wake.wait(min([pause, *(left for left in ahead if left > 0)]))
 
     def stop(self) -> None:
         self._is_stopped = True
