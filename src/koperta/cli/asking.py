@@ -2,15 +2,7 @@
 
 from argparse import Namespace
 
-from koperta.cli.given_files import (
-    STANDARD_INPUT,
-    as_text,
-    name_in_project,
-    payload_in,
-    read_file,
-    read_input,
-    text_in,
-)
+from koperta.cli.given_files import STANDARD_INPUT, name_in_project, payload_in, read_text, text_in
 from koperta.cli.output import complain
 from koperta.cli.wait import print_reply
 from koperta.client.api import open_channel, stage_name
@@ -38,10 +30,9 @@ def ask(options: Namespace) -> int:
     if options.option:
         body["options"] = options.option
     if STANDARD_INPUT in options.file:
-        body["plan"] = as_text(read_input("--file -"), "--file -")
+        body["plan"] = read_text("--file", STANDARD_INPUT)
     elif options.editable and options.command is None:
-        argument = f"--file {files[0]}"
-        body["plan"] = as_text(read_file(argument, files.pop()), argument)
+        body["plan"] = read_text("--file", files.pop())
     if shown := [name_in_project("--file", file, project) for file in files]:
         body["pliki"] = payload.list_at(body, "pliki") + payload.file_fields(shown, [])["pliki"]
     fields = _prompt(options, sender, body).envelope_fields(body)

@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
 
-from koperta.cli.output import Exit, complain, say
+from koperta.cli.output import complain, say
 from koperta.errors import KopertaError, cause_of
 from koperta.home import rules_path
 from koperta.journal.discovery import find_runs, refuse_pipe
@@ -27,7 +27,7 @@ from koperta.text import counted, one_line
 _SIGNAL_PAUSE_S = 0.2
 
 
-def auto(options: Namespace) -> int:
+def auto(options: Namespace) -> None:
     require_person("auto")
     signals = note_stop_signals()
     refuse_pipe(options.path)
@@ -62,7 +62,6 @@ def auto(options: Namespace) -> int:
         raise FaultyRules(book.edition.fault)
     if following.done():
         following.result()
-    return Exit.OK
 
 
 def _print(ruling: Ruling) -> None:

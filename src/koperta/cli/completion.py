@@ -14,7 +14,7 @@ from argcomplete.lexers import split_line
 from argcomplete.shell_integration import shellcode
 
 from koperta.cli.arguments import path_or_url
-from koperta.cli.output import Exit, say
+from koperta.cli.output import say
 from koperta.cli.parser import build_parser
 from koperta.system.paths import user_path
 
@@ -26,13 +26,12 @@ _POWERSHELL_MENDS = {
 }
 
 
-def completion(options: Namespace) -> int:
+def completion(options: Namespace) -> None:
     script = shellcode(["koperta"], shell=options.shell)
     if options.shell == "powershell":
         for faulty, mended in _POWERSHELL_MENDS.items():
             script = script.replace(faulty, mended)
     say(script)
-    return Exit.OK
 
 
 def answer_shell() -> None:

@@ -42,17 +42,15 @@ def _announce(started: starting.Started) -> int:
     return launcher.run(started.launch)
 
 
-def attach(options: Namespace) -> int:
+def attach(options: Namespace) -> None:
     going = visit(_conversation(options))
     say(f"{going.way_back} brings you back.")
     if going.command:
         going.stay()
-    return Exit.OK
 
 
-def interrupt(options: Namespace) -> int:
+def interrupt(options: Namespace) -> None:
     say_outcome(interrupting.interrupt(_conversation(options)))
-    return Exit.OK
 
 
 def merge(options: Namespace) -> int:

@@ -3,13 +3,13 @@
 import time
 from argparse import Namespace
 
-from koperta.cli.output import Exit, say
+from koperta.cli.output import say
 from koperta.store.agents import require_person
 from koperta.text import one_line
 from koperta.web.devices import named, paired, revoke
 
 
-def devices(options: Namespace) -> int:
+def devices(options: Namespace) -> None:
     require_person("devices")
     found = paired() if options.revoke is None else named(options.revoke)
     if not found:
@@ -22,7 +22,6 @@ def devices(options: Namespace) -> int:
             say(f"Revoked {name}.")
         else:
             say(f"{name:{width}}  paired {_day(device.paired_at)}, used {_day(device.used_at)}")
-    return Exit.OK
 
 
 def _day(moment: float) -> str:

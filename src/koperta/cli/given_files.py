@@ -31,14 +31,14 @@ def name_in_project(flag: str, file: Path, project: Path) -> str:
 
 
 def text_in(file: Path, project: Path) -> str:
-    text = as_text(_read("--text-file", file, project), f"--text-file {file}")
+    text = read_text("--text-file", file, project)
     if not text.strip():
         raise KopertaError(f"--text-file {file} is empty.")
     return text.replace("\r\n", "\n").rstrip()
 
 
 def payload_in(file: Path, project: Path) -> Json:
-    return as_payload(_read("--payload-file", file, project), f"--payload-file {file}")
+    return as_payload(read("--payload-file", file, project), f"--payload-file {file}")
 
 
 def as_payload(raw: bytes, argument: str) -> Json:
@@ -48,15 +48,28 @@ def as_payload(raw: bytes, argument: str) -> Json:
         raise KopertaError(f"{argument} must be a JSON object: {error}.") from None
 
 
-def as_text(raw: bytes, argument: str) -> str:
+def read_text(flag: str, file: Path, project: Path | None = None) -> str:
+    raw = read(flag, file, project)
     try:
         return raw.decode(json.detect_encoding(raw))
     except UnicodeDecodeError:
-        raise KopertaError(f"{argument} must be text in UTF-8 or UTF-16.") from None
+        raise KopertaError(f"{flag} {file} must be text in UTF-8 or UTF-16.") from None
 
 
-def read_input(argument: str) -> bytes:
-    """All of standard input. `argument` is what asked for it, for an error to name."""
+def read(flag: str, file: Path, project: Path | None = None) -> bytes:
+    """All of a file, or of standard input. With a `project`, the file must be inside that."""
+    argument = f"{flag} {file}"
+    if file == STANDARD_INPUT:
+        return _read_input(argument)
+    path = project / name_in_project(flag, file, project) if project else file
+    try:
+        with explaining(f"{argument} cannot be read"):
+            return read_regular(path, MAX_BYTES)[0]
+    except TooLarge:
+        raise KopertaError(f"{argument} is larger than {_LIMIT}.") from None
+
+
+def _read_input(argument: str) -> bytes:
     with explaining(f"{argument} cannot read standard input"):
         raw = sys.stdin.buffer.read(MAX_BYTES + 1) if sys.stdin else b""
     if len(raw) > MAX_BYTES:
@@ -64,17 +77,3 @@ def read_input(argument: str) -> bytes:
     if not raw.strip():
         raise KopertaError(f"{argument} got nothing on standard input.")
     return raw
-
-
-def read_file(argument: str, file: Path) -> bytes:
-    try:
-        with explaining(f"{argument} cannot be read"):
-            return read_regular(file, MAX_BYTES)[0]
-    except TooLarge:
-        raise KopertaError(f"{argument} is larger than {_LIMIT}.") from None
-
-
-def _read(flag: str, file: Path, project: Path) -> bytes:
-    if file == STANDARD_INPUT:
-        return read_input(f"{flag} -")
-    return read_file(f"{flag} {file}", project / name_in_project(flag, file, project))

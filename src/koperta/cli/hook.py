@@ -6,7 +6,7 @@ It runs before every call, so the command lines that `init` writes get here with
 import json
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from koperta import log
 from koperta.adapters.coding.agent import agent_names, load_agent
@@ -20,22 +20,16 @@ from koperta.system.streams import write_bytes
 if TYPE_CHECKING:
     from argparse import Namespace
 
-_LARGEST_EVENT = 64 * 2**20
+_LARGEST_EVENT_BYTES = 64 * 2**20
 _WAKE = 2  # By this exit code a background hook starts a turn.
 
 
-class HookCall(NamedTuple):
-    program: str
-    listens: bool
-    timeout: float
-
-
-def read_plain_call(arguments: Sequence[str]) -> HookCall | None:
-    """The call, if it is as `init` writes it. Any other is for the parser, which explains."""
+def read_plain_call(arguments: Sequence[str]) -> tuple[str, bool, int] | None:
+    """What `run_hook` takes, if the call is as `init` writes it. The parser explains any other."""
     match arguments:
         case ["hook", program, "--connected" | "--listen" as flag, "--timeout", seconds]:
             if program in agent_names() and seconds.isdecimal() and len(seconds) < 10:
-                return HookCall(program, flag == "--listen", int(seconds))
+                return program, flag == "--listen", int(seconds)
     return None
 
 
@@ -45,24 +39,24 @@ def hook(options: "Namespace") -> int:
         log.fault(f"hook {options.program} decided nothing", KopertaError(), advice)
         complain(f"no decision: {advice}")
         return Exit.OK
-    return run_hook(HookCall(options.program, options.mode == "listen", options.timeout))
+    return run_hook(options.program, options.mode == "listen", options.timeout)
 
 
-def run_hook(call: HookCall) -> int:
+def run_hook(program: str, listens: bool, timeout: float) -> int:
     """Whatever goes wrong, print no yes and exit 0: the client then goes on by itself."""
-    what = f"hook {call.program}"
+    what = f"hook {program}"
     try:
-        agent, event = load_agent(call.program), read_event(_read_input())
+        agent, event = load_agent(program), read_event(_read_input())
         if event is None:
             return Exit.OK
         what += f" at {event.type} of {event.session[:60]!r}"
         log.debug("%s", what)
         signals = note_stop_signals()
-        if call.listens:
+        if listens:
             from koperta.hooks.listening import listen
 
-            return _WAKE if listen(agent, event, call.timeout, signals, _wake) else Exit.OK
-        running.handle(agent, event, call.timeout, signals, _respond)
+            return _WAKE if listen(agent, event, timeout, signals, _wake) else Exit.OK
+        running.handle(agent, event, timeout, signals, _respond)
     except Exception as error:
         log.fault(f"{what} failed", error, str(error) if isinstance(error, KopertaError) else "")
         complain(f"no decision: {error}")
@@ -79,8 +73,8 @@ def _wake(words: str) -> None:
 
 
 def _read_input() -> object:
-    raw = sys.stdin.buffer.read(_LARGEST_EVENT + 1)
-    if len(raw) > _LARGEST_EVENT:
+    raw = sys.stdin.buffer.read(_LARGEST_EVENT_BYTES + 1)
+    if len(raw) > _LARGEST_EVENT_BYTES:
         raise KopertaError("The event is larger than 64 MiB.")
     try:
         return json.loads(raw)

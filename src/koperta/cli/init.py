@@ -9,7 +9,7 @@ from koperta.adapters.coding.agent import CodingAgent, load_agent
 from koperta.adapters.coding.obstacles import obstacles
 from koperta.adapters.harness import setup
 from koperta.adapters.harness.instructions import INSTRUCTIONS
-from koperta.cli.output import Exit, complain, say, say_json
+from koperta.cli.output import complain, say, say_json
 from koperta.errors import KopertaError, explaining
 from koperta.system.files import retry_if_locked
 from koperta.system.programs import find_program
@@ -27,8 +27,13 @@ Run one of these in your project, and then `koperta` in a second terminal:
 Without --write, each prints what it would add. --remove takes that out again."""
 
 
-def init(options: Namespace) -> int:
-    _check(options)
+def init(options: Namespace) -> None:
+    if options.target == _HARNESS and options.user:
+        raise KopertaError("The harness is set up in one project at a time, so it takes no --user.")
+    if options.output and options.target is None:
+        raise KopertaError("--output needs to know which part: name harness or a coding agent.")
+    if not options.dir.is_dir():
+        raise KopertaError(f"{options.dir} is not a folder.")
     agent = load_agent(setup.RUNS_IN if options.target in (None, _HARNESS) else options.target)
     if options.target is None and not (options.write or options.remove):
         say(_OVERVIEW)
@@ -44,16 +49,6 @@ def init(options: Namespace) -> int:
         _print_instructions(INSTRUCTIONS[options.lang or "en"])
     if not (options.remove or find_program("koperta")):
         complain("koperta is not on PATH, where the orchestrator and the hooks will look for it.")
-    return Exit.OK
-
-
-def _check(options: Namespace) -> None:
-    if options.target == _HARNESS and options.user:
-        raise KopertaError("The harness is set up in one project at a time, so it takes no --user.")
-    if options.output and options.target is None:
-        raise KopertaError("--output needs to know which part: name harness or a coding agent.")
-    if not options.dir.is_dir():
-        raise KopertaError(f"{options.dir} is not a folder.")
 
 
 def _set_up_harness(agent: CodingAgent, options: Namespace) -> None:

@@ -1,12 +1,13 @@
-"""`koperta log`."""
+"""`koperta log` and `koperta report`, which print what has happened in a run."""
 
 import time
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
-from koperta.cli.output import Exit, complain, say, say_json
+from koperta.cli.output import complain, say, say_json
 from koperta.cli.sources import read_runs
+from koperta.errors import KopertaError
 from koperta.journal.discovery import refuse_pipe, require_path
 from koperta.journal.journal import POLL
 from koperta.protocol.brief import in_brief
@@ -15,13 +16,14 @@ from koperta.protocol.times import date_and_time
 from koperta.run.query import Query
 from koperta.store.base import Scan
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.local_run import LocalRun
 from koperta.supervisor.places import path_meant, project_around, runs_meant, with_conversations
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
-from koperta.text import one_line
+from koperta.text import counted, one_line
 
 
-def log(options: Namespace) -> int:
+def log(options: Namespace) -> None:
     query, supervisor = Query(" ".join(options.filter)), _supervisor(options)
     tails: dict[FollowedRun, _Tail] = {}
     troubles = set(supervisor.troubles)
@@ -46,8 +48,25 @@ def log(options: Namespace) -> int:
             for problem in tail.new_problems(at_once=not options.follow):
                 complain(prefix + problem)
         if not options.follow:
-            return Exit.OK
+            return
         time.sleep(POLL)
+
+
+def report(options: Namespace) -> None:
+    from koperta.review.report import report as markdown
+
+    options.path = project_around(path_meant(options.path))
+    require_path(options.path)
+    runs = Supervisor([PathSource([options.path])]).discover()
+    if not runs:
+        raise KopertaError(f"There is no run in {options.path.resolve()}.")
+    run = runs[0]
+    if len(runs) > 1:
+        complain(f"This is {run.name}, the newest of {counted(len(runs), 'run')} here.")
+    run.refresh()
+    unreadable = [entry.where for entry in run.unreadable]
+    changes = run.review_material(None, is_a_check=True) if isinstance(run, LocalRun) else None
+    say(markdown(run.state.title or run.title, run.state, run.absence, unreadable, changes))
 
 
 def _supervisor(options: Namespace) -> Supervisor:

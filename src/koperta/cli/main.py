@@ -39,13 +39,13 @@ def _run(arguments: Sequence[str]) -> int:
         from koperta.cli import hook
 
         if call := hook.read_plain_call(arguments):
-            return hook.run_hook(call)
+            return hook.run_hook(*call)
     from koperta.cli.parser import parse
 
     options = parse(arguments)
     module, function = options.handler.split(":")
     try:
-        code: int = getattr(import_module(f"koperta.cli.{module}"), function)(options)
+        return getattr(import_module(f"koperta.cli.{module}"), function)(options) or Exit.OK
     except KopertaError as error:
         complain(str(error))
         return _EXIT_FOR.get(type(error), Exit.BAD_CALL)
@@ -67,4 +67,3 @@ def _run(arguments: Sequence[str]) -> int:
             + "".join(traceback.format_tb(error.__traceback__))
         )
         return Exit.CRASHED
-    return code

@@ -78,11 +78,10 @@ def say_json(value: object, indent: int | None = None) -> None:
 
 def complain(text: str) -> None:
     """Say something on standard error, if that can be done."""
+    line = f"koperta: {visible(masked(without_passwords(text)))}\n"
     if sys.stderr is not None:
         with suppress(OSError):
-            write_bytes(
-                sys.stderr, f"koperta: {visible(masked(without_passwords(text)))}\n".encode()
-            )
+            write_bytes(sys.stderr, line.encode())
 
 
 def has_terminal() -> bool:

@@ -6,25 +6,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from koperta.adapters.coding.agent import agent_names
-from koperta.cli import command_help
-from koperta.cli.arguments import (
-    DAY_S,
-    DEMO_PORT,
-    PORT,
-    RELAY_TIMEOUT_S,
-    Parser,
-    ShowVersion,
-    add,
-    add_constant,
-    days,
-    key_file,
-    path_or_url,
-    port,
-    seconds,
-    server_url,
-    speed,
-    time_span,
-)
+from koperta.cli import arguments, command_help
+from koperta.cli.arguments import DAY_S, DEMO_PORT, PORT, RELAY_TIMEOUT_S, Parser, add, add_constant
 from koperta.system.paths import user_path
 
 AddCommand = Callable[[str, str], Parser]
@@ -41,19 +24,19 @@ _TEXT_FILE = "read the text from this file of the project"
 _PAYLOAD_FILE = "read the payload, a JSON object, from this file of the project"
 
 
-def parse(arguments: Sequence[str]) -> Namespace:
-    first = arguments[0] if arguments else ""
+def parse(words: Sequence[str]) -> Namespace:
+    first = words[0] if words else ""
     if first in ("-h", "--help", "--version"):
-        return build_parser().parse_args(arguments)
-    name, rest = (first, arguments[1:]) if first in command_help.COMMANDS else ("watch", arguments)
+        return build_parser().parse_args(words)
+    name, rest = (first, words[1:]) if first in command_help.COMMANDS else ("watch", words)
     parser = build_parser(up_to=name).commands[name]
     return _parse_start(parser, rest) if name == "start" else parser.parse_intermixed_args(rest)
 
 
-def _parse_start(parser: ArgumentParser, arguments: Sequence[str]) -> Namespace:
+def _parse_start(parser: ArgumentParser, words: Sequence[str]) -> Namespace:
     """What follows `--` is the client's. A task may begin with a dash, which argparse refuses."""
-    own = list(takewhile(lambda word: word != "--", arguments))
-    options = Namespace(client_arguments=list(arguments[len(own) + 1 :]))
+    own = list(takewhile(lambda word: word != "--", words))
+    options = Namespace(client_arguments=list(words[len(own) + 1 :]))
     task = own[1] if len(own) > 1 and own[0] in agent_names() else ""
     if task.startswith("-") and task.partition("=")[0] not in parser._option_string_actions:
         own[1] = f" {task}"
@@ -68,7 +51,7 @@ def build_parser(up_to: str = "") -> Parser:
         description=command_help.overview(),
         epilog="`koperta COMMAND --help` tells more. To look around, try `koperta demo`.",
     )
-    add(parser, "--version", "show the version and exit", action=ShowVersion, nargs=0)
+    add(parser, "--version", "show the version and exit", action=arguments.ShowVersion, nargs=0)
     # argparse cannot group commands, so the description lists them.
     group = parser.add_subparsers(prog="koperta", metavar="COMMAND", help=SUPPRESS)
     parser.commands = {}
@@ -102,7 +85,7 @@ def _screens(command: AddCommand) -> None:
     text = "start with one orchestrator's run (the default), or with a board of several agents"
     add(sub, "--scene", text, choices=["harness", "agents"], default="harness")
     add(sub, "--dir DIR", "keep the demo's files in this new or empty folder", type=Path)
-    add(sub, "--speed N", "run N times faster", type=speed, default=1.0)
+    add(sub, "--speed N", "run N times faster", type=arguments.speed, default=1.0)
     add(sub, "--theme NAME", _THEME)
     text = "serve both scenes as a page, as `serve` does"
     add_constant(sub, "--web", text, "handler", "serve:demo")
@@ -110,24 +93,24 @@ def _screens(command: AddCommand) -> None:
 
     sub = command("replay", "screens:replay")
     add(sub, "path PATH", _PATH, type=Path)
-    add(sub, "--speed N", "N times real time (default: 32)", type=speed, default=32.0)
+    add(sub, "--speed N", "N times real time (default: 32)", type=arguments.speed, default=32.0)
     add(sub, "--theme NAME", _THEME)
 
 
 def _reading(command: AddCommand) -> None:
     sub = command("status", "status:status")
-    add(sub, "path PATH", _PATH_OR_URL, type=path_or_url, nargs="?")
+    add(sub, "path PATH", _PATH_OR_URL, type=arguments.path_or_url, nargs="?")
     add(sub, "--all", _ALL)
     add(sub, "--json", "print JSON")
 
     sub = command("log", "log:log")
-    add(sub, "path PATH", _PATH_OR_URL, type=path_or_url)
+    add(sub, "path PATH", _PATH_OR_URL, type=arguments.path_or_url)
     add(sub, "-f --follow", "go on as messages arrive")
     add(sub, "--json", "print whole envelopes as JSON Lines")
     text = "as in the app: words and field:pattern, negated by ! or -"
     add(sub, "--filter QUERY", text, action="append", default=[])
 
-    add(command("report", "report:print_report"), "path PATH", _PATH, type=Path)
+    add(command("report", "log:report"), "path PATH", _PATH, type=Path)
 
     sub = command("check", "status:check")
     add(sub, "path PATH", _PATH, type=Path)
@@ -138,7 +121,7 @@ def _reading(command: AddCommand) -> None:
 
 def _deciding(command: AddCommand) -> None:
     sub = command("reply", "reply:reply")
-    add(sub, "path PATH", _PATH_OR_URL, type=path_or_url)
+    add(sub, "path PATH", _PATH_OR_URL, type=arguments.path_or_url)
     add(sub, "msg_id MSG_ID", "the prompt's id, as `status` shows it")
     choice = sub.add_mutually_exclusive_group()
     add_constant(choice, "--approve", "approve it", "decision", "approved")
@@ -158,13 +141,13 @@ def _deciding(command: AddCommand) -> None:
     _add_signing(sub)
 
     sub = command("tell", "steer:tell")
-    add(sub, "path PATH", _ONE_RUN, type=path_or_url)
+    add(sub, "path PATH", _ONE_RUN, type=arguments.path_or_url)
     add(sub, "text TEXT", "what to tell it")
     add(sub, "--stage NAME", "who gets it (default: whoever leads the run)", default="")
     _add_signing(sub)
 
     sub = command("abort", "steer:abort")
-    add(sub, "path PATH", _ONE_RUN, type=path_or_url)
+    add(sub, "path PATH", _ONE_RUN, type=arguments.path_or_url)
     add(sub, "--stage NAME", "which to stop (default: the only one at work)", default="")
     add(sub, "-m --message REASON", "why, for it to read", default="")
     _add_signing(sub)
@@ -204,7 +187,7 @@ def _agents_work(command: AddCommand) -> None:
     add(sub, "path PATH", "a project (default: .)", type=Path, nargs="?")
     add(sub, "--all", _ALL)
     text = "only those unchanged for this long (default: 1)"
-    add(sub, "--older-than DAYS", text, type=days, default=1.0)
+    add(sub, "--older-than DAYS", text, type=arguments.days, default=1.0)
     choice = sub.add_mutually_exclusive_group()
     add(choice, "-y --yes", "remove them without asking")
     add(choice, "-n --dry-run", "only list them")
@@ -262,7 +245,8 @@ def _asking(command: AddCommand) -> None:
     add_constant(choice, "--connected", text, "mode", "connected")
     text = "stay in the background, to wake the agent with a message"
     add_constant(choice, "--listen", text, "mode", "listen")
-    add(sub, "--timeout S", "give up after S seconds (default: 570)", type=seconds, default=570)
+    text = "give up after S seconds (default: 570)"
+    add(sub, "--timeout S", text, type=arguments.seconds, default=570)
 
     command("schema", "send:schema")
 
@@ -283,13 +267,13 @@ def _setting_up(command: AddCommand) -> None:
     _add_project(command("doctor", "doctor:doctor"))
 
     sub = command("relay", "relay:relay")
-    add(sub, "url URL", "the server: redis://, rediss:// or unix://", type=server_url)
+    add(sub, "url URL", "the server: redis://, rediss:// or unix://", type=arguments.server_url)
     add(sub, "paths PATH", "a project or a run", type=Path, nargs="+")
     text = f"{_SIGNERS}: who may reply. Without it the relay only shows"
     add(sub, "--signers FILE", text, type=Path)
     add(sub, "--name NAME", "what this machine is called (default: its host name)")
     text = "seconds for which the runs stay on the server after the relay (default: a day)"
-    add(sub, "--keep S", text, type=time_span, default=DAY_S)
+    add(sub, "--keep S", text, type=arguments.time_span, default=DAY_S)
 
     choice = command("devices", "devices:devices").add_mutually_exclusive_group()
     add(choice, "--revoke NAME", "lock this device out")
@@ -300,7 +284,7 @@ def _setting_up(command: AddCommand) -> None:
 
 
 def _add_places(sub: Parser) -> None:
-    add(sub, "paths PATH", f"{_PATH_OR_URL} (default: .)", type=path_or_url, nargs="*")
+    add(sub, "paths PATH", f"{_PATH_OR_URL} (default: .)", type=arguments.path_or_url, nargs="*")
     add(sub, "--all", _ALL)
 
 
@@ -309,14 +293,15 @@ def _add_project(sub: Parser) -> None:
 
 
 def _add_signing(sub: Parser) -> None:
-    add(sub, "--sign KEY", "sign with this OpenSSH key, as a relay demands", type=key_file)
+    text = "sign with this OpenSSH key, as a relay demands"
+    add(sub, "--sign KEY", text, type=arguments.key_file)
     text = f"wait this many seconds for a relay (default: {RELAY_TIMEOUT_S:g})"
-    add(sub, "--timeout S", text, type=time_span, default=RELAY_TIMEOUT_S)
+    add(sub, "--timeout S", text, type=arguments.time_span, default=RELAY_TIMEOUT_S)
 
 
 def _add_listening(sub: Parser, usual_port: int) -> None:
     add(sub, "--host H", "listen here, with TLS unless it is loopback (the default)")
-    add(sub, "--port N", f"0 takes any free one (default: {usual_port})", type=port)
+    add(sub, "--port N", f"0 takes any free one (default: {usual_port})", type=arguments.port)
     add(sub, "--cert F", "your certificate, as PEM (default: make one)", type=Path)
     add(sub, "--key F", "its private key", type=Path)
     add(sub, "--public-url U", "where a proxy in front of it is reached")
@@ -325,4 +310,4 @@ def _add_listening(sub: Parser, usual_port: int) -> None:
 def _add_waiting(sub: Parser) -> None:
     text = "print the whole reply (default), or only its answer, its note or the edited text"
     add(sub, "--print", text, choices=["json", "answer", "note", "edited"], default="json")
-    add(sub, "--timeout S", "give up after S seconds (default: never)", type=seconds)
+    add(sub, "--timeout S", "give up after S seconds (default: never)", type=arguments.seconds)

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from koperta.cli.output import Exit, say_event
+from koperta.cli.output import say_event
 from koperta.errors import KopertaError
 from koperta.journal.discovery import refuse_pipe
 from koperta.relay.relay import Relay, default_name
@@ -11,7 +11,7 @@ from koperta.supervisor.places import with_conversations
 from koperta.system.processes import note_stop_signals
 
 
-def relay(options: Namespace) -> int:
+def relay(options: Namespace) -> None:
     if options.url.selection:
         raise KopertaError("A relay's URL takes no #. To name this machine, give --name.")
     for path in options.paths:
@@ -33,4 +33,3 @@ def relay(options: Namespace) -> int:
         if not path.exists():
             say_event(f"{path} is not there yet.")
     carrier.run(should_stop=lambda: signals)
-    return Exit.OK

@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from koperta.cli.given_files import as_text, read_input
-from koperta.cli.output import Exit, if_printable, say, say_outcome
+from koperta.cli.given_files import STANDARD_INPUT, read_text
+from koperta.cli.output import if_printable, say, say_outcome
 from koperta.cli.sources import read_runs_to_answer
 from koperta.errors import Closed, KopertaError
 from koperta.journal.discovery import is_message_file
@@ -22,7 +22,7 @@ from koperta.system.paths import true_name
 from koperta.text import one_line
 
 
-def reply(options: Namespace) -> int:
+def reply(options: Namespace) -> None:
     require_person("reply")
     if options.decision is None and options.answer is None and not options.value:
         raise KopertaError("Give one of --approve, --reject, --ack, --abort, --answer or --value.")
@@ -39,7 +39,8 @@ def reply(options: Namespace) -> int:
         for request in runs[0].state.prompts.all
     )
     if error := find_silent_error(runs, options.msg_id):
-        return _answer_error(*error, options)
+        _answer_error(*error, options)
+        return
     run, prompt = find_prompt(runs, file if in_file else options.msg_id)
     if why := run.why_closed(prompt):
         raise Closed(f"{prompt.request.id} is closed: {why}.")
@@ -65,10 +66,9 @@ def reply(options: Namespace) -> int:
             say(f"Allowed from now on, by {names}: {always.short_label}.")
         if answer.decision is not Decision.ABORTED and (outlook := reply_outlook(run)):
             say(outlook)
-    return Exit.OK
 
 
-def _answer_error(run: FollowedRun, error: Message, options: Namespace) -> int:
+def _answer_error(run: FollowedRun, error: Message, options: Namespace) -> None:
     """A critical error that is no prompt takes a message for its stage, or a stop."""
     text = "\n\n".join(filter(None, [options.answer, options.message]))
     is_stop = options.decision == Decision.ABORTED
@@ -77,7 +77,6 @@ def _answer_error(run: FollowedRun, error: Message, options: Namespace) -> int:
     stage = error.sender.stage or error.recipient.stage
     written = run.send(stage, Answer.stop(text) if is_stop else Answer.message(text))
     say_outcome(one_line(f"{'Aborted' if is_stop else 'Answered'} {error.id} in {written.where}"))
-    return Exit.OK
 
 
 def _answer(options: Namespace, prompt: PromptModel) -> Answer:
@@ -101,7 +100,7 @@ def _answer(options: Namespace, prompt: PromptModel) -> Answer:
 
 def _piped_edit(prompt: PromptModel) -> str:
     """Read `--edit -`. A command gets plain line ends, as to a shell a CR is part of a word."""
-    text = as_text(read_input("--edit -"), "--edit -")
+    text = read_text("--edit", STANDARD_INPUT)
     return text.replace("\r\n", "\n").removesuffix("\n") if isinstance(prompt, ToolCall) else text
 
 

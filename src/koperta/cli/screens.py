@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from koperta import home
-from koperta.cli.output import Exit, complain, has_terminal, if_printable, say
+from koperta.cli.output import complain, has_terminal, if_printable, say
 from koperta.cli.sources import signing_key, split_places
 from koperta.errors import KopertaError, cause_of
 from koperta.inbox.visit import EVERYWHERE, Visit
@@ -35,7 +35,7 @@ class Watched(NamedTuple):
     warning: str
 
 
-def watch(options: Namespace) -> int:
+def watch(options: Namespace) -> None:
     _require_terminal()
     with watched_runs(options, read_only=options.read_only) as (supervisor, visit, warning):
         # The import is slow, and hooks should know meanwhile that someone watches.
@@ -46,7 +46,6 @@ def watch(options: Namespace) -> int:
         if warning:
             app.status.say(warning, "warn", until_seen=True)
         _run_app(app)
-    return Exit.OK
 
 
 @contextmanager
@@ -78,7 +77,7 @@ def watched_runs(
         yield Watched(supervisor, visit, warning)
 
 
-def replay(options: Namespace) -> int:
+def replay(options: Namespace) -> None:
     _require_terminal()
     require_path(options.path)
     runs = find_runs(options.path)
@@ -89,10 +88,9 @@ def replay(options: Namespace) -> int:
     from koperta.ui.app import KopertaApp
 
     _run_app(KopertaApp(supervisor, player=Player(supervisor, options.speed), theme=options.theme))
-    return Exit.OK
 
 
-def demo(options: Namespace) -> int:
+def demo(options: Namespace) -> None:
     if options.host or options.port is not None or options.cert or options.public_url:
         raise KopertaError("--host, --port, --cert and --public-url go with --web.")
     from koperta.demo.folders import sandbox
@@ -118,7 +116,6 @@ def demo(options: Namespace) -> int:
                 break
     if options.dir:
         say(f"The demo's files are in {options.dir}. Try: koperta replay {scene.projects[0]}")
-    return Exit.OK
 
 
 @contextmanager

@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from koperta.cli.given_files import as_payload, payload_in, read_input, text_in
-from koperta.cli.output import Exit, complain, say_json, say_outcome
+from koperta.cli.given_files import STANDARD_INPUT, as_payload, payload_in, read, text_in
+from koperta.cli.output import complain, say_json, say_outcome
 from koperta.client.api import open_channel
 from koperta.client.sending import Outgoing, send
 from koperta.errors import KopertaError
@@ -15,7 +15,7 @@ from koperta.protocol.vocabulary import Action, MessageType, Status
 from koperta.store.location import Location
 
 
-def send_envelope(options: Namespace) -> int:
+def send_envelope(options: Namespace) -> None:
     location = run_to_write(options.path, sender=address(options.sender))
     text_file, project = options.text_file, location.project
     outgoing = Outgoing(
@@ -43,18 +43,16 @@ def send_envelope(options: Namespace) -> int:
             "To ask the user, send user.approval, user.input or user.notice."
         )
     say_outcome(str(location.path if location.is_lines else location.path / message.where))
-    return Exit.OK
 
 
 def _payload(options: Namespace, location: Location) -> Json:
     if options.payload_file:
         return payload_in(options.payload_file, location.project)
-    given = options.payload
-    raw = read_input("--payload -") if given == "-" else given.encode("utf-8", "backslashreplace")
-    return as_payload(raw, "--payload")
+    if options.payload == "-":
+        return as_payload(read("--payload", STANDARD_INPUT), "--payload")
+    return as_payload(options.payload.encode("utf-8", "backslashreplace"), "--payload")
 
 
-def schema(options: Namespace) -> int:
+def schema(options: Namespace) -> None:
     draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
     say_json(draft | Envelope.model_json_schema(by_alias=True), indent=2)
-    return Exit.OK

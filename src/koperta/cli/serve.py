@@ -9,11 +9,12 @@ import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NamedTuple
 
 from koperta.cli.arguments import DEMO_PORT, PORT
-from koperta.cli.output import Exit, complain, if_printable, say, say_event
+from koperta.cli.output import complain, if_printable, say, say_event
 from koperta.cli.screens import watched_runs
 from koperta.errors import KopertaError
 from koperta.inbox.visit import Visit
@@ -40,7 +41,7 @@ class Listening(NamedTuple):
     certificate: "Certificate | None"
 
 
-def serve(options: Namespace) -> int:
+def serve(options: Namespace) -> None:
     require_person("serve")
     with (
         _listening(options, PORT) as listening,
@@ -49,10 +50,9 @@ def serve(options: Namespace) -> int:
         if watched.warning:
             complain(watched.warning)
         _run_server(listening, watched.supervisor, watched.visit, "koperta")
-    return Exit.OK
 
 
-def demo(options: Namespace) -> int:
+def demo(options: Namespace) -> None:
     """Both scenes play at once, so that every kind of prompt comes up."""
     from koperta.demo.folders import sandbox
     from koperta.demo.simulation import agents_scene, harness_scene
@@ -67,7 +67,6 @@ def demo(options: Namespace) -> int:
             projects += scene.projects
         stack.enter_context(watching(projects))
         _run_server(listening, Supervisor([PathSource(projects)]), None, "koperta-demo")
-    return Exit.OK
 
 
 @contextmanager
@@ -83,15 +82,12 @@ def _listening(options: Namespace, usual_port: int) -> Iterator[Listening]:
         if host.lower() == "localhost" and not options.cert:
             host = bound  # The name also means the other IP version, where anyone may listen.
         address = Address(host, port, bool(options.cert) or not is_loopback(bound), public)
-        yield Listening(listener, address, _certificate(options, address))
+        found = None
+        if address.has_tls:
+            from koperta.web.certificate import load, load_own
 
-
-def _certificate(options: Namespace, address: Address) -> "Certificate | None":
-    if not address.has_tls:
-        return None
-    from koperta.web.certificate import load, load_own
-
-    return load(options.cert, options.key) if options.cert else load_own(address.names)
+            found = load(options.cert, options.key) if options.cert else load_own(address.names)
+        yield Listening(listener, address, certificate=found)
 
 
 def _run_server(
@@ -104,12 +100,9 @@ def _run_server(
     listener, address, certificate = listening
     signals, pairing = note_stop_signals(), Pairing(say_event)
     following = Following(supervisor, visit, address.url)
+    greet = partial(_greet, listening, pairing)
     # A cookie knows no port, so its name keeps two servers on one machine apart.
     app = make_app(following, pairing, address, f"{name}-{address.port}")
-
-    def greet() -> None:
-        with if_printable():
-            _greet(listening, pairing)
 
     async def run() -> None:
         loop = asyncio.get_running_loop()
@@ -121,6 +114,7 @@ def _run_server(
     asyncio.run(run())
 
 
+@if_printable()
 def _greet(listening: Listening, pairing: Pairing) -> None:
     """Whatever is not a terminal may be a log, which an agent could read."""
     address, certificate = listening.address, listening.certificate

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from koperta.relay.url import ServerUrl
     from koperta.signing.openssh import SigningKey
 
-_RETRY_PAUSE = 0.5
+_RETRY_PAUSE_S = 0.5
 
 
 def split_places(
@@ -97,7 +97,7 @@ def _await_runs(url: "ServerUrl", timeout_s: float) -> Supervisor:
             why = str(fault)
         if time.monotonic() >= give_up_at:
             raise TimedOut(f"{why} Nothing was sent.")
-        time.sleep(_RETRY_PAUSE)
+        time.sleep(_RETRY_PAUSE_S)
 
 
 def _with_troubles_told(supervisor: Supervisor) -> Supervisor:

@@ -22,7 +22,7 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.text import counted, one_line
 
 
-def status(options: Namespace) -> int:
+def status(options: Namespace) -> None:
     runs = _runs_for_status(options)
     dormant = [run.path_text for run in runs if run.is_dormant]
     shown = [run for run in runs if not run.is_dormant]
@@ -32,16 +32,14 @@ def status(options: Namespace) -> int:
     elif runs:
         parts = ["\n".join(_lines(run, options.path)) for run in shown]
         if dormant:
-            parts.append(
-                f"{counted(len(dormant), 'old conversation')} not shown; see koperta prune."
-            )
+            old = counted(len(dormant), "old conversation")
+            parts.append(f"{old} not shown; see koperta prune.")
         say("\n\n".join(parts))
     elif options.all:
         say("No run yet in any project in which a hook, `koperta ask` or the app has run.")
     else:
         place = options.path.resolve() if isinstance(options.path, Path) else options.path
         say(f"No run in {one_line(str(place))} yet.")
-    return Exit.OK
 
 
 def _runs_for_status(options: Namespace) -> list[FollowedRun]:

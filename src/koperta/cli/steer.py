@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from koperta.cli.output import Exit, say_outcome
+from koperta.cli.output import say_outcome
 from koperta.cli.sources import only_run
 from koperta.control import steering
 from koperta.errors import Closed, KopertaError
@@ -14,15 +14,14 @@ from koperta.supervisor.steering import stoppable_stages
 _MOST_LISTED = 20
 
 
-def tell(options: Namespace) -> int:
+def tell(options: Namespace) -> None:
     require_person("tell")
     run = only_run(options)
     stage = _named_unit(run, options.stage) if options.stage else ""
     say_outcome(steering.tell(run, stage, options.text))
-    return Exit.OK
 
 
-def abort(options: Namespace) -> int:
+def abort(options: Namespace) -> None:
     require_person("abort")
     run = only_run(options)
     at_work = [stage.name for stage in stoppable_stages(run)]
@@ -39,7 +38,6 @@ def abort(options: Namespace) -> int:
     else:
         stage = at_work[0]
     say_outcome(steering.stop(run, stage, options.message))
-    return Exit.OK
 
 
 def _named_unit(run: FollowedRun, written: str) -> str:
