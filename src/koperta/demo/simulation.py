@@ -15,7 +15,7 @@ from koperta.store.watchers import watching
 from koperta.threads import start_thread
 from koperta.ui.guide import Guide
 
-_LONGEST_START = 15  # After this many seconds, the app shows whatever there is.
+_LONGEST_START_S = 15  # After this many seconds, the app shows whatever there is.
 
 
 class Scene(NamedTuple):
@@ -51,7 +51,7 @@ def agents_scene(folder: Path, speed: float) -> Iterator[Scene]:
     # A hook asks only while someone watches.
     with watching(projects.values()), _playing(team.play()):
         import_module("koperta.ui.app")  # This is slow, so it is done while the first hooks run.
-        team.is_ready.wait(_LONGEST_START)
+        team.is_ready.wait(_LONGEST_START_S)
         yield Scene(list(projects.values()), "simulated agents", tour)
 
 

@@ -1,6 +1,8 @@
 """The simulated orchestrator. It writes real files, really waits, and uses only the public API."""
 
 import asyncio
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,17 @@ from koperta.demo import shop
 
 _CONFIG = {"mode": "simulated", "test_framework": "xUnit", "language": "C#"}
 _ITERATIONS = 2
+_CLASS_NAMES = [
+    {"label": "Vat", "description": "short, and the word that the code uses"},
+    {"label": "TaxCalculator", "description": "leaves room for other taxes"},
+]
+_FORM = {
+    "questions": [{"question": "What should the tax class be called?", "options": _CLASS_NAMES}],
+    "literaly": [
+        {"wartosc": "14", "miejsce": "InvoicePrinter.cs:13"},
+        {"wartosc": '"K7"', "miejsce": "InvoicePrinter.cs:20"},
+    ],
+}
 
 
 class Orchestrator:
@@ -19,13 +32,11 @@ class Orchestrator:
         self._run = koperta.Run(home / "komunikacja")
 
     async def play(self) -> None:
-        try:
+        with suppress(koperta.Aborted, koperta.Closed):  # The run itself shows what happened.
             await self._survey()
             await self._add_tests()
             await self._refactor()
             await self._wrap_up()
-        except (koperta.Aborted, koperta.Closed):
-            pass  # The run itself shows what happened.
 
     async def _pause(self, seconds: float) -> None:
         await asyncio.sleep(seconds / self._speed)
@@ -35,9 +46,8 @@ class Orchestrator:
 
     async def _survey(self) -> None:
         stage = self._run.stage("etap0")
-        stage.start(
-            "Simulated orchestrator: refactor the shop's invoices.", payload={"config": _CONFIG}
-        )
+        task = "Simulated orchestrator: refactor the shop's invoices."
+        stage.start(task, payload={"config": _CONFIG})
         # The app takes a moment to start, and the stages are to be seen before the first prompt.
         await self._pause(2.5)
         stage.progress("Read 2 files. One method does three jobs.")
@@ -45,19 +55,14 @@ class Orchestrator:
         stage.progress("Writing the plan.")
         await self._pause(2)
         remarks: list[str] = []
-        while True:
-            self._plan.write_text(shop.plan(remarks), "utf-8")
-            text = (
-                "I have revised plan.md. Is it right now?"
-                if remarks
-                else "The plan is in plan.md. May I start?"
-            )
-            reply = await stage.ask_approval(text, payload={"rodzaj": "plan"}).wait_async()
-            if reply:
-                break
+        self._plan.write_text(shop.plan(remarks), "utf-8")
+        text, plan = "The plan is in plan.md. May I start?", {"rodzaj": "plan"}
+        while not (reply := await stage.ask_approval(text, payload=plan).wait_async()):
             remarks.append(reply.text)
             stage.progress("Revising the plan.")
             await self._pause(2)
+            self._plan.write_text(shop.plan(remarks), "utf-8")
+            text = "I have revised plan.md. Is it right now?"
         await self._pause(0.6)
         stage.done("Plan approved.")
 
@@ -73,11 +78,8 @@ class Orchestrator:
                 implement.start("Write the tests.", payload=loop)
                 await self._pause(1.2)
                 if iteration == 2:
-                    failing = _failures("assert", "Converts_Euro", "Rounds_Half_Up")
-                    implement.fail(
-                        "Two tests expect another culture's comma.",
-                        payload=_gate(7, tests) | failing,
-                    )
+                    gate = _gate(7, tests) | _failures("assert", "Converts_Euro", "Rounds_Half_Up")
+                    implement.fail("Two tests expect another culture's comma.", payload=gate)
                     await self._pause(2.5)
                     implement.start("Retry with the culture fixed to pl-PL.", payload=loop)
                     await self._pause(1.2)
@@ -87,27 +89,19 @@ class Orchestrator:
         await self._pause(0.8)
         with self._run.stage("etap2") as stage:
             await self._pause(1.2)
-            reply = await stage.ask_input(
-                "Before I rename things: what do these mean? A field may stay empty.",
-                payload=_form(),
-            ).wait_async()
+            text = "Before I rename things: what do these mean? A field may stay empty."
+            reply = await stage.ask_input(text, payload=_FORM).wait_async()
             stage.progress(f"Noted {len(reply.values)} of 3 answers. Refactoring.")
             self._write(shop.PRINTER, shop.NEW_PRINTER)
             self._write(shop.VAT, shop.NEW_VAT)
             await self._pause(1.5)
             await self._have_tests_updated(stage)
             await self._pause(1.2)
-            text, changed = (
-                "The refactoring is done. Do you accept it?",
-                [shop.PRINTER, shop.VAT, shop.TESTS],
-            )
+            changed = [shop.PRINTER, shop.VAT, shop.TESTS]
             result = {"rodzaj": "wynik", **_gate(9, 9)}
-            notes = ""
-            while not (
-                reply := await stage.ask_approval(
-                    text, changed=changed, payload=result
-                ).wait_async()
-            ):
+            ask = partial(stage.ask_approval, changed=changed, payload=result)
+            text, notes = "The refactoring is done. Do you accept it?", ""
+            while not (reply := await ask(text).wait_async()):
                 stage.progress("Reworking the change.")
                 await self._pause(2)
                 notes += "".join(f"// {line}\n" for line in reply.text.splitlines())
@@ -161,18 +155,4 @@ def _gate(passed: int, total: int) -> dict[str, Any]:
 def _failures(kind: str, *names: str) -> dict[str, Any]:
     return {
         "failing_tests": [{"test_id": f"InvoicePrinterTests.{n}", "failure": kind} for n in names]
-    }
-
-
-def _form() -> dict[str, Any]:
-    options = [
-        {"label": "Vat", "description": "short, and the word that the code uses"},
-        {"label": "TaxCalculator", "description": "leaves room for other taxes"},
-    ]
-    return {
-        "questions": [{"question": "What should the tax class be called?", "options": options}],
-        "literaly": [
-            {"wartosc": "14", "miejsce": "InvoicePrinter.cs:13"},
-            {"wartosc": '"K7"', "miejsce": "InvoicePrinter.cs:20"},
-        ],
     }

@@ -11,7 +11,6 @@ import uuid
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from koperta import home
 from koperta.adapters.coding import wording
@@ -21,16 +20,11 @@ from koperta.demo.folders import write_files
 from koperta.protocol.vocabulary import UNDO_LEAD
 
 CLAUDE, CODEX = "claude-code", "codex"
-_HOOK_TIMEOUT = "86400"
+_HOOK_TIMEOUT_S = "86400"
 
 
 class Stopped(Exception):
     """The user has stopped this agent."""
-
-
-class Permit(NamedTuple):
-    is_given: bool
-    arguments: Json  # The user may have edited them.
 
 
 class Client:
@@ -62,8 +56,11 @@ class Client:
         writes: Mapping[str, str] | None = None,
         prints: str = "",
         code: int = 0,
-    ) -> Permit:
-        """Make a call that takes this long and writes these files. Raises Stopped."""
+    ) -> Json | None:
+        """Make a call that takes this long and writes these files. Raises Stopped.
+
+        Returns its arguments, which the user may have edited, or None if it was refused.
+        """
         call = {"tool_name": tool, "tool_input": arguments}
         call_id = uuid.uuid4().hex
         self._log.call(call_id, tool, arguments)
@@ -72,7 +69,7 @@ class Client:
             decision = (await self._tell(HookEventType.PERMISSION, **call)).get("decision", {})
             if decision.get("behavior") != "allow":
                 self._log.refusal(call_id)
-                return Permit(False, arguments)
+                return None
             call["tool_input"] = arguments = decision.get("updatedInput", arguments)
         await asyncio.sleep(seconds / self._speed)
         change = "", ""
@@ -82,7 +79,7 @@ class Client:
         write_files(self.project, writes or {})
         self._log.result(call_id, prints, code, change)
         await self._tell(HookEventType.AFTER_CALL, **call, tool_use_id=call_id)
-        return Permit(True, arguments)
+        return arguments
 
     async def end_turn(self, last_words: str) -> None:
         self.say(last_words)
@@ -95,9 +92,9 @@ class Client:
             self._hear(words)
         return bool(self.messages)
 
-    async def _tell(self, event_type: HookEventType, **fields: object) -> Json:
+    async def _tell(self, kind: HookEventType, **fields: object) -> Json:
         """Hand the hook an event, and return the part of its output that is about that event."""
-        printed, _ = await self._run_hook("--connected", event_type, fields)
+        printed, _ = await self._run_hook("--connected", kind, fields)
         output = json.loads(printed or "{}")
         specific: Json = output.get("hookSpecificOutput", {})
         if output.get("continue") is False or specific.get("permissionDecision") == "deny":
@@ -109,21 +106,19 @@ class Client:
         texts = [text.strip() for text in words.split(wording.message(""))[1:]]
         self.messages += [text for text in texts if not text.startswith(UNDO_LEAD)]
 
-    async def _run_hook(
-        self, mode: str, event_type: HookEventType, fields: Json
-    ) -> tuple[str, str]:
+    async def _run_hook(self, mode: str, kind: HookEventType, fields: Json) -> tuple[str, str]:
         """Returns the hook's standard output and standard error."""
         event = {
-            "hook_event_name": event_type,
+            "hook_event_name": kind,
             "session_id": self._session,
             "cwd": str(self.project),
+            "transcript_path": str(self._log.path),
+            "context_window": {"context_window_size": CONTEXT_SIZE},
         }
-        event |= {"transcript_path": str(self._log.path)}
-        fields = fields | {"context_window": {"context_window_size": CONTEXT_SIZE}}
         # -P keeps a module in the user's current folder from being taken for one of Python's.
         koperta = (sys.executable, "-P", "-m", "koperta")
         hook = await asyncio.create_subprocess_exec(
-            *(*koperta, "hook", self._program, mode, "--timeout", _HOOK_TIMEOUT),
+            *(*koperta, "hook", self._program, mode, "--timeout", _HOOK_TIMEOUT_S),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.PIPE,

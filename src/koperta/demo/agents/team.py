@@ -23,8 +23,8 @@ Task = Callable[[Client], Awaitable[str]]
 
 _FORCE_PUSH = "git push --force origin main"
 _REFUSED_PUSH = " ! [rejected]  main -> main (fetch first)\nerror: failed to push some refs"
-_POLL = 0.1
-_STEP_TIME = 15  # An agent gives the user this many seconds for each step before its own.
+_POLL_S = 0.1
+_STEP_S = 15  # An agent gives the user this many seconds for each step before its own.
 
 
 class Team:
@@ -34,8 +34,6 @@ class Team:
         self._folders = folders
         self._tour = tour
         self._speed = speed
-        # Calls that only fill the time take two seconds at any speed, as each starts two hooks.
-        self._filler = 2 * speed
 
     async def play(self) -> None:
         conversations = (
@@ -73,12 +71,12 @@ class Team:
         await client.call("Bash", {"command": "git push"}, prints=_REFUSED_PUSH, code=1)
         client.say("The remote has commits that I do not have, so I will overwrite it.")
         push = {"command": _FORCE_PUSH, "description": "Overwrite main, which refused the push"}
-        permit = await client.call("Bash", push, asks=True)
-        if not permit.is_given:
+        allowed = await client.call("Bash", push, asks=True)
+        if not allowed:
             self._tour.finish(SHOP, "shop got your no, and opens a pull request instead.")
             await client.call("Bash", {"command": "gh pr create --fill"}, seconds=3)
             return "I opened a pull request instead."
-        command = permit.arguments["command"]
+        command = allowed["command"]
         whose = "the command as it was" if command == _FORCE_PUSH else "your version of the command"
         self._tour.finish(SHOP, f"shop went on with {whose}.")
         return f"Shipped with: {command}"
@@ -93,7 +91,7 @@ class Team:
         }
         client.say("Nothing limits wrong passwords, so I will count them for each account.")
         writes = {projects.LOGIN: projects.NEW_LOGIN}
-        if not (await client.call("Edit", edit, asks=True, writes=writes)).is_given:
+        if not await client.call("Edit", edit, asks=True, writes=writes):
             self._tour.finish(ACCOUNTS, "accounts got your no, and left the file alone.")
             return "I left the login as it was."
         self._tour.finish(ACCOUNTS, "accounts made the edit, just as you saw it.")
@@ -110,7 +108,7 @@ class Team:
             await self._until_asking(ACCOUNTS)
             began = time.monotonic()
             while not self._is_turn(1, began):
-                await asyncio.sleep(_POLL)
+                await asyncio.sleep(_POLL_S)
             write_files(project, projects.UPGRADE)
             text = "We are on httpx now. Accept it?"
             declared = [projects.BANK, projects.REQUIREMENTS]
@@ -130,21 +128,19 @@ class Team:
         began = time.monotonic()
         searches = cycle(("rg -n sleep tests", "git log -5 tests", f"cat {projects.REFUND_TEST}"))
         while not self._is_turn(3, began):
-            await client.call("Bash", {"command": next(searches)}, seconds=self._filler)
+            # These only fill the time. Each starts two hooks, so it takes two seconds at any speed.
+            await client.call("Bash", {"command": next(searches)}, seconds=2 * self._speed)
         await asyncio.sleep(1 / self._speed)  # The last step's news must be read first.
         client.say("The test sleeps for one second, and the bank can take longer.")
         one = {"command": f"pytest {projects.REFUND_TEST}", "description": "See the test fail"}
         every = {"command": "pytest -q", "description": "Run all the tests"}
         failure = "FAILED test_refund - assert 'pending' == 'paid'\n1 failed"
-        permit = await client.call("Bash", one, seconds=0.5, asks=True, prints=failure, code=1)
-        if permit.is_given:
+        if await client.call("Bash", one, seconds=0.5, asks=True, prints=failure, code=1):
             self._tour.news = "billing mends the test, and will then run all of them."
             patch = {"command": f"*** Update File: {projects.REFUND_TEST}"}
             writes = {projects.REFUND_TEST: projects.NEW_REFUND_TEST}
             await client.call("apply_patch", patch, seconds=1, writes=writes)
-            if (
-                await client.call("Bash", every, seconds=0.5, asks=True, prints="48 passed")
-            ).is_given:
+            if await client.call("Bash", every, seconds=0.5, asks=True, prints="48 passed"):
                 who = "your prefix rule" if self._has_rule_decided(BILLING) else "you"
                 self._tour.finish(BILLING, f"Next came pytest -q, and {who} allowed it.")
                 return "It waits for the bank. All 48 pass."
@@ -188,14 +184,14 @@ class Team:
 
     def _is_turn(self, steps: int, began: float) -> bool:
         """Whether to ask now: the user has taken this many steps, or is in no hurry."""
-        return len(self._tour.done) >= steps or time.monotonic() > began + _STEP_TIME * steps
+        return len(self._tour.done) >= steps or time.monotonic() > began + _STEP_S * steps
 
     async def _until_asking(self, project: str) -> None:
         """Only file names are looked at, since reading the run would slow the app's start."""
         kept = conversations.folder_of(self._folders[project].resolve())
         requests = f"*/*-{Action.USER_APPROVAL}.json"
         while not (project in self._tour.done or any(kept.glob(requests))):
-            await asyncio.sleep(_POLL)
+            await asyncio.sleep(_POLL_S)
 
     def _has_rule_decided(self, project: str) -> bool:
         """An agent is never told who decided, so this looks in its run."""

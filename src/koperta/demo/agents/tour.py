@@ -96,10 +96,10 @@ class Tour:
             advice = "The agents are at work. A lone prompt opens by itself."
         elif here == self.to_undo:
             advice = "Now undo its turn. {review} reviews what it changed."
+        elif here:
+            advice = _TO_BOARD
         else:
-            advice = (
-                _TO_BOARD if here else f"Now undo its turn: select {self.to_undo}, then {{review}}."
-            )
+            advice = f"Now undo its turn: select {self.to_undo}, then {{review}}."
         return Hint(self._progress, advice, self.news)
 
     def _note_undo(self, run: FollowedRun) -> None:

@@ -31,29 +31,23 @@ class ClaudeCodeLog:
         self, call_id: str, output: str = "", code: int = 0, old_and_new: tuple[str, str] = ("", "")
     ) -> None:
         text = f"Exit code {code}\n{output}" if code else output
-        block = {
-            "type": "tool_result",
-            "tool_use_id": call_id,
-            "content": text,
-            "is_error": code > 0,
-        }
         old, new = map(str.splitlines, old_and_new)
         lines = list(difflib.unified_diff(old, new, n=99))[3:]
         hunks = [{"oldStart": 1, "newStart": 1, "lines": lines}] if lines else []
-        self._add(
-            type="user", message={"content": [block]}, toolUseResult={"structuredPatch": hunks}
-        )
+        self._add_result(call_id, text, code > 0, toolUseResult={"structuredPatch": hunks})
 
     def refusal(self, call_id: str) -> None:
-        block = {"type": "tool_result", "tool_use_id": call_id, "content": wording.REFUSAL}
-        self._add(type="user", message={"content": [block | {"is_error": True}]})
+        self._add_result(call_id, wording.REFUSAL, is_error=True)
+
+    def _add_result(self, call_id: str, text: str, is_error: bool, **more: object) -> None:
+        block = {"type": "tool_result", "tool_use_id": call_id, "content": text}
+        self._add(type="user", message={"content": [block | {"is_error": is_error}]}, **more)
 
     def _respond(self, block: Json) -> None:
         self._in_context += _TOKENS_EACH
         usage = {"input_tokens": self._in_context}
-        self._add(
-            type="assistant", message={"id": uuid.uuid4().hex, "content": [block], "usage": usage}
-        )
+        message = {"id": uuid.uuid4().hex, "content": [block], "usage": usage}
+        self._add(type="assistant", message=message)
 
     def _add(self, **fields: object) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -87,14 +81,8 @@ class CodexLog(ClaudeCodeLog):
     def result(
         self, call_id: str, output: str = "", code: int = 0, old_and_new: tuple[str, str] = ("", "")
     ) -> None:
-        status = "failed" if code else "completed"
-        self._complete(
-            type="CommandExecution",
-            id=call_id,
-            status=status,
-            exit_code=code,
-            aggregated_output=output,
-        )
+        end = {"status": "failed" if code else "completed", "exit_code": code}
+        self._complete(type="CommandExecution", id=call_id, **end, aggregated_output=output)
 
     def refusal(self, call_id: str) -> None:
         self._complete(type="CommandExecution", id=call_id, status="declined")
