@@ -133,6 +133,7 @@ MARKED = {
         "OUT=/tmp/a make",
         "for f in /etc/*; do wc $f; done",
         "cd",
+        "cd -- && make",
         "cat {src,..}/a",
         "cp a ${HOME:-/home/me}/b",
     ],
@@ -241,9 +242,18 @@ def test_another_tool_s_paths_are_found_at_any_depth(project):
     assert labels(project, tool="mcp__files__copy", arguments=arguments) == {Risk.OUTSIDE}
 
 
-def test_a_call_made_in_another_folder_is_marked(project):
-    (mark,) = marks_of(tool_call("Bash", project.parent, "true"), project)[:1]
-    assert mark.label == Risk.OUTSIDE
+def test_a_marked_folder_is_named_once_and_not_for_every_word(project):
+    def marked(folder, command):
+        marks = marks_of(tool_call("Bash", folder, command), project)
+        return [(mark.label, mark.span and command[slice(*mark.span)]) for mark in marks]
+
+    (project / ".claude").mkdir()
+    assert marked(project.parent, "make test") == [(Risk.OUTSIDE, None)]
+    assert marked(project, "cd .. && make test") == [(Risk.OUTSIDE, "..")]
+    assert marked(project, "cd .claude && make test") == [(Risk.AGENT_SETTINGS, ".claude")]
+    (project.parent / "notes").touch()
+    assert (Risk.OUTSIDE, "notes") in marked(project.parent, "wc notes")
+    assert (Risk.SECRETS, "id_rsa") in marked(project.parent, "wc id_rsa")
 
 
 def test_a_call_on_another_machine_is_judged_by_its_words():

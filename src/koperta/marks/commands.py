@@ -26,6 +26,7 @@ _SWITCH = re.compile(r"/[A-Za-z]:\w")
 _SEPARATOR = re.compile(r"(-\w)?[/~]")
 _ALTERNATIVES = re.compile(r"([^{}]*)(?<!\$)\{([^{}]*,[^{}]*)\}([^{}]*)")
 _SUBSTITUTION = re.compile(r"\$\(|<\(|`")
+_PLAIN_NAME = re.compile(r"\w[\w .+-]*")
 _EXPANDS = re.compile(r"[$`*?]|\{.*,|\)$")
 _ENCODED_FLAG = re.compile(r"-e(c|n[a-z]*)?", re.IGNORECASE)
 _INSTALLED_PROGRAM = re.compile(r"(/usr(/local)?|/opt/homebrew)?/s?bin/[\w.+-]+")
@@ -107,7 +108,7 @@ class CommandReader:
         for word in [*words, *invocation.values]:
             if not any(start <= word.span[0] < end for start, end in scripts):
                 yield from self._word_marks(word, folder)
-        if _cd_target(invocation.words) == "~" and len(invocation.words) == 1:
+        if _cd_target(invocation.words) == "~" and all(word.text != "~" for word in words):
             yield from self._places.marks("~", folder, invocation.words[0].span)
 
     def _program_marks(self, invocation: Invocation, at: Context) -> Iterator[Mark | InnerScript]:
@@ -151,7 +152,12 @@ class CommandReader:
             parts += [braces[1] + choice + braces[3] for choice in braces[2].split(",")[:10]]
         for part in dict.fromkeys(parts):
             if not part.startswith("-") and self._places.could_be_path(part, folder):
-                yield from self._places.marks(part, folder, word.span)
+                marks = list(self._places.marks(part, folder, word.span))
+                if marks and _PLAIN_NAME.fullmatch(part) and not self._places.is_file(part, folder):
+                    # A word such as `make` is likely no path, and its folder is marked by itself.
+                    of_folder = {mark.label for mark in self._places.marks(".", folder)}
+                    marks = [mark for mark in marks if mark.label not in of_folder]
+                yield from marks
 
 
 def programs_run(command: str, is_powershell: bool, depth: int = 0) -> Iterator[tuple[str, ...]]:
