@@ -51,6 +51,7 @@ async def test_the_tour_to_its_end(tmp_path, checkpoints):
     projects = tmp_path / "agents1"
     async with playing(tmp_path) as app:
         await open_prompt(app, "shop", "! force push", "1/6", "Round VAT half up")
+        await app.sees("1 commit that origin did not have")
         await app.press("r", "ctrl+s")
         await app.sees("shop got your no")
 

@@ -121,5 +121,7 @@ def lay_out_all(folder: Path) -> dict[str, Path]:
     folders.write_files(folder, {".gitignore": "*\n"})
     for name, (branch, files) in _AT_THE_START.items():
         folders.lay_out(folder / name, files, branch)
-    folders.run_git(folder / SHOP, ["update-ref", "refs/remotes/origin/main", "HEAD"])
+    # No push is ever run, but its preview looks at the remote and at what was fetched from it.
+    remote = ["remote", "add", "origin", "https://git.invalid/shop.git"]
+    folders.run_git(folder / SHOP, remote, ["update-ref", "refs/remotes/origin/main", "HEAD"])
     return {name: folder / name for name in _AT_THE_START}
