@@ -95,12 +95,14 @@ async def test_the_tour_to_its_end(tmp_path, checkpoints):
 async def test_a_stop_a_wake_up_and_what_is_missing_with_no_git(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     async with playing(tmp_path) as app:
-        await open_prompt(app, "shop", "! force push")
+        await open_prompt(app, "accounts", "2/5")  # A step keeps its number out of turn.
+        await app.press("escape")
+        await open_prompt(app, "shop", "! force push", "1/5")
         await app.press("x", "ctrl+s")
         await app.sees("You stopped shop")
 
         await send_message(app, "shop", "Tag it {too}")
         await app.sees("shop got your message")
 
-        await open_prompt(app, "gateway", "is not installed", "import httpx")
+        await open_prompt(app, "gateway", "is not installed", "import httpx", "3/5")
     assert (tmp_path / "agents1/shop/TODO.md").read_text() == "- Tag it {too}\n"

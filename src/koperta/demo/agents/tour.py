@@ -70,13 +70,14 @@ class Tour:
             advice = _WITHOUT_GIT
         elif project == GATEWAY and self.is_caught:
             advice = _PUT_BACK
-        return Hint(self._progress, advice)
+        return Hint(self._badge(project), advice)
 
     def in_review(self, run: FollowedRun) -> Hint:
         self._note_undo(run)
+        badge = self._badge(self._steps[-1])
         if _UNDO in self.done:
-            return Hint(self._progress, "{redo} would take the undo back. {later} closes this.")
-        return Hint(self._progress, "{undo} shows what an undo puts back, and {send} does it.")
+            return Hint(badge, "{redo} would take the undo back. {later} closes this.")
+        return Hint(badge, "{undo} shows what an undo puts back, and {send} does it.")
 
     def on_main_screen(self, queue: Sequence[QueuedPrompt], shown: FollowedRun | None) -> Hint:
         if shown:
@@ -100,7 +101,7 @@ class Tour:
             advice = _TO_BOARD
         else:
             advice = f"Now undo its turn: select {self.to_undo}, then {{review}}."
-        return Hint(self._progress, advice, self.news)
+        return Hint(self._badge(step), advice, self.news)
 
     def _note_undo(self, run: FollowedRun) -> None:
         """An undo wakes no agent, so none can report it."""
@@ -108,7 +109,8 @@ class Tour:
         if _UNDO not in self.done and any(text.startswith(UNDO_LEAD) for text in sent):
             self.finish(_UNDO, f"You undid the work of {run.project_name}, and it will be told.")
 
-    @property
-    def _progress(self) -> str:
-        total = len(self._steps)
-        return f"{len(self.done) + 1}/{total}" if len(self.done) < total else "End"
+    def _badge(self, step: str | None) -> str:
+        """Each step has a number of its own, since the user may take them in any order."""
+        if step is None or self.done.issuperset(self._steps):
+            return "End"
+        return f"{self._steps.index(step) + 1}/{len(self._steps)}"
