@@ -18,6 +18,7 @@ def test_the_manual_s_answers_take_the_demo_to_its_end(tmp_path, spawn, command)
         eventually(lambda: status(project)["state"] == "done")
     assert decided == ["rejected", "approved", "answered", "approved", "acknowledged"]
     assert command("check", project)[0] == 0
+    assert b"\r" not in (project / "src" / "InvoicePrinter.cs").read_bytes()  # on Windows too
 
 
 @posix_only

@@ -8,6 +8,7 @@ from typing import Any
 
 import koperta
 from koperta.demo import shop
+from koperta.demo.folders import write_files
 
 _CONFIG = {"mode": "simulated", "test_framework": "xUnit", "language": "C#"}
 _ITERATIONS = 2
@@ -40,9 +41,6 @@ class Orchestrator:
 
     async def _pause(self, seconds: float) -> None:
         await asyncio.sleep(seconds / self._speed)
-
-    def _write(self, name: str, text: str) -> None:
-        (self._project / name).write_text(text, "utf-8")
 
     async def _survey(self) -> None:
         stage = self._run.stage("etap0")
@@ -92,8 +90,7 @@ class Orchestrator:
             text = "Before I rename things: what do these mean? A field may stay empty."
             reply = await stage.ask_input(text, payload=_FORM).wait_async()
             stage.progress(f"Noted {len(reply.values)} of 3 answers. Refactoring.")
-            self._write(shop.PRINTER, shop.NEW_PRINTER)
-            self._write(shop.VAT, shop.NEW_VAT)
+            write_files(self._project, {shop.PRINTER: shop.NEW_PRINTER, shop.VAT: shop.NEW_VAT})
             await self._pause(1.5)
             await self._have_tests_updated(stage)
             await self._pause(1.2)
@@ -105,7 +102,7 @@ class Orchestrator:
                 stage.progress("Reworking the change.")
                 await self._pause(2)
                 notes += "".join(f"// {line}\n" for line in reply.text.splitlines())
-                self._write(shop.PRINTER, notes + shop.NEW_PRINTER)
+                write_files(self._project, {shop.PRINTER: notes + shop.NEW_PRINTER})
                 text = "A simulation cannot code, so I put your review in the file. Accept it now?"
 
     async def _have_tests_updated(self, asker: koperta.Stage) -> None:
@@ -125,7 +122,7 @@ class Orchestrator:
         tester = self._run.stage("etap1")
         task = tester.dispatch("task.execute", "Rename it in the tests.", corr_id=request)
         await self._pause(2)
-        self._write(shop.TESTS, shop.OLD_TESTS.replace(".Prt(", ".PrintInvoice("))
+        write_files(self._project, {shop.TESTS: shop.OLD_TESTS.replace(".Prt(", ".PrintInvoice(")})
         tester.send(
             "task.execute", "Two tests updated.", type="response", status="done", corr_id=task
         )
