@@ -25,7 +25,7 @@ LAST_WORDS = "Shall I also rename the column?"
 
 
 def reader_of(client, path=None):
-    format = adapter_named(client).transcript_format
+    format = adapter_named(client).transcript_format()
     return TranscriptReader(format, path or RECORDED / f"{client}.jsonl", Path("/home/user/shop"))
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from koperta.adapters.coding.program import load_program
-from koperta.adapters.coding.typed_input import as_input, carries
+from koperta.adapters.coding.wording import as_input, carries
 from koperta.system.tmux import Screen
 
 RULE = "\x1b[38;5;244m────────────\x1b[39m"

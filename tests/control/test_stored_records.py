@@ -6,7 +6,7 @@ from support.commands import ROOT
 
 from koperta.adapters.coding.agent import load_agent
 from koperta.control import discarding
-from koperta.hooks import launches, place
+from koperta.hooks import place
 from koperta.store import conversations
 
 STORED = ROOT / "tests" / "stored" / "control-1"
@@ -19,6 +19,6 @@ def test_a_started_run_is_found_by_its_conversation_and_its_discard_is_known(tmp
     (conversations.shelf() / ".started").mkdir()
     shutil.copy(STORED / "started.json", conversations.shelf() / ".started" / "codex-session")
     shutil.copy(STORED / "discarded.json", run.folder / ".hooks")
-    assert launches.started_run(agent, "codex-session") == run
+    assert place.started_run(agent, "codex-session") == run
     worktree, base, _, checkpoint = discarding.find(run)
     assert (worktree.branch, base, checkpoint) == ("fix-the-vat", "main", 3)

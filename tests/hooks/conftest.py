@@ -28,9 +28,9 @@ def user_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def start_client(project, monkeypatch):
-    monkeypatch.setattr(permission_request, "_BETWEEN_LOOKS", 0.01)
+    monkeypatch.setattr(permission_request, "_POLL_S", 0.01)
     monkeypatch.setattr(watchers, "RESTART_S", 0)
-    monkeypatch.setattr(listening, "_POLL", 0.02)
+    monkeypatch.setattr(listening, "_POLL_S", 0.02)
     clients = []
 
     def start(name):

@@ -13,7 +13,7 @@ from support.conversations import bash, heard
 from support.inbox import open_inbox, refreshed, rows
 from support.runs import FolderRun, approval, dispatch, report, user_reply
 
-from koperta.adapters.coding.plumbing import verb_of
+from koperta.adapters.coding.events import plumbing_in
 from koperta.errors import KopertaError
 from koperta.hooks.memory import MEMORY_FILE
 from koperta.inbox.inbox import Group
@@ -255,7 +255,7 @@ def test_a_later_run_takes_the_place_of_the_first(run, host):
     ],
 )
 def test_only_a_bare_command_is_plumbing(command, verb):
-    assert verb_of("Bash", {"command": command}) == verb
+    assert plumbing_in("Bash", {"command": command}) == verb
 
 
 def test_an_unread_end_of_its_hosts_turn_is_the_jobs_one_row(run, host):

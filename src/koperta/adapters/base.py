@@ -32,12 +32,11 @@ class RunManifest:
 
 
 class Adapter:
-    """A kind of agent. `adapters/<folder>/adapter.py` gives an instance as `ADAPTER`."""
+    """A kind of agent. One that is no `CodingAgent` gives this as `ADAPTER` in `adapter.py`."""
 
     name = ""
     quirks: type[AgentQuirks] = AgentQuirks
     kind: RunKind = STAGED
-    transcript_format: TranscriptFormat | None = None
 
     def claim(self, location: Location) -> Location | None:
         """The location as this adapter sees it, if the run is one of its own."""
@@ -69,3 +68,6 @@ class Adapter:
 
     def manifest(self, location: Location) -> RunManifest:
         return RunManifest()
+
+    def transcript_format(self) -> TranscriptFormat | None:
+        return None

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from koperta.adapters.coding.recorded import recorded_entries
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Request, Words
+from koperta.adapters.transcripts.recorded import recorded_entries
 from koperta.protocol.message import WholeMessage
 from koperta.supervisor.conversation_log import Annotations, Standing, call_ids
 from koperta.supervisor.followed import FollowedRun

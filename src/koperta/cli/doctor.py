@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple
 from koperta import home, log
 from koperta.adapters.coding import settings
 from koperta.adapters.coding.agent import CodingAgent, agent_names, load_agent
-from koperta.adapters.coding.obstacles import obstacles
 from koperta.cli.output import Exit, if_printable, say
 from koperta.errors import KopertaError, cause_of
 from koperta.hooks import place
@@ -92,7 +91,7 @@ def _hooks(agent: CodingAgent, folder: Path) -> Iterator[Check]:
             problems.append(f"The hooks in {written} are out of date. Run `{command}`.")
         elif advice := agent.missing_trust(written):
             problems.append(advice)
-        problems += obstacles(agent, checkout, written)
+        problems += settings.obstacles(agent, checkout, written)
     yield from (Check("FIX", agent.title, problem) for problem in problems)
     if written and not problems:
         yield Check("ok", agent.title, f"Hooks are in {written}")

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from koperta.adapters.coding import settings
 from koperta.adapters.coding.agent import CodingAgent, load_agent
-from koperta.adapters.coding.obstacles import obstacles
 from koperta.adapters.harness import setup
 from koperta.adapters.harness.instructions import INSTRUCTIONS
 from koperta.cli.output import complain, say, say_json
@@ -60,7 +59,7 @@ def _set_up_harness(agent: CodingAgent, options: Namespace) -> None:
         "`status`, and write in refactor-result folders, without asking.\n"
         "Start `koperta` here in a second terminal, and the harness in a new conversation."
     )
-    for obstacle in obstacles(agent, options.dir, path):
+    for obstacle in settings.obstacles(agent, options.dir, path):
         complain(obstacle)
 
 
@@ -79,7 +78,7 @@ def _set_up(agent: CodingAgent, options: Namespace) -> None:
     elif options.write:
         changed = settings.change_settings(path, agent, settings.with_koperta)
         say(f"{path} {'now has' if changed else 'already has'} koperta's hooks.\n{agent.advice}")
-        for obstacle in obstacles(agent, options.dir, path):
+        for obstacle in settings.obstacles(agent, options.dir, path):
             complain(obstacle)
     elif options.output:
         _write_new(options.output, to_json(settings.with_koperta({}, agent), indent=2) + "\n")

@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.events import MAIN_AGENT
 from koperta.checkpoints.pruning import KEPT_DAYS
 from koperta.control import discarding, interrupting, merging, steering, worktrees
@@ -15,7 +14,7 @@ from koperta.control.worktrees import Worktree
 from koperta.errors import KopertaError
 from koperta.hooks import activity
 from koperta.journal.discovery import locate
-from koperta.protocol.vocabulary import Status
+from koperta.protocol.vocabulary import AgentAction, Status
 from koperta.store.agents import require_person
 from koperta.store.conversations import Place
 from koperta.supervisor.followed import FollowedRun

@@ -18,14 +18,13 @@ from typing import NamedTuple
 from rich.text import Text
 
 from koperta import home
-from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.events import MAIN_AGENT
 from koperta.control.client import Client
 from koperta.errors import KopertaError, cause_of
 from koperta.hooks import activity
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.masking import masked_line
-from koperta.protocol.vocabulary import Status
+from koperta.protocol.vocabulary import AgentAction, Status
 from koperta.store.conversations import Place
 from koperta.system import files, tmux
 

@@ -13,12 +13,11 @@ from koperta.adapters.coding.agent import agent_names
 from koperta.adapters.coding.events import MAIN_AGENT
 from koperta.adapters.coding.program import ClientProgram, load_program
 from koperta.adapters.coding.settings import hook_commands
-from koperta.adapters.coding.typed_input import as_input
+from koperta.adapters.coding.wording import as_input
 from koperta.control import discarding, launcher, worktrees
 from koperta.control.client import Client
 from koperta.errors import Closed, KopertaError, WriteFailed, cause_of
 from koperta.hooks import activity, place, steering
-from koperta.hooks.launches import STARTED_RUN
 from koperta.hooks.memory import HOOKS_FOLDER, Memory, title_of
 from koperta.protocol.vocabulary import Action
 from koperta.store import conversations
@@ -180,7 +179,7 @@ def _launch(client: Client, request: str, news: str) -> launcher.Launch | None:
             place=client.place,
             command=_command(client, memory, request),
             folder=Path(memory.start_folder),
-            variables=_environment() | {STARTED_RUN: client.place.folder.name},
+            variables=_environment() | {place.STARTED_RUN: client.place.folder.name},
             has_request=bool(request),
         )
         pane = None

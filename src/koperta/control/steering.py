@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 
-from koperta.adapters.coding.typed_input import as_input
+from koperta.adapters.coding.wording import as_input
 from koperta.control import interrupting, keyboard, starting
 from koperta.control.client import Client, wait_until
 from koperta.errors import KopertaError

@@ -6,12 +6,11 @@ This runs before and after every call, so it only ever looks at the end of the r
 import time
 from collections.abc import Callable
 
-from koperta.adapters.coding import outputs, plumbing, wording
-from koperta.adapters.coding.actions import AgentAction
+from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
 from koperta.hooks import claiming, hosted_run, steering
 from koperta.hooks.conversation import Conversation
-from koperta.protocol.vocabulary import Action, Status
+from koperta.protocol.vocabulary import Action, AgentAction, Status
 from koperta.rules.in_hooks import Refusal
 
 _LONGEST_REQUEST = 500  # A request may have a whole file pasted into it.
@@ -131,7 +130,7 @@ def _call_ended(conversation: Conversation, event: HookEvent) -> None:
         claiming.claim_written_run(conversation, event, call.began_at)
     memory.asks_in_window = None
     # The exit code of `koperta wait` is the user's decision, which is no failure.
-    has_failed = conversation.agent.has_failed(event) and not plumbing.verb_in(event)
+    has_failed = conversation.agent.has_failed(event) and not event.plumbing
     text = wording.FAILED + description if has_failed else ""
     conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
 

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from koperta.adapters.coding import plumbing
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, HookEventType
 from koperta.checkpoints.series import TURN, Series
@@ -54,7 +53,7 @@ class Checkpointing:
         elif event.type is HookEventType.BEFORE_CALL:
             new = self._memory.calls.keys() - self._calls.keys()
             # While `koperta wait` runs, it is the person who may be editing.
-            paths = [] if plumbing.verb_in(event) == "wait" else self._agent.written_paths(event)
+            paths = [] if event.plumbing == "wait" else self._agent.written_paths(event)
             if new and paths != []:
                 series = self._series_here()
                 if not series.exists:  # The agent has moved to a worktree.

@@ -9,7 +9,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from koperta.adapters.coding import plumbing
 from koperta.adapters.coding.events import HookEvent, text_at
 from koperta.adapters.harness.layout import MESSAGE_FOLDERS, RUN_FOLDER, message_folders
 from koperta.hooks.conversation import Conversation
@@ -39,7 +38,7 @@ def claim_written_run(conversation: Conversation, event: HookEvent, began_at: fl
 
 def _texts_naming_a_run(event: HookEvent) -> list[str]:
     """Another program may write while a command runs, so the command must also name the run."""
-    command, verb = text_at(event.tool_input, "command"), plumbing.verb_in(event)
+    command, verb = event.command, event.plumbing
     if verb or not command:
         return [str(event.fields.get("tool_response"))] if verb == "send" else []
     texts = (command, str(event.folder), *_scripts_in(command, event.folder))
@@ -60,7 +59,7 @@ def _has_written(
         return False
     names = (name for name in os.listdir(run) if name.endswith(".json"))
     new = [n for n in names if not is_users_file(n) and _is_since(run / n, since)]
-    if plumbing.verb_in(event):
+    if event.plumbing:
         return any(name in texts[0] for name in new)
     if not new or (host and host != conversation.folder and _was_at_work(host, since)):
         return False

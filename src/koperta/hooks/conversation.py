@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from koperta.adapters.coding import plumbing
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
-from koperta.hooks import in_flight, launches, user_messages
+from koperta.hooks import in_flight, user_messages
 from koperta.hooks.checkpointing import Checkpointing
 from koperta.hooks.memory import HOOKS_FOLDER, Call, Memory, PendingUserMessage, fingerprint
 from koperta.hooks.place import working_checkout
@@ -17,8 +16,7 @@ from koperta.protocol.vocabulary import Action, MessageType, Status
 from koperta.store import agents, folder_append
 from koperta.store.checkout import head_of
 from koperta.store.conversations import Place
-from koperta.system import locks
-from koperta.system.processes import is_alive
+from koperta.system import locks, processes
 
 Respond = Callable[[Json], None]
 """Prints the hook's output."""
@@ -64,7 +62,7 @@ class Conversation:
             memory.context_size = self.agent.context_size(event) or memory.context_size
 
     def call_of(self, event: HookEvent) -> Call:
-        description, is_plumbing = self.agent.describe_call(event), bool(plumbing.verb_in(event))
+        description, is_plumbing = self.agent.describe_call(event), bool(event.plumbing)
         return Call(event.agent_id, description, fingerprint(event), is_plumbing=is_plumbing)
 
     def add_call(self, call: Call, call_id: str = "") -> str:
@@ -214,13 +212,18 @@ def holding(
 
 
 def _note_process(agent: CodingAgent, event: HookEvent, place: Place, memory: Memory) -> None:
-    """A conversation that is resumed goes on in another process."""
+    """Remember how to reach the client. A resumed conversation goes on in another process."""
     known = memory.process_id
-    is_same = memory.session and is_alive(known) and agents.is_noted(known)
+    is_same = memory.session and processes.is_alive(known) and agents.is_noted(known)
     if event.type not in _NEW_PROCESS_AT and is_same:
         return
-    launches.note_client(agent, event, memory)
-    if (process_id := agent.process_id()) != known:
+    memory.session, memory.tmux = event.session, os.environ.get("TMUX", "").rsplit(",", 2)[0]
+    memory.transcript = event.text("transcript_path")
+    memory.start_folder = memory.start_folder or str(agent.start_folder(event).resolve())
+    memory.can_be_woken = agent.can_be_woken()
+    process = processes.describe(process_id := agent.process_id())
+    memory.process_identity = process.identity if process else ""
+    if process_id != known:
         from koperta.store.presence import this_host
 
         memory.process_id, memory.host = process_id, this_host()

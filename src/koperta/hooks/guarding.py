@@ -12,7 +12,7 @@ from pathlib import Path
 
 from koperta import home
 from koperta.adapters.coding.agent import CodingAgent, agent_names, load_agent
-from koperta.adapters.coding.events import HookEvent, text_at
+from koperta.adapters.coding.events import HookEvent
 from koperta.rules.own_code import OwnCode
 
 _MOST_WORDS = 200
@@ -25,7 +25,7 @@ def reason_to_ask(agent: CodingAgent, event: HookEvent, project: Path) -> str:
     guard = _Guard(agent, project)
     paths = agent.written_paths(event)
     if paths is None:
-        is_named = guard.may_be_named_in(text_at(event.tool_input, "command"), event.folder)
+        is_named = guard.may_be_named_in(event.command, event.folder)
         paths = list(_written_by_command(event, agent.unasked_writers)) if is_named else []
     for path in paths:
         if what := guard.what_is_at(path):
@@ -80,7 +80,7 @@ def _written_by_command(event: HookEvent, writers: Collection[str]) -> Iterator[
     from koperta.marks.script import Script
     from koperta.marks.syntax import SyntaxTree
 
-    command, is_powershell = text_at(event.tool_input, "command"), event.tool == "PowerShell"
+    command, is_powershell = event.command, event.tool == "PowerShell"
     invocations = Script(SyntaxTree(command, is_powershell)).invocations
     words = [word.text for invocation in invocations for word in invocation.redirected]
     for program, *arguments in programs_run(command, is_powershell):

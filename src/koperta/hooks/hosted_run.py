@@ -11,8 +11,8 @@ from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from koperta.adapters.coding import outputs, plumbing, wording
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
+from koperta.adapters.coding import outputs, wording
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import PendingUserMessage
 from koperta.hooks.user_messages import is_users_file
@@ -36,7 +36,7 @@ def collect_replies(conversation: Conversation, event: HookEvent | None) -> None
         memory.hosted, memory.hosted_number = str(run), 0
     with suppress(OSError):
         new = _users_files(run, after=memory.hosted_number)
-        fields = event.fields if event and plumbing.verb_in(event) else {}
+        fields = event.fields if event and event.plumbing else {}
         printed = f"{fields.get('tool_response')} {fields.get('error')}"
         unseen = {name for name in new if f"usr-{name.partition('-')[0]}" not in printed}
         if unseen and hosting.host_of(run) == conversation.folder:
@@ -64,7 +64,7 @@ def note_stop(conversation: Conversation) -> None:
 
 def is_closing_run(conversation: Conversation, event: HookEvent) -> bool:
     """Tell whether a stopped orchestrator may go on past this event, to send its `stage.abort`."""
-    memory, verb = conversation.memory, plumbing.verb_in(event)
+    memory, verb = conversation.memory, event.plumbing
     if event.agent_id != MAIN_AGENT or event.type is HookEventType.REQUEST:
         return False
     is_abort = verb == "send" and _actions_in(event) == [Action.STAGE_ABORT]
@@ -89,14 +89,14 @@ def _actions_in(event: HookEvent) -> list[str]:
     """Every value that a bare command gives to `--action`."""
     import shlex
 
-    words = shlex.split(text_at(event.tool_input, "command"))
+    words = shlex.split(event.command)
     after_flag = [value for flag, value in pairwise(words) if flag == "--action"]
     return after_flag + [w.removeprefix("--action=") for w in words if w.startswith("--action=")]
 
 
 def _is_about_to_look(conversation: Conversation, event: HookEvent | None) -> bool:
     """A `wait` or a `status` that runs, or is about to, will print the reply by itself."""
-    if event and event.type is HookEventType.BEFORE_CALL and plumbing.verb_in(event):
+    if event and event.type is HookEventType.BEFORE_CALL and event.plumbing:
         return True
     calls = conversation.memory.calls.items()
     return any(call.is_plumbing and not (event and key == event.call_id) for key, call in calls)

@@ -9,16 +9,16 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType
-from koperta.hooks import activity, hosted_run, launches, place, steering
+from koperta.hooks import activity, hosted_run, place, steering
 from koperta.hooks.conversation import Conversation, holding
 from koperta.hooks.memory import HOOKS_FOLDER
+from koperta.protocol.vocabulary import AgentAction
 from koperta.system import locks, processes
 
 _LOCK = Path(HOOKS_FOLDER, "listener.lock")
-_POLL = 0.5
+_POLL_S = 0.5
 _LOCK_TIMEOUT_S = 5
 _SETTLED_S = 1.5  # The window must be idle for this long, in case an event is on its way.
 
@@ -40,7 +40,7 @@ def listen(
     began, client_has_ended = time.time(), processes.watch_caller()
     with ExitStack() as stack:
         try:
-            stack.enter_context(locks.holding(where.folder / _LOCK, 2 * _POLL))
+            stack.enter_context(locks.holding(where.folder / _LOCK, 2 * _POLL_S))
         except locks.LockTimeout:
             return False  # An earlier hook still listens.
         while where.folder.is_dir() and not client_has_ended():
@@ -56,7 +56,7 @@ def listen(
                 if words := _words_to_wake_with(held):
                     wake(words)
                     return True
-            time.sleep(_POLL)
+            time.sleep(_POLL_S)
     return False
 
 
@@ -73,12 +73,13 @@ def _follow_window(conversation: Conversation, event: HookEvent) -> None:
 
 
 def _words_to_wake_with(conversation: Conversation) -> str:
-    if conversation.memory.turn_began:
+    memory = conversation.memory
+    if memory.turn_began:
         return ""  # It is delivered at the next call.
-    if conversation.memory.ended_at:
+    if memory.ended_at:
         return ""  # It is being resumed, and the hook that records that would end the new turn.
-    if launches.is_input_on_its_way(conversation.memory):
-        return ""
+    if memory.is_starting or time.time() < memory.typing_until:
+        return ""  # The client is about to get the message as real input.
     steering.take_stops(conversation)
     hosted_run.collect_replies(conversation, None)
     texts = steering.take_messages(conversation, MAIN_AGENT, HookEventType.TURN_END)

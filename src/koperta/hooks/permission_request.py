@@ -9,14 +9,13 @@ from typing import TYPE_CHECKING
 
 from koperta import home, log
 from koperta.adapters.coding import outputs, wording
-from koperta.adapters.coding.actions import AgentAction
 from koperta.adapters.coding.agent import CodingAgent, Doing
 from koperta.adapters.coding.events import MAIN_AGENT, HookEvent
 from koperta.errors import Closed, KopertaError, TimedOut
 from koperta.hooks import activity, steering
 from koperta.hooks.conversation import Conversation, Respond, holding
 from koperta.hooks.memory import Memory, Note
-from koperta.protocol.vocabulary import Decision
+from koperta.protocol.vocabulary import AgentAction, Decision
 from koperta.store import projects, watchers
 from koperta.store.conversations import Place
 from koperta.system import processes
@@ -30,7 +29,7 @@ RuledAnswer = tuple[str, "Answer"]
 """What a rule answers, after the name of its author."""
 
 _LOCK_TIMEOUT_S = 10
-_BETWEEN_LOOKS = 0.3
+_POLL_S = 0.3
 
 
 class _Withdrawal(Enum):
@@ -150,7 +149,7 @@ class PermissionRequest:
                 with self._conversation() as conversation:
                     conversation.memory.asks_in_window = None
                 return True
-            time.sleep(_BETWEEN_LOOKS)
+            time.sleep(_POLL_S)
         return False
 
     def _ask(self, ruled: RuledAnswer | None, timeout: float) -> "WholeMessage | None":
@@ -182,7 +181,7 @@ class PermissionRequest:
     def _should_withdraw(self) -> bool:
         if self._signals:
             self._withdrawal = _Withdrawal.TOLD_TO_END
-        elif time.monotonic() > self._looked_at + _BETWEEN_LOOKS:
+        elif time.monotonic() > self._looked_at + _POLL_S:
             self._looked_at = time.monotonic()
             if self._client_is_gone() or self._call_has_ended() or self._dialog_has_closed():
                 self._withdrawal = _Withdrawal.SETTLED

@@ -8,14 +8,15 @@ from pathlib import Path
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent
 from koperta.errors import KopertaError
-from koperta.home import OWN_FOLDER
-from koperta.hooks.launches import started_run
-from koperta.hooks.memory import HOOKS_FOLDER
+from koperta.home import OWN_FOLDER, read_record, save_record
+from koperta.hooks.memory import HOOKS_FOLDER, Memory
 from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.store import conversations, files
 from koperta.store.checkout import are_of_one_repository, checkout_of
 from koperta.store.conversations import Place
 
+STARTED_RUN = "KOPERTA_STARTED_RUN"  # By this variable `koperta start` names the run that it made.
+_LINK_FORMAT = 1
 _LONGEST_SESSION = 40
 
 
@@ -29,6 +30,24 @@ def place_of(agent: CodingAgent, event: HookEvent) -> Place:
     if known := conversations.find(name) or started_run(agent, name):
         return known
     return new_place(agent, agent.start_folder(event), name)
+
+
+def started_run(agent: CodingAgent, name: str) -> Place | None:
+    """The run that was made for this conversation before its id was known, if there is one.
+
+    Only a client's first conversation takes over the run that waits. A later one, or one in a
+    client that the agent starts, inherits the variable too.
+    """
+    link = conversations.shelf() / ".started" / name
+    if known := read_record(link, _LINK_FORMAT):
+        return conversations.find(known["run"])
+    started = os.environ.get(STARTED_RUN, "")
+    is_its_name = started.startswith(f"{agent.stage}-") and started.replace("-", "").isalnum()
+    place = conversations.find(started) if is_its_name else None
+    if place is None or not (Memory.load(place.folder) or Memory()).task:
+        return None
+    save_record(link, _LINK_FORMAT, {"run": started})
+    return place
 
 
 def new_place(agent: CodingAgent, start: Path, name: str) -> Place:

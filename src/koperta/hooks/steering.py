@@ -1,8 +1,7 @@
 """Passes the user's messages, notes and stops on to a coding agent."""
 
 from koperta.adapters.coding import wording
-from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json, text_at
-from koperta.adapters.coding.typed_input import carries
+from koperta.adapters.coding.events import MAIN_AGENT, HookEvent, HookEventType, Json
 from koperta.hooks import hosted_run
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import Note
@@ -67,7 +66,7 @@ def take_request(conversation: Conversation, event: HookEvent) -> None:
         lift_stop(conversation)
     memory.is_starting, memory.task = False, ""
     request = event.text("prompt")
-    if typed := next((p for p in memory.unheard if carries(request, p.text)), None):
+    if typed := next((p for p in memory.unheard if wording.carries(request, p.text)), None):
         memory.unheard.remove(typed)
         conversation.confirm(typed)
         conversation.is_request_known = True
@@ -129,7 +128,7 @@ def _take_notes(conversation: Conversation, event: HookEvent) -> list[str]:
             continue
         memory.notes.remove(note)
         # A yes in the client's own window may have come first, and then the edit never ran.
-        ran = text_at(event.tool_input, "command") if note.call_id == ended else note.edited_command
+        ran = event.command if note.call_id == ended else note.edited_command
         if note.edited_command in ("", ran):
             start, rest = wording.in_parts(note.text, _room_after(texts))
             texts.append(start)

@@ -7,9 +7,8 @@ from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from heapq import merge
 
-from koperta.adapters.coding.actions import AgentAction
 from koperta.protocol.message import Message
-from koperta.protocol.vocabulary import STAGE_BEGINNINGS, Action
+from koperta.protocol.vocabulary import STAGE_BEGINNINGS, Action, AgentAction
 from koperta.run.state import RunState
 from koperta.supervisor.followed import FollowedRun
 

@@ -4,12 +4,11 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from koperta.adapters.coding.actions import AgentAction
-from koperta.adapters.coding.recorded import recorded_entries
 from koperta.adapters.transcripts.entries import Call, Entry, Usage, whole_text
 from koperta.adapters.transcripts.reader import TranscriptReader
+from koperta.adapters.transcripts.recorded import recorded_entries
 from koperta.errors import cause_of
-from koperta.protocol.vocabulary import Action
+from koperta.protocol.vocabulary import Action, AgentAction
 from koperta.run.query import Query
 from koperta.supervisor.conversation_log import Annotations, Standing
 from koperta.supervisor.followed import FollowedRun

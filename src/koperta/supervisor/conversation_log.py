@@ -10,13 +10,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from koperta.adapters.coding import wording
-from koperta.adapters.coding.actions import AgentAction
-from koperta.adapters.coding.calls import call_entry
-from koperta.adapters.coding.typed_input import as_input, essence
+from koperta.adapters.coding.wording import as_input, essence
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, safe
+from koperta.adapters.transcripts.format import call_entry
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import OWN_KEY, object_at, text_of
-from koperta.protocol.vocabulary import UNDO_LEAD, Decision
+from koperta.protocol.vocabulary import UNDO_LEAD, AgentAction, Decision
 from koperta.run.kinds import CONVERSATION
 from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE

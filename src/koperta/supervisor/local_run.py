@@ -190,7 +190,7 @@ class LocalRun(FollowedRun):
         """A path counts only in a run that the hooks keep, as any program may write the others."""
         from koperta.adapters.transcripts.reader import TranscriptReader
 
-        format, path = self.journal.adapter.transcript_format, self.state.transcript
+        format, path = self.journal.adapter.transcript_format(), self.state.transcript
         if not (format and path and self.location.is_in_state_folder) or "\0" in path:
             return None
         return TranscriptReader(

@@ -4,22 +4,42 @@ import json
 import os
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from koperta.adapters.claude_code.tools import (
-    FILE_TOOLS,
-    FROM_THE_CLIENT,
-    KNOWN_TOOLS,
-    SUBAGENT_TOOLS,
-    describe,
-)
 from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent, Doing, Window
 from koperta.adapters.coding.events import SHELL_TOOLS, HookEvent, HookEventType, Json, text_at
 
-if TYPE_CHECKING:
-    from koperta.adapters.coding.permission import Permission
+QUESTIONS_TOOL = "AskUserQuestion"
+PLAN_TOOL = "ExitPlanMode"
+SUBAGENT_TOOLS = ("Agent", "Task")
+# The client hands these to its model as requests: the end of background work, and others' words.
+NOTIFICATION = "<task-notification>"
+FROM_THE_CLIENT = (NOTIFICATION, "<cross-session-message", "<teammate-message", "<agent-message")
 
+# What a tool does, and the argument that says to what.
+FILE_TOOLS = {
+    "Read": ("Reading", "file_path"),
+    "Edit": ("Editing", "file_path"),
+    "MultiEdit": ("Editing", "file_path"),
+    "Write": ("Writing", "file_path"),
+    "NotebookEdit": ("Editing", "notebook_path"),
+}
+_OTHER_TOOLS = {
+    "Glob": ("Looking for", "pattern"),
+    "Grep": ("Searching for", "pattern"),
+    "WebFetch": ("Fetching", "url"),
+    "WebSearch": ("Searching the web for", "query"),
+    "Skill": ("Using the skill", "skill"),
+    **dict.fromkeys(SUBAGENT_TOOLS, ("Handing to a subagent:", "description")),
+}
+_PLAIN_TOOLS = {
+    QUESTIONS_TOOL: "Asking you",
+    PLAN_TOOL: "Presenting its plan",
+    "EnterPlanMode": "Starting to plan",
+    "EnterWorktree": "Moving to a worktree",
+    **dict.fromkeys(("TodoWrite", "TaskCreate", "TaskUpdate"), "Updating its to-do list"),
+}
+_KNOWN_TOOLS = (*FILE_TOOLS, *_OTHER_TOOLS, *_PLAIN_TOOLS)  # None of these runs a command.
 # An administrator's settings are in one of these, by the system.
 _MANAGED_FOLDERS = (
     "/etc/claude-code",
@@ -136,23 +156,18 @@ class ClaudeCode(CodingAgent):
         kind = text_at(event.tool_input, "subagent_type") or "general-purpose"
         return kind, wording.first_line(text_at(event.tool_input, "description"))
 
-    def permission(self, event: HookEvent) -> "Permission":
-        from koperta.adapters.claude_code.permissions import permission_for
-
-        return permission_for(self, event)
-
     def written_paths(self, event: HookEvent) -> list[Path] | None:
         if event.tool in FILE_TOOLS and event.tool != "Read":
             return [event.folder / text_at(event.tool_input, FILE_TOOLS[event.tool][1])]
         # A subagent's calls have events of their own.
-        return [] if event.tool in KNOWN_TOOLS else None
+        return [] if event.tool in _KNOWN_TOOLS else None
 
     def may_write_unasked(self, event: HookEvent) -> bool:
         if event.text("permission_mode") == "bypassPermissions":
             return False  # The person has given it their own rights.
         if event.tool not in SHELL_TOOLS:
             return bool(self.written_paths(event))
-        command = text_at(event.tool_input, "command").lower().replace("2>&1", "")
+        command = event.command.lower().replace("2>&1", "")
         unquoted = command.translate(str.maketrans("", "", "'\"\\"))
         return any(sign in unquoted for sign in (">", *self.unasked_writers))
 
@@ -165,6 +180,19 @@ class ClaudeCode(CodingAgent):
         if event.type is HookEventType.BEFORE_CALL:
             return outputs.refused_call(reason) | ending
         return ending
+
+
+def describe(tool: str, arguments: Json, folder: Path) -> str:
+    """A call in a few plain words, with its path as seen from `folder`."""
+    if tool in SHELL_TOOLS:
+        return wording.running(text_at(arguments, "command"))
+    if tool in FILE_TOOLS:
+        verb, argument = FILE_TOOLS[tool]
+        return f"{verb} {wording.short_path(text_at(arguments, argument), folder)}"
+    if tool in _OTHER_TOOLS:
+        verb, argument = _OTHER_TOOLS[tool]
+        return f"{verb} {wording.first_line(text_at(arguments, argument))}"
+    return _PLAIN_TOOLS.get(tool) or wording.using(tool)
 
 
 def _managed_settings() -> list[Path]:

@@ -1,8 +1,7 @@
 """Claude Code's calls, plans and questions as prompts, and replies as its decisions."""
 
-from koperta.adapters.claude_code.tools import PLAN_TOOL, QUESTIONS_TOOL
+from koperta.adapters.claude_code.agent import AGENT, PLAN_TOOL, QUESTIONS_TOOL
 from koperta.adapters.coding import outputs, wording
-from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import SHELL_TOOLS, HookEvent, Json, text_at
 from koperta.adapters.coding.permission import Allowed, Permission, note_in
 from koperta.adapters.coding.settings import read_settings
@@ -22,26 +21,20 @@ _AUTO_MODE = Option("auto", "Let auto mode decide")
 _EDIT_ARGUMENTS = ("old_string", "new_string", "replace_all")
 
 
-def permission_for(agent: CodingAgent, event: HookEvent) -> Permission:
+def permission_for(event: HookEvent) -> Permission:
     kinds = {QUESTIONS_TOOL: _Questions, PLAN_TOOL: _Plan}
-    return kinds.get(event.tool, _Call)(agent, event)
+    return kinds.get(event.tool, _Call)(event)
 
 
-class _ClaudePermission(Permission):
-    def __init__(self, agent: CodingAgent, event: HookEvent) -> None:
-        super().__init__(event)
-        self.agent = agent
-
-
-class _Call(_ClaudePermission):
+class _Call(Permission):
     def prompt(self) -> ToolCall:
-        call = self._tool_call(self.agent.title, SHELL_TOOLS)
+        call = self._tool_call(AGENT.title, SHELL_TOOLS)
         if call.command:
             is_editable = call.tool in SHELL_TOOLS
             return call.model_copy(update={"edits": "command" if is_editable else None})
         known: Json = {}
         if path := text_at(call.arguments, "file_path"):
-            shown = wording.short_path(path, self.agent.start_folder(self.event))
+            shown = wording.short_path(path, AGENT.start_folder(self.event))
             known["text"] = f"Claude Code wants to use {call.tool} on {shown}."
         change, covered = _file_change(call.tool, call.arguments)
         if change:
@@ -49,12 +42,11 @@ class _Call(_ClaudePermission):
         return call.model_copy(update=known)
 
     def allowing(self, result: Result, text: str) -> Allowed:
-        arguments = self.event.tool_input
-        asked = text_at(arguments, "command")
+        asked = self.event.command
         if not result.edited or result.edited == asked:
             # With an input, even the same one, Claude Code ignores a yes under an `ask` rule.
             return super().allowing(result, text)
-        output = outputs.allowed(updatedInput=arguments | {"command": result.edited})
+        output = outputs.allowed(updatedInput=self.event.tool_input | {"command": result.edited})
         return Allowed(output, note_in(result), (asked, result.edited))
 
 
@@ -83,7 +75,7 @@ def _replacement(edit: object) -> Replacement | None:
     return None
 
 
-class _Plan(_ClaudePermission):
+class _Plan(Permission):
     refusal = wording.PLAN_REFUSAL
 
     def prompt(self) -> Approval:
@@ -96,7 +88,7 @@ class _Plan(_ClaudePermission):
 
     def _modes(self) -> tuple[Option, ...]:
         """Any one of the settings files can forbid `auto`, at its top or among its permissions."""
-        files = map(read_settings, self.agent.settings_files(self.agent.start_folder(self.event)))
+        files = map(read_settings, AGENT.settings_files(AGENT.start_folder(self.event)))
         places = (p for file in files for p in (file, payload.object_at(file, "permissions")))
         is_forbidden = any(place.get("disableAutoMode") for place in places)
         return _MODES if is_forbidden else (*_MODES, _AUTO_MODE)
@@ -117,7 +109,7 @@ class _Plan(_ClaudePermission):
         return Allowed(outputs.allowed(**decision), note_in(result))
 
 
-class _Questions(_ClaudePermission):
+class _Questions(Permission):
     def prompt(self) -> Form:
         asked = self._questions()
         text = asked[0].text if len(asked) == 1 else "Claude Code has some questions."

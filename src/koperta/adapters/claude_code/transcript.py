@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from koperta.adapters.claude_code import tools
-from koperta.adapters.coding import plumbing, wording
-from koperta.adapters.coding.calls import call_entry, listed
-from koperta.adapters.coding.events import SHELL_TOOLS, Json, text_at
+from koperta.adapters.claude_code import agent
+from koperta.adapters.coding import wording
+from koperta.adapters.coding.events import SHELL_TOOLS, Json, plumbing_in, text_at
 from koperta.adapters.transcripts.entries import (
     Call,
     Entry,
@@ -25,6 +24,8 @@ from koperta.adapters.transcripts.format import (
     CallResult,
     Spent,
     TranscriptFormat,
+    call_entry,
+    listed,
     text_in,
     time_of,
     whole_file_diff,
@@ -37,7 +38,7 @@ _EXIT_CODE = re.compile(r"Exit code (\d{1,9})\n?")
 _BACKGROUND_EXIT_CODE = re.compile(r"exit code (\d{1,9})\)?$")
 _INTERRUPTED = "[Request interrupted by user"
 _NOT_WRITTEN_BY_HAND = (
-    *tools.FROM_THE_CLIENT,
+    *agent.FROM_THE_CLIENT,
     "<local-command-",
     "<bash-stdout>",
     "<system-reminder>",
@@ -101,7 +102,7 @@ def _subagents_of(transcript: Path) -> Path:
 def _response(blocks: list[Json], key: str, time: float, folder: Path) -> Iterator[Entry]:
     for index, block in enumerate(blocks):
         if block["type"] == "tool_use":
-            if not plumbing.verb_of(block["name"], block["input"]):
+            if not plumbing_in(block["name"], block["input"]):
                 yield _call(block, time, folder)
         elif block["type"] == "text" and (text := safe(block["text"])):
             yield Words(f"{key}-{index}", time, text)
@@ -111,13 +112,13 @@ def _call(block: Json, time: float, folder: Path) -> Call:
     tool, arguments = block["name"], block["input"]
     if tool in SHELL_TOOLS:
         details = text_at(arguments, "command")
-    elif tool == tools.PLAN_TOOL:
+    elif tool == agent.PLAN_TOOL:
         details = text_at(arguments, "plan")
     else:
-        is_told_otherwise = tool in tools.FILE_TOOLS or tool in tools.SUBAGENT_TOOLS
+        is_told_otherwise = tool in agent.FILE_TOOLS or tool in agent.SUBAGENT_TOOLS
         details = "" if is_told_otherwise else listed(arguments)
-    call = call_entry(str(block["id"]), time, tools.describe(tool, arguments, folder), details)
-    return call._replace(is_subagent=tool in tools.SUBAGENT_TOOLS)
+    call = call_entry(str(block["id"]), time, agent.describe(tool, arguments, folder), details)
+    return call._replace(is_subagent=tool in agent.SUBAGENT_TOOLS)
 
 
 def _users_turn(record: Json, key: str, time: float) -> Iterator[Entry | CallResult]:
@@ -183,10 +184,13 @@ def _diff(facts: Json) -> str:
 
 
 def _end_of_background_work(text: str) -> Iterator[CallResult]:
-    if text.startswith(tools.NOTIFICATION) and (key := _tag("tool-use-id", text)):
+    if text.startswith(agent.NOTIFICATION) and (key := _tag("tool-use-id", text)):
         summary, status = _tag("summary", text), _tag("status", text)
         exited = _BACKGROUND_EXIT_CODE.search(summary)
         code = int(exited[1]) if exited else None
         outcome = Outcome.FAILED if code else _ENDINGS.get(status, Outcome.UNKNOWN)
         if status:
             yield CallResult(key, outcome, code, safe(_tag("result", text) or summary))
+
+
+FORMAT = ClaudeCodeTranscript()

@@ -4,15 +4,16 @@ import os
 import re
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from koperta.adapters.codex.tools import FILE_HEADINGS, MOVE_TO, PATCH_TOOL, describe, paths_in
-from koperta.adapters.coding import outputs
+from koperta.adapters.coding import outputs, wording
 from koperta.adapters.coding.agent import CodingAgent
-from koperta.adapters.coding.events import HookEvent, HookEventType, Json, text_at
+from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 
-if TYPE_CHECKING:
-    from koperta.adapters.coding.permission import Permission
+SHELL_TOOL = "Bash"
+PATCH_TOOL = "apply_patch"
+ADD_FILE, UPDATE_FILE, DELETE_FILE = "*** Add File: ", "*** Update File: ", "*** Delete File: "
+FILE_HEADINGS = (ADD_FILE, UPDATE_FILE, DELETE_FILE)
+MOVE_TO = "*** Move to: "
 
 
 class Codex(CodingAgent):
@@ -86,17 +87,12 @@ What Codex cannot do:
         """The folder in the event of a call is its `workdir`, which holds for that call alone."""
         return None if event.tool else event.folder
 
-    def permission(self, event: HookEvent) -> "Permission":
-        from koperta.adapters.codex.permissions import CallPermission
-
-        return CallPermission(event)
-
     def written_paths(self, event: HookEvent) -> list[Path] | None:
-        patch = text_at(event.tool_input, "command") if event.tool == PATCH_TOOL else ""
+        patch = event.command if event.tool == PATCH_TOOL else ""
         return [event.folder / path for path in paths_in(patch, (*FILE_HEADINGS, MOVE_TO))] or None
 
     def describe_call(self, event: HookEvent) -> str:
-        return describe(event.tool, text_at(event.tool_input, "command"), event.folder)
+        return describe(event.tool, event.command, event.folder)
 
     def has_failed(self, event: HookEvent) -> bool:
         """Its events carry no exit code."""
@@ -114,6 +110,21 @@ What Codex cannot do:
         if event.type is HookEventType.BEFORE_CALL:
             return outputs.refused_call(reason)
         return outputs.context(event.type, reason)
+
+
+def paths_in(patch: str, headings: tuple[str, ...] = FILE_HEADINGS) -> list[str]:
+    lines = (line.strip() for line in patch.split("\n"))
+    return [line.partition(": ")[2] for line in lines if line.startswith(headings)]
+
+
+def describe(tool: str, command: str, folder: Path) -> str:
+    """A call in a few plain words. The `command` of a patch is its text."""
+    if tool == SHELL_TOOL:
+        return wording.running(command)
+    if tool == PATCH_TOOL:
+        paths = (wording.short_path(path, folder) for path in paths_in(command))
+        return wording.first_line(f"Editing {', '.join(paths) or 'files'}")
+    return wording.using(tool)
 
 
 AGENT = Codex()

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from koperta.adapters.codex.tools import ADD_FILE, DELETE_FILE, FILE_HEADINGS, MOVE_TO, UPDATE_FILE
+from koperta.adapters.codex.agent import ADD_FILE, DELETE_FILE, FILE_HEADINGS, MOVE_TO, UPDATE_FILE
 from koperta.protocol.file_changes import FileChange
 
 END_OF_FILE = "*** End of File"

@@ -3,15 +3,20 @@
 from pathlib import Path
 
 from koperta.adapters.codex import recent_calls
+from koperta.adapters.codex.agent import PATCH_TOOL, SHELL_TOOL
 from koperta.adapters.codex.patch import UnclearPatch, file_changes
-from koperta.adapters.codex.tools import PATCH_TOOL, SHELL_TOOL
 from koperta.adapters.coding import wording
+from koperta.adapters.coding.events import HookEvent
 from koperta.adapters.coding.permission import Permission
 from koperta.protocol.file_changes import FileChange
 from koperta.protocol.prompts import ToolCall
 
 
-class CallPermission(Permission):
+def permission_for(event: HookEvent) -> Permission:
+    return _Call(event)
+
+
+class _Call(Permission):
     """It offers no edit: a changed input makes Codex drop the decision, as an interrupt does."""
 
     def prompt(self) -> ToolCall:

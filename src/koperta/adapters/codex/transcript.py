@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from koperta.adapters.codex import tools
+from koperta.adapters.codex.agent import PATCH_TOOL, SHELL_TOOL, describe
 from koperta.adapters.coding import wording
-from koperta.adapters.coding.calls import call_entry, listed
 from koperta.adapters.coding.events import Json, text_at
 from koperta.adapters.transcripts.entries import (
     Call,
@@ -23,6 +22,8 @@ from koperta.adapters.transcripts.format import (
     CallResult,
     Spent,
     TranscriptFormat,
+    call_entry,
+    listed,
     text_in,
     time_of,
     whole_file_diff,
@@ -78,11 +79,11 @@ class CodexTranscript(TranscriptFormat):
 
 def _call(body: Json, arguments: Json, time: float, folder: Path) -> Call:
     tool, details = body["name"], text_at(arguments, "cmd") or text_at(arguments, "input")
-    if tool == tools.PATCH_TOOL or _PATCH_IN_SHELL.match(details):
-        tool = tools.PATCH_TOOL
+    if tool == PATCH_TOOL or _PATCH_IN_SHELL.match(details):
+        tool = PATCH_TOOL
     elif "cmd" in arguments:
-        tool = tools.SHELL_TOOL
-    description = tools.describe(tool, details, folder)
+        tool = SHELL_TOOL
+    description = describe(tool, details, folder)
     return call_entry(str(body["call_id"]), time, description, details or listed(arguments))
 
 
@@ -141,3 +142,6 @@ def _as_the_model_was_told(key: str, told: str) -> CallResult:
     else:
         outcome = Outcome.FAILED if _FAULT.match(told) else Outcome.DONE
     return CallResult(key, outcome, code, safe(output if has_facts else told), is_weak=True)
+
+
+FORMAT = CodexTranscript()

@@ -1,17 +1,16 @@
 """The interface by which the hooks and `init` know a coding agent.
 
-An adapter whose agent has hooks gives a `CodingAgent` as `AGENT` in its `agent.py`.
+An agent gives a `CodingAgent` as `AGENT` in its `agent.py`, which every hook imports.
 """
 
 import os
 import re
 from abc import ABC, abstractmethod
 from enum import StrEnum
-from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from koperta.adapters import load_part, names_with
 from koperta.adapters.coding import outputs
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 
@@ -135,9 +134,10 @@ class CodingAgent(ABC):
         """The name by which a rule knows whoever makes this call."""
         return self.step_name(event.agent_type) if event.agent_type else self.stage
 
-    @abstractmethod
     def permission(self, event: HookEvent) -> "Permission":
-        """The event as something to decide."""
+        """The event as something to decide. That takes pydantic, so it is a part of its own."""
+        permission: Permission = load_part(self.name, "permissions").permission_for(event)
+        return permission
 
     @abstractmethod
     def describe_call(self, event: HookEvent) -> str:
@@ -152,16 +152,15 @@ class CodingAgent(ABC):
         """The hook's output that stops the agent as far as it can be, and gives the reason."""
 
 
-@cache  # Each rule and each prompt asks for them.
 def agent_names() -> list[str]:
-    adapters = Path(__file__).parents[1]
-    folders = (name for name in os.listdir(adapters) if name != Path(__file__).parent.name)
-    return sorted(
-        name.replace("_", "-") for name in folders if (adapters / name / "agent.py").is_file()
-    )
+    return names_with("agent")
 
 
 def load_agent(name: str) -> CodingAgent:
     """The agent with one of the `agent_names`."""
-    agent: CodingAgent = import_module(f"koperta.adapters.{name.replace('-', '_')}.agent").AGENT
+    agent: CodingAgent = load_part(name, "agent").AGENT
     return agent
+
+
+def all_agents() -> list[CodingAgent]:
+    return [load_agent(name) for name in agent_names()]

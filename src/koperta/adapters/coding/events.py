@@ -3,6 +3,7 @@
 Activity hooks import this before every call, so it keeps clear of pydantic and dataclasses.
 """
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,13 @@ from koperta.errors import KopertaError
 Json = dict[str, Any]
 MAIN_AGENT = ""  # The agent that the user talks to has this `agent_id`.
 SHELL_TOOLS = ("Bash", "PowerShell")
+# Only what a POSIX shell and PowerShell both take as plain words, so nothing else can run with it.
+# Neither pattern is compiled here, which would slow every hook.
+_BARE_KOPERTA = r"""(?x)
+    koperta(?:\.exe)? [ ]+ (send|wait|status)
+    (?: [ ] (?: [\w ./:=@,+~-] | \\[\w.] | '[^']*' | "(?: [^"$`\\] | \\[^"$`] )*" )*+ )?
+"""
+_CURLED_QUOTES = "[\u2018-\u201e]"  # PowerShell ends a string at one of these.
 
 
 class HookEventType(StrEnum):
@@ -48,10 +56,32 @@ class HookEvent(NamedTuple):
         """One of the event's fields, or nothing if that is no text."""
         return text_at(self.fields, name)
 
+    @property
+    def command(self) -> str:
+        return text_at(self.tool_input, "command")
+
+    @property
+    def plumbing(self) -> str:
+        return plumbing_in(self.tool, self.tool_input)
+
 
 def text_at(fields: Json, name: str) -> str:
     value = fields.get(name)
     return value if isinstance(value, str) else ""
+
+
+def plumbing_in(tool: str, arguments: Json) -> str:
+    """`send`, `wait` or `status` if a call is that koperta command alone, and else nothing.
+
+    By these an orchestrator talks to koperta, so they are not its work.
+    """
+    command = text_at(arguments, "command").strip()
+    if tool not in SHELL_TOOLS or not command.startswith("koperta"):
+        return ""
+    if tool == "PowerShell" and re.search(_CURLED_QUOTES, command):
+        return ""
+    bare = re.fullmatch(_BARE_KOPERTA, command)
+    return bare[1] if bare else ""
 
 
 def read_event(fields: object) -> HookEvent | None:

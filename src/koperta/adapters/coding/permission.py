@@ -1,4 +1,7 @@
-"""Something that a coding agent asks about: the prompt, and the reply as the hook's output."""
+"""Something that a coding agent asks about: the prompt, and the reply as the hook's output.
+
+An agent's `permissions.py` makes one of an event, in `permission_for`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection

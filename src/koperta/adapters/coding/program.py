@@ -1,14 +1,14 @@
 """The interface by which koperta starts a coding agent's client, and works its window.
 
-An adapter gives a `ClientProgram` as `PROGRAM` in its `program.py`.
+An agent gives a `ClientProgram` as `PROGRAM` in its `program.py`.
 """
 
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
+from koperta.adapters import load_part
 from koperta.adapters.coding.agent import CodingAgent
 from koperta.system.tmux import Screen
 
@@ -60,6 +60,5 @@ class ClientProgram(ABC):
 
 
 def load_program(agent_name: str) -> ClientProgram:
-    module = import_module(f"koperta.adapters.{agent_name.replace('-', '_')}.program")
-    program: ClientProgram = module.PROGRAM
+    program: ClientProgram = load_part(agent_name, "program").PROGRAM
     return program

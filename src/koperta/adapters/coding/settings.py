@@ -1,10 +1,11 @@
-"""koperta's entries in a coding agent's settings: adding, upgrading and removing them."""
+"""koperta's entries in a coding agent's settings: adding, checking, upgrading and removing them."""
 
 import codecs
 import copy
 import json
+import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
@@ -14,6 +15,7 @@ from koperta.adapters.coding.events import HookEventType, Json, text_at
 from koperta.errors import KopertaError, cause_of
 from koperta.home import replace_file
 from koperta.store import files
+from koperta.system.programs import find_program
 
 Container = TypeVar("Container", dict[str, Any], list[Any])
 
@@ -138,6 +140,36 @@ def why_unreadable(path: Path) -> str:
     except (OSError, ValueError, RecursionError) as error:
         return cause_of(error)
     return ""
+
+
+def obstacles(agent: CodingAgent, project: Path, written: Path) -> Iterator[str]:
+    """Tell the user what would keep the hooks in `written` from running once, as koperta's own."""
+    if switch := agent.switch_that_is_off(project):
+        yield f"{switch}, so no hook runs until you take that out."
+    own = hook_commands(written, agent)
+    for path in agent.settings_files(project):
+        theirs = hook_commands(path, agent)
+        is_same_file = os.path.realpath(path) == os.path.realpath(written)
+        if theirs and not is_same_file and not (agent.merges_equal_hooks and theirs <= own):
+            yield (
+                f"{path} has hooks of koperta's too, so each prompt would come twice. "
+                f"{_way_to_remove(agent, project, path)}."
+            )
+    program = None if agent.can_be_made_to_ask else find_program("koperta")
+    # The user's own folder is not a project, though `init --user` is often run there.
+    is_project = not Path.home().resolve().is_relative_to(project.resolve())
+    if program and is_project and Path(program).resolve().is_relative_to(project.resolve()):
+        yield (
+            f"{program} lies in the project, where the agent can rewrite it and answer for you. "
+            "Install koperta outside it, as `pipx` and `uv tool` do."
+        )
+
+
+def _way_to_remove(agent: CodingAgent, project: Path, path: Path) -> str:
+    flags = {agent.user_settings(): " --user", project / agent.settings_file: ""}
+    if path not in flags:
+        return "Delete them from that file"
+    return f"`koperta init {agent.name}{flags[path]} --remove` takes those out"
 
 
 def _read(path: Path) -> tuple[str, str]:

@@ -1,5 +1,7 @@
 """The words in which a model hears from the user, and in which the feed tells of a call."""
 
+import re
+import unicodedata
 from pathlib import Path
 
 from koperta.masking import masked_start
@@ -14,6 +16,11 @@ ASKED, FAILED, REFUSED_BY_RULE = "You asked: ", "Failed: ", "Refused by the rule
 AS_EDITED = " (as you edited it)"  # It ends the record of a call that takes another's place.
 
 _STOP = "Stop working. The user has aborted this task."
+_LABEL = "Message: "
+_HARMLESS_OPENINGS = "\"'`([*"
+_QUITTING_WORDS = ("exit", "quit")
+# Claude Code puts these around a long paste.
+_PASTE_TAGS = r'</?pasted_content id="\w+">'
 _LONGEST_LINE = 160
 _PLAIN_VERBS = {
     "Running": "run",
@@ -89,6 +96,30 @@ def edited_command(asked: str, approved: str) -> str:
         "The user edited your command before approving it. The result is that of their version.\n\n"
         f"You asked for:\n{asked}\n\nThis ran instead:\n{approved}"
     )
+
+
+def as_input(text: str) -> str:
+    """The person's words in a form that a client takes for words, pasted or as an argument.
+
+    Both clients run `!ls` and `/clear`, some even after blanks, so such a text gets a label. The
+    closing blank keeps `doctor` from being a subcommand, a last `@name` from opening a menu that
+    takes the Enter, and a last backslash from continuing the line.
+    """
+    text = text.strip()
+    is_plain = text[:1].isalnum() or text[:1] in _HARMLESS_OPENINGS
+    return f"{text} " if is_plain and text.lower() not in _QUITTING_WORDS else f"{_LABEL}{text} "
+
+
+def carries(request: str, text: str) -> bool:
+    """Whether a client's request is these words, as `as_input` gave them."""
+    return essence(request) == essence(as_input(text))
+
+
+def essence(text: str) -> str:
+    """Clients change tabs and line ends, join accents to letters, and drop what is invisible."""
+    text = unicodedata.normalize("NFC", text)
+    text = re.sub(_PASTE_TAGS, "", text)
+    return "".join(letter for letter in text if letter.isprintable() and letter != " ")
 
 
 def first_line(text: str) -> str:

@@ -1,4 +1,7 @@
-"""What an adapter must know of its client's transcript, which is a JSON Lines file."""
+"""What an adapter must know of its client's transcript, which is a JSON Lines file.
+
+An agent gives a `TranscriptFormat` as `FORMAT` in its `transcript.py`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -7,8 +10,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Usage
-from koperta.protocol.payload import Json
+from koperta.adapters.coding import wording
+from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Usage, safe
+from koperta.masking import masked_json
+from koperta.protocol.payload import Json, text_of
+from koperta.text import one_line
 
 SHAPE_ERRORS = (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError)
 """A format just takes a record apart, so one of another shape raises one of these."""
@@ -85,3 +91,16 @@ def text_in(content: object) -> str:
 
 def whole_file_diff(content: str, sign: str) -> str:
     return "\n".join(sign + line for line in content.removesuffix("\n").split("\n"))
+
+
+def call_entry(key: str, time: float, description: str, details: str = "") -> Call:
+    """`description` is as the hooks have it. `details` are left out if the title has them all."""
+    title, details = one_line(wording.call_title(description)), safe(details)
+    return Call(key, time, title, "" if title.endswith(details) else details)
+
+
+def listed(arguments: Json) -> str:
+    """Put each argument on a line of its own."""
+    return "\n".join(
+        f"{name}: {text_of(masked_json(value, name))}" for name, value in arguments.items()
+    )

@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass
 
-from koperta.adapters.coding.actions import AgentAction
 from koperta.checkpoints.changes import History
 from koperta.checkpoints.model import Checkpoint
 from koperta.checkpoints.triggers import key_of, trigger_of
 from koperta.protocol import payload
 from koperta.protocol.message import Message, WholeMessage
-from koperta.protocol.vocabulary import Action
+from koperta.protocol.vocabulary import Action, AgentAction
 from koperta.review.collect.bases import Start
 from koperta.review.model import MOST_CHANGES
 from koperta.run.kinds import RunKind

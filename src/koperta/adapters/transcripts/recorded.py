@@ -6,11 +6,10 @@ The record has the start of each request, each call's line, and the last words o
 from collections.abc import Iterable
 
 from koperta.adapters.coding import wording
-from koperta.adapters.coding.actions import AgentAction
-from koperta.adapters.coding.calls import call_entry
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, Words, safe
+from koperta.adapters.transcripts.format import call_entry
 from koperta.protocol.message import Message
-from koperta.protocol.vocabulary import Action, Status
+from koperta.protocol.vocabulary import Action, AgentAction, Status
 
 _LAST_WORDS = (Action.STAGE_DONE, Action.STAGE_ABORTED, Action.STEP_DONE, AgentAction.SAID)
 
