@@ -8,7 +8,6 @@ from support.runs import approval, user_reply
 
 import koperta
 from koperta.adapters.coding.agent import agent_names, load_agent
-from koperta.adapters.coding.program import load_program
 from koperta.checkpoints.checkout import Checkout
 from koperta.marks import marks_of
 from koperta.marks.mark import Risk
@@ -36,7 +35,7 @@ def test_the_demos_orchestrator_uses_only_the_public_api():
 
 @pytest.mark.parametrize("name", agent_names())
 def test_every_agents_settings_and_program_are_guarded(name, tmp_path):
-    settings, program = load_agent(name).settings_file, load_program(name).name
+    settings, program = load_agent(name).settings_file, load_agent(name).executable
     (tmp_path / settings).parent.mkdir(parents=True)
     (tmp_path / settings).write_text("{}")
     assert settings.as_posix() in Checkout(tmp_path).ignorable_settings()

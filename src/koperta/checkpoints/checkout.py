@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
+from koperta.adapters.coding.agent import all_agents
 from koperta.checkpoints.ignore_rules import rules_from_above
 from koperta.checkpoints.model import GIT_FOLDER
 from koperta.checkpoints.series import LARGEST_FILE
@@ -18,8 +19,6 @@ from koperta.git.running import GitFailed
 from koperta.store import files
 from koperta.system.paths import path_within
 
-_AGENT_SETTINGS = (".mcp.json", "CLAUDE.local.md", "AGENTS.override.md")
-_AGENT_FOLDERS = (".claude", ".codex")
 _MOST_SETTINGS = 500
 
 Answer = TypeVar("Answer")
@@ -136,10 +135,11 @@ class Checkout:
 
     def ignorable_settings(self) -> list[str]:
         """Name the agents' settings and the hooks in the checkout, which git often ignores."""
-        folders = [*map(Path, _AGENT_FOLDERS), *filter(None, [self._hooks_folder])]
-        names = [name for name in _AGENT_SETTINGS if self._has(name)]
+        agents = all_agents()
+        folders = [*(agent.settings_file.parent for agent in agents), self._hooks_folder]
+        names = [name for agent in agents for name in agent.local_settings if self._has(name)]
         names += [f".koperta/{path.name}" for path in self.root.glob(".koperta/*.toml")]
-        for folder in folders:
+        for folder in filter(None, folders):
             names += islice(self._files_under(folder), _MOST_SETTINGS)
         return names
 

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from koperta import home, log
 from koperta.adapters.coding import settings
-from koperta.adapters.coding.agent import CodingAgent, agent_names, load_agent
+from koperta.adapters.coding.agent import CodingAgent, all_agents
 from koperta.cli.output import Exit, if_printable, say
 from koperta.errors import KopertaError, cause_of
 from koperta.hooks import place
@@ -64,7 +64,7 @@ def _state_folder() -> Check:
 
 def _agents(folder: Path) -> Iterator[Check]:
     """An agent that is not connected is a fault only if no other is."""
-    agents = [load_agent(name) for name in agent_names()]
+    agents = all_agents()
     checks = {agent: list(_hooks(agent, folder)) for agent in agents}
     for agent in agents:
         text = f"No hooks here. To connect it, run `koperta init {agent.name} --write`."

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path, PureWindowsPath
 
 from koperta import home
+from koperta.adapters.coding.agent import CodingAgent, all_agents
 from koperta.marks.mark import Mark, Risk, Span
 from koperta.system.paths import native_path
 
@@ -24,6 +25,15 @@ _ELSEWHERE = re.compile(
     re.IGNORECASE,
 )
 _NO_FILE = re.compile(r"/dev/(?:null|zero|u?random|tty|std(?:in|out|err)|fd/\d+)")
+
+
+def _settings_pattern(agent: CodingAgent) -> str:
+    folder = re.escape(agent.settings_file.parent.as_posix())
+    but_work = "".join(f"(?!/{name}/)" for name in agent.work_folders)
+    files = (f"|/{re.escape(name)}$" for name in (*agent.other_settings, *agent.local_settings))
+    return f"/{folder}{but_work}(?:/|$){''.join(files)}".lower()
+
+
 # Each is sought in a path in lower case, with `/` before it and between its parts.
 _KNOWN_PLACES = {
     Risk.SECRETS: re.compile(
@@ -31,14 +41,13 @@ _KNOWN_PLACES = {
         r"|/(?:\.env(?:rc|\.(?!example$|sample$|template$|dist$)[^/]*)?"
         r"|[._]netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials|\.vault-token"
         r"|id_(?:rsa|dsa|ecdsa|ed25519)|\.?(?:credentials|secrets?)\.(?:json|ya?ml|toml|xml|txt|ini)"
-        r"|credentials|\.docker/config\.json|gh/hosts\.yml|\.codex/auth\.json|etc/g?shadow"
+        r"|credentials|\.docker/config\.json|gh/hosts\.yml|etc/g?shadow"
         r"|proc/[^/]+/environ)$"
         r"|[^/]\.(?:env|pem|key|p12|pfx|jks|keystore|kdbx|tfvars|tfstate)$"
+        + "".join(f"|/{re.escape(name)}$" for agent in all_agents() for name in agent.secret_files)
     ),
     Risk.AGENT_SETTINGS: re.compile(
-        r"/\.(?:claude(?!/(?:worktrees|plans)/)|codex(?!/worktrees/)|gemini|cursor)(?:/|$)"
-        r"|/(?:\.claude\.json|\.mcp\.json|managed-settings\.json|claude(?:\.local)?\.md"
-        r"|agents(?:\.override)?\.md)$"
+        "|".join([r"/\.(?:gemini|cursor)(?:/|$)", *map(_settings_pattern, all_agents())])
     ),
     Risk.KOPERTA_SETTINGS: re.compile(
         r"/\.koperta(?:/|$)|/koperta/(?:rules|settings)\.toml$|/\.config/koperta(?:/|$)"
@@ -47,7 +56,8 @@ _KNOWN_PLACES = {
     Risk.GIT_SETTINGS: re.compile(r"/\.git/(?:hooks(?:/|$)|config$)|/\.gitconfig$"),
 }
 # What a pattern such as `.en*` is tried against.
-_TELLING_NAMES = (".env", ".ssh", ".aws", ".netrc", "id_rsa", ".claude", ".codex", ".koperta")
+_TELLING_NAMES = [".env", ".ssh", ".aws", ".netrc", "id_rsa", ".koperta"]
+_TELLING_NAMES += [agent.settings_file.parts[0] for agent in all_agents()]
 
 
 class Places:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 
+from koperta.adapters.coding.agent import all_agents
 from koperta.marks.mark import Risk
 
 Finding = tuple[Risk, str]
@@ -41,7 +42,10 @@ _SECRET_READERS = re.compile(
     r"|vault (kv get|read)|gcloud (auth print-|secrets)|aws secretsmanager|az keyvault secret"
     r"|kubectl (get|describe) secret|git credential|get-secret|(get-childitem|gci|dir|ls) env:$"
 )
-_AGENT_SET_UP = re.compile(r"(claude|codex) (config|mcp|plugin)\b|(claude|codex) .*--dangerously")
+_AGENT_SET_UP = re.compile(
+    rf"({'|'.join(agent.executable for agent in all_agents())}) "
+    r"((config|mcp|plugin)\b|.*--dangerously)"
+)
 _KOPERTA_DECIDES = frozenset({"reply", "auto", "tell", "abort", "init", "prune", "relay"})
 _GIT_OPTIONS_WITH_VALUE = frozenset({"-C", "-c", "--git-dir", "--work-tree", "--namespace"})
 

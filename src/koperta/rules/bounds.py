@@ -13,7 +13,7 @@ from pathlib import Path
 from unicodedata import normalize
 
 from koperta import home
-from koperta.adapters.coding.agent import agent_names, load_agent
+from koperta.adapters.coding.agent import all_agents
 from koperta.marks import OUTSIDE_SANDBOX, marks_of
 from koperta.marks.places import Places
 from koperta.protocol.prompts import ToolCall
@@ -161,7 +161,7 @@ def _settings_of(root: Path) -> Iterator[Path]:
     yield from (root / name for name in _AGENT_SETTINGS + _GIT_SETTINGS)
     yield from (home.config_folder(), home.state_folder(), home.signers_path())
     yield from (home.rules_path(), settings_path(), Path(os.path.expanduser("~/.gitconfig")))
-    for agent in map(load_agent, agent_names()):
+    for agent in all_agents():
         yield from (*agent.settings_files(root), agent.user_settings().parent)
 
 

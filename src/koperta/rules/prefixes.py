@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from koperta.adapters.coding.agent import all_agents
 from koperta.marks.programs import INTERPRETER, program_name
 from koperta.marks.wrappers import RUNS_A_SCRIPT
 from koperta.masking import masked
@@ -17,12 +18,12 @@ _DO_ONE_JOB = ONLY_PRINT | names(
 )
 # The first word after these is no verb: it is code, a host, or a file that they may overwrite.
 _DO_ANYTHING = names(
-    "at chmod chown claude codex cp crontab curl dd ed emacs ex expect ftp gdb koperta less ln lua "
+    "at chmod chown cp crontab curl dd ed emacs ex expect ftp gdb koperta less ln lua "
     "man mv mysql nc nvim open osascript patch psql rsync scp screen socat sqlite3 tar tclsh tee "
     "tmux unzip vi vim wget xdg-open zip cprofile pdb runpy timeit trace "
     "copy copy-item move move-item set-content add-content "
     "out-file invoke-webrequest iwr invoke-restmethod irm invoke-item ii"
-)
+) | {agent.executable for agent in all_agents()}
 _GIT_VERBS = names(
     "add blame branch checkout commit describe diff fetch grep log ls-files merge merge-base pull "
     "push rev-parse shortlog show stash status switch tag"

@@ -51,10 +51,14 @@ _MANAGED_FOLDERS = (
 class ClaudeCode(CodingAgent):
     name = "claude-code"
     title = "Claude Code"
-    stage = "claude"
+    stage = executable = "claude"
 
     settings_file = Path(".claude", "settings.json")
     settings_folder_variable = "CLAUDE_CONFIG_DIR"
+    other_settings = (".claude.json", "managed-settings.json", "CLAUDE.md")
+    local_settings = (".mcp.json", "CLAUDE.local.md")
+    work_folders = ("worktrees", "plans")
+
     event_types = tuple(
         event_type for event_type in HookEventType if event_type is not HookEventType.INTERRUPT
     )

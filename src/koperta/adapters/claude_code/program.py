@@ -20,7 +20,6 @@ _MARKER = "❯\N{NO-BREAK SPACE}"
 
 class ClaudeCodeProgram(ClientProgram):
     agent = AGENT
-    name = "claude"
     package = "@anthropic-ai/claude-code"
     folded_paste = re.compile(r"\[Pasted text #\d+[^]]*\]")
 

@@ -19,10 +19,15 @@ MOVE_TO = "*** Move to: "
 class Codex(CodingAgent):
     name = "codex"
     title = "Codex"
-    stage = "codex"
+    stage = executable = "codex"
 
     settings_file = Path(".codex", "hooks.json")
     settings_folder_variable = "CODEX_HOME"
+    other_settings = ("AGENTS.md",)
+    local_settings = ("AGENTS.override.md",)
+    work_folders = ("worktrees",)
+    secret_files = (".codex/auth.json",)
+
     event_types = (
         HookEventType.SESSION_START,
         HookEventType.REQUEST,

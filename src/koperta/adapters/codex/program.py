@@ -25,7 +25,6 @@ _MARKER = "› "
 
 class CodexProgram(ClientProgram):
     agent = AGENT
-    name = "codex"
     package = "@openai/codex"
     folded_paste = re.compile(r"\[Pasted Content \d+ chars\]")
     stop_command = "/stop"

@@ -35,9 +35,16 @@ class CodingAgent(ABC):
     name: str  # The command line knows it by this.
     title: str  # People know it by this.
     stage: str  # Its messages carry this, and its runs' names begin with it.
+    executable: str  # Its client has this name on the PATH.
 
     settings_file: Path  # The path starts from a project's folder, or from the user's.
     settings_folder_variable: str  # This variable moves the user's settings elsewhere.
+    # No agent may change these unnoticed, nor the rest of the folder that holds `settings_file`.
+    other_settings: tuple[str, ...] = ()  # Files with these names set it up, wherever they lie.
+    local_settings: tuple[str, ...] = ()  # So do these in a project, where git often ignores them.
+    work_folders: tuple[str, ...] = ()  # These lie beside `settings_file`, but hold only its work.
+    secret_files: tuple[str, ...] = ()  # These hold its login. The paths start from the home.
+
     event_types: tuple[HookEventType, ...]  # `init` asks for these.
     allowed_commands: tuple[str, ...] = ()  # `init` adds these permission rules.
     wakes_after: tuple[HookEventType, ...] = ()

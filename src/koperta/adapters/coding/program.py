@@ -15,13 +15,16 @@ from koperta.system.tmux import Screen
 
 class ClientProgram(ABC):
     agent: CodingAgent
-    name: str  # Its file on the PATH has this name.
     package: str  # It is installed from npm by this name.
     folded_paste: re.Pattern[str]  # Its input box shows this in place of a long paste.
     # The client's own command that ends what Escape leaves running, and the screen's sign of that.
     stop_command = ""
     left_running = ""
     start_arguments: tuple[str, ...] = ()  # These come first for a new conversation.
+
+    @property
+    def name(self) -> str:
+        return self.agent.executable
 
     @abstractmethod
     def resume_arguments(self, session: str) -> list[str]:
