@@ -3,7 +3,7 @@
 import json
 
 from clients.desk import ENTER
-from clients.turns import FINISHED, Call, bash, subagent, write
+from clients.turns import FINISHED, Call, bash, escalated, patch, sandboxed, subagent, write
 
 COMMAND = "python3 -c \"open('made', 'w')\""
 
@@ -60,6 +60,21 @@ def test_a_write_to_codexs_hooks_is_asked_about_though_edits_are_accepted(desk):
     desk.reply("--reject", "-m", "The hooks stay", to="rm -r")
     desk.result_with("The hooks stay")
     assert hooks.exists() and desk.has("a.txt")
+
+
+def test_codex_must_ask_to_change_claude_codes_settings_though_its_sandbox_permits_it(desk):
+    desk.open_app()
+    desk.connect("claude-code")
+    name = ".claude/settings.local.json"
+    unasked = patch(f"*** Add File: {name}", "+{}"), sandboxed(f"echo 1 > {name}")
+    calls = *unasked, sandboxed("touch a.txt"), escalated(f"echo 2 >> {name}")
+    codex = desk.start_codex(*calls, flags=["--sandbox", "workspace-write"])
+    desk.prompt("echo 2")
+    assert ["require_escalated" in result for result in desk.codex.results()] == [True, True, False]
+    assert desk.has("a.txt") and not desk.has(name)
+    desk.reply("--approve", to="echo 2")
+    codex.sees(FINISHED)
+    assert (desk.project / name).read_text() == "2\n"
 
 
 def test_only_the_person_lifts_a_stop(desk):

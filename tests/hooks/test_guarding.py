@@ -1,5 +1,6 @@
-"""While it accepts edits, Claude Code still asks before it changes what the hooks depend on."""
+"""An agent that may write in its project must still ask to change what the hooks depend on."""
 
+import json
 import os
 
 import pytest
@@ -84,5 +85,70 @@ def test_it_asks_beside_a_message_and_on_a_full_disk_but_a_stop_comes_first(
     assert decision(claude, call) == "deny"
 
 
-def test_codex_is_not_told_to_ask_since_it_would_report_a_failed_hook(codex):
-    assert decision(codex, bash("rm -r .venv")) is None
+def patch(*lines):
+    return "\n".join(("*** Begin Patch", *lines, "*** End Patch"))
+
+
+def patching(path):
+    return {"tool_name": "apply_patch", "tool_input": {"command": patch(f"*** Add File: {path}")}}
+
+
+def test_codex_is_refused_a_call_that_hands_such_a_place_to_any_program(codex, project):
+    for path in (".claude/settings.local.json", ".venv/bin/koperta", "web/.codex/config.toml"):
+        assert decision(codex, patching(path)) == "deny", path
+    for command in (
+        *("rm -r .venv", "echo {} > .claude/settings.json", "cd .claude && rm settings.json"),
+        *("cd tools; touch koperta", "perl -pi -e s/a/b/ .venv/bin/koperta", "ln -sf x .claude"),
+        *("dd if=x of=.claude/settings.json", "find .claude -delete", "git checkout .claude"),
+        *("F=.claude/settings.json; echo > $F", "bash -c 'echo > .claude/settings.json'"),
+        "python3 - <<'E'\nopen('.claude/settings.json','w')\nE",
+        "ls; apply_patch <<'E'\n" + patch("*** Delete File: .claude/settings.json") + "\nE",
+        "rm .claude/worktrees/a/.claude/settings.json",
+    ):
+        assert decision(codex, bash(command)) == "deny", command
+    inside = bash("rm settings.json") | {"cwd": str(project / ".claude")}
+    assert "require_escalated" in str(codex.fire("PreToolUse", **inside))
+    assert codex.feed()[-1] == "Refused by the rule that guards the hooks: Running rm settings.json"
+
+
+def test_codex_may_read_and_run_what_is_there_and_work_in_a_worktree(codex):
+    for command in (
+        *("sed -n 1,9p .claude/settings.json | sort", "rg -n hooks .claude && make", "pytest src"),
+        *("timeout 9 .venv/bin/pytest -q > log", "source .venv/bin/activate && ruff check ."),
+        *("git diff .claude", "find . -path ./.venv -prune", "touch .claude/worktrees/a/vat.py"),
+        "cat > notes.md <<'E'\nSee .claude/settings.json\nE",
+        "apply_patch <<'E'\n" + patch("*** Add File: notes.md", "+See .claude/a") + "\nE",
+    ):
+        assert decision(codex, bash(command)) is None, command
+    assert decision(codex, patching(".claude/worktrees/a/vat.py")) is None
+
+
+@pytest.mark.parametrize(
+    ("sandbox", "permissions", "for_command", "for_patch"),
+    [
+        ("workspace-write", "use_default", "deny", "deny"),
+        ("workspace-write", "require_escalated", None, "deny"),
+        ("read-only", "use_default", None, None),
+        ("danger-full-access", "use_default", None, None),
+    ],
+)
+def test_codex_is_not_refused_what_it_will_ask_about_or_may_do_anyway(
+    codex, tmp_path, sandbox, permissions, for_command, for_patch
+):
+    arguments = json.dumps({"cmd": "rm -r .claude", "sandbox_permissions": permissions})
+    records = [
+        {"type": "turn_context", "payload": {"sandbox_policy": {"type": sandbox}}},
+        {"payload": {"type": "function_call", "call_id": "call-1", "arguments": arguments}},
+    ]
+    (tmp_path / "transcript").write_text("\n".join(map(json.dumps, records)))
+    transcript = {"transcript_path": str(tmp_path / "transcript")}
+    assert decision(codex, bash("rm -r .claude") | transcript) == for_command
+    assert decision(codex, patching(".claude/settings.json") | transcript) == for_patch
+
+
+def test_codex_is_refused_on_a_full_disk_too(codex, monkeypatch):
+    monkeypatch.setattr(place, "prepare", lambda _: os.write(-1, b""))
+    event, outputs = read_event(codex.event("PreToolUse", **bash("rm -r .claude"))), []
+    with pytest.raises(OSError):
+        running.handle(codex.agent, event, 1, [], outputs.append)
+    assert "'deny'" in str(outputs)

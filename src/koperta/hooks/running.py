@@ -5,7 +5,7 @@ from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 from koperta.hooks import activity, place, user_messages
 from koperta.hooks.conversation import Respond, holding
-from koperta.rules.in_hooks import refusal
+from koperta.rules.in_hooks import Refusal, refusal
 from koperta.store.conversations import Place
 
 # A conversation in which nothing has been asked yet gets no run for these.
@@ -29,6 +29,7 @@ def handle(
         return
     responses: list[Json] = []
     is_before_call, reason_to_ask = event.type is HookEventType.BEFORE_CALL, ""
+    guarded = None
 
     def respond_once(output: Json) -> None:
         responses.append(output)
@@ -39,18 +40,21 @@ def handle(
             from koperta.hooks import guarding
 
             reason_to_ask = guarding.reason_to_ask(agent, event, where.project)
+            if reason_to_ask and agent.way_to_ask:
+                guarded = Refusal("that guards the hooks", f"{reason_to_ask} {agent.way_to_ask}")
+                reason_to_ask = ""
         place.prepare(where)
         if event.type is HookEventType.PERMISSION:
             from koperta.hooks.permission_request import PermissionRequest
 
             PermissionRequest(agent, event, where, signals).decide(timeout, respond_once)
             return
-        refused = refusal(agent, event, where) if is_before_call else None
+        refused = (refusal(agent, event, where) or guarded) if is_before_call else None
         with holding(agent, event, where, timeout) as conversation:
             if output := activity.record(conversation, event, refused):
                 respond_once(output)
     except Exception:
-        if not responses and (output := _refusal_without_record(agent, event, where)):
+        if not responses and (output := _refusal_without_record(agent, event, where, guarded)):
             respond_once(output)
         raise
     finally:
@@ -58,12 +62,14 @@ def handle(
             respond_once({})
 
 
-def _refusal_without_record(agent: CodingAgent, event: HookEvent, where: Place) -> Json | None:
+def _refusal_without_record(
+    agent: CodingAgent, event: HookEvent, where: Place, guarded: Refusal | None
+) -> Json | None:
     """Uphold a stop or a rule by reading alone, so that a no holds even on a full disk."""
     if event.type not in (HookEventType.BEFORE_CALL, HookEventType.PERMISSION):
         return None
     is_asked = event.type is HookEventType.PERMISSION
-    if refused := refusal(agent, event, where):
+    if refused := refusal(agent, event, where) or guarded:
         return (outputs.denied if is_asked else outputs.refused_call)(refused.reason)
     if (reason := user_messages.standing_stop(where.folder, event.agent_id)) is None:
         return None

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from koperta.adapters.coding import outputs, wording
-from koperta.adapters.coding.agent import CodingAgent, Doing, Window
+from koperta.adapters.coding.agent import FILE_WRITERS, CodingAgent, Doing, Window
 from koperta.adapters.coding.events import SHELL_TOOLS, HookEvent, HookEventType, Json, text_at
 
 QUESTIONS_TOOL = "AskUserQuestion"
@@ -76,12 +76,6 @@ class ClaudeCode(CodingAgent):
     )
 
     can_end_turn = True
-    can_be_made_to_ask = True
-    unasked_writers = (
-        *("cp", "mkdir", "mv", "rm", "rmdir", "sed", "tee", "touch"),
-        *("add-content", "clear-content", "copy-item", "move-item", "new-item", "out-file"),
-        *("remove-item", "set-content"),
-    )
 
     def settings_files(self, project: Path) -> list[Path]:
         local = project / self.settings_file.with_name("settings.local.json")
@@ -167,13 +161,14 @@ class ClaudeCode(CodingAgent):
         return [] if event.tool in _KNOWN_TOOLS else None
 
     def may_write_unasked(self, event: HookEvent) -> bool:
+        """It asks by itself about other programs, and about a `cd`, a glob or a variable."""
         if event.text("permission_mode") == "bypassPermissions":
             return False  # The person has given it their own rights.
         if event.tool not in SHELL_TOOLS:
             return bool(self.written_paths(event))
         command = event.command.lower().replace("2>&1", "")
         unquoted = command.translate(str.maketrans("", "", "'\"\\"))
-        return any(sign in unquoted for sign in (">", *self.unasked_writers))
+        return any(sign in unquoted for sign in (">", *FILE_WRITERS))
 
     def describe_call(self, event: HookEvent) -> str:
         return describe(event.tool, event.tool_input, self.start_folder(event))

@@ -7,17 +7,17 @@ firing and another of the queued prompt. A third names the firing once the promp
 import time
 
 from koperta.adapters.coding.events import HookEvent, text_at
-from koperta.adapters.coding.transcript_tail import RECENT, records_with, tail_of
+from koperta.adapters.coding.transcript_tail import LONGEST_TURN, RECENT, records_with, tail_of
 
 _WRITING_LAG_S = 0.3  # The transcript is written a little behind the hooks.
-_LONGEST_TURN = 2**26  # A task that has fired may wait behind a turn of so many bytes.
 _SAME_MOMENT_S = 2
 
 
 def is_scheduled(event: HookEvent, must_be_sure: bool) -> bool:
     if must_be_sure:
         time.sleep(_WRITING_LAG_S)
-    tail = tail_of(event.text("transcript_path"), _LONGEST_TURN if must_be_sure else RECENT)
+    # A task that has fired may wait behind a whole turn.
+    tail = tail_of(event.text("transcript_path"), LONGEST_TURN if must_be_sure else RECENT)
     taken = {text_at(record, "scheduledFireId") for record in records_with("scheduledFireId", tail)}
     firings = [
         record

@@ -50,6 +50,11 @@ What Codex cannot do:
 - It does not ask about commands that its sandbox permits."""
 
     can_end_turn = False
+    has_sandbox = True
+    way_to_ask = (
+        "So the user must approve it. Do it with a shell command, not with apply_patch, and ask "
+        'for escalation with `sandbox_permissions: "require_escalated"`. Take no other way round.'
+    )
 
     def switch_that_is_off(self, project: Path) -> str:
         import tomllib
@@ -95,6 +100,20 @@ What Codex cannot do:
     def written_paths(self, event: HookEvent) -> list[Path] | None:
         patch = event.command if event.tool == PATCH_TOOL else ""
         return [event.folder / path for path in paths_in(patch, (*FILE_HEADINGS, MOVE_TO))] or None
+
+    def may_write_unasked(self, event: HookEvent) -> bool:
+        return event.tool in (SHELL_TOOL, PATCH_TOOL)
+
+    def needs_no_guard(self, event: HookEvent) -> bool:
+        """Only its transcript tells. If that cannot be read, the guard holds."""
+        from koperta.adapters.codex import recent_calls
+
+        transcript = event.text("transcript_path")
+        if recent_calls.sandbox_type(transcript) in ("read-only", "danger-full-access"):
+            return True
+        # A patch inside the project is never asked about, even in a command that asks to be.
+        asked = recent_calls.permissions_for(event.command, transcript)
+        return event.tool == SHELL_TOOL and asked == {"require_escalated"}
 
     def describe_call(self, event: HookEvent) -> str:
         return describe(event.tool, event.command, event.folder)

@@ -29,10 +29,8 @@ class _Call(Permission):
 
     def _leaves_sandbox(self, call: ToolCall) -> bool:
         """Codex asks mostly for that reason, so it holds unless the transcript shows otherwise."""
-        calls = recent_calls.calls_of(call.command or "", self.event.text("transcript_path"))
-        kinds = [arguments.get("sandbox_permissions") for arguments in calls]
-        stays = bool(kinds) and all(kind in (None, "use_default") for kind in kinds)
-        return bool(call.purpose) or not stays
+        asked = recent_calls.permissions_for(self.event.command, self.event.text("transcript_path"))
+        return bool(call.purpose) or asked != {"use_default"}
 
     def _as_patch(self, call: ToolCall, patch: str) -> ToolCall:
         # The request names the project even for a patch after a `cd`, or with a `workdir`. Only

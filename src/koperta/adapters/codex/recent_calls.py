@@ -1,15 +1,14 @@
-"""Reads from the end of Codex's transcript what its events leave out."""
+"""Reads from the end of Codex's transcript what its events leave out. It is not documented."""
 
 import json
 from contextlib import suppress
 
-from koperta.adapters.coding.events import Json
-from koperta.adapters.coding.transcript_tail import records_with, tail_of
+from koperta.adapters.coding.transcript_tail import LONGEST_TURN, records_with, tail_of
 
 
-def calls_of(command: str, transcript: str) -> list[Json]:
-    """The arguments of the unfinished calls that run `command`. The format is not documented."""
-    running, ended = [], set()
+def permissions_for(command: str, transcript: str) -> set[str]:
+    """The `sandbox_permissions` of the unfinished calls that run `command`."""
+    asked, ended = set(), set()
     for record in records_with("call_id", tail_of(transcript)):
         with suppress(ValueError, KeyError, TypeError, RecursionError):
             item = record["payload"]
@@ -17,8 +16,20 @@ def calls_of(command: str, transcript: str) -> list[Json]:
                 ended.add(item["call_id"])
             elif item["call_id"] not in ended:
                 arguments = json.loads(item["arguments"])
-                running += [arguments] if arguments["cmd"] == command else []
-    return running
+                if arguments["cmd"] == command:
+                    asked.add(str(arguments.get("sandbox_permissions") or "use_default"))
+    return asked
+
+
+def sandbox_type(transcript: str) -> str:
+    """That of the present turn, such as `workspace-write`."""
+    for record in records_with("turn_context", tail_of(transcript, LONGEST_TURN)):
+        match record:
+            case {"type": "turn_context", "payload": {"sandbox_policy": {"type": str(found)}}}:
+                return found
+            case {"type": "turn_context"}:
+                break
+    return ""
 
 
 def has_failed(call_id: str, transcript: str) -> bool:

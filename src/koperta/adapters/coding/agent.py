@@ -17,6 +17,13 @@ from koperta.adapters.coding.events import HookEvent, HookEventType, Json
 if TYPE_CHECKING:
     from koperta.adapters.coding.permission import Permission
 
+# These change the files that they are given. A client that accepts edits runs them unasked.
+FILE_WRITERS = (
+    *("cp", "mkdir", "mv", "rm", "rmdir", "sed", "tee", "touch"),
+    *("add-content", "clear-content", "copy-item", "move-item", "new-item", "out-file"),
+    *("remove-item", "set-content"),
+)
+
 
 class Doing(StrEnum):
     WORKING = "busy"
@@ -54,8 +61,9 @@ class CodingAgent(ABC):
     advice: str  # `init` says this once the hooks are written.
 
     can_end_turn: bool  # If it cannot, a stop can only refuse each call.
-    can_be_made_to_ask = False  # A hook can have it ask about a call that it would just make.
-    unasked_writers: tuple[str, ...] = ()  # It runs these programs unasked while it accepts edits.
+    has_sandbox = False  # If so, it runs any program unasked, which may write in the project.
+    way_to_ask = ""
+    """If no hook can make it ask about a call, the call is refused, and its model is told this."""
 
     def user_settings(self) -> Path:
         """The settings that hold in every project."""
@@ -88,7 +96,11 @@ class CodingAgent(ABC):
         return None
 
     def may_write_unasked(self, event: HookEvent) -> bool:
-        """Whether a call may write with no prompt, for an agent that `can_be_made_to_ask`."""
+        """Whether a call may write with no prompt. This is asked before every call."""
+        return True
+
+    def needs_no_guard(self, event: HookEvent) -> bool:
+        """Whether such a call is asked about after all, or has the person's own rights."""
         return False
 
     def process_id(self) -> int:

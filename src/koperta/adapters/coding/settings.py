@@ -155,12 +155,12 @@ def obstacles(agent: CodingAgent, project: Path, written: Path) -> Iterator[str]
                 f"{path} has hooks of koperta's too, so each prompt would come twice. "
                 f"{_way_to_remove(agent, project, path)}."
             )
-    program = None if agent.can_be_made_to_ask else find_program("koperta")
+    program = find_program("koperta") if agent.has_sandbox else None
     # The user's own folder is not a project, though `init --user` is often run there.
     is_project = not Path.home().resolve().is_relative_to(project.resolve())
     if program and is_project and Path(program).resolve().is_relative_to(project.resolve()):
         yield (
-            f"{program} lies in the project, where the agent can rewrite it and answer for you. "
+            f"{program} lies in the project, where a program that the agent runs can rewrite it. "
             "Install koperta outside it, as `pipx` and `uv tool` do."
         )
 

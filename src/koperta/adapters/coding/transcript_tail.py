@@ -8,6 +8,7 @@ from contextlib import suppress
 from koperta.adapters.coding.events import Json
 
 RECENT = 2**20  # What an event is about lies within so many bytes of the end.
+LONGEST_TURN = 2**26  # The start of a turn lies within so many.
 
 
 def tail_of(transcript: str, size: int = RECENT) -> bytes:
