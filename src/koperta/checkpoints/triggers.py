@@ -24,7 +24,7 @@ def trigger_of(message: Message, state: RunState) -> Kind | None:
         is_result = payload.subject(body) == "result" or payload.changed_files(body)
         return "result" if is_result else None
     if message.sender.is_orchestrator and not message.asks:
-        unit = state.stages.get(message.sender.stage or message.recipient.stage)
+        unit = state.stages.get(message.stage)
         first = unit.first_message if unit else state.messages[0]
         is_started = unit and message.action == Action.STAGE_START
         if first is message or is_started or message in state.restarts:
@@ -41,5 +41,5 @@ def request_for(
     if kind is None or location.is_in_state_folder or location.project == location.path:
         return None
     series = Series(location.project, location.path)
-    series.request(kind, message.sender.stage or message.recipient.stage, key_of(message), at)
+    series.request(kind, message.stage, key_of(message), at)
     return None if kind == "result" else series

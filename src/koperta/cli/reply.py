@@ -1,13 +1,11 @@
 """`koperta reply`."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from koperta.cli.given_files import STANDARD_INPUT, read_text
 from koperta.cli.output import if_printable, say, say_outcome
 from koperta.cli.sources import read_runs_to_answer
 from koperta.errors import Closed, KopertaError
-from koperta.journal.discovery import is_message_file
 from koperta.protocol.answer import Answer
 from koperta.protocol.message import Message
 from koperta.protocol.prompts import PromptModel, ToolCall, read_prompt
@@ -17,8 +15,7 @@ from koperta.rules.rule import Rule
 from koperta.store.agents import require_person
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.steering import reply_outlook
-from koperta.supervisor.waiting import find_prompt, find_silent_error
-from koperta.system.paths import true_name
+from koperta.supervisor.waiting import exact_name, find_prompt, find_silent_error
 from koperta.text import one_line
 
 
@@ -31,17 +28,10 @@ def reply(options: Namespace) -> None:
     if (options.allow or options.scope) and not options.always:
         raise KopertaError("--allow and --for go with --always.")
     runs = read_runs_to_answer(options).runs
-    # A file means the very version that the caller has read, if the id is that file's.
-    is_file = isinstance(options.path, Path) and is_message_file(options.path)
-    file = true_name(options.path) if is_file else ""
-    in_file = file and any(
-        (request.where, request.id) == (file, options.msg_id)
-        for request in runs[0].state.prompts.all
-    )
     if error := find_silent_error(runs, options.msg_id):
         _answer_error(*error, options)
         return
-    run, prompt = find_prompt(runs, file if in_file else options.msg_id)
+    run, prompt = find_prompt(runs, exact_name(runs, options.msg_id, options.path))
     if why := run.why_closed(prompt):
         raise Closed(f"{prompt.request.id} is closed: {why}.")
     answer = _answer(options, read_prompt(prompt.request))
@@ -74,8 +64,7 @@ def _answer_error(run: FollowedRun, error: Message, options: Namespace) -> None:
     is_stop = options.decision == Decision.ABORTED
     if not is_stop and options.answer is None:
         raise KopertaError(f"{error.id} is a critical error, which takes --answer or --abort.")
-    stage = error.sender.stage or error.recipient.stage
-    written = run.send(stage, Answer.stop(text) if is_stop else Answer.message(text))
+    written = run.send(error.stage, Answer.stop(text) if is_stop else Answer.message(text))
     say_outcome(one_line(f"{'Aborted' if is_stop else 'Answered'} {error.id} in {written.where}"))
 
 

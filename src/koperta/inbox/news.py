@@ -33,7 +33,7 @@ class News:
         ):
             self.failed[sender.name] = message
         elif action == Action.STAGE_DONE:
-            self.finished[sender.stage or message.recipient.stage] = message
+            self.finished[message.stage] = message
         else:
             if action in STAGE_BEGINNINGS and message.corr_id is None:
                 self.finished.pop(message.recipient.stage, None)  # It is at work again.

@@ -62,6 +62,11 @@ class Message(msgspec.Struct, eq=False, gc=False):
         return self.heading.recipient
 
     @property
+    def stage(self) -> str:
+        """The stage that it concerns: the one that sends it, or else the one that it is for."""
+        return self.sender.stage or self.recipient.stage
+
+    @property
     def action(self) -> str:
         return self.heading.action
 

@@ -162,7 +162,7 @@ class _History:
         if not self._state.quirks.waits_for_approvals:
             return
         if message.action == Action.STAGE_DONE:
-            yield from self._left_open(message.sender.stage or message.recipient.stage)
+            yield from self._left_open(message.stage)
         if message.status is not Status.FAILED and message.asks is not PromptKind.APPROVAL:
             yield from self._unapproved_work(message, correlated)
 

@@ -35,7 +35,7 @@ class PromptRecord:
     @property
     def stage(self) -> str:
         """The stage that an abort of this prompt would stop."""
-        return self.request.sender.stage or self.request.recipient.stage
+        return self.request.stage
 
     @property
     def why_closed(self) -> str:
@@ -154,7 +154,7 @@ class Prompts:
                 self._close(prompt, Closure.REPLACED, message)
         if message.asks and (prompt := self.open.get((sender.name, message.id))):
             self._close(prompt, Closure.REPLACED, message)
-        if action == Action.STAGE_DONE and (stage := sender.stage or recipient.stage):
+        if action == Action.STAGE_DONE and (stage := message.stage):
             for prompt in list(self._blocking[stage]):
                 self._close(prompt, Closure.STAGE_DONE, message)
         elif message.is_dispatch and message.corr_id is None:

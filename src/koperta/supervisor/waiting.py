@@ -25,6 +25,14 @@ class _NotYet(KopertaError):
         self.entry = entry
 
 
+def exact_name(runs: list[FollowedRun], message_id: str, place: object) -> str:
+    """A message file that has this id means the very version that the caller has read."""
+    if not (isinstance(place, Path) and is_message_file(place)):
+        return message_id
+    file, requests = true_name(place), runs[0].state.prompts.all
+    return file if any((r.where, r.id) == (file, message_id) for r in requests) else message_id
+
+
 def find_prompt(runs: list[FollowedRun], message_id: str) -> tuple[FollowedRun, PromptRecord]:
     """The prompt that an id means: the open one, or else the latest. A file's name also serves."""
     found = [
