@@ -9,6 +9,7 @@ from koperta.ui.settings import load_settings
     ("text", "cause"),
     [
         ('[notifications]\nsilence_minutes = "7"', "it is a number above 0"),
+        ("[notifications]\nsilence_minutes = true", "it is a number above 0"),
         ('[prompts]\npopup = "false"', "it is true or false"),
         ("[prompts]\npop_up = false", "prompts.pop_up is ignored: there is no such setting"),
         ('[keys]\nsend = ["f2"]', "it is keys in quotes"),

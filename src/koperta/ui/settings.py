@@ -63,7 +63,7 @@ def _apply(settings: Settings, table: str, key: str, value: Any, siblings: Any) 
             settings.popup = value
         case "notifications", "bell", bool():
             settings.bell = value
-        case "notifications", "silence_minutes", int() | float() if value > 0:
+        case "notifications", "silence_minutes", int() | float() if value > 0 and value is not True:
             settings.silence_minutes = value
         case "notifications", "desktop", _:
             if value not in DESKTOP_STYLES:

@@ -51,7 +51,7 @@ class Following:
         await off_loop(rendering.warm_up)
         while True:
             minutes = await off_loop(settings_file.notification_setting, "silence_minutes")
-            if isinstance(minutes, int | float) and minutes > 0:
+            if isinstance(minutes, int | float) and minutes > 0 and minutes is not True:
                 self.inbox.silence_minutes = minutes
             await asyncio.sleep(TICK)
             self._update(is_tick=True)
