@@ -102,7 +102,7 @@ async def test_an_agent_that_asks_in_its_own_window_calls_the_user(converse):
     converse("Add login throttling")
     agent, written = converse("Fix the VAT"), []
     async with opened(agent.project) as app:
-        app.app._attention._write = written.append
+        app.app.write_to_terminal = written.append
         await app.sees("Working", "Fix the VAT")
         agent.fire("Notification", notification_type="elicitation_dialog", message="Log in?")
         await app.sees("Needs you", "own window: Log in?", "1 needs you")

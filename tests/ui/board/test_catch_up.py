@@ -74,7 +74,7 @@ async def test_a_client_that_dies_in_a_turn_rings_and_is_news(converse, kill_cli
     agent, written = converse("Fix the VAT, " + "and more " * 10, "Fixed."), []
     agent.request("Once more")
     async with opened(agent.project) as app:
-        app.app._attention._write = written.append
+        app.app.write_to_terminal = written.append
         await app.sees("Working", "Tidied.")
         kill_clients()
         await app.sees("Just finished", "its process is gone")
