@@ -63,7 +63,8 @@ class LayoutMaker:
         version, sheet = self._version, self._version.sheet
         if not sheet:
             sheet = Sheet()
-            sheet.add_text(version.request.text.rstrip() or "It came with no text.", "main")
+            text = version.request.text.rstrip()
+            sheet.add_text(text or "It came with no text.", "main" if text else "aside")
         for colour in sheet.colourings:
             if time.monotonic() < self._colour_until:
                 colour()
