@@ -9,7 +9,6 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from koperta.approval.input_gate import QUIET
 from koperta.approval.seen_lines import SeenLines
 from koperta.approval.version import PromptVersion, read_version
 from koperta.errors import Changed, Closed, KopertaError
@@ -35,10 +34,11 @@ from koperta.run.prompts import PromptRecord
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rule_engine import RuleEngine
 from koperta.supervisor.steering import reply_outlook
-from koperta.text import one_line
+from koperta.text import StandIns, one_line
 from koperta.threads import off_loop
 
 LONG_CHANGE = 40  # A call whose diffs have more lines may be approved with some of them unread.
+REST_FACTOR = 10  # A front end pauses this many times as long as `follow` took, before the next.
 _UNASKED = {PromptKind.INPUT: Decision.ANSWERED, PromptKind.ACK: Decision.ACKNOWLEDGED}
 
 
@@ -60,13 +60,9 @@ class Sent(NamedTuple):
 
 class OpenPrompt:
     def __init__(
-        self,
-        item: QueuedPrompt,
-        version: PromptVersion,
-        draft: Draft,
-        edit_page: Page | None,
-        saver: DraftSaver | None,
+        self, item: QueuedPrompt, version: PromptVersion, draft: Draft, saver: DraftSaver | None
     ) -> None:
+        """Blocks."""
         self.run, self.record = item
         self.draft = draft
         self.device = ""
@@ -75,10 +71,12 @@ class OpenPrompt:
         self.has_changed = False
         self.changed_names: list[str] = []
         """What has changed under the user's eyes. It is cleared when they choose again."""
+        self.stand_ins = StandIns()
+        """They spell out the hidden characters of a command or a plan while it is edited."""
         self._saver = saver
         self._must_look_again = False
         self._typed_under: str | None = None  # It is None unless the note was typed here.
-        self._begin(version, edit_page)
+        self._begin(version, version.page_of_edit(draft.edited))
 
     @classmethod
     async def open(cls, item: QueuedPrompt, saver: DraftSaver | None) -> "OpenPrompt":
@@ -93,15 +91,14 @@ class OpenPrompt:
                 if (lost := run.lost_replies.get(request)) and not draft.text:
                     said = (d for d in Decision if lost.user_answer.startswith(d.title()))
                     draft.note, draft.note_for = lost.typed, next(said, "")
-            version = read_version(run, request, draft, rejection)
-            return cls(item, version, draft, version.page_of_edit(draft.edited), saver)
+            return cls(item, read_version(run, request, draft, rejection), draft, saver)
 
         return await off_loop(read)
 
     def _begin(self, version: PromptVersion, edit_page: Page | None) -> None:
         """Take up a version. What was typed stays, and what was chosen for another does not."""
         self.version, self.edit_page = version, edit_page
-        self.seen = SeenLines(version.sheet.files, QUIET)
+        self.seen = SeenLines(version.lines_to_see)
         """It is replaced whenever there is something else to draw."""
         self.mode: str | None = None
         self.always: AlwaysChoice | None = None
@@ -238,12 +235,17 @@ class OpenPrompt:
         """The command or plan that a yes would send in place of the one asked for."""
         return self.draft.edited if self.version.editable and self.draft.edited.strip() else None
 
+    def write_edit(self, spelt: str) -> None:
+        """Take the text of the field in which the command or the plan is edited."""
+        text = self.stand_ins.restore(spelt)
+        self.draft.edited = "" if text == self.version.editable_text else text
+
     async def show_edit(self) -> None:
         """Make a page of the edited plan, and take no yes until that is drawn."""
         shown = self.version
         page = await off_loop(shown.page_of_edit, self.draft.edited)
         if self.version is shown:
-            self.edit_page, self.seen = page, SeenLines(shown.sheet.files, QUIET)
+            self.edit_page, self.seen = page, SeenLines(shown.lines_to_see)
 
     @property
     def decision(self) -> Decision | None:

@@ -4,21 +4,26 @@ The report is played back to the `OpenPrompt`, so the rules are those of the ter
 version that was drawn, and its times are by the page's own clock.
 """
 
+import asyncio
+import time
 from collections.abc import Awaitable, Iterator
+from contextlib import suppress
+from dataclasses import asdict
 from itertools import chain
+from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from koperta.approval.input_gate import QUIET
-from koperta.approval.open_prompt import OpenPrompt, Sent
+from koperta.approval.open_prompt import REST_FACTOR, OpenPrompt, Sent
 from koperta.approval.seen_lines import DrawnRow, SeenLines
-from koperta.approval.version import PromptVersion
 from koperta.errors import Changed, KopertaError
 from koperta.protocol.comments import Comment
 from koperta.protocol.message import digest_of
 from koperta.protocol.vocabulary import DECISIONS_FOR, Decision
 from koperta.review.anchors import moved
-from koperta.text import StandIns, editable
+from koperta.review.model import REQUEST
+from koperta.review.pages.documents import in_words
+from koperta.text import editable
 
 DEADLINE_S = 15
 """An act that took longer to arrive is refused, as the user may have given it up by then."""
@@ -56,11 +61,9 @@ class Act(BaseModel):
     sent_at: float
 
 
-def drawn_digest(version: PromptVersion) -> str:
-    """It covers all that a yes does, and also which asking it was and how its lines are counted."""
-    review, where = version.review, version.request.where
-    beside = repr((review.material.marks, [choice.label for choice in version.always_choices]))
-    return digest_of([review.version, where, len(version.sheet), beside])
+class Standing(NamedTuple):
+    state: Literal["open", "changed", "closed", "sent"]
+    text: str = ""
 
 
 def require_timely(age: float) -> None:
@@ -72,36 +75,58 @@ def require_timely(age: float) -> None:
 class ReportedPrompt:
     def __init__(self, prompt: OpenPrompt, device: str) -> None:
         self.prompt = prompt
-        self._stand_ins = StandIns()
+        self.sent: Sent | None = None
+        self._looking: asyncio.Task[None] | None = None
+        self._next_look = time.monotonic() + 1
         prompt.device = device
         prompt.draft.choice = ""  # A choice that was made elsewhere is not made here.
 
     @property
     def digest(self) -> str:
-        return drawn_digest(self.prompt.version)
+        """It covers all that a yes does, and which asking it was and how its lines are counted."""
+        version, review = self.prompt.version, self.prompt.version.review
+        beside = repr((review.material.marks, [choice.label for choice in version.always_choices]))
+        return digest_of([review.version, version.request.where, len(version.lines_to_see), beside])
 
     @property
-    def text_to_edit(self) -> str:
-        return self._stand_ins.spell(self.prompt.version.editable_text)
-
-    @property
-    def words(self) -> Words:
+    def words(self) -> dict[str, object]:
+        """The draft's part in `Words`, as plain data."""
         draft = self.prompt.draft
-        return Words.model_construct(
-            note=draft.note,
-            note_for=draft.note_for,
-            set_aside=draft.set_aside,
-            comments=draft.comments,
-            picked=draft.picked,
-            typed=draft.typed,
-            edited=self._stand_ins.spell(draft.edited),
-        )
+        words = {name: value for name, value in asdict(draft).items() if name in Words.model_fields}
+        return words | {"edited": self.prompt.stand_ins.spell(draft.edited)}
+
+    def standing(self, drawn: str) -> Standing:
+        """Say how the prompt stands for a page that has drawn this digest."""
+        prompt = self.prompt
+        if self.sent:
+            return Standing("sent", prompt.describe(self.sent))
+        if prompt.is_sending or not prompt.run.is_loaded:
+            return Standing("open")
+        if prompt.still_open() is None and (why := prompt.why_gone()):
+            return Standing("closed", f"Closed: {why}.")
+        if drawn != self.digest:
+            names = ", ".join(map(in_words, prompt.changed_names[:20] or [REQUEST]))
+            return Standing("changed", f"Changed while open: {names}. Nothing was sent.")
+        return Standing("open")
+
+    def look_for_changes(self) -> None:
+        """Begin a look at the request and its documents, if one is due."""
+        current = self.prompt.still_open()
+        is_due = current is not self.prompt.record or time.monotonic() >= self._next_look
+        is_free = self._looking is None or self._looking.done()
+        if current and is_due and is_free and not self.sent:
+            self._looking = asyncio.create_task(self._look())
+
+    async def _look(self) -> None:
+        began = time.monotonic()
+        with suppress(KopertaError):  # Sending looks again, and then says what is wrong.
+            await self.prompt.follow()
+        self._next_look = began + max(0.9, REST_FACTOR * (time.monotonic() - began))
 
     def take(self, words: Words, digest: str) -> None:
         """Put the words into the draft. The user has touched the version that has this digest."""
         prompt, draft = self.prompt, self.prompt.draft
         offered = {q.text: set(map(q.answer_for, q.options)) for q in prompt.model.questions}
-        edited = self._stand_ins.restore(editable(words.edited))
         draft.note, draft.comments[:] = editable(words.note), words.comments
         draft.note_for = words.note_for
         draft.set_aside = {choice: editable(text) for choice, text in words.set_aside.items()}
@@ -111,7 +136,7 @@ class ReportedPrompt:
             question: [pick for pick in picks if pick in offered.get(question, ())]
             for question, picks in words.picked.items()
         }
-        draft.edited = "" if edited == prompt.version.editable_text else edited
+        prompt.write_edit(editable(words.edited))
         prompt.save_draft()
         if digest == self.digest:
             prompt.seen.painted(0.0)
@@ -132,7 +157,7 @@ class ReportedPrompt:
         prompt.model.form_values(prompt.draft.picked)  # It refuses two picks where one is allowed.
         texts, comments = version.review.texts, prompt.draft.comments
         comments[:] = [moved(comment, texts.get(comment.file, "")) for comment in comments]
-        prompt.seen = SeenLines(version.sheet.files, QUIET)
+        prompt.seen = SeenLines(version.lines_to_see)
         prompt.seen.painted(act.painted_at, map(DrawnRow, _lines_in(act.seen, len(version.sheet))))
         prompt.mode, prompt.skips_unread = act.mode, False
         try:

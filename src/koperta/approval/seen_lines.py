@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from koperta.approval.input_gate import QUIET
+
 
 class DrawnRow(NamedTuple):
     """A line of the sheet or, where the line is wrapped, one of the `rows` that it takes."""
@@ -16,16 +18,15 @@ class DrawnRow(NamedTuple):
 
 
 class SeenLines:
-    def __init__(self, files: Sequence[str], settling: float) -> None:
+    def __init__(self, files: Sequence[str]) -> None:
         """Begin with nothing painted.
 
         `files` has an entry for each line that must be drawn before a yes: the file whose change
-        it shows, or "" for a line of the call itself. `settling` is how long the prompt must have
-        been on the screen before a key can be meant for it.
+        it shows, or "" for a line of the call itself.
         """
         self.change_lines = len(files) - files.count("")
         self._files = files
-        self._settling = settling
+        self._settling = QUIET  # No key is meant for a prompt until it has shown for this long.
         self._counts_from = math.inf
         self._drawn_at = [math.inf] * len(files)
         self._partly_drawn: dict[tuple[int, int], set[int]] = {}  # Keyed by line and width.
@@ -55,7 +56,7 @@ class SeenLines:
                 self._drawn_at[line] = self._last_drawn_at = at
                 self._unread[self._files[line]] -= 1
 
-    def start_again(self, settling: float) -> None:
+    def start_again(self, settling: float = QUIET) -> None:
         """Take no yes until the next paint has settled. What was drawn stays drawn."""
         self._counts_from, self._settling = math.inf, settling
 

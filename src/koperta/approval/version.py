@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from koperta.approval.call_sheet import call_sheet
 from koperta.approval.context import PromptContext, context_of
+from koperta.approval.form import Field, form_fields
 from koperta.approval.sheet import Sheet
 from koperta.protocol.comments import Comment
 from koperta.protocol.message import WholeMessage
+from koperta.protocol.payload import OWN_KEY, Option
 from koperta.protocol.prompts import Approval, Editable, PromptModel, ToolCall, read_prompt
 from koperta.review.anchors import moved
 from koperta.review.model import Review
@@ -31,7 +33,8 @@ class PromptVersion:
     model: PromptModel
     review: Review
     sheet: Sheet
-    """The lines of a tool call, all of which must be seen before a yes. Empty for other prompts."""
+    """All the lines of a tool call, or the text of any other request."""
+    fields: list[Field]
     pages: list[Page | ChangedFiles]
     before: Mapping[str, str]
     """The texts that the user last reviewed."""
@@ -40,6 +43,24 @@ class PromptVersion:
     always_choices: tuple[AlwaysChoice, ...]
     """The ways in which rules can allow this call from now on, with the suggested one first."""
     context: PromptContext
+
+    @property
+    def is_call(self) -> bool:
+        return isinstance(self.model, ToolCall)
+
+    @property
+    def lines_to_see(self) -> list[str]:
+        """`Sheet.files` for the lines that must be drawn before a yes, as only a call's must."""
+        return self.sheet.files if self.is_call else []
+
+    @property
+    def has_details(self) -> bool:
+        """Whether the asker's payload holds anything that the sheet does not show."""
+        return not self.is_call and bool(self.review.payload.keys() - {OWN_KEY})
+
+    @property
+    def modes(self) -> tuple[Option, ...]:
+        return self.model.modes if isinstance(self.model, Approval) else ()
 
     @property
     def editable(self) -> Editable | None:
@@ -79,6 +100,8 @@ def read_version(
     if before is None:
         before = snapshots.last_reviewed(run.key, review)
     pages = review_pages(review, before, rejection, has_changed, ViewedMarks(run.key))
+    if pages and isinstance(pages[0], DiffPage):
+        len(pages[0].lines)  # It is laid out on first use, which would be on the loop.
     # The review caches both of these, so that the loop need not make them.
     digest, texts = review.version, review.texts
 
@@ -87,8 +110,14 @@ def read_version(
 
     outdated = draft.comments if draft.version != digest else []
     comments = {comment: moved(comment, text_of(comment.file)) for comment in outdated}
-    model, sheet = read_prompt(request), Sheet()
+    model, sheet, context = read_prompt(request), Sheet(), context_of(run, request)
     if isinstance(model, ToolCall):
         sheet = call_sheet(model, review.material, review.payload)
-    choices, context = always_choices(run.location, request), context_of(run, request)
-    return PromptVersion(request, model, review, sheet, pages, before, comments, choices, context)
+    else:
+        text = request.text.rstrip()
+        sheet.add_text(text or "It came with no text.", "main" if text else "aside")
+        context = context._replace(last_call=None)  # Above a plan or a question it is in the way.
+    fields, choices = form_fields(model.questions, review), always_choices(run.location, request)
+    return PromptVersion(
+        request, model, review, sheet, fields, pages, before, comments, choices, context
+    )

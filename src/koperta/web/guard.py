@@ -7,9 +7,11 @@ from starlette.responses import Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from koperta import log
+from koperta.errors import KopertaError
 from koperta.threads import off_loop
 from koperta.web import devices
 from koperta.web.address import Address
+from koperta.web.pairing import BadCode
 from koperta.web.rendering import refusal
 
 KEY_HEADER = "Koperta-Key"
@@ -58,6 +60,8 @@ class Guard:
             return
         except HTTPException as error:
             response = refusal(request, error.status_code, error.detail)
+        except KopertaError as error:
+            response = refusal(request, 403 if isinstance(error, BadCode) else 409, str(error))
         except Exception as error:
             log.fault("a request to the page failed", error)
             response = refusal(request, 500, f"koperta failed at this. See {log.path().name}.")

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import NamedTuple
 
-from koperta.approval.reported import drawn_digest
-from koperta.approval.sheet import Sheet
 from koperta.approval.version import PromptVersion
-from koperta.protocol.payload import OWN_KEY
 from koperta.review.pages.changed_files import ChangedFiles, FileSet
 from koperta.review.pages.page import Page, PageMaker
 from koperta.text import to_json
@@ -42,47 +39,32 @@ class Files(NamedTuple):
     marks_undeclared: bool
 
 
-class Layout(NamedTuple):
-    digest: str
-    sheet: Sheet
-    stretches: list[Stretch]
-    sections: list[Part | Files]
-    pages: list[Page]  # A part's number is its place here.
+class Layout:
+    """Making one decides what is sent at once, and colours that. It blocks."""
 
-
-class LayoutMaker:
-    """Decides what is sent at once, and colours that. It blocks."""
-
-    def __init__(self, version: PromptVersion) -> None:
-        self._version = version
-        self._pages: list[Page] = []
+    def __init__(self, version: PromptVersion, digest: str) -> None:
+        self.digest, self.sheet = digest, version.sheet
+        self.sections: list[Part | Files] = []
+        self.pages: list[Page] = []  # A part's number is its place here.
         self._room = _LINES_AT_FIRST
         self._colour_until = time.monotonic() + _COLOURING_S
-
-    def make(self) -> Layout:
-        version, sheet = self._version, self._version.sheet
-        if not sheet:
-            sheet = Sheet()
-            text = version.request.text.rstrip()
-            sheet.add_text(text or "It came with no text.", "main" if text else "aside")
-        for colour in sheet.colourings:
+        for colour in self.sheet.colourings:
             if time.monotonic() < self._colour_until:
                 colour()
-        stretches = list(self._stretches(sheet))
-        sections: list[Part | Files] = []
-        for page in version.pages:
-            sections += self._files(page) if isinstance(page, ChangedFiles) else [self._part(page)]
+        self.stretches = list(self._stretches())
+        for tab in version.pages:
+            self.sections += (
+                self._files(tab) if isinstance(tab, ChangedFiles) else [self._part(tab)]
+            )
         if payload := version.review.payload:
             details = PageMaker().whole("", to_json(payload, indent=2), "json")
             details.title = "Details"
-            is_the_askers = bool(payload.keys() - {OWN_KEY})
-            says_it_all = bool(version.sheet or version.pages or version.model.questions)
-            sections.append(self._part(details, may_open=is_the_askers and not says_it_all))
-        return Layout(drawn_digest(version), sheet, stretches, sections, self._pages)
+            is_all_there_is = version.has_details and not (version.pages or version.fields)
+            self.sections.append(self._part(details, may_open=is_all_there_is))
 
-    def _stretches(self, sheet: Sheet) -> Iterator[Stretch]:
+    def _stretches(self) -> Iterator[Stretch]:
         start = 0
-        for is_change, lines in groupby(sheet.files, bool):
+        for is_change, lines in groupby(self.sheet.files, bool):
             end = start + sum(1 for _ in lines)
             is_sent = self._room > 0 or (not is_change and end - start < 20)
             self._room -= min(end - start, CHUNK)
@@ -101,5 +83,5 @@ class LayoutMaker:
             self._room -= min(len(page.lines), CHUNK)
             if time.monotonic() < self._colour_until:
                 page.colour()
-        self._pages.append(page)
-        return Part(len(self._pages) - 1, page, is_open)
+        self.pages.append(page)
+        return Part(len(self.pages) - 1, page, is_open)

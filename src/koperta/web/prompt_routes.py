@@ -1,5 +1,6 @@
 """A prompt's page: opening it, more of its lines, its draft, and its answer."""
 
+import secrets
 import time
 
 from pydantic import BaseModel
@@ -8,22 +9,20 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from koperta.approval.form import offers_of
 from koperta.approval.open_prompt import LONG_CHANGE, OpenPrompt, Unread
-from koperta.approval.reported import Act, Words, require_timely
+from koperta.approval.reported import Act, ReportedPrompt, Words, require_timely
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.inbox.links import prompt_id
-from koperta.protocol.prompts import Approval, ToolCall
 from koperta.review.pages.page import DiffPage
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.threads import off_loop
 from koperta.web import rendering
+from koperta.web.devices import Device
 from koperta.web.following import Following
 from koperta.web.parameters import body_of, device_of, number_in, run_of
-from koperta.web.prompt_layout import CHUNK, Layout, LayoutMaker
-from koperta.web.prompt_view import PromptView
+from koperta.web.prompt_layout import CHUNK, Layout
 from koperta.web.rendering import Context
 from koperta.web.stream import Streams
 
@@ -40,6 +39,17 @@ class _Sending(_Saving):
     act: Act
     clock: float
     """The server's own time, as the page last heard it."""
+
+
+class PromptView(ReportedPrompt):
+    """One prompt that one device has open."""
+
+    def __init__(self, prompt: OpenPrompt, device: Device) -> None:
+        super().__init__(prompt, device.name)
+        self.id, self.device = secrets.token_hex(8), device
+        self.layout: Layout | None = None
+        self.stamp = 0
+        """That of the newest words, so that older ones which arrive late are dropped."""
 
 
 class PromptRoutes:
@@ -66,10 +76,10 @@ class PromptRoutes:
             prompt = await OpenPrompt.open(QueuedPrompt(run, record), self._following.drafts)
             view = PromptView(prompt, device_of(request))
             self._keep(view)
-        while not (view.layout and view.layout.digest == view.reported.digest):
-            view.layout = await off_loop(LayoutMaker(view.prompt.version).make)
+        while not (view.layout and view.layout.digest == view.digest):
+            view.layout = await off_loop(Layout, view.prompt.version, view.digest)
         context = self._context(view, view.layout.digest) | _drawn(view, view.layout)
-        return rendering.html(rendering.render("prompt.html", context))
+        return rendering.page("prompt.html", context)
 
     async def _closed_page(self, run: FollowedRun, record: PromptRecord | None) -> Response:
         draft = None
@@ -77,13 +87,14 @@ class PromptRoutes:
             load = self._following.drafts.load
             draft = await off_loop(load, run.key, request.sender.name, request.id)
         context = {"following": self._following, "run": run, "record": record, "draft": draft}
-        return rendering.html(rendering.render("closed.html", context))
+        return rendering.page("closed.html", context)
 
     def _context(self, view: PromptView, drawn: str) -> Context:
         prompt, inbox = view.prompt, self._following.inbox
         return {
             "following": self._following,
             "view": view,
+            "prompt": prompt,
             "run": prompt.run,
             "request": prompt.record.request,
             "standing": view.standing(drawn),
@@ -132,7 +143,7 @@ class PromptRoutes:
         if body.stamp < view.stamp or view.sent or prompt.is_sending:
             return False
         view.stamp = body.stamp
-        view.reported.take(body.words, body.digest)
+        view.take(body.words, body.digest)
         return True
 
     async def send(self, request: Request) -> Response:
@@ -143,7 +154,7 @@ class PromptRoutes:
         try:
             require_timely(time.time() - body.clock)
             if not view.sent:
-                view.sent = await view.reported.send(body.act)
+                view.sent = await view.send(body.act)
                 if view.sent.always:
                     self._following.inbox.supervisor.rules.take_in_new_rules()
         except KopertaError as error:
@@ -176,24 +187,20 @@ def _record_named(run: FollowedRun, name: str) -> PromptRecord | None:
 
 def _drawn(view: PromptView, layout: Layout) -> Context:
     """What the page draws once, and what its script is told."""
-    prompt, model = view.prompt, view.prompt.model
-    fields, modes = offers_of(model.questions), model.modes if isinstance(model, Approval) else ()
+    prompt, version = view.prompt, view.prompt.version
     return {
-        "prompt": prompt,
+        "version": version,
         "layout": layout,
         "chunk": CHUNK,
-        "call": model if isinstance(model, ToolCall) else None,
-        "fields": fields,
-        "modes": modes,
         "may_skip": prompt.seen.change_lines > LONG_CHANGE,
         "facts": {
             "view": f"/views/{view.id}",
             "digest": layout.digest,
-            "words": view.reported.words.model_dump(warnings=False),
-            "textToEdit": view.reported.text_to_edit,
-            "questions": [[field.question.text, field.answers] for field in fields],
-            "modes": [mode.label for mode in modes],
-            "takesNotes": model.takes_notes,
-            "lineCount": len(prompt.version.sheet),
+            "words": view.words,
+            "textToEdit": prompt.stand_ins.spell(version.editable_text),
+            "questions": [[field.question.text, field.answers] for field in version.fields],
+            "modes": [mode.label for mode in version.modes],
+            "takesNotes": prompt.model.takes_notes,
+            "lineCount": len(version.lines_to_see),
         },
     }

@@ -67,6 +67,10 @@ def html(text: str, status: int = 200) -> Response:
     return Response(text.encode("utf-8", "backslashreplace"), status, media_type="text/html")
 
 
+def page(template: str, context: Context, status: int = 200) -> Response:
+    return html(render(template, context), status)
+
+
 def json(fields: Context, status: int = 200) -> Response:
     return Response(to_json(fields), status, media_type="application/json")
 
@@ -74,5 +78,5 @@ def json(fields: Context, status: int = 200) -> Response:
 def refusal(request: Request, status: int, text: str) -> Response:
     """Say why not: as a page to a person who has opened it, and as JSON to a script."""
     if "text/html" in request.headers.get("accept", ""):
-        return html(render("refusal.html", {"text": text, "status": status}), status)
+        return page("refusal.html", {"text": text, "status": status}, status)
     return json({"text": visible(text)}, status)

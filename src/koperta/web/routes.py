@@ -11,14 +11,13 @@ from starlette.responses import Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from koperta.errors import KopertaError
 from koperta.inbox.inbox import Group
 from koperta.threads import off_loop
 from koperta.web import devices, rendering
 from koperta.web.address import Address
 from koperta.web.following import Following
 from koperta.web.guard import Guard
-from koperta.web.pairing import BadCode, Pairing
+from koperta.web.pairing import Pairing
 from koperta.web.parameters import body_of, number_in
 from koperta.web.prompt_routes import PromptRoutes
 from koperta.web.rendering import Context
@@ -55,15 +54,7 @@ def make_app(following: Following, pairing: Pairing, address: Address, cookie: s
         *RunRoutes(following, streams).routes,
         *PromptRoutes(following, streams).routes,
     ]
-    router = Router(routes, redirect_slashes=False, default=_no_such_page)
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        try:
-            await router(scope, receive, send)
-        except KopertaError as error:
-            raise HTTPException(403 if isinstance(error, BadCode) else 409, str(error)) from None
-
-    return Guard(app, address, cookie)
+    return Guard(Router(routes, redirect_slashes=False, default=_no_such_page), address, cookie)
 
 
 async def _no_such_page(scope: Scope, receive: Receive, send: Send) -> None:
@@ -86,7 +77,7 @@ def _board_routes(following: Following, streams: Streams) -> list[Route]:
         return {"following": following, "sections": sections, "rows": rows, "more": more}
 
     async def page(request: Request) -> Response:
-        return rendering.html(rendering.render("board.html", await context(request)))
+        return rendering.page("board.html", await context(request))
 
     async def live(request: Request) -> Response:
         return streams.response(request, "board.html", partial(context, request))
@@ -104,7 +95,7 @@ def _pairing_routes(pairing: Pairing, address: Address, cookie: str) -> list[Rou
     async def page(request: Request) -> Response:
         """The code is the link's fragment, so a proxy logs none and a preview uses none up."""
         device = await off_loop(devices.find, request.cookies.get(cookie, ""))
-        return rendering.html(rendering.render("pair.html", {"device": device}))
+        return rendering.page("pair.html", {"device": device})
 
     async def check(request: Request) -> Response:
         pairing.check((await body_of(request, _PairingCode)).code)

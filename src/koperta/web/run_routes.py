@@ -82,7 +82,7 @@ class RunRoutes:
         facts = {"kind": kind, "words": {"note": draft.note}}
         transcript = _transcript_of(request, run) if kind == "message" else None
         context = await self._context(request, run, transcript) | {"facts": facts}
-        return rendering.html(rendering.render(template, context))
+        return rendering.page(template, context)
 
     async def _context(
         self, request: Request, run: FollowedRun, transcript: TranscriptView | None

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import groupby
-from textwrap import dedent
 
 from koperta.approval.sheet import Span
 from koperta.inbox.markdown import without_links_and_slants
@@ -11,7 +10,7 @@ from koperta.review.pages.emphasis import EMPHASIS
 from koperta.review.pages.lines import Line
 from koperta.review.pages.markdown import TooSlow, markdown_lines
 from koperta.review.pages.matching import changed_words
-from koperta.text import SPELT_OUT, visible
+from koperta.text import SPELT_OUT
 
 _PROSE = ("text", "quote", "table", "heading")
 _LONGEST_RENDERED = 20_000
@@ -52,10 +51,6 @@ def markdown(text: str) -> list[Line]:
         line._replace(text=without_links_and_slants(line.text)) if line.role in _PROSE else line
         for line in shown
     ]
-
-
-def dedented(lines: Iterable[str]) -> list[str]:
-    return dedent("".join(f"{visible(line)}\n" for line in lines)).split("\n")[:-1]
 
 
 def marked(found: Iterable[Span]) -> list[Span]:

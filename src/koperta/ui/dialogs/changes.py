@@ -85,7 +85,7 @@ class ChangesScreen(FilesDialog):
 
     async def _show(self, review: ChangesReview, file: str) -> None:
         draft = review.draft
-        reader = Reader(self._run, draft, [review.files], is_read_only=self.app.read_only)
+        reader = Reader(self._run, draft, [review.files])
         reader.contents.go_to_file(file)
         await self._mount_reader(reader, draft)
         self._review, self._stale, self._note.display = review, [], bool(draft.note)

@@ -16,7 +16,6 @@ from koperta.ui.terminal.screen import BaseScreen
 
 if TYPE_CHECKING:
     from koperta.approval.open_prompt import OpenPrompt
-    from koperta.ui.prompt.layout import PromptLayout
 
 STILL_READING = "The messages are still being read. Try again in a moment."
 _SCREEN_MODULE = "koperta.ui.prompt.screen"
@@ -64,7 +63,7 @@ class Prompter:
         # Keys wait only so long. Those that were meant for the prompt must not act here.
         impatience = self._app.set_timer(0.9 * KEY_WAIT_S, partial(self._say_slow, by_itself))
         try:
-            prompt, layout = await self._read(item)
+            prompt = await self._read(item)
         except KopertaError as error:
             self._order.note_opened(item)
             self._app.status.say(f"A prompt cannot be opened: {error}", "bad", until_seen=True)
@@ -75,7 +74,7 @@ class Prompter:
             self._app.release_frames()
         is_surprise = by_itself or time.perf_counter() - began > 0.9 * KEY_WAIT_S
         if self._app.is_running and prompt.still_open() and self._has_room(is_surprise):
-            self._show(prompt, layout, is_surprise)
+            self._show(prompt, is_surprise)
 
     def _say_slow(self, by_itself: bool) -> None:
         if not by_itself:
@@ -83,17 +82,15 @@ class Prompter:
             self._app.gate.hold()
             self._app.screen.refresh()
 
-    async def _read(self, item: QueuedPrompt) -> tuple["OpenPrompt", "PromptLayout"]:
+    async def _read(self, item: QueuedPrompt) -> "OpenPrompt":
         if not self._is_imported:
             await off_loop(import_module, _SCREEN_MODULE)
             self._is_imported = True
         from koperta.approval.open_prompt import OpenPrompt
-        from koperta.ui.prompt.layout import lay_out
 
-        prompt = await OpenPrompt.open(item, self._app.saver)
-        return prompt, await off_loop(lay_out, prompt.version)
+        return await OpenPrompt.open(item, self._app.saver)
 
-    def _show(self, prompt: "OpenPrompt", layout: "PromptLayout", is_surprise: bool) -> None:
+    def _show(self, prompt: "OpenPrompt", is_surprise: bool) -> None:
         from koperta.ui.prompt.screen import PromptScreen
 
         self._last = prompt
@@ -102,7 +99,7 @@ class Prompter:
             self._app.gate.hold()
         else:
             prompt.seen.start_again(settling=0)
-        self._last_screen = PromptScreen(self._inbox, prompt, layout, self._troubles)
+        self._last_screen = PromptScreen(self._inbox, prompt, self._troubles)
         self._app.push_screen(self._last_screen)
 
     def _troubles(self) -> list[Trouble]:

@@ -15,10 +15,9 @@ _LONGEST = 2000  # characters
 
 
 class ContextView(Label):
-    def __init__(self, context: PromptContext, is_call: bool) -> None:
-        """Above a plan or a question, the last call would only be in the way."""
+    def __init__(self, context: PromptContext) -> None:
         super().__init__("context")
-        self._shown = context if is_call else context._replace(last_call=None)
+        self._shown = context
         self._fitted_to = (0, 0)
         self.display = False
 

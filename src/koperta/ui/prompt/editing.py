@@ -5,9 +5,7 @@ from functools import partial
 
 from textual.screen import Screen
 
-from koperta.approval.input_gate import QUIET
 from koperta.approval.open_prompt import OpenPrompt
-from koperta.text import StandIns
 from koperta.ui.prompt.body import PromptBody
 from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.widgets.fields import TextField
@@ -23,7 +21,6 @@ class Editing:
         self._prompt = prompt
         self._body = body
         self.editor = OutsideEditor()
-        self._stand_ins = StandIns()
 
     def edit_field(self) -> None:
         """Edit the field that has the focus, or else the note. Raises KopertaError."""
@@ -36,7 +33,7 @@ class Editing:
         """Raises KopertaError."""
         prompt = self._prompt
         plan = prompt.edited or prompt.version.editable_text
-        text = self._stand_ins.spell(plan.replace(self._plan_line_end, "\n"))
+        text = prompt.stand_ins.spell(plan.replace(self._plan_line_end, "\n"))
         self._edit(text, self._take_plan, is_note=False)
 
     @property
@@ -55,16 +52,14 @@ class Editing:
 
     def _take_plan(self, began: str, edited: str) -> None:
         prompt = self._prompt
-        original = prompt.version.editable_text
-        if original.endswith("\n"):
+        if prompt.version.editable_text.endswith("\n"):
             edited += "\n"  # An editor's last line end was taken off, as a note has none.
-        edited = self._stand_ins.restore(edited).replace("\n", self._plan_line_end)
-        prompt.draft.edited = "" if edited == original or not edited.strip() else edited
+        prompt.write_edit(edited.replace("\n", self._plan_line_end) if edited.strip() else "")
         prompt.save_draft()
         before_next_key(self._screen.app, self._prompt.show_edit())
 
     async def take_late_texts(self) -> None:
         prompt, body = self._prompt, self._body
         if await self.editor.take_late_texts(lambda: body().is_attached and not prompt.is_sending):
-            prompt.seen.start_again(QUIET)  # A yes would now send something else.
+            prompt.seen.start_again()  # A yes would now send something else.
             self._screen.refresh()

@@ -1,6 +1,6 @@
 """A form: its questions one after another, and as the last step what will be sent."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import ClassVar
 
 from textual import events
@@ -10,56 +10,84 @@ from textual.containers import HorizontalGroup, VerticalGroup, VerticalScroll
 from textual.widget import Widget
 from textual.widgets import TextArea
 
-from koperta.review.saved.drafts import Draft
+from koperta.approval.form import Field
+from koperta.approval.open_prompt import OpenPrompt
 from koperta.text import one_line
-from koperta.ui.prompt.layout import FieldLayout
 from koperta.ui.prompt.options import Options, choice_marks
+from koperta.ui.render.document import styled
 from koperta.ui.render.rows import Row, prose, row
 from koperta.ui.widgets.fields import DraftChanged, text_field
 from koperta.ui.widgets.pane import Label, Pane
 
 _LONGEST_NAME = 60  # The last step cuts a question, but never an answer, to this many characters.
+_FREE_TEXT_ROWS = 3  # These are the field, a second line in it, and the gap below.
 
 
-class Field(VerticalGroup):
+def _heading_rows(field: Field, request_text: str) -> Iterator[Row]:
+    question = field.question
+    if not field.title == question.text == request_text:
+        yield from prose(field.title, "info.strong")
+    if question.multiple:
+        yield row(("Pick any number.", "muted"))
+    if left_out := len(question.options) - len(field.options):
+        yield from prose(f"Details lists {left_out:,} more options. Type one of those.", "warn")
+    if field.excerpt.problem:
+        yield from prose(field.excerpt.problem, "muted")
+    for line in field.code:
+        if line.number == field.excerpt.named:
+            yield row((f"▶{line.number:>4} ", "warn.strong"), styled(line)[0], hang=6)
+        else:
+            yield row((f" {line.number:>4} ", "muted"), styled(line)[0])
+
+
+class FieldView(VerticalGroup):
     """One question. Its last choice is the user's own words."""
 
-    def __init__(self, layout: FieldLayout, draft: Draft, is_read_only: bool, is_alone: bool):
+    def __init__(self, field: Field, prompt: OpenPrompt) -> None:
         super().__init__()
-        self._layout = layout
-        self._draft = draft
-        self._is_read_only = is_read_only
-        self._is_marked = not (is_alone or is_read_only)
-        self.question = question = layout.question
+        self._field, self._draft, self._is_read_only = field, prompt.draft, prompt.is_read_only
+        self._is_marked = len(prompt.version.fields) > 1 and not prompt.is_read_only
+        self.question = question = field.question
         self.asked = asked = question.text
         self._heading, self._own_mark = Label(), Label(classes="own-mark")
+        self._heading_rows = list(_heading_rows(field, prompt.version.request.text))
         self.options: Options | None = None
-        if layout.offers:
-            picked = draft.picked.get(asked, [])
-            self.options = Options(layout.offers, picked, question.multiple, is_read_only)
-            self.options.has_own_words = True
-        if asked in draft.picked:
+        if field.options:
+            picked = self._draft.picked.get(asked, [])
+            self.options = Options(field.options, field.answers, picked, question.multiple)
+            self.options.has_own_words, self.options.is_read_only = True, prompt.is_read_only
+        if asked in self._draft.picked:
             # A pick that this version of the question no longer offers must not be sent unseen.
-            draft.picked[asked] = self.options.picked if self.options else []
-        invitation = "in your own words" if layout.offers else "your answer"
-        self.free_text = text_field(draft.typed.get(asked, ""), invitation)
+            self._draft.picked[asked] = self.options.picked if self.options else []
+        invitation = "in your own words" if field.options else "your answer"
+        self.free_text = text_field(self._draft.typed.get(asked, ""), invitation)
         self._show_marks()
 
     def compose(self) -> ComposeResult:
         yield self._heading
         if self.options:
-            yield self.options
+            yield from self.options.with_preview
         if not self._is_read_only:
-            with HorizontalGroup():
-                if self.options:
-                    yield self._own_mark
-                yield self.free_text
+            text = self.free_text
+            yield HorizontalGroup(self._own_mark, text) if self.options else text
+
+    def reckon_height(self, width: int) -> int:
+        """Count the rows that it will take, rather too many than too few."""
+
+        def rows(length: int) -> int:
+            return 1 + length * 5 // (4 * width)  # Wrapping at words wastes some of each row.
+
+        options = self._field.options
+        height = sum(rows(line.text.cell_len) for line in self._heading_rows)
+        height += sum(rows(len(option.label) + len(option.description)) for option in options)
+        previews = (1 + o.preview.count("\n") + rows(len(o.preview)) for o in options if o.preview)
+        return height + max(previews, default=0) + _FREE_TEXT_ROWS
 
     @property
     def entrance(self) -> Widget:
         """The part that takes the focus when the user comes to this question."""
         is_typed = self._has_own_answer and not (self.question.multiple or self._is_read_only)
-        return self.options.list if self.options and not is_typed else self.free_text
+        return self.options if self.options and not is_typed else self.free_text
 
     @property
     def _has_own_answer(self) -> bool:
@@ -72,7 +100,7 @@ class Field(VerticalGroup):
 
     def confirm(self) -> None:
         """Take the choice that the cursor is on, unless several may be picked."""
-        if self.options and self.options.list.has_focus:
+        if self.options and self.options.has_focus:
             self.options.confirm()
         elif self.free_text.text.strip():
             self._drop_single_pick()
@@ -84,14 +112,14 @@ class Field(VerticalGroup):
             self.options.clear()
 
     def _show_marks(self) -> None:
-        rows = list(self._layout.heading)
+        rows = list(self._heading_rows)
         if self._is_marked:
             is_answered = bool(self._draft.answer_to(self.question))
             mark = ("  ✔", "ok") if is_answered else ("  ○ not answered", "warn")
             rows[0] = row(rows[0].text, mark, hang=0)
         self._heading.show(rows)
         is_own = self._has_own_answer
-        digit, box = choice_marks(len(self._layout.offers), is_own, self.question.multiple)
+        digit, box = choice_marks(len(self._field.options), is_own, self.question.multiple)
         self._own_mark.show([row((digit, "info.strong"), (box, "ok.strong" if is_own else ""))])
 
     def _changed(self) -> None:
@@ -120,7 +148,7 @@ class Field(VerticalGroup):
             self.scroll_visible(animate=False)
 
 
-class _LastStep(Pane):
+class LastStep(Pane):
     def on_key(self, event: events.Key) -> None:
         """Words that run on past the last question are no commands."""
         if event.is_printable:
@@ -141,21 +169,22 @@ class FormView(VerticalScroll, can_focus=False):
         )
     ]
 
-    def __init__(
-        self, layouts: Sequence[FieldLayout], question_count: int, draft: Draft, is_read_only: bool
-    ) -> None:
-        is_alone = question_count == 1
-        self.fields = [Field(layout, draft, is_read_only, is_alone) for layout in layouts]
-        self.last_step = _LastStep("last-step")
-        self._draft, self._is_read_only = draft, is_read_only
+    def __init__(self, prompt: OpenPrompt) -> None:
+        self.fields = [FieldView(field, prompt) for field in prompt.version.fields]
+        self.last_step = LastStep("last-step")
+        self._draft, self._is_read_only = prompt.draft, prompt.is_read_only
         parts: list[Widget] = [*self.fields]
-        if question_count > len(layouts):
+        if len(prompt.model.questions) > len(self.fields):
             parts.append(rest := Label())
             rest.show(prose("Details lists more questions. Answer those in the note.", "warn"))
-        if not is_read_only:
+        if not prompt.is_read_only:
             parts.append(self.last_step)
             self.on_draft_changed()
         super().__init__(*parts)
+
+    def reckon_height(self, width: int) -> int:
+        """The last step has a heading, and a row for each answer."""
+        return 1 + sum(field.reckon_height(width) + 1 for field in self.fields)
 
     def on_draft_changed(self) -> None:
         self.last_step.show(self._answer_rows())
@@ -177,7 +206,7 @@ class FormView(VerticalScroll, can_focus=False):
         return next((n for n, field in enumerate(self.fields) if field in above), len(self.fields))
 
     @property
-    def _field(self) -> Field | None:
+    def _field(self) -> FieldView | None:
         return next(iter(self.fields[self._place :]), None)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -199,28 +228,24 @@ class FormView(VerticalScroll, can_focus=False):
 
     def action_step(self, step: int) -> None:
         place = self._place + step
-        if 0 <= place < len(self.fields):
-            self.screen.set_focus(self.fields[place].entrance, scroll_visible=False)
-            self.fields[place].scroll_visible(animate=False, top=self._is_tall(self.fields[place]))
-        elif place == len(self.fields):
-            self.screen.set_focus(self.last_step, scroll_visible=False)
-            self.last_step.scroll_visible(animate=False, top=self._is_tall(self.last_step))
+        if 0 <= place <= len(self.fields):
+            part = [*self.fields, self.last_step][place]
+            entrance = part.entrance if isinstance(part, FieldView) else part
+            self.screen.set_focus(entrance, scroll_visible=False)
+            part.scroll_visible(animate=False, top=part.outer_size.height > self.size.height)
         else:
             chain = self.screen.focus_chain
             inside = [n for n, widget in enumerate(chain) if self in widget.ancestors]
             beyond = inside[-1] + 1 if step > 0 else inside[0] - 1
             self.screen.set_focus(chain[beyond % len(chain)])
 
-    def _is_tall(self, part: Widget) -> bool:
-        return part.outer_size.height > self.size.height
-
     def action_move(self, step: int) -> None:
         field = self._field
-        if field and field.options and field.options.list.has_focus and step > 0:
+        if field and field.options and field.options.has_focus and step > 0:
             self.screen.set_focus(field.free_text)
         elif field and field.options and field.free_text.has_focus and step < 0:
-            field.options.list.action_last()
-            self.screen.set_focus(field.options.list)
+            field.options.action_last()
+            self.screen.set_focus(field.options)
         elif 0 <= self._place + step <= len(self.fields):
             self.action_step(step)
 
@@ -229,13 +254,12 @@ class FormView(VerticalScroll, can_focus=False):
             field.free_text.insert("\n")
 
 
-def _is_at_edge(field: Field | None, is_going_down: bool) -> bool:
+def _is_at_edge(field: FieldView | None, is_going_down: bool) -> bool:
     """Tell whether an arrow would leave the list or the text that has the focus."""
     if field is None:
         return not is_going_down
-    if field.options and field.options.list.has_focus:
-        choices = field.options.list
-        return choices.highlighted == (choices.option_count - 1 if is_going_down else 0)
+    if field.options and field.options.has_focus:
+        return field.options.highlighted == (field.options.option_count - 1 if is_going_down else 0)
     text = field.free_text
     if is_going_down:
         return text.navigator.is_last_wrapped_line(text.cursor_location)

@@ -5,11 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from koperta.approval.form import MOST_FIELDS
 from koperta.approval.open_prompt import OpenPrompt
 from koperta.inbox.inbox import Inbox
 from koperta.protocol import payload
-from koperta.protocol.prompts import ToolCall
 from koperta.protocol.vocabulary import YES, Action, Decision
 from koperta.review.pages.documents import in_words
 from koperta.review.pages.page import short_names
@@ -54,13 +52,13 @@ def titles(keymap: Keymap, inbox: Inbox, prompt: OpenPrompt, label: str) -> tupl
 
 
 def note_titles(keymap: Keymap, prompt: OpenPrompt) -> tuple[str, str]:
-    decision, model = prompt.decision, prompt.model
+    decision = prompt.decision
     title = _NOTE_TITLES.get(decision or prompt.draft.note_for, "Note")
-    if model.questions and decision in YES:
+    if prompt.model.questions and decision in YES:
         title = "Anything else"
     elif decision is Decision.ANSWERED and prompt.record.request.action == Action.ERROR_CRITICAL:
         title = "What should it do?"
-    elif decision is Decision.REJECTED and isinstance(model, ToolCall):
+    elif decision is Decision.REJECTED and prompt.version.is_call:
         title = "Reason (optional)"
     comments = prompt.draft.comments
     what = f" it with {counted(len(comments), 'comment')}" if comments else ""
@@ -77,7 +75,7 @@ def guide(
     """Say what has not been looked at yet, and how to get there."""
     if prompt.seen.is_painted and (unread := prompt.seen.unread()):
         return _unread_guide(keymap, prompt, sum(unread.values()), is_typing)
-    below = 0 if isinstance(prompt.model, ToolCall) else sheet.items_below
+    below = 0 if prompt.version.is_call else sheet.items_below
     more = [_badge(f"▼ {counted(below, 'more line')}")] if below else []
     if unopened and prompt.decision is Decision.APPROVED:
         short = short_names([*unopened[:20], *prompt.version.review.texts])
@@ -87,7 +85,7 @@ def guide(
     if more:
         how = "↓ scrolls" if sheet.has_focus else "Tab to the text, or use the wheel"
         return [*more, BarItem(Text.assemble((how, "muted")))]
-    asked = [question.text for question in prompt.model.questions[:MOST_FIELDS]]
+    asked = [field.question.text for field in prompt.version.fields]
     empty = sum(not prompt.draft.value(question) for question in asked)
     if len(asked) > 1 and empty and not prompt.is_read_only:
         return [BarItem(Text.assemble((f" ○ {empty} of {len(asked)} not answered", "warn")))]

@@ -12,8 +12,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input, TextArea
 
-from koperta.approval.input_gate import QUIET
-from koperta.approval.open_prompt import NotSeen, OpenPrompt, Unread
+from koperta.approval.open_prompt import REST_FACTOR, NotSeen, OpenPrompt, Unread
 from koperta.approval.seen_lines import DrawnRow, SeenLines
 from koperta.errors import KopertaError
 from koperta.inbox.inbox import Inbox
@@ -24,9 +23,9 @@ from koperta.rules.always import AlwaysChoice
 from koperta.threads import off_loop
 from koperta.ui import keys
 from koperta.ui.prompt.body import PromptBody
+from koperta.ui.prompt.box import SHORT_SCREEN_ROWS
 from koperta.ui.prompt.buttons import suggestion
 from koperta.ui.prompt.editing import Editing
-from koperta.ui.prompt.layout import PromptLayout, lay_out
 from koperta.ui.prompt.sending import Sending
 from koperta.ui.run.messages import raw_rows
 from koperta.ui.terminal.keyboard import BetweenKeys, before_next_key, in_background
@@ -40,28 +39,18 @@ from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.pane import Label
 from koperta.ui.widgets.view import View
 
-_SHORT = 30  # On a screen of up to this many rows, documents get the header's row.
-_REST = 10  # The pause after a look at the documents is this many times as long as the look.
-
 
 class PromptScreen(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = keys.bindings(*keys.GROUPS[keys.PROMPT], "raw", "help")
 
     def __init__(
-        self,
-        inbox: Inbox,
-        prompt: OpenPrompt,
-        layout: PromptLayout,
-        troubles: Callable[[], list[Trouble]],
+        self, inbox: Inbox, prompt: OpenPrompt, troubles: Callable[[], list[Trouble]]
     ) -> None:
         super().__init__()
-        self._inbox = inbox
-        self._make_body = partial(PromptBody, inbox, prompt)
-        self._prompt = prompt
-        self._troubles = troubles
+        self._inbox, self._prompt, self._troubles = inbox, prompt, troubles
         self._header, self._banner = Header(inbox), Label("banner")
         self._guide = GuideBar()
-        self._stage, self._body = Holder(id="stage"), self._make_body(layout)
+        self._stage, self._body = Holder(id="stage"), PromptBody(inbox, prompt)
         self._editing = Editing(self, prompt, lambda: self._body)
         self._sending = Sending(self, inbox, prompt)
         self._is_following = self._is_replacing = False
@@ -126,7 +115,7 @@ class PromptScreen(Dialog):
             return
         if self.app.guide:
             self._guide.show(self.app.guide.in_prompt(self._prompt.item))
-        self._header.display = body.is_small or self.app.size.height > _SHORT
+        self._header.display = body.is_small or self.app.size.height > SHORT_SCREEN_ROWS
         self._header.sync(self._prompt.run)
         self._banner.show(chrome.banner_rows(self._inbox, self._troubles()))
         body.status.show(self.status_rows())
@@ -159,20 +148,18 @@ class PromptScreen(Dialog):
         except KopertaError as error:
             self.problem = str(error)
             await asyncio.sleep(1)
-        self._next_look = started + _REST * (time.monotonic() - started)
+        self._next_look = started + REST_FACTOR * (time.monotonic() - started)
         self._is_following = False
         if self.is_ready and self._prompt.seen is not shown:
             self.sync(is_tick=False)
 
     async def _replace_body(self) -> None:
         """Show a new version. Typing goes on in the same field, if that is still there."""
-        old, layout = self._body, self._body.prompt_layout
-        while layout.version is not self._prompt.version:
-            layout = await off_loop(lay_out, self._prompt.version)
         if not self.is_ready:
             return
+        old = self._body
         typing = {name: f for name, f in old.text_fields().items() if f is self.focused}
-        self._body = self._make_body(layout)
+        self._body = PromptBody(self._inbox, self._prompt)
         self._body.keep_opened(old)
         with self.app.batch_update():
             await old.remove()
@@ -186,7 +173,7 @@ class PromptScreen(Dialog):
                 self._body.reader.show_form()
             fields[name].selection = typing[name].selection
             self.set_focus(fields[name])
-        if not typing.keys() & fields.keys():
+        if typing.keys().isdisjoint(fields):
             # Keys on their way to a field that has gone must not become commands.
             self.app.gate.hold()
         self._is_replacing = False
@@ -252,7 +239,7 @@ class PromptScreen(Dialog):
                 self.app.gate.refuse(self.app.gate.pressed_at, is_letter=True)
             elif isinstance(error, Unread):
                 self.action_unread()
-                self._prompt.seen.start_again(QUIET)
+                self._prompt.seen.start_again()
                 self._body.refresh()
 
     def _choose(self, decision: Decision | None, *, always: AlwaysChoice | None = None) -> bool:

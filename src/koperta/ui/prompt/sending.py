@@ -53,7 +53,7 @@ class Sending:
         self._screen.close_after_sending()
         if not others:
             self._inbox.order.note_sent(self._prompt.item)
-        if others:
+        else:
             failures = await acknowledge(others)
             done = f"Acknowledged {counted(len(others) - len(failures) + 1, 'notice')}."
             text = " ".join([done, *failures[:1]])

@@ -4,11 +4,13 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from koperta.approval.seen_lines import DrawnRow, SeenLines
-from koperta.approval.sheet import Sheet, SheetLine
+from koperta.approval.sheet import SheetLine
+from koperta.approval.version import PromptVersion
 from koperta.text import SPELT_OUT
 from koperta.threads import off_loop
 from koperta.ui.render.document import SIGNS, styled
 from koperta.ui.render.rows import wrapped
+from koperta.ui.render.words import gate_parts
 from koperta.ui.terminal.keyboard import in_background
 from koperta.ui.terminal.textual_internals import Frame
 from koperta.ui.widgets.line_view import LineView
@@ -35,9 +37,10 @@ _STYLES = {
 class SheetView(LineView):
     has_cursor = False
 
-    def __init__(self, sheet: Sheet) -> None:
+    def __init__(self, version: PromptVersion) -> None:
         super().__init__("message")
-        self._sheet = sheet
+        self._sheet, progress = version.sheet, version.request.progress
+        self._gate = progress.gate if progress and not version.is_call else None
 
     def on_mount(self) -> None:
         if self._sheet.colourings:
@@ -50,10 +53,15 @@ class SheetView(LineView):
             self.repaint(items_changed=True)
 
     def item_count(self) -> int:
-        return len(self._sheet)
+        return len(self._sheet) + bool(self._gate)
+
+    def _line(self, index: int) -> SheetLine:
+        if self._gate and index == len(self._sheet):
+            return SheetLine(gate_parts(self._gate))
+        return self._sheet.line(index)
 
     def item_rows(self, index: int, width: int) -> list[Text]:
-        line = self._sheet.line(index)
+        line = self._line(index)
         text, (gutter, indent) = _text_of(line), _gutters_of(line)
         if gutter.cell_len > width // 2:  # The text must not be pushed over the edge.
             return wrapped(gutter + text, width)
@@ -61,7 +69,7 @@ class SheetView(LineView):
         return [gutter + first, *(indent + more for more in rest)]
 
     def item_backdrop(self, index: int) -> str:
-        diff = self._sheet.line(index).diff
+        diff = self._line(index).diff
         return diff.role if diff and diff.role in SIGNS else ""
 
     def drawn_rows(self, frame: Frame) -> list[DrawnRow]:

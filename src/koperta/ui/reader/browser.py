@@ -1,11 +1,14 @@
 """Shows one of a reader's tabs or files at a time, with the lists that there is room for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 from textual import on
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from koperta.review.model import REQUEST, Review
 from koperta.review.pages.lines import Lines
 from koperta.review.pages.page import DiffPage, Page
 from koperta.review.saved.drafts import Draft
@@ -15,47 +18,61 @@ from koperta.ui.reader.file_list import FileList
 from koperta.ui.reader.file_words import end_of_file
 from koperta.ui.reader.page_panel import PagePanel
 from koperta.ui.reader.search import SearchField
+from koperta.ui.render.data import data_rows
+from koperta.ui.render.rows import Row, row
+from koperta.ui.run.messages import raw_rows
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
-from koperta.ui.widgets.pane import Builder, Pane
+from koperta.ui.widgets.pane import Pane
 
 _ROOM_FOR_A_LIST = 116  # From this many columns, the files or the outline stand beside the page.
 _MANY_DOCUMENTS = 6
+_USUAL_WIDTH = 76
+
+
+class PromptParts(NamedTuple):
+    """What a prompt has beside its pages."""
+
+    form: Widget | None = None
+    review: Review | None = None  # Its request is shown as the details.
+    iteration: int | None = None  # A document opens at the section for it.
 
 
 class Browser(Holder):
-    def __init__(
-        self,
-        draft: Draft,
-        tabs: Sequence[Tab],
-        form: Widget | None,
-        details: tuple[Builder, Builder] | None,
-        iteration: int | None,
-    ) -> None:
-        """`details` builds the payload for reading, and the raw request."""
+    def __init__(self, draft: Draft, tabs: Sequence[Tab], parts: PromptParts) -> None:
         super().__init__(id="reader")
         self.contents = Contents(tabs, draft)
-        self._form = form
-        self._details = details
-        self._iteration = iteration
+        self._form, self._review, self._iteration = parts
+        self._payload_rows = lru_cache(1)(partial(data_rows, self._review and self._review.payload))
         self._places: dict[Stop, int] = {}
         self._shows_raw = self._has_two_sides = False
-        # Each widget delays the first frame, so those that can never show are not mounted.
-        self._has_pages = bool(draft.comments) or any(tab not in (FORM, DETAILS) for tab in tabs)
-        self._heading, self._hints = ContentsBars(self._has_pages), Bar("hints")
-        self._panel, self._pane = PagePanel(draft), Pane("details")
+        self._panel, self._pane, self._hints = PagePanel(draft), Pane("details"), Bar("hints")
         self._list, self._view = FileList(self.contents), self._panel.view
+        self._heading = ContentsBars(self.contents, self._list)
         self._view.go_beyond = self._read_on
         self._search: SearchField | None = None
 
     def compose(self) -> ComposeResult:
-        yield self._heading
+        # Each widget delays the first frame, so those that can never show are not mounted.
+        has_pages = any(tab not in (FORM, DETAILS) for tab in self.contents.tabs)
+        yield self._heading.tabs
+        if has_pages:
+            yield from self._heading.about_pages
         with Holder(id="pages"):
-            if self._has_pages:
+            if has_pages:
                 yield from (self._list, self._panel)
-            yield from (self._pane, *filter(None, [self._form]))
+            yield from filter(None, (self._pane, self._form))
         yield self._hints
+
+    @property
+    def detail_rows(self) -> int:
+        return len(self._payload_rows(_USUAL_WIDTH))
+
+    def _details(self, width: int) -> Iterable[Row]:
+        if self._review and self._shows_raw:
+            return raw_rows(self._review.texts[REQUEST])
+        return self._payload_rows(width) or [row(("The payload is empty.", "muted"))]
 
     def sync(self) -> None:
         """Bring the rows above and below the page up to date."""
@@ -93,8 +110,8 @@ class Browser(Holder):
             self._form.display = shown == FORM
         self._view.footer = end_of_file(self.contents)
         self._panel.show(page, self._lines_of(page))
-        if shown == DETAILS and self._details:
-            self._pane.show_built(self._details[self._shows_raw], from_top=True)
+        if shown == DETAILS:
+            self._pane.show_built(self._details, from_top=True)
         elif shown in self._places:
             self._view.go_to_line(self._places[shown], rows_above=2)
         elif page:
@@ -190,8 +207,3 @@ class Browser(Holder):
         if isinstance(page := self.contents.page, DiffPage):
             page.toggle_whole()
             self._lay_out_again()
-
-    def action_sides(self) -> None:
-        self._has_two_sides = not self._has_two_sides
-        self._places.clear()
-        self._lay_out_again()

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from rich.text import Text
-from textual.app import ComposeResult
 
 from koperta.review.pages.changed_files import ChangedFiles
 from koperta.review.pages.page import Page
@@ -14,7 +13,6 @@ from koperta.ui.reader.file_words import file_facts, is_missing, mark_of, path_t
 from koperta.ui.render.rows import Row, row
 from koperta.ui.render.words import counts_text
 from koperta.ui.widgets.bar import Bar, BarItem, plain_hint
-from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.pane import Label
 
 _COLUMNS_FOR_SUBJECT = 130
@@ -22,64 +20,55 @@ _NEIGHBOURS = 12  # A row has room for fewer files than this on each side of the
 _AUTHORS = {"agent": "by this agent", "stage": "changed while the stage ran"}
 
 
-class ContentsBars(Holder):
-    def __init__(self, has_pages: bool) -> None:
-        super().__init__()
-        self._has_pages = has_pages
-        self._tabs, self._summary, self._file = Bar("tabs"), Bar("summary"), Bar("file")
+class ContentsBars:
+    def __init__(self, contents: Contents, listed: FileList) -> None:
+        """The list of files, while it is in view, saves some words here."""
+        self._contents, self._list = contents, listed
+        self.tabs, self._summary, self._file = Bar("tabs"), Bar("summary"), Bar("file")
         self._warnings = Label("warnings")
+        self.about_pages = (self._summary, self._warnings, self._file)
 
-    def compose(self) -> ComposeResult:
-        yield self._tabs
-        if self._has_pages:
-            yield from (self._summary, self._warnings, self._file)
-
-    def show(self, contents: Contents, key: str, width: int, listed: FileList) -> None:
-        """`key` goes to the next page. The list of files, if in view, saves some words here."""
+    def show(self, key: str, width: int) -> None:
+        """`key` goes to the next page."""
+        contents, listed = self._contents, self._list
         files = contents.files if contents.is_in_files else None
-        label = _next_label(contents)
-        onward = [plain_hint(key, label, "next_page")] if label else []
+        label = "Next file" if contents.file_beside(1) else "Next tab"
+        onward = [plain_hint(key, label, "next_page")] if len(contents.stops) > 1 else []
         tabs = _tab_items(contents, width - 16, is_terse=files is not None and width < 100)
         summed = BarItem(_summary(files, width >= _COLUMNS_FOR_SUBJECT) if files else Text())
         # The summary shares the tabs' row if it can, since a small screen has few to spare.
-        is_beside = sum(item.text.cell_len for item in [*tabs, summed]) <= width
-        self._tabs.show(tabs, ([summed] if is_beside else []) if files else onward)
+        is_beside = _width_of([*tabs, summed]) <= width
+        self.tabs.show(tabs, ([summed] if is_beside else []) if files else onward)
         self._summary.display = files is not None and not is_beside
         self._summary.show([summed])
         self._warnings.show(_warning_rows(contents, listed.display and not listed.overflows))
         self._warnings.display = bool(self._warnings.rows)
         self._file.display = files is not None and bool(files.current.comparison.changes)
         if files and contents.page:
-            self._show_file(contents, files.current.pages, width, listed, onward)
+            self._show_file(files, contents.page, width, onward)
 
     def _show_file(
-        self,
-        contents: Contents,
-        pages: list[Page],
-        width: int,
-        listed: FileList,
-        onward: list[BarItem],
+        self, files: ChangedFiles, page: Page, width: int, onward: list[BarItem]
     ) -> None:
-        assert contents.page is not None
-        place = f" file {pages.index(contents.page) + 1:,} of {len(pages):,} "
+        contents, listed, pages = self._contents, self._list, files.current.pages
+        place = f" file {pages.index(page) + 1:,} of {len(pages):,} "
         right = [BarItem(Text(place if len(pages) > 1 else "", "muted"), "files"), *onward]
-        room = width - sum(item.text.cell_len for item in right)
+        room = width - _width_of(right)
         if not listed.display:
-            self._file.show(_file_items(contents, room, is_listed=False), right)
+            shown = _file_item(contents, files, page, room)
+            self._file.show([shown, *_later_files(contents, pages, page)], right)
             return
         viewed = Text(f" {sum(map(contents.is_viewed, pages)):,} of {len(pages):,} viewed", "muted")
         if not listed.is_beside:
             self._file.show([BarItem(viewed)])
             return
         viewed.truncate(listed.outer_size.width, pad=True)  # This puts the path above its page.
-        items = _file_items(contents, room - viewed.cell_len, is_listed=True)
-        self._file.show([BarItem(viewed), *items], right)
+        shown = _file_item(contents, files, page, room - viewed.cell_len)
+        self._file.show([BarItem(viewed), shown], right)
 
 
-def _next_label(contents: Contents) -> str:
-    if len(contents.stops) < 2:
-        return ""
-    return "Next file" if contents.file_beside(1) else "Next tab"
+def _width_of(items: list[BarItem]) -> int:
+    return sum(item.text.cell_len for item in items)
 
 
 def _tab_items(contents: Contents, room: int, is_terse: bool) -> list[BarItem]:
@@ -90,7 +79,11 @@ def _tab_items(contents: Contents, room: int, is_terse: bool) -> list[BarItem]:
         BarItem(_tab_text(contents, tabs[i], i == current, is_terse), f"show_tab({i})")
         for i in near
     ]
-    return _scrolled(items, current - near.start, room)
+    # Those on the left give way until the current one is in view.
+    first, last = 0, current - near.start
+    while first < last and _width_of(items[first : last + 1]) > room:
+        first += 1
+    return items[first:]
 
 
 def _tab_text(contents: Contents, tab: Tab, is_shown: bool, is_terse: bool) -> Text:
@@ -109,13 +102,6 @@ def _tab_text(contents: Contents, tab: Tab, is_shown: bool, is_terse: bool) -> T
         title = tab
     style = f"{tone}.filled" if is_shown else "bad" if tone == "bad" else "muted"
     return Text.assemble(" " if mark else "", mark, (f" {title} ", style))
-
-
-def _scrolled(items: list[BarItem], current: int, room: int) -> list[BarItem]:
-    first = 0
-    while first < current and sum(s.text.cell_len for s in items[first : current + 1]) > room:
-        first += 1
-    return items[first:]
 
 
 def _summary(files: ChangedFiles, with_subject: bool) -> Text:
@@ -173,11 +159,10 @@ def _warning_rows(contents: Contents, is_listed: bool) -> Iterator[Row]:
         )
 
 
-def _file_items(contents: Contents, room: int, is_listed: bool) -> list[BarItem]:
-    """The shown file's path and counts; unless they are listed, its neighbours' names too."""
-    page, files = contents.page, contents.files
-    if page is None or files is None or page.change is None:
-        return []
+def _file_item(contents: Contents, files: ChangedFiles, page: Page, room: int) -> BarItem:
+    """The shown file's path and counts."""
+    if page.change is None:
+        return BarItem(Text())
     facts, mark = file_facts(page), mark_of(contents, page)
     if page.change.warning:
         facts.append(f" {one_line(page.change.warning, 30)}", "warn.strong")
@@ -186,20 +171,12 @@ def _file_items(contents: Contents, room: int, is_listed: bool) -> list[BarItem]
     if contents.is_undeclared(page):
         facts.append(" not declared", "warn.strong")
     path = path_text(page.name, max(10, room - facts.cell_len - 6))
-    shown = BarItem(Text.assemble(" ", mark, " " if mark else "", (path, "bold"), " ", facts, " "))
-    if is_listed:
-        return [shown]
-    pages, stops = files.current.pages, contents.stops
-    index, offset = pages.index(page), stops.index(pages[0])
-    following = [
-        BarItem(
-            Text.assemble(
-                ("│ ", "faint"),
-                mark_of(contents, other) or " ",
-                (f" {path_text(other.title, 30)} ", "muted"),
-            ),
-            f"show_stop({offset + number})",
-        )
-        for number, other in enumerate(pages[index + 1 : index + _NEIGHBOURS], index + 1)
-    ]
-    return [shown, *following]
+    return BarItem(Text.assemble(" ", mark, " " if mark else "", (path, "bold"), " ", facts, " "))
+
+
+def _later_files(contents: Contents, pages: list[Page], shown: Page) -> Iterator[BarItem]:
+    index, stop = pages.index(shown), contents.stops.index(shown)
+    for number, page in enumerate(pages[index + 1 : index + _NEIGHBOURS], stop + 1):
+        name = (f" {path_text(page.title, 30)} ", "muted")
+        text = Text.assemble(("│ ", "faint"), mark_of(contents, page) or " ", name)
+        yield BarItem(text, f"show_stop({number})")

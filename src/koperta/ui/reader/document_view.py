@@ -34,8 +34,8 @@ class DocumentView(LineView):
     ]
     marks_cursor_unfocused = True
 
-    def __init__(self, id: str) -> None:
-        super().__init__(id)
+    def __init__(self) -> None:
+        super().__init__("document")
         self.lines = Lines()
         self.anchor_item: int | None = None
         """The other end of the selection."""

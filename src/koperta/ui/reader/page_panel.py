@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from rich.text import Text
 from textual import on
-from textual.app import ComposeResult
 from textual.widgets import TextArea
 
 from koperta.protocol.comments import Comment
@@ -56,8 +55,8 @@ class Outline(Choices):
 
 class PagePanel(Holder):
     def __init__(self, draft: Draft) -> None:
-        super().__init__(id="page")
-        self.view, self.outline = DocumentView("document"), Outline()
+        self.view, self.outline = DocumentView(), Outline()
+        super().__init__(self.outline, self.view, id="page")
         self.edited: Comment | None = None
         """The comment that is being typed."""
         self._draft = draft
@@ -65,9 +64,6 @@ class PagePanel(Holder):
         self._editor: TextArea | None = None
         self._has_all_colours: dict[Page, bool] = {}
         self._is_colouring = False
-
-    def compose(self) -> ComposeResult:
-        yield Holder(self.outline, self.view, id="page-body")
 
     @property
     def lacks_colours(self) -> bool:

@@ -6,7 +6,6 @@ from typing import ClassVar
 from rich.text import Text
 from textual import on
 from textual.binding import BindingType
-from textual.widget import Widget
 from textual.widgets import TextArea
 
 from koperta.approval.run_actions import file_to_edit
@@ -17,7 +16,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
 from koperta.threads import off_loop
 from koperta.ui import keys
-from koperta.ui.reader.browser import Browser
+from koperta.ui.reader.browser import Browser, PromptParts
 from koperta.ui.reader.contents import DETAILS, FORM, Tab
 from koperta.ui.reader.hints import form_hints, page_hints
 from koperta.ui.reader.search import Hit, SearchField
@@ -25,7 +24,6 @@ from koperta.ui.terminal.editor import open_at_line
 from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.widgets.bar import BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
-from koperta.ui.widgets.pane import Builder
 
 _COLUMNS_FOR_TWO_SIDES = 100
 _COMMENTING = ("comment", "select", "block", "delete_comment")
@@ -42,17 +40,13 @@ class Reader(Browser):
         run: FollowedRun,
         draft: Draft,
         tabs: Sequence[Tab],
+        parts: PromptParts | None = None,
         *,
-        form: Widget | None = None,
-        details: tuple[Builder, Builder] | None = None,
-        iteration: int | None = None,
         takes_comments: bool = True,
-        is_read_only: bool = False,
     ) -> None:
-        super().__init__(draft, tabs, form, details, iteration)
+        super().__init__(draft, tabs, parts or PromptParts())
         self._run = run
-        self._is_read_only = is_read_only
-        self._takes_comments = takes_comments and not is_read_only
+        self._takes_comments = takes_comments and not self.app.read_only
 
     @property
     def is_editing(self) -> bool:
@@ -68,7 +62,7 @@ class Reader(Browser):
         is_typing = self.contents.shown == FORM or isinstance(self.screen.focused, TextArea)
         key = self.app.keymap.keys("next_page")[-1 if is_typing else 0]
         width = self.size.width or self.app.size.width
-        self._heading.show(self.contents, key, width, self._list)
+        self._heading.show(key, width)
         self._hints.display = self.contents.shown != DETAILS or len(self.contents.tabs) > 1
         status = self._search.status if self._search else ""
         status = status or ("too much to colour it all" if self._panel.lacks_colours else "")
@@ -105,7 +99,9 @@ class Reader(Browser):
 
     def action_sides(self) -> None:
         if self._may_switch_sides:
-            super().action_sides()
+            self._has_two_sides = not self._has_two_sides
+            self._places.clear()
+            self._lay_out_again()
         else:
             self.app.status.say("The terminal is too narrow for two sides.")
 
@@ -185,7 +181,7 @@ class Reader(Browser):
         page = self._list.page if is_listing else self.contents.page
         if files and page and page.change:
             files.viewed.toggle(page.change)
-            if not self._is_read_only:
+            if not self.app.read_only:
                 off_loop(files.viewed.save)
             self._list.repaint(items_changed=True)
             if not is_listing and self.contents.is_viewed(page):
@@ -199,11 +195,7 @@ class Reader(Browser):
 
     def action_next_hunk(self, step: int = 1) -> None:
         """After a file's last hunk comes the next file's first."""
-        if self._view.go_to_landmark(step) or not self.contents.is_in_files:
-            return
-        following = self.contents.neighbour(step)
-        pages = self.contents.files.current.pages if self.contents.files else []
-        if following in pages and self.contents.shown is not pages[-1 if step > 0 else 0]:
+        if not self._view.go_to_landmark(step) and (following := self.contents.file_beside(step)):
             self._places.pop(following, None)
             self._go_to(following)
             if step < 0 and self._view.lines.landmarks:
