@@ -5,7 +5,7 @@ The threads are daemons, so that a mount that hangs cannot keep the program from
 """
 
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future, wait
 from typing import Any, ParamSpec, TypeVar
 
@@ -50,3 +50,20 @@ def start_thread(work: Callable[[], Outcome]) -> Future[Outcome]:
 
     threading.Thread(target=run, daemon=True).start()
     return future
+
+
+class Worker:
+    """Works in rounds in a thread of its own, and between two of them waits for `_wake`."""
+
+    def __init__(self) -> None:
+        self._wake = threading.Event()
+        self._is_stopped = False
+
+    def stop(self) -> None:
+        self._is_stopped = True
+        self._wake.set()
+
+    def _rounds(self) -> Iterator[None]:
+        while not self._is_stopped:
+            self._wake.clear()
+            yield

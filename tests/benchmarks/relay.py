@@ -144,7 +144,7 @@ def _server_costs(server, runs, relays, empty):
         f"| Server: memory for {len(runs) * MESSAGES_EACH:,} messages | {memory:.1f} MB | | | | |"
     )
     idle, writing = spent(), spent(write_messages)
-    source.read_now()
+    source.call_roll()
     source.listen(lambda run: None)
     idle_and_read, writing_and_read = spent(), spent(write_messages)
     source.close()

@@ -66,7 +66,7 @@ class FarSide:
 
     def __init__(self, url, key=None, patience=PATIENCE):
         self.source = ServerSource(parse_url(url), patience)
-        self.source.read_now()
+        self.source.call_roll()
         self.source.listen(lambda run: None)
         self.supervisor = Supervisor([self.source])
         self.supervisor.find_key = lambda: key and SigningKey(key)

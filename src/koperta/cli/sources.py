@@ -76,7 +76,7 @@ def signing_key(options: Namespace, *, has_terminal: bool) -> "SigningKey | None
 
 def _read_server(url: "ServerUrl", timeout_s: float) -> Supervisor:
     source = _source_of(url, timeout_s)
-    source.read_now()
+    source.call_roll()
     supervisor = Supervisor([source])
     supervisor.refresh()
     return supervisor

@@ -8,27 +8,24 @@ from koperta.errors import KopertaError
 from koperta.relay.keys import NEWS, ROLL, RelayKeys
 from koperta.relay.server import OPTIONAL_BYTES, Command, Server
 from koperta.relay.wire import BEAT, Garbled, RelayCard
+from koperta.signing.seal import new_token
 
 _LONGEST_RENEWAL = 60.0
 _NEWS_KEPT = 10_000
 
 
-class Replaced(KopertaError):
-    """A later relay has the same name and paths, and so the same keys."""
-
-
 class Lease:
     """Every key that a relay writes has a time to live, which only the relay renews."""
 
-    def __init__(self, server: Server, keys: RelayKeys, session: str, keep: float) -> None:
-        self.keys = keys
+    def __init__(self, server: Server, keys: RelayKeys, keep: float) -> None:
+        self.server, self.keys = server, keys
+        self.session = new_token()
         self.renewal_pause = min(_LONGEST_RENEWAL, keep / 4)
         self.is_in_doubt = True
         """Whether the server may lack something that it was given."""
         self.next_beat = 0.0
-        self._server = server
         self._keep = keep
-        self._card = RelayCard(session=session, started_at=0, beat_at=0)
+        self._card = RelayCard(session=self.session, started_at=0, beat_at=0)
         self._last_written: bytes | None = None
 
     @property
@@ -40,7 +37,7 @@ class Lease:
         return ("PEXPIRE", key, self.lifetime)
 
     def beat(self) -> None:
-        now = self._server.time()
+        now = self.server.time()
         self._update(beat_at=now, started_at=self._card.started_at or now)
         self._write([])
         self.next_beat = time.monotonic() + min(BEAT, self.renewal_pause)
@@ -51,7 +48,7 @@ class Lease:
         shared = [
             (*self.expiry(key), condition) for key in (ROLL, NEWS) for condition in ("NX", "GT")
         ]
-        self._server.run_together(
+        self.server.run_together(
             ("ZADD", ROLL, now + self.lifetime, keys.address),
             ("ZREMRANGEBYSCORE", ROLL, "-inf", now),
             ("XADD", NEWS, "MAXLEN", "~", _NEWS_KEPT, "*", "relay", keys.address),
@@ -69,7 +66,7 @@ class Lease:
 
     def end(self) -> None:
         """Say that the relay has stopped, so that nobody need wait to find out."""
-        self._update(is_stopped=True, beat_at=self._server.time())
+        self._update(is_stopped=True, beat_at=self.server.time())
         self._write([_posting("relay", self.keys.address, "stopped", 1)])
 
     def _update(self, **changes: float) -> None:
@@ -79,13 +76,13 @@ class Lease:
         """The card that was there before tells whether the server has lost anything since."""
         card = self._card.to_bytes()
         swap = ("SET", self.keys.card, card, "PX", math.ceil(self._keep * 1000), "GET")
-        *answers, replaced = self._server.run_together(*commands, swap)
-        found = self._server.checked(OPTIONAL_BYTES, replaced)
+        *answers, replaced = self.server.run_together(*commands, swap)
+        found = self.server.checked(OPTIONAL_BYTES, replaced)
         expected, self._last_written = self._last_written, card
         if found != expected:
             self.is_in_doubt = True
             if found and expected and self._is_from_a_later_relay(found):
-                raise Replaced(
+                raise KopertaError(
                     f"Another relay called {self.keys.machine} has taken over the same paths. "
                     "If it is on another machine, give each its own --name."
                 )

@@ -22,16 +22,9 @@ class Mailbox:
     """A sender posts its parcel again until it hears, so nothing here need outlive a failure."""
 
     def __init__(
-        self,
-        server: Server,
-        answering: Server,
-        lease: Lease,
-        receiver: Receiver,
-        start_work: Callable[[Callable[[], None]], None],
+        self, lease: Lease, receiver: Receiver, start_work: Callable[[Callable[[], None]], None]
     ) -> None:
-        """`server` is kept waiting for parcels, so outcomes go through `answering`."""
-        self._server = server
-        self._answering = answering
+        self._server = Server(lease.server.url)  # It is kept waiting, so outcomes take the lease's.
         self._lease = lease
         self._receiver = receiver
         self._start_work = start_work
@@ -90,7 +83,7 @@ class Mailbox:
     def _post(self, nonce: str, outcome: Outcome) -> None:
         key = self._lease.keys.outcome(nonce)
         with suppress(ServerFault):
-            self._answering.run_together(
+            self._lease.server.run_together(
                 ("XADD", key, "MAXLEN", 1, "*", "outcome", outcome.to_bytes()),
                 ("PEXPIRE", key, min(_OUTCOME_LIFETIME, self._lease.lifetime)),
             )

@@ -1,6 +1,5 @@
 """Keeps the server's copy of each run equal to the run, whatever the server loses."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -10,19 +9,12 @@ from koperta import log
 from koperta.protocol.message import Message
 from koperta.relay import stream_log
 from koperta.relay.lease import Lease
-from koperta.relay.server import (
-    BYTES_LIST,
-    NUMBERS,
-    Command,
-    Server,
-    ServerFault,
-    ServerLost,
-    as_text,
-)
+from koperta.relay.server import BYTES_LIST, NUMBERS, Command, ServerFault, ServerLost, as_text
 from koperta.relay.stream_log import StreamEntry
 from koperta.relay.views import RunView
 from koperta.relay.wire import RunCard, StreamEnd
 from koperta.text import counted
+from koperta.threads import Worker
 
 _BATCH = 200  # One round trip carries this many messages.
 _BATCH_BYTES = 1 << 20
@@ -43,23 +35,20 @@ class _Copy:
         return view.messages is self.messages or view.messages[:length] == self.messages[:length]
 
 
-class Publisher:
+class Publisher(Worker):
     """`run` works in a thread of its own, and any other thread may offer it things."""
 
-    def __init__(self, server: Server, lease: Lease, report: Callable[[str], None]) -> None:
+    def __init__(self, lease: Lease, report: Callable[[str], None]) -> None:
+        super().__init__()
         self.on_doubt: Callable[[], None] = lambda: None
         """It is called when the server may have lost something."""
-        self._server = server
-        self._lease = lease
-        self._keys = lease.keys
+        self._lease, self._server, self._keys = lease, lease.server, lease.keys
         self._report = report
         self._views: dict[str, RunView] = {}
         self._reviews: dict[str, dict[str, str]] = {}
         self._copies: dict[str, _Copy] = {}
         self._due: dict[str, None] = {}  # These runs may differ from their copies. Order is kept.
-        self._wake = threading.Event()
         self._has_every_run = False
-        self._is_stopped = False
         self._next_audit = 0.0
         self._is_announced = False
 
@@ -68,25 +57,20 @@ class Publisher:
         self._mark_due(run_id)
 
     def offer_reviews(self, run_id: str, digests: dict[str, str]) -> None:
+        """`digests` are those of its prompts' materials, by those of their requests."""
         self._reviews[run_id] = digests
         self._mark_due(run_id)
 
     def note_every_run_offered(self) -> None:
         """From now on, a run that only the server has is one that no longer exists."""
-        if not self._has_every_run:
-            self._has_every_run = True
-            self._wake.set()
-
-    def stop(self) -> None:
-        self._is_stopped = True
+        self._has_every_run = True
         self._wake.set()
 
     def run(self) -> None:
         """Publish until `stop`. A server that refuses the relay from the start raises."""
         trouble: type[ServerFault] | None = None
         has_worked = False
-        while not self._is_stopped:
-            self._wake.clear()
+        for _ in self._rounds():
             try:
                 self._work()
                 trouble, has_worked = None, True
@@ -113,8 +97,8 @@ class Publisher:
     def _work(self) -> None:
         has_every_run = self._has_every_run
         self._beat_if_due()
-        while self._lease.is_in_doubt or time.monotonic() >= self._next_audit or self._due:
-            if self._lease.is_in_doubt or time.monotonic() >= self._next_audit:
+        while self._is_audit_due() or self._due:
+            if self._is_audit_due():
                 self._audit()
             for run_id in list(self._due):
                 del self._due[run_id]
@@ -125,6 +109,9 @@ class Publisher:
             self._withdraw_others()
             self._is_announced = True
             self._report(f"Publishing {counted(len(self._copies), 'run')} on {self._server.url}.")
+
+    def _is_audit_due(self) -> bool:
+        return self._lease.is_in_doubt or time.monotonic() >= self._next_audit
 
     def _beat_if_due(self) -> None:
         if time.monotonic() >= self._lease.next_beat:
@@ -160,31 +147,26 @@ class Publisher:
         keys = self._keys
         for run_id in map(as_text, self._server.ask(BYTES_LIST, "HKEYS", keys.runs)):
             if run_id not in self._views:
-                self._lease.publish(
-                    run_id, [("HDEL", keys.runs, run_id), ("DEL", keys.log(run_id))]
-                )
+                removal = [("HDEL", keys.runs, run_id), ("DEL", keys.log(run_id))]
+                self._lease.publish(run_id, removal)
 
     def _publish(self, run_id: str, view: RunView) -> None:
         """Bring a run's copy up to this view. A reader sees all of the step or none of it."""
         stream, copy = self._keys.log(run_id), self._copies.pop(run_id, None)
+        expiry = self._lease.expiry
         if copy and copy.is_start_of(view):
             target, head, commands = stream, copy.head, []
         else:
             # A new edition is made aside, as half of one would show prompts that are long closed.
             target, head, copy = f"{stream}:next", stream_log.new_edition(), None
-            commands = [
-                ("DEL", target),
-                stream_log.opening(target, head),
-                self._lease.expiry(target),
-            ]
+            commands = [("DEL", target), stream_log.opening(target, head), expiry(target)]
         for entries in _batches(view, head.length):
-            if head.length + len(entries) < view.length:
-                self._server.run_together(*commands, *stream_log.additions(target, head, entries))
-                commands = [self._lease.expiry(target)]
-                self._beat_if_due()
-            else:
-                commands += stream_log.additions(target, head, entries)
+            commands += stream_log.additions(target, head, entries)
             head = StreamEnd(head.edition, head.length + len(entries))
+            if head.length < view.length:  # The last batch goes with the card.
+                self._server.run_together(*commands)
+                commands = [expiry(target)]
+                self._beat_if_due()
         card = view.card.model_copy(update={"head": head, "reviews": self._reviews.get(run_id, {})})
         is_whole = copy is not None and card == copy.card
         if is_whole or self._finish(run_id, target, card, commands):

@@ -9,6 +9,7 @@ from koperta.errors import Changed, Closed, KopertaError, TimedOut
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json, object_at, text_of
 from koperta.protocol.vocabulary import Action
+from koperta.relay.lease import Lease
 from koperta.relay.reviews import Reviews
 from koperta.relay.wire import Outcome, OutcomeKind, Parcel, remark
 from koperta.signing.openssh import BadSignature, Signers
@@ -41,8 +42,7 @@ class Clock:
 class Receiver:
     def __init__(
         self,
-        machine: str,
-        session: str,
+        lease: Lease,
         signers: Signers | None,
         find_run: Callable[[str], LocalRun | None],
         reviews: Reviews,
@@ -50,8 +50,7 @@ class Receiver:
     ) -> None:
         """`find_run` looks a path up among the runs that are followed. It opens nothing."""
         self.clock = Clock()
-        self._machine = machine
-        self._session = session
+        self._machine, self._session = lease.keys.machine, lease.session
         self._signers = signers
         self._find_run = find_run
         self._reviews = reviews

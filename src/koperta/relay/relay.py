@@ -24,7 +24,6 @@ from koperta.relay.url import ServerUrl
 from koperta.relay.views import id_of, view_of
 from koperta.relay.wire import MOST_RUNS
 from koperta.signing.openssh import Signers
-from koperta.signing.seal import new_token
 from koperta.store.watchers import watching
 from koperta.supervisor.change_log import ChangeReader
 from koperta.supervisor.local_run import LocalRun
@@ -61,18 +60,15 @@ class Relay:
             )
         self._paths, self._url, self._report = paths, url, report
         tag = short_hash("\n".join(sorted({path.resolve().as_posix() for path in paths})))
-        session = new_token()
-        self._servers = main, for_reviews = Server(url), Server(url)
-        self._lease = lease = Lease(main, RelayKeys(name, tag), session, keep)
+        self._lease = lease = Lease(Server(url), RelayKeys(name, tag), keep)
         self._supervisor = Supervisor([PathSource(paths, dormancy_cutoff())])
         self._changes = ChangeReader(self._supervisor.changes)
         self._published: dict[str, LocalRun] = {}  # The keys are paths.
         self._tasks: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._publisher = Publisher(main, lease, report)
-        self._reviews = Reviews(for_reviews, lease, self._publisher.offer_reviews)
-        self._publisher.on_doubt = self._reviews.check_now
-        receiver = Receiver(name, session, signers, self._published.get, self._reviews, report)
-        self._mailbox = Mailbox(Server(url), main, lease, receiver, self._start)
+        self._publisher = Publisher(lease, report)
+        self._reviews = Reviews(lease, self._publisher)
+        receiver = Receiver(lease, signers, self._published.get, self._reviews, report)
+        self._mailbox = Mailbox(lease, receiver, self._start)
         self._is_listening = False
         self._reported: set[str] = set()
 
@@ -93,8 +89,7 @@ class Relay:
                 for part in (self._mailbox, self._reviews, self._publisher, self._supervisor):
                     part.stop()
                 if publishing.done():
-                    for server in self._servers:
-                        server.close()
+                    self._lease.server.close()
 
     @contextmanager
     def _on_duty(self) -> Iterator[None]:
@@ -121,7 +116,7 @@ class Relay:
 
     def _offer_changes(self) -> None:
         for run in self._changes.take():
-            if isinstance(run, LocalRun) and run.is_loaded and self._has_room_for(run):
+            if isinstance(run, LocalRun) and run.is_loaded:
                 self._offer(run)
         runs = self._supervisor.runs
         if not self._is_listening and all(run.is_loaded or run.is_dormant for run in runs):
@@ -131,6 +126,9 @@ class Relay:
             self._start(self._mailbox.run)
 
     def _offer(self, run: LocalRun) -> None:
+        if run.path_text not in self._published and len(self._published) >= MOST_RUNS:
+            self._report_once(f"Only {MOST_RUNS:,} runs are published. The rest are left out.")
+            return
         try:
             view = view_of(run)
         except ValidationError:  # One odd run must not take all others off the server.
@@ -144,9 +142,3 @@ class Relay:
         if event not in self._reported:
             self._reported.add(event)
             self._report(event)
-
-    def _has_room_for(self, run: LocalRun) -> bool:
-        has_room = run.path_text in self._published or len(self._published) < MOST_RUNS
-        if not has_room:
-            self._report_once(f"Only {MOST_RUNS:,} runs are published. The rest are left out.")
-        return has_room

@@ -60,6 +60,9 @@ class Link:
         return card.session != self.session or card.version > self.version
 
 
+_FetchRun = Callable[[Link, str], object]  # It has the run with this id take its newest card.
+
+
 class _RemoteManifest(RunManifest):
     def __init__(self, card: RunCard) -> None:
         self.card = card
@@ -74,13 +77,15 @@ class _RemoteManifest(RunManifest):
 class RemoteRun(FollowedRun):
     """Nothing here opens a file: its paths are those of another machine."""
 
-    def __init__(self, server: Server, link: Link, card: RunCard, timeout_s: float) -> None:
+    def __init__(
+        self, server: Server, link: Link, card: RunCard, timeout_s: float, fetch: _FetchRun
+    ) -> None:
         self.link = link
         self.machine = link.keys.machine
         self._server = server
         self._timeout_s = timeout_s
         self._id = ""
-        self._fetch_again: Callable[[], object] = lambda: None
+        self._fetch = fetch
         self._manifest = _RemoteManifest(card)
         self._card_changed = threading.Condition()
         self._last_shown: tuple[Material, str] | None = None  # The string is its digest.
@@ -101,16 +106,14 @@ class RemoteRun(FollowedRun):
         """Whether a relay that is in reach lists it."""
         return self.link.is_in_reach and self._id in self.link.paths
 
-    def take(
-        self, link: Link, run_id: str, card: RunCard, fetch_again: Callable[[], object]
-    ) -> bool:
+    def take(self, link: Link, run_id: str, card: RunCard) -> bool:
         """Fetch what a new card promises. False if the server does not have it all. Blocks."""
         self._store.stream = link.keys.log(run_id)
         if not self._store.fetch(card.head):
             return False
         self._store.broken_at_home = card.unreadable
         with self._card_changed:
-            self.link, self._id, self._fetch_again = link, run_id, fetch_again
+            self.link, self._id = link, run_id
             self._manifest.card, self.host_path = card, card.hosted_by
             self._card_changed.notify_all()
         return True
@@ -132,10 +135,6 @@ class RemoteRun(FollowedRun):
             if (since, is_superseded) != (self.out_of_reach_since, self.is_superseded):
                 self.journal.publish(change)
             super().check_presence()
-
-    @property
-    def may_lose_someone(self) -> bool:
-        return False  # Its relay watches for that, and says so.
 
     def _find_absence(self) -> Absence:
         requests = (prompt.request for prompt in self.state.prompts.open.values())
@@ -226,7 +225,7 @@ class RemoteRun(FollowedRun):
         give_up_at = time.monotonic() + seconds
         with suppress(ServerFault):
             while True:
-                self._fetch_again()
+                self._fetch(self.link, self._id)
                 self.refresh()
                 written = message_with_nonce(self.state.messages, nonce)
                 if written or time.monotonic() >= give_up_at:

@@ -3,20 +3,20 @@
 Only the run's own prompts decide which files are read. Nothing from the server reaches this module.
 """
 
-import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from koperta.protocol.message import WholeMessage
 from koperta.relay.lease import Lease
+from koperta.relay.publisher import Publisher
 from koperta.relay.server import NUMBERS, Server, ServerFault
 from koperta.relay.views import id_of
 from koperta.relay.wire import MOST_LISTED, material_digest
 from koperta.relay.withholding import fit_to_publish
 from koperta.review.model import Material
 from koperta.supervisor.local_run import LocalRun
+from koperta.threads import Worker
 
 _CHECK_PAUSE = 1.0  # An open prompt's documents are looked at this many seconds apart.
 _CHECK_SPACING = 50  # A pause is also this many times the last look, to bound its share of a core.
@@ -33,21 +33,18 @@ class _Review:
     is_uploaded: bool = False
 
 
-class Reviews:
+class Reviews(Worker):
     """`run` works in a thread of its own, so that git never holds up a message."""
 
-    def __init__(
-        self, server: Server, lease: Lease, announce: Callable[[str, dict[str, str]], None]
-    ) -> None:
-        """`announce` is told a run's id, and its materials' digests by those of their requests."""
-        self._server = server
+    def __init__(self, lease: Lease, publisher: Publisher) -> None:
+        super().__init__()
+        self._server = Server(lease.server.url)
         self._lease = lease
-        self._announce = announce
+        self._publisher = publisher
+        publisher.on_doubt = self.check_now
         self._wanted: dict[LocalRun, list[WholeMessage]] = {}
         self._reviews: dict[LocalRun, dict[str, _Review]] = {}
         self._due: dict[LocalRun, None] = {}
-        self._wake = threading.Event()
-        self._is_stopped = False
         self._next_check = self._next_renewal = 0.0
 
     def offer(self, run: LocalRun) -> None:
@@ -68,13 +65,8 @@ class Reviews:
         self._next_check = self._next_renewal = 0.0
         self._wake.set()
 
-    def stop(self) -> None:
-        self._is_stopped = True
-        self._wake.set()
-
     def run(self) -> None:
-        while not self._is_stopped:
-            self._wake.clear()
+        for _ in self._rounds():
             # The publisher reports a server's faults, and what is not uploaded is tried again.
             with suppress(ServerFault):
                 self._take_up_due()
@@ -84,6 +76,7 @@ class Reviews:
                     self._check()
             if not self._due:
                 self._wake.wait(_CHECK_PAUSE if self._reviews else None)
+        self._server.close()
 
     def _take_up_due(self) -> None:
         for run in list(self._due):
@@ -93,7 +86,7 @@ class Reviews:
             self._reviews[run] = now
             if not now:
                 del self._reviews[run]
-                self._announce(id_of(run), {})
+                self._publisher.offer_reviews(id_of(run), {})
             self._upload(run)
             self._server.run(*(("DEL", self._key(run, before[d])) for d in before.keys() - now))
 
@@ -128,9 +121,8 @@ class Reviews:
                 key, text = self._key(run, review), review.published.to_json()
                 self._server.run(("SET", key, text.encode(), "PX", self._lease.lifetime))
                 review.is_uploaded = True
-                self._announce(
-                    id_of(run), {d: r.digest for d, r in reviews.items() if r.is_uploaded}
-                )
+                digests = {d: r.digest for d, r in reviews.items() if r.is_uploaded}
+                self._publisher.offer_reviews(id_of(run), digests)
 
     def _key(self, run: LocalRun, review: _Review) -> str:
         return self._lease.keys.review(id_of(run), review.request.digest, review.digest)
