@@ -12,13 +12,14 @@ Schedule = Callable[[Callable[[], None]], object]
 
 
 class LoopDispatcher:
-    def __init__(self, schedule: Schedule) -> None:
-        """The calling thread becomes the owner."""
+    def __init__(self, schedule: Schedule, on_change: Callable[[], None]) -> None:
+        """The calling thread becomes the owner. There `on_change` follows each burst of changes."""
         self._schedule = schedule
+        self._on_change = on_change
         self._owner = threading.current_thread()
         self._pending: deque[tuple[StateUpdate, Future[None]]] = deque()
         self._lock = threading.Lock()
-        self._is_closed = False
+        self._is_closed = self._is_announced = False
 
     def run(self, change: StateUpdate) -> None:
         """Make the change on the owner's thread, and wait until it is made."""
@@ -29,7 +30,7 @@ class LoopDispatcher:
                 self._pending.append((change, done))
                 self._schedule(self._run_pending)
         if is_direct:
-            change()
+            self._make(change)
         else:
             done.result()
 
@@ -43,8 +44,18 @@ class LoopDispatcher:
         while self._pending:
             change, done = self._pending.popleft()
             try:
-                change()
+                self._make(change)
             except Exception as error:
                 done.set_exception(error)
             else:
                 done.set_result(None)
+
+    def _make(self, change: StateUpdate) -> None:
+        change()
+        if not (self._is_announced or self._is_closed):
+            self._is_announced = True
+            self._schedule(self._announce)
+
+    def _announce(self) -> None:
+        self._is_announced = False
+        self._on_change()

@@ -94,9 +94,8 @@ class FollowedRun(ABC):
     @property
     def argument(self) -> str:
         """What names this run alone on a command line. `URL` stands for its server's."""
-        return (
-            f"URL#{self.machine}/{self.path_text.lstrip('/')}" if self.machine else self.path_text
-        )
+        remote = f"URL#{self.machine}/{self.path_text.lstrip('/')}"
+        return remote if self.machine else self.path_text
 
     @property
     def state(self) -> RunState:
@@ -273,9 +272,7 @@ class FollowedRun(ABC):
     @property
     def may_lose_someone(self) -> bool:
         """Whether presence can change with no new message, and so must be checked on a timer."""
-        return bool(self.state.prompts.open) or (
-            self.state.process is not None and not self.absence.agent
-        )
+        return False  # On another machine, its relay watches for that and says so.
 
     def has_woken(self) -> bool:
         """Whether a dormant run has changed. Blocks."""
@@ -288,11 +285,11 @@ class FollowedRun(ABC):
     def _find_lost_replies(self) -> dict[Message, Receipt]:
         return {}
 
-    def _find_written_at(self) -> float:
-        return 0.0
+    @abstractmethod
+    def _find_written_at(self) -> float: ...
 
-    def _find_last_change(self) -> float:
-        return self.time_of(self.state.messages[-1]) if self.state.messages else 0.0
+    @abstractmethod
+    def _find_last_change(self) -> float: ...
 
     @abstractmethod
     def _find_absence(self) -> Absence: ...

@@ -1,6 +1,5 @@
 """The thread that keeps runs up to date. Hints make it quick, and its timer makes it certain."""
 
-import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from koperta.right_of_way import give_way
 from koperta.supervisor.checkpointing import MessageCheckpoints
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source
+from koperta.threads import Worker
 
 TICK = 1.0  # Scans that need no hint come this many seconds apart.
 _BATCH = 100  # This many messages take a few milliseconds.
@@ -20,7 +20,7 @@ _SWEPT = 10  # This many are scanned at each tick although they look unchanged.
 _LISTEN_DELAY = 0.4  # Starting to listen at once would delay the first paint.
 
 
-class Follower:
+class Follower(Worker):
     def __init__(
         self,
         sources: Sequence[Source],
@@ -29,6 +29,7 @@ class Follower:
         is_live: bool,
     ) -> None:
         """`discover` gives new runs. `on_round` is told how much of a long backlog is read."""
+        super().__init__()
         self._sources = sources
         self._discover = discover
         self._on_round = on_round
@@ -39,8 +40,6 @@ class Follower:
         self._behind: deque[FollowedRun] = deque()
         self._backlog_peak = 0
         self._hints: deque[FollowedRun | None] = deque()
-        self._wake = threading.Event()
-        self._is_stopped = False
         self._ticks = 0
         self._checkpoints = MessageCheckpoints()
 
@@ -49,17 +48,12 @@ class Follower:
         self._hints.append(run)
         self._wake.set()
 
-    def stop(self) -> None:
-        self._is_stopped = True
-        self._wake.set()
-
     def follow(self, known: Sequence[FollowedRun]) -> None:
         """Run until `stop`."""
         self._take_up([*known, *self._discover()])
         next_tick = time.monotonic() + _LISTEN_DELAY
         try:
-            while not self._is_stopped:
-                self._wake.clear()
+            for _ in self._rounds():
                 self._take_hints()
                 if self._is_live and time.monotonic() >= next_tick:
                     self._tick()
@@ -147,9 +141,10 @@ class Follower:
             self._attended.discard(run)
 
     def _progress(self) -> float | None:
-        self._backlog_peak = max(self._backlog_peak, len(self._behind)) if self._behind else 0
         if not self._behind:
+            self._backlog_peak = 0
             return None
+        self._backlog_peak = max(self._backlog_peak, len(self._behind))
         left = len(self._behind) - sum(run.journal.progress for run in islice(self._behind, 10))
         return 1 - left / self._backlog_peak
 

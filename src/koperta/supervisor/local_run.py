@@ -12,7 +12,7 @@ from koperta.journal.journal import LocalJournal
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import Decision
-from koperta.run.standing import NOBODY_GONE, Absence
+from koperta.run.standing import Absence
 from koperta.store import history, hosting, presence, receipts
 from koperta.store.base import Scan
 from koperta.store.location import Location
@@ -45,6 +45,10 @@ class LocalRun(FollowedRun):
             is_old = self.last_change < cutoff
             self.is_dormant = is_old and not history.may_hold_a_question(self.location.path)
 
+    @property
+    def may_lose_someone(self) -> bool:
+        return bool(self.state.prompts.open or (self.state.process and not self.absence.agent))
+
     def has_woken(self) -> bool:
         return self._find_last_change() != self.last_change
 
@@ -68,24 +72,14 @@ class LocalRun(FollowedRun):
             return 0.0
 
     def _find_absence(self) -> Absence:
-        absence = self._probe()
-        is_news = absence.askers - self.absence.askers or absence.agent > self.absence.agent
-        if is_news:
+        requests = (prompt.request for prompt in self.state.prompts.open.values())
+        askers = frozenset(r for r in requests if presence.asker_is_gone(self.journal.store, r))
+        is_gone = self.state.process is not None and presence.agent_is_gone(*self.state.process)
+        if askers - self.absence.askers or is_gone > self.absence.agent:
             # A process goes only after its last message, which may not have been read yet.
             self.journal.refresh(Scan.THOROUGH)
-            still_open = {prompt.request for prompt in self.state.prompts.open.values()}
-            return absence._replace(askers=absence.askers & still_open)
-        return absence
-
-    def _probe(self) -> Absence:
-        state, store = self.state, self.journal.store
-        if not (state.prompts.open or state.process):
-            return NOBODY_GONE
-        requests = (prompt.request for prompt in state.prompts.open.values())
-        return Absence(
-            askers=frozenset(r for r in requests if presence.asker_is_gone(store, r)),
-            agent=state.process is not None and presence.agent_is_gone(*state.process),
-        )
+            askers &= {prompt.request for prompt in self.state.prompts.open.values()}
+        return Absence(askers, is_gone)
 
     def _find_lost_replies(self) -> dict[Message, receipts.Receipt]:
         if not self.journal.store.can_be_overwritten or self.journal.stop_at is not None:
@@ -193,9 +187,8 @@ class LocalRun(FollowedRun):
         format, path = self.journal.adapter.transcript_format(), self.state.transcript
         if not (format and path and self.location.is_in_state_folder) or "\0" in path:
             return None
-        return TranscriptReader(
-            format, Path(path), Path(self.state.folder or self.location.project)
-        )
+        folder = Path(self.state.folder or self.location.project)
+        return TranscriptReader(format, Path(path), folder)
 
     def rename(self, name: str) -> None:
         from koperta.journal.replying import rename

@@ -3,7 +3,7 @@
 from koperta.supervisor.supervisor import Supervisor
 
 _LONGEST_PAUSE = 2.0  # No pause takes more real seconds, however long the run idled.
-_SPEEDS = (0.25, 4096.0)
+_SLOWEST, _FASTEST = 0.25, 4096.0
 
 
 class Player:
@@ -11,11 +11,10 @@ class Player:
 
     def __init__(self, supervisor: Supervisor, speed: float) -> None:
         self._supervisor = supervisor
-        run = supervisor.runs[0]
-        self.run = run
+        self.run = supervisor.runs[0]
         self.speed = speed
         self.is_playing = True
-        self.position = run.journal.stop_at = 0
+        self.position = self.run.journal.stop_at = 0
         self.now = 0.0
         self._paused_for = 0.0
 
@@ -24,7 +23,8 @@ class Player:
         return len(self.run.journal.store.messages)
 
     def play(self, seconds: float) -> None:
-        if not self.is_playing or not self._has_begun():
+        has_begun = self.position > 0 or (self.run.is_loaded and self.length > 0)
+        if not (self.is_playing and has_begun):
             return
         self._paused_for += seconds
         goal = self.now + seconds * self.speed
@@ -37,9 +37,6 @@ class Player:
             self._go_to(self.position + 1)
         self.is_playing = False
 
-    def _has_begun(self) -> bool:
-        return self.position > 0 or (self.run.is_loaded and self.length > 0)
-
     def toggle(self) -> None:
         self.is_playing = not self.is_playing
         if self.is_playing and self.position == self.length:
@@ -50,7 +47,7 @@ class Player:
         self._go_to(max(1, self.position + count))
 
     def change_speed(self, factor: float) -> None:
-        self.speed = min(max(self.speed * factor, _SPEEDS[0]), _SPEEDS[1])
+        self.speed = min(max(self.speed * factor, _SLOWEST), _FASTEST)
 
     def _go_to(self, position: int) -> None:
         self.position = self.run.journal.stop_at = min(position, self.length)

@@ -16,7 +16,7 @@ from koperta.protocol.message import WholeMessage
 from koperta.rules.book import Edition, RuleBook
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import PromptKey, QueuedPrompt, key_of
-from koperta.threads import start_thread
+from koperta.threads import Worker, start_thread
 
 if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
@@ -86,7 +86,7 @@ def _record_stopped_countdown(key: PromptKey) -> None:
         log.fault("a stopped countdown was not recorded", error)
 
 
-class RuleEngine:
+class RuleEngine(Worker):
     """Any thread may hand it the open prompts, and read its plans. Neither blocks.
 
     With no `book`, as in a read-only app, it decides nothing.
@@ -96,6 +96,7 @@ class RuleEngine:
         self, book: RuleBook | None = None, on_ruling: Callable[[Ruling], None] = lambda _: None
     ) -> None:
         """`on_ruling` is called from any thread."""
+        super().__init__()
         self.book = book
         self._on_ruling = on_ruling
         self._open: Sequence[QueuedPrompt] = ()
@@ -107,8 +108,6 @@ class RuleEngine:
         self._sending: dict[FollowedRun, Future[None]] = {}
         self._lock = threading.Lock()
         """Guards the plans. It is never held while a file is read or written."""
-        self._wake = threading.Event()
-        self._is_stopped = False
         self.may_hide_some = False
 
     @property
@@ -181,9 +180,10 @@ class RuleEngine:
         self, submit: Callable[[Callable[[], None]], Future[None]], on_change: Callable[[], None]
     ) -> None:
         """Plan and send until `stop`. `on_change` is called when there is something new to show."""
+        if not self.book:
+            return
         shown = self._what_shows()
-        while self.book and not self._is_stopped:
-            self._wake.clear()
+        for _ in self._rounds():
             open_prompts, additions = self._open, self._additions
             has_additions = self._additions_taken_in < additions
             edition = self.book.refresh()
@@ -201,10 +201,6 @@ class RuleEngine:
             ahead = (plan.due - time.monotonic() for plan in self._plans.values() if plan.rule)
             pause = _LOOK_PAUSE if open_prompts else _IDLE_PAUSE_S
             self._wake.wait(min([pause, *(left for left in ahead if left > 0)]))
-
-    def stop(self) -> None:
-        self._is_stopped = True
-        self._wake.set()
 
     def _what_shows(self) -> tuple[list[str], dict[PromptKey, tuple[bool, "Rule | None"]]]:
         return self.faults, {key: (plan.is_hidden, plan.rule) for key, plan in self._plans.items()}

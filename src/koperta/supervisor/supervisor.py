@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from koperta.journal.discovery import require_path
-from koperta.journal.journal import StateUpdate, at_once
+from koperta.journal.journal import StateUpdate
 from koperta.store.base import Scan
 from koperta.supervisor.change_log import ChangeLog
 from koperta.supervisor.dispatcher import LoopDispatcher, Schedule
@@ -25,7 +25,7 @@ from koperta.threads import finish_work, start_thread
 Outcome = TypeVar("Outcome")
 _PROGRESS_PAUSE = 0.1  # A long load reports its progress this many seconds apart.
 _LAST_WORK = 3.0  # At a stop, work such as a reply gets this many seconds to end.
-_HALF_A_DAY = 43_200
+_HALF_A_DAY_S = 43_200
 _DEEPEST_TITLE = 40  # A title holds at most this many folders.
 
 
@@ -51,9 +51,7 @@ class Supervisor:
         self.find_key: FindKey = lambda: None
         """Gives the key that signs what the user sends. It is asked each time."""
         self._follower = Follower(sources, self._runs_to_read, self._report_progress, is_live)
-        self._publish: Callable[[StateUpdate], None] = at_once
         self._dispatcher: LoopDispatcher | None = None
-        self._announce: Callable[[], object] = lambda: None
         self._is_live = is_live
         self._jobs = Jobs()
         self._hosts_to_read: list[FollowedRun] = []
@@ -86,12 +84,12 @@ class Supervisor:
         A run that is still being read has none, since a later message may close them. One
         that a rule is deciding is left out.
         """
-        return self._left_by_rules(self._queue(superseded=False))
+        return self._left_by_rules(superseded=False)
 
     @property
     def old_queue(self) -> list[QueuedPrompt]:
         """The open prompts of superseded runs."""
-        return self._left_by_rules(self._queue(superseded=True))
+        return self._left_by_rules(superseded=True)
 
     @property
     def troubles(self) -> list[str]:
@@ -102,7 +100,7 @@ class Supervisor:
                 lost[run.machine] = max(run.out_of_reach_since, lost.get(run.machine, 0.0))
         return [
             *(trouble for source in self.sources for trouble in source.troubles),
-            *(_out_of_reach(machine, since, time.time()) for machine, since in lost.items()),
+            *(_out_of_reach(machine, since) for machine, since in lost.items()),
         ]
 
     def start(self, schedule: Schedule, on_change: Callable[[], None]) -> Future[None]:
@@ -110,44 +108,35 @@ class Supervisor:
 
         `on_change` is called on that loop. The future fails if following does.
         """
-        is_announced = False
-
-        def announce() -> None:
-            nonlocal is_announced
-            if not is_announced and self._dispatcher:
-                is_announced = True
-                schedule(notify)
 
         def notify() -> None:
-            nonlocal is_announced
-            is_announced = False
             self.rules.consider(self._queue(superseded=False) + self._queue(superseded=True))
             on_change()
 
-        self._dispatcher = LoopDispatcher(schedule)
-        self._publish, self._announce = self._dispatcher.run, announce
+        self._dispatcher = LoopDispatcher(schedule, notify)
         return self.submit(partial(self._follow, list(self.runs)))
 
     def _follow(self, runs: list[FollowedRun]) -> None:
         """Follow the runs while the rules work beside it. A fault in either ends both."""
-        announce = partial(self._publish, self._announce_rules)
+        announce = partial(self._publish, lambda: self.changes.note(self._asking))
         deciding = self.submit(partial(self.rules.work, self.submit, announce))
         deciding.add_done_callback(lambda done: self._follower.stop() if done.exception() else None)
         self._follower.follow(runs)
         if deciding.done():
             deciding.result()
 
-    def _announce_rules(self) -> None:
-        self.changes.note(self._asking)
-        self._announce()
+    def _publish(self, change: StateUpdate) -> None:
+        if self._dispatcher:
+            self._dispatcher.run(change)
+        else:
+            change()
 
     def stop(self) -> None:
         """Stop following, and give work under way a moment to finish."""
         self._follower.stop()
         self.rules.stop()
-        if dispatcher := self._dispatcher:
-            self._dispatcher = None
-            dispatcher.close()
+        if self._dispatcher:
+            self._dispatcher.close()
         finish_work(_LAST_WORK)
         wait(self._work.copy(), _LAST_WORK)
 
@@ -184,7 +173,6 @@ class Supervisor:
             self._jobs.link(hosts)
             self.changes.note(self.runs)  # A new run can lengthen a title or supersede a run.
             self._queues.clear()
-            self._announce()
 
         if new or hosts or not self.has_looked:
             self._publish(change)
@@ -207,17 +195,12 @@ class Supervisor:
                 self._asking[run] = None
             else:
                 self._asking.pop(run, None)
-            self._announce()
 
         self.rules.look_for_file()
         self._publish(change_and_note)
 
     def _report_progress(self, progress: float | None) -> None:
-        def change() -> None:
-            self.progress = progress
-            self._announce()
-
-        now = time.monotonic()
+        now, change = time.monotonic(), partial(setattr, self, "progress", progress)
         if progress is None:
             self._next_report = 0.0
             if self.progress is not None:
@@ -228,7 +211,8 @@ class Supervisor:
             self._next_report = now + _PROGRESS_PAUSE
             self._publish(change)
 
-    def _left_by_rules(self, queue: list[QueuedPrompt]) -> list[QueuedPrompt]:
+    def _left_by_rules(self, superseded: bool) -> list[QueuedPrompt]:
+        queue = self._queue(superseded)
         if not (queue and self.rules.may_hide_some):
             return queue
         return [item for item in queue if not self.rules.is_deciding(item.run, item.prompt.request)]
@@ -245,10 +229,9 @@ class Supervisor:
         return self._queues[superseded]
 
 
-def _out_of_reach(machine: str, since: float, now: float) -> str:
-    moment = time.strftime(
-        "%H:%M" if now - since < _HALF_A_DAY else "%d %b %H:%M", time.localtime(since)
-    )
+def _out_of_reach(machine: str, since: float) -> str:
+    is_recent = time.time() - since < _HALF_A_DAY_S
+    moment = time.strftime("%H:%M" if is_recent else "%d %b %H:%M", time.localtime(since))
     return f"The relay on {machine} is out of reach since {moment}."
 
 
