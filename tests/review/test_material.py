@@ -81,6 +81,6 @@ def test_a_string_is_coloured_to_its_end_however_long():
 
 def test_a_text_that_takes_too_long_stays_plain_and_the_next_is_coloured(monkeypatch):
     with monkeypatch.context() as patched:
-        patched.setattr(syntax, "_DEADLINE", 0.001)
+        patched.setattr(syntax, "_DEADLINE_S", 0.001)
         assert not PageMaker().whole("a.py", "if x: pass\n" * 20_000, "py").colour()
     assert PageMaker().whole("a.py", "if x: pass\n", "py").colour()

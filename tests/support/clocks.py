@@ -19,7 +19,7 @@ TIME_LIMITS = [
     "koperta.review.collect.comparisons._WAIT_S",
     "koperta.review.collect.ignored._LONGEST_SEARCH_S",
     "koperta.review.pages.page._SECONDS_FOR_A_DOCUMENT",
-    "koperta.review.pages.syntax._DEADLINE",
+    "koperta.review.pages.syntax._DEADLINE_S",
     "koperta.supervisor.checkpointing._FRESH_S",
     "koperta.supervisor.rule_engine._LONGEST_HIDING",
     "koperta.supervisor.supervisor._LAST_WORK",

@@ -107,7 +107,7 @@ class Checkout:
         settings = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
         own = self._settings.get("core.excludesfile") or Path(settings, "git", "ignore")
         above = [(self.top / own, self.prefix)]
-        above += [(self.path_of(".git/info/exclude"), self.prefix)] * with_exclude
+        above += [(self.path_of(".git/info/exclude"), self.prefix)] if with_exclude else []
         parts = self.prefix.split("/")
         for depth in range(len(parts) - 1):
             above.append((self.top.joinpath(*parts[:depth], ".gitignore"), "/".join(parts[depth:])))

@@ -26,6 +26,7 @@ from koperta.system.paths import folders_of, path_within
 MOST_FILES = 200_000
 MOST_BYTES = 2**30
 _MANY_FILES = 500  # So many are written as one pack, which is far quicker than a file for each.
+_AS_ONE_PACK = ("-c", "core.bigFileThreshold=0", "-c", "pack.compression=1")
 _RECENT_S = 1.5  # Git compares whole seconds, so it may miss a second change within one.
 _EXCLUDE = ".git/info/exclude"
 _NO_ID = "0" * 40
@@ -257,10 +258,9 @@ class Look:
     def _write_tree(self, dropped: set[str], kept: list[str]) -> str:
         self._remove(dropped)
         if kept:
-            packed = ["-c", "core.bigFileThreshold=0", "-c", "pack.compression=1"]
+            settings = _AS_ONE_PACK if len(kept) > _MANY_FILES else ()
             command = ["update-index", "-z", "--add", "--remove", "--replace", "--stdin"]
-            given = join_records(kept)
-            self._listing.git(*packed * (len(kept) > _MANY_FILES), *command, given=given)
+            self._listing.git(*settings, *command, given=join_records(kept))
         return self._listing.git("write-tree").decode().strip()
 
     def _modes(self, kept: list[str], gone: set[str], empty: set[str]) -> str:

@@ -38,7 +38,7 @@ def report(
     unreadable: Sequence[str],
     changes: Material | None = None,
 ) -> str:
-    """The whole report. `unreadable` names the files that could not be read as messages."""
+    """Write the whole report. `unreadable` names the files that could not be read as messages."""
     blocks = [f"# {_inline(title)}", *_summary(state, absence)]
     if unreadable:
         names = ", ".join(map(_inline, unreadable))
@@ -121,8 +121,8 @@ def _changes(material: Material) -> Iterator[str]:
 def _file_facts(page: Page) -> str:
     assert page.change is not None
     change, (added, removed) = page.change, page.counts
-    words: list[str] = [change.status] * (change.status in ("new", "deleted", "renamed"))
-    words += [f"+{added:,} −{removed:,}", *filter(None, [change.warning, change.folded])]
+    status = change.status if change.status in ("new", "deleted", "renamed") else ""
+    words = filter(None, [status, f"+{added:,} −{removed:,}", change.warning, change.folded])
     return f"({', '.join(words)})"
 
 
@@ -138,12 +138,9 @@ def _failures(state: RunState) -> Iterator[str]:
 def _question(number: int, record: PromptRecord, absence: Absence) -> Iterator[str]:
     request, prompt = record.request, read_prompt(record.request)
     result = read_result(record.reply.message) if record.reply else None
-    kind = (
-        f"Call of {_inline(prompt.tool)}"
-        if isinstance(prompt, ToolCall)
-        else PROMPT_TITLES[record.kind]
-    )
-    kind = "Critical error" if isinstance(prompt, CriticalError) else kind
+    kind = "Critical error" if isinstance(prompt, CriticalError) else PROMPT_TITLES[record.kind]
+    if isinstance(prompt, ToolCall):
+        kind = f"Call of {_inline(prompt.tool)}"
     outcome = result.decision if result else "closed" if record.closure else "unanswered"
     yield f"### {number}. {kind} from {_inline(request.sender.name)}: {outcome}"
     yield _quoted(request.text)
@@ -157,7 +154,8 @@ def _question(number: int, record: PromptRecord, absence: Absence) -> Iterator[s
     why = standing.why_closed(record, absence)
     if record.closed_by:
         why = why.removesuffix(f" ({record.closed_by.id})")  # An id means nothing to a reader.
-    yield f"The user did not answer: {_inline(why)}." if why else f"Open{_since(request.time)}."
+    still_open = f"Open since {date_and_time(request.time)}." if request.time else "Open."
+    yield f"The user did not answer: {_inline(why)}." if why else still_open
 
 
 def _documents(record: PromptRecord, result: Result | None) -> str:
@@ -208,12 +206,8 @@ def _at(time: float | None) -> str:
     return f" at {date_and_time(time)}" if time else ""
 
 
-def _since(time: float | None) -> str:
-    return f" since {date_and_time(time)}" if time else ""
-
-
 def _quoted(text: str) -> str:
-    """A text as a block of its own. One line is quoted, so that it wraps."""
+    """Set a text as a block of its own. One line is quoted, so that it wraps."""
     text = visible(masked(text)).strip("\n")
     if "\n" in text:
         return _fenced(text)

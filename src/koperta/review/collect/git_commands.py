@@ -75,7 +75,7 @@ class _StagingArea:
             is_only = command.operands and not command.has("--include")
             matching = self._matching(command, False) if is_only else self._staged.keys()
             files = picked | {name: self._staged[name] for name in self._staged.keys() & matching}
-        if not command.has("--dry-run", *["-n"] * is_add):
+        if not (command.has("--dry-run") or (is_add and command.has("-n"))):
             rest = {name: word for name, word in self._staged.items() if name not in files}
             self._staged = self._staged | files if is_add else rest
             self._commits += not is_add
@@ -93,8 +93,9 @@ class _StagingArea:
         return {name: unstaged[name] for name in names & unstaged.keys()} | new
 
     def _matching(self, command: GitCommand, with_new: bool) -> set[str]:
-        ignoring = [] if command.has("-f", "--force") else ["--exclude-standard"]
-        listing = ["ls-files", "-z", "--full-name", "--cached", *["--others"] * with_new, *ignoring]
+        listing = ["ls-files", "-z", "--full-name", "--cached"]
+        listing += ["--others"] if with_new else []
+        listing += [] if command.has("-f", "--force") else ["--exclude-standard"]
         paths = command.operands or [":/"]
         found = set(split_records(ask_git(command.folder, *listing, "--", *paths)))
         gone = ("diff-index", "--cached", "-z", "--name-only", "HEAD", "--", *paths)

@@ -29,7 +29,7 @@ def push_preview(command: GitCommand, has_commit: bool, new_commits: int) -> tup
         where = f" on {remote}" if is_known else f", but {lack}"
         return f"git push deletes {', '.join(refspecs).replace(':', '')}{where}", []
 
-    sources = _sources(folder, refspecs, remote) or ["HEAD"] * (not wide)
+    sources = _sources(folder, refspecs, remote) or ([] if wide else ["HEAD"])
     is_current = bool({"HEAD", branch, f"refs/heads/{branch}"} & set(sources))
     commits = []
     if is_current or "--branches" in wide:

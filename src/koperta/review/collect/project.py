@@ -24,7 +24,7 @@ from koperta.text import is_code_page
 OUTSIDE = "is outside the project, so it was not opened."
 _NOT_SEARCHED = re.compile(r"\..*|node_modules|bin|obj|__pycache__|venv|refactor-result[0-9]*")
 _MOST_SEARCHED_ENTRIES = 50_000
-_NAMESAKES = 5
+_MOST_NAMESAKES = 5
 _ENCODING_ATTRIBUTES = ("working-tree-encoding", "encoding")
 
 
@@ -62,7 +62,7 @@ class Project:
         if self._within(self.root, name) is None:
             return [] if name.startswith("../") and any(inside) else None
         if may_search and "/" not in name:
-            return self._by_name.get(_key(name), [])[:_NAMESAKES]
+            return self._by_name.get(_key(name), [])[:_MOST_NAMESAKES]
         return []
 
     def name_of_missing(self, written: str) -> str:

@@ -109,12 +109,12 @@ class RecordedFiles:
         is_gits |= self._checkout.is_hook(name) or self._history.catalog.is_inner_setting(name)
         if is_hidden := has_git_name(name) and not is_gits:
             remarks.append(_GIT_NAME)
-        is_ignored = is_hidden or name in self._ignored
+        ignored = "ignored" if is_hidden or name in self._ignored else ""
         return replace(
             change,
             status="changed" if change.status == "unchanged" else change.status,
-            remarks=(*remarks, *[_GUESSED] * file.is_guess),
+            remarks=(*remarks, _GUESSED) if file.is_guess else tuple(remarks),
             author=author.value,
-            warning=Risk.GIT_SETTINGS.value if is_gits else "ignored" * is_ignored,
+            warning=Risk.GIT_SETTINGS.value if is_gits else ignored,
             blob=new.blob if new else "",
         )

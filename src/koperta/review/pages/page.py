@@ -75,7 +75,7 @@ class DiffPage(Page):
             is_blank = not self._difference.edits and self._difference is self._loose
             self._laid_out = DiffLines(
                 self._difference,
-                [*self._lead, *remarks("Nothing differs but white space." * is_blank)],
+                [*self._lead, *remarks("Nothing differs but white space." if is_blank else "")],
                 opened=self._opened,
                 is_whole=self.is_whole,
                 has_two_sides=self._has_two_sides,

@@ -17,7 +17,7 @@ from typing import Literal, NamedTuple
 Kind = Literal["comment", "keyword", "string", "number", "name"]
 
 SECONDS_FOR_A_TEXT = 1.5  # After this much processor time, the rest of a text stays plain.
-_DEADLINE = 5.0  # After this many seconds the process gives up a text, and ends.
+_DEADLINE_S = 5.0  # After this long the process gives up a text, and ends.
 _MOST_CHARACTERS = 300_000
 _LONGEST_LINE = 400  # A longer line is data rather than code.
 
@@ -43,7 +43,7 @@ def colours_of(lines: Iterable[str], language: str) -> list[Colours]:
         room -= len(lexed[-1]) + 1
         if room < 0:
             break
-    answer = _LEXING.ask(json.dumps([language, lexed, SECONDS_FOR_A_TEXT, _DEADLINE]))
+    answer = _LEXING.ask(json.dumps([language, lexed, SECONDS_FOR_A_TEXT, _DEADLINE_S]))
     spans = json.loads(answer) if answer.endswith("\n") else []
     return [tuple(Colour(*span) for span in line) for line in spans]
 
