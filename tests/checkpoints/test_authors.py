@@ -89,3 +89,22 @@ def test_its_own_commit_on_a_side_branch_stays_its_own(agent):
             "git switch -q main; git merge -q side"
         )
     assert list(agent.authors()) == ["x.sh"]
+
+
+def test_a_formatter_that_runs_before_the_batch_ends_is_the_agents(project, agent):
+    with agent.turn():
+        agent.write("new.cs", "1")
+        put(project, "new.cs", "formatted")
+        agent.tick()
+        agent.series.note_batch_end()
+    assert agent.authors() == {"new.cs": "agent"}
+
+
+def test_a_call_does_not_own_what_changed_while_it_waited_for_a_yes(project, agent):
+    with agent.turn(), agent.call():
+        put(project, "mine.cs", "1")
+        agent.tick()
+        agent.series.note_call_allowed("call")
+        agent.tick()
+        put(project, "its.cs", "1")
+    assert agent.authors() == {"mine.cs": "outside", "its.cs": "agent"}
