@@ -177,6 +177,30 @@ def test_a_prompt_that_the_agent_has_scheduled_is_not_the_persons(claude, tmp_pa
     assert claude.fire("PreToolUse", **bash("ls")) is None
 
 
+@pytest.mark.parametrize(
+    ("scheduled", "fired", "is_typing_enough"),
+    [("Go on", "Go on", True), ("<<autonomous-loop>>", "# Autonomous loop tick", False)],
+)
+@pytest.mark.parametrize("seen_at", ["PreToolUse", "Stop"])
+def test_a_scheduled_prompt_lifts_no_stop_though_no_transcript_tells_of_it(
+    claude, monkeypatch, seen_at, scheduled, fired, is_typing_enough
+):
+    monkeypatch.setattr(schedule, "_WRITING_LAG_S", 0)
+    claude.request()
+    if seen_at == "Stop":
+        claude.fire("Stop", session_crons=[{"prompt": scheduled}])
+    else:
+        claude.fire("PreToolUse", tool_name="CronCreate", tool_input={"prompt": scheduled})
+    claude.tell(fired)
+    claude.stop()
+    assert "message from koperta" in claude.request(fired)["stopReason"]
+    assert is_refused(claude.fire("PreToolUse", **bash("ls")))
+    if not is_typing_enough:
+        claude.tell("Carry on")
+    assert "continue" not in claude.request("Carry on")
+    assert claude.fire("PreToolUse", **bash("ls")) is None
+
+
 def test_a_stop_that_came_too_late_spares_the_next_turn_but_gives_its_reason(client):
     client.request()
     client.end_turn()

@@ -23,7 +23,7 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
     """Take in one event, whose call a rule may have `refused`. Returns the hook's output."""
     conversation.note_facts(event)
     steering.take_stops(conversation)
-    if event.type is HookEventType.REQUEST and _is_from_person(conversation, event):
+    if event.type is HookEventType.REQUEST and steering.is_from_person(conversation, event):
         conversation.is_persons_request = True
         steering.take_request(conversation, event)
     if event.type in steering.STOPPABLE and conversation.is_stopped(event.agent_id):
@@ -39,12 +39,6 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
     if words and event.type is HookEventType.TURN_END:
         begin_own_turn(conversation)
     return conversation.agent.telling(event, words) if words else None
-
-
-def _is_from_person(conversation: Conversation, event: HookEvent) -> bool:
-    """Only such a request lifts a stop."""
-    agent, is_stopped = conversation.agent, conversation.is_stopped(MAIN_AGENT)
-    return agent.is_from_person(event) and not agent.is_scheduled(event, must_be_sure=is_stopped)
 
 
 def begin_own_turn(conversation: Conversation) -> None:

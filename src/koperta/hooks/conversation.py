@@ -55,8 +55,9 @@ class Conversation:
 
     def note_facts(self, event: HookEvent) -> None:
         """Follow the main agent. A subagent may have a worktree, a model and a file of its own."""
+        memory = self.memory
+        memory.scheduled = sorted({*memory.scheduled, *self.agent.scheduled_in(event)})
         if event.agent_id == MAIN_AGENT:
-            memory = self.memory
             memory.folder = str(self.agent.standing_folder(event) or memory.folder)
             memory.transcript = event.text("transcript_path") or memory.transcript
             memory.context_size = self.agent.context_size(event) or memory.context_size

@@ -82,6 +82,7 @@ class Memory:
         self.stopped: list[str] = []  # The agents with these ids may make no more calls.
         self.stop_reason = ""
         self.stopped_at = 0.0
+        self.scheduled: list[int] = []  # These stand for requests that it has set for itself.
         self.closing_calls = 0  # A stopped orchestrator may make this many, to close its run.
         self.hosted = ""  # The next two say how far this harness run has been looked at.
         self.hosted_signature: int | None = None

@@ -49,13 +49,28 @@ def enforce_stop(conversation: Conversation, event: HookEvent) -> Json:
         memory.knows_stop_reason = True
     if event.agent_id == MAIN_AGENT and conversation.agent.can_end_turn:
         memory.turn_began = None  # A turn that ends this way fires no event.
-    return conversation.agent.stopping(event, wording.stop(memory.stop_reason))
+    reason = wording.stop(memory.stop_reason)
+    if event.type is HookEventType.REQUEST and memory.scheduled:
+        reason += wording.WAY_TO_GO_ON
+    return conversation.agent.stopping(event, reason)
 
 
 def lift_stop(conversation: Conversation) -> None:
     """The user has written again, so the main agent may work. Its old subagents may not."""
     memory = conversation.memory
     memory.stopped = [agent_id for agent_id in memory.stopped if agent_id != MAIN_AGENT]
+
+
+def is_from_person(conversation: Conversation, event: HookEvent) -> bool:
+    """Only such a request lifts a stop. A message that was sent since the stop always is one."""
+    agent, memory = conversation.agent, conversation.memory
+    is_stopped = conversation.is_stopped(MAIN_AGENT)
+    sent = (pending.text for pending in memory.unheard if pending.may_start_turn)
+    if is_stopped and any(wording.carries(event.text("prompt"), text) for text in sent):
+        return True
+    if not agent.is_from_person(event):
+        return False
+    return not agent.is_scheduled(event, must_be_sure=is_stopped, known=memory.scheduled)
 
 
 def take_request(conversation: Conversation, event: HookEvent) -> None:

@@ -12,6 +12,7 @@ from koperta.adapters.coding.events import SHELL_TOOLS, HookEvent, HookEventType
 QUESTIONS_TOOL = "AskUserQuestion"
 PLAN_TOOL = "ExitPlanMode"
 SUBAGENT_TOOLS = ("Agent", "Task")
+_SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
 # The client hands these to its model as requests: the end of background work, and others' words.
 NOTIFICATION = "<task-notification>"
 FROM_THE_CLIENT = (NOTIFICATION, "<cross-session-message", "<teammate-message", "<agent-message")
@@ -122,10 +123,20 @@ class ClaudeCode(CodingAgent):
     def is_from_person(self, event: HookEvent) -> bool:
         return not event.text("prompt").lstrip().startswith(FROM_THE_CLIENT)
 
-    def is_scheduled(self, event: HookEvent, must_be_sure: bool) -> bool:
+    def scheduled_in(self, event: HookEvent) -> set[int]:
+        tasks = event.fields.get("session_crons")
+        if event.tool in _SCHEDULING_TOOLS:
+            tasks = [event.tool_input]
+        if not (tasks and isinstance(tasks, list)):
+            return set()
+        from koperta.adapters.claude_code.schedule import checksum
+
+        return {checksum(text_at(task, "prompt")) for task in tasks if isinstance(task, dict)}
+
+    def is_scheduled(self, event: HookEvent, must_be_sure: bool, known: list[int]) -> bool:
         from koperta.adapters.claude_code.schedule import is_scheduled
 
-        return is_scheduled(event, must_be_sure)
+        return is_scheduled(event, must_be_sure, known)
 
     def working_subagents(self, event: HookEvent) -> set[str] | None:
         tasks = event.fields.get("background_tasks")

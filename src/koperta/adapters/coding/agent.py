@@ -121,8 +121,12 @@ class CodingAgent(ABC):
         """Whether a person wrote this request, and not the client on its own."""
         return True
 
-    def is_scheduled(self, event: HookEvent, must_be_sure: bool) -> bool:
-        """Whether the agent set this request for itself earlier. To be sure takes a moment."""
+    def scheduled_in(self, event: HookEvent) -> set[int]:
+        """A checksum for each request that, by this event, the agent has set for itself."""
+        return set()
+
+    def is_scheduled(self, event: HookEvent, must_be_sure: bool, known: list[int]) -> bool:
+        """Whether this is such a request. `known` are all its checksums. To be sure takes time."""
         return False
 
     def working_subagents(self, event: HookEvent) -> set[str] | None:

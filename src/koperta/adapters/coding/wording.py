@@ -9,6 +9,7 @@ from koperta.masking import masked_start
 REFUSAL = "Do not do this. The user refused it."
 PLAN_REFUSAL = "Revise the plan as the user asks below, then present it again."
 INTERRUPTED = "You interrupted it in its own window."
+WAY_TO_GO_ON = "\n\nIf you typed this request yourself, send it as a message from koperta."
 COMPACTED = "The conversation was compacted."
 SUBAGENT = "Subagent:"  # It begins the title of a call that starts one.
 # These begin the texts by which the hooks record a request, and the end of a call.
