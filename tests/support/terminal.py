@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from koperta.approval.input_gate import QUIET
+from koperta.approval.input_gate import QUIET_S
 from support.commands import KOPERTA, PATIENCE
 
 pytest.importorskip("termios", reason="needs a pseudo-terminal")
@@ -68,7 +68,7 @@ class Terminal:
 
         A slow app notes its own paint late. Its start has shown how slow it is.
         """
-        quiet_until = time.monotonic() + QUIET + max(QUIET, self._start_took / 2)
+        quiet_until = time.monotonic() + QUIET_S + max(QUIET_S, self._start_took / 2)
         self.until(lambda: time.monotonic() > quiet_until)
 
     def exit_code(self):

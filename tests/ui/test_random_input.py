@@ -91,7 +91,7 @@ async def test_nothing_crashes(tmp_path, monkeypatch, seed, screen):
     # With the pauses that keep stray keys out, most of these keys would never arrive.
     monkeypatch.setattr(input_gate.InputGate, "is_holding", lambda *_: False)
     monkeypatch.setattr(input_gate.InputGate, "lose_letter", lambda *_: None)
-    monkeypatch.setattr("koperta.ui.terminal.keyboard.REPEAT_GAP", 0)
+    monkeypatch.setattr("koperta.ui.terminal.keyboard.REPEAT_GAP_S", 0)
     chance = random.Random(f"{seed} {getattr(screen, '__name__', screen)}")
     rules_path().write_text(rule(command="make check", decide="approve"), "utf-8")
     runs = [project(tmp_path / "shop")]

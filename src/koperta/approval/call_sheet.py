@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
 
-from koperta.approval.sheet import Sheet, SheetLine
+from koperta.approval.sheet import Sheet, SheetLine, spans_of
 from koperta.marks import Mark, command_spans
 from koperta.protocol.payload import OWN_KEY, Json
 from koperta.protocol.prompts import ToolCall
@@ -78,13 +78,9 @@ def _add_command(sheet: Sheet, command: str, marks: Sequence[Mark]) -> None:
     digits = len(str(lines.line_count))
 
     def make(index: int) -> SheetLine:
-        source, spans, position = lines.source(index), [], 0
+        source = lines.source(index)
         known = kinds[starts[index] : starts[index] + len(source)] if index < len(starts) else []
-        for kind, run in groupby(known):
-            length = len(list(run))
-            spans.append((visible(source[position : position + length]), kind))
-            position += length
-        spans.append((visible(source[position:]), ""))
+        spans = [(visible(text), kind) for text, kind in spans_of(source, known)]
         label = "$" if lines.line_count == 1 else str(lines.number(index))
         is_continued = index and lines.number(index - 1) == lines.number(index)
         return SheetLine(spans, "command", "" if is_continued else label, digits)

@@ -11,12 +11,12 @@ taken for words and ignored, and a letter counts again only if it comes alone.
 import math
 from collections.abc import Callable
 
-QUIET = 0.4  # A picture that came by itself takes no key until there has been none for this long.
-WORD_GAP = 0.7  # The letters of a sentence follow each other sooner than this.
-REPEAT_GAP = 0.25  # A key that is held down repeats sooner than this.
-_REPEAT_DELAY = 2.0  # A key that is held down begins to repeat sooner than this.
-_THINKING = 10.0  # For this long after a lost letter, its sentence may still begin.
-_THINKING_AT_A_FIELD = 1.5  # This is shorter, as in a field a second attempt is words too.
+QUIET_S = 0.4  # A picture that came by itself takes no key until there has been none for this long.
+WORD_GAP_S = 0.7  # The letters of a sentence follow each other sooner than this.
+REPEAT_GAP_S = 0.25  # A key that is held down repeats sooner than this.
+_REPEAT_DELAY_S = 2.0  # A key that is held down begins to repeat sooner than this.
+_THINKING_S = 10.0  # For this long after a lost letter, its sentence may still begin.
+_THINKING_AT_A_FIELD_S = 1.5  # This is shorter, as in a field a second attempt is words too.
 
 
 class InputGate:
@@ -50,7 +50,7 @@ class InputGate:
         def painted(painted_at: float) -> None:
             if shown is not None and shown is self._awaited:
                 self._awaited = None
-                self._held_until = max(self._held_until, painted_at + QUIET)
+                self._held_until = max(self._held_until, painted_at + QUIET_S)
 
         return painted
 
@@ -59,7 +59,7 @@ class InputGate:
 
     def admits(self, pressed_at: float, is_letter: bool = False) -> bool:
         """Judge a key, a paste or a click. One that is refused starts the pause again."""
-        is_in_a_word = is_letter and pressed_at < self._letter_lost_at + WORD_GAP
+        is_in_a_word = is_letter and pressed_at < self._letter_lost_at + WORD_GAP_S
         if is_in_a_word or self.is_holding(pressed_at):
             self.refuse(pressed_at, is_letter)
             return False
@@ -71,7 +71,8 @@ class InputGate:
     def refuse(self, pressed_at: float, is_letter: bool = False) -> None:
         """Ignore what follows this key too, until typing pauses."""
         self.has_refused = True
-        self._held_until = max(self._held_until, pressed_at + (WORD_GAP if is_letter else QUIET))
+        pause = WORD_GAP_S if is_letter else QUIET_S
+        self._held_until = max(self._held_until, pressed_at + pause)
         if is_letter:
             self.lose_letter(pressed_at)
 
@@ -83,9 +84,9 @@ class InputGate:
         self._letter_lost_at = -math.inf
 
     def may_begin_words(self, pressed_at: float, is_at_a_field: bool) -> bool:
-        """Tell whether a letter must wait `WORD_GAP`, to show whether it comes alone."""
+        """Tell whether a letter must wait `WORD_GAP_S`, to show whether it comes alone."""
         since = pressed_at - self._letter_lost_at
-        return WORD_GAP <= since < (_THINKING_AT_A_FIELD if is_at_a_field else _THINKING)
+        return WORD_GAP_S <= since < (_THINKING_AT_A_FIELD_S if is_at_a_field else _THINKING_S)
 
     def focus_changed(self, has_focus: bool, at: float) -> None:
         if has_focus:
@@ -99,13 +100,13 @@ class InputGate:
         """
         if self.has_focus is False:
             self.has_focus, self._focused_at = None, pressed_at
-        return pressed_at < self._focused_at + QUIET
+        return pressed_at < self._focused_at + QUIET_S
 
 
 def may_be_held(pressed_at: float, before: float | None) -> bool:
     """Tell whether a key may be repeating by itself, given when it came last, with none between.
 
     A terminal reports no release. The first repeat comes as late as a second press might, and is
-    known only by the next one, which follows within `REPEAT_GAP`.
+    known only by the next one, which follows within `REPEAT_GAP_S`.
     """
-    return before is not None and pressed_at - before < _REPEAT_DELAY
+    return before is not None and pressed_at - before < _REPEAT_DELAY_S

@@ -1,7 +1,7 @@
 """Undoing, redoing and committing a run's changes: what would happen, and then doing it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
@@ -168,15 +168,12 @@ class RunActions:
                 "This run has no checkpoints. They are taken by the hooks, `send` and the API, "
                 "and by the app for messages that arrive while it is open."
             )
-        is_open = False
-        try:
-            with recording(self.series) as recorder:
-                history, is_open = History(recorder, self._message_keys()), True
-                yield history
-        except KopertaError as error:
-            raise (
-                error if is_open else KopertaError(f"No checkpoint can be taken: {error}.")
-            ) from None
+        with ExitStack() as stack:
+            try:
+                history = History(stack.enter_context(recording(self.series)), self._message_keys())
+            except KopertaError as error:
+                raise KopertaError(f"No checkpoint can be taken: {error}.") from None
+            yield history
 
     def _message_keys(self) -> set[str] | None:
         run = self._run

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from koperta.approval.input_gate import QUIET
+from koperta.approval.input_gate import QUIET_S
 
 
 class DrawnRow(NamedTuple):
@@ -26,7 +26,7 @@ class SeenLines:
         """
         self.change_lines = len(files) - files.count("")
         self._files = files
-        self._settling = QUIET  # No key is meant for a prompt until it has shown for this long.
+        self._settling = QUIET_S  # No key is meant for a prompt until it has shown for this long.
         self._counts_from = math.inf
         self._drawn_at = [math.inf] * len(files)
         self._partly_drawn: dict[tuple[int, int], set[int]] = {}  # Keyed by line and width.
@@ -56,7 +56,7 @@ class SeenLines:
                 self._drawn_at[line] = self._last_drawn_at = at
                 self._unread[self._files[line]] -= 1
 
-    def start_again(self, settling: float = QUIET) -> None:
+    def start_again(self, settling: float = QUIET_S) -> None:
         """Take no yes until the next paint has settled. What was drawn stays drawn."""
         self._counts_from, self._settling = math.inf, settling
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from koperta.review.pages.lines import Line, SplitText
@@ -9,6 +10,16 @@ from koperta.text import visible
 
 Span = tuple[str, str]
 """Text that is safe to show, and what it is, such as `program` or `warning`, or else ""."""
+
+
+def spans_of(text: str, kinds: Sequence[str]) -> list[Span]:
+    """Cut a text wherever the kind of its characters changes. `kinds` may end before it does."""
+    spans, start = [], 0
+    for kind, run in groupby(kinds):
+        end = start + len(list(run))
+        spans.append((text[start:end], kind))
+        start = end
+    return [*spans, (text[start:], "")]
 
 
 class SheetLine(NamedTuple):

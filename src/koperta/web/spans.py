@@ -1,24 +1,18 @@
 """Cuts a line into pieces of text, each with the names of its styles. No piece is ever markup."""
 
 from collections.abc import Iterable
-from contextlib import suppress
-from itertools import groupby
 
-from koperta.approval.sheet import Span
+from koperta.approval.sheet import Span, spans_of
 from koperta.inbox.markdown import without_links_and_slants
 from koperta.review.pages.emphasis import EMPHASIS
-from koperta.review.pages.lines import Line
-from koperta.review.pages.markdown import TooSlow, markdown_lines
+from koperta.review.pages.lines import PROSE_ROLES, Line
+from koperta.review.pages.markdown import message_lines
 from koperta.review.pages.matching import changed_words
 from koperta.text import SPELT_OUT
 
-_PROSE = ("text", "quote", "table", "heading")
-_LONGEST_RENDERED = 20_000
-_RENDERING_S = 0.1
-
 
 def of_line(line: Line) -> list[Span]:
-    if line.role in _PROSE:
+    if line.role in PROSE_ROLES:
         return of_prose(line.text)
     stretches: list[tuple[int, int, str]] = [*line.colours]
     if line.other_form is not None:
@@ -42,15 +36,13 @@ def of_prose(text: str) -> list[Span]:
 
 def markdown(text: str) -> list[Line]:
     """An agent's words as lines. A text that would take long to render stays as it is written."""
-    lines: list[Line] = []
-    if len(text) <= _LONGEST_RENDERED:
-        with suppress(TooSlow):
-            lines = markdown_lines(text, _RENDERING_S)
-    shown = (line for line in lines or map(Line, text.split("\n")) if line.role != "fence")
-    return [
-        line._replace(text=without_links_and_slants(line.text)) if line.role in _PROSE else line
-        for line in shown
-    ]
+    lines = message_lines(text) or map(Line, text.split("\n"))
+    return [_without_links(line) for line in lines if line.role != "fence"]
+
+
+def _without_links(line: Line) -> Line:
+    is_prose = line.role in PROSE_ROLES
+    return line._replace(text=without_links_and_slants(line.text)) if is_prose else line
 
 
 def marked(found: Iterable[Span]) -> list[Span]:
@@ -63,9 +55,4 @@ def _cut(text: str, stretches: list[tuple[int, int, str]]) -> list[Span]:
     kinds = [""] * len(text)
     for start, end, kind in stretches:
         kinds[start:end] = [f"{known} {kind}".strip() for known in kinds[start:end]]
-    pieces, position = [], 0
-    for kind, run in groupby(kinds):
-        length = len(list(run))
-        pieces.append((text[position : position + length], kind))
-        position += length
-    return pieces
+    return spans_of(text, kinds)

@@ -7,7 +7,7 @@ from support.app import opened
 from support.commands import in_process, prompts_in
 from support.runs import FolderRun, approval, dispatch, encoded, notice, question, report
 
-from koperta.approval.input_gate import QUIET
+from koperta.approval.input_gate import QUIET_S
 from koperta.review.saved.drafts import all_drafts
 
 FORM = {
@@ -84,7 +84,7 @@ async def test_a_prompt_that_opens_by_itself_ignores_keys_until_they_pause(run):
         await app.until(lambda: "Approve" in app.text and not gate.awaits_paint)
         hasty = app.keys("a", "ctrl+s")
         for key in hasty:
-            key.time = gate._held_until - QUIET / 2  # It is after the paint, but not long.
+            key.time = gate._held_until - QUIET_S / 2  # It is after the paint, but not long.
         await app.deliver(*hasty)
         await app.sees("a Approve", "Your keys were ignored")
         assert run.replies() == []

@@ -9,7 +9,7 @@ from support.rules import tool_call
 from support.runs import approval, dispatch, notice, question
 from textual import events
 
-from koperta.approval.input_gate import WORD_GAP
+from koperta.approval.input_gate import WORD_GAP_S
 from koperta.protocol.payload import Option, plan_fields
 from koperta.protocol.prompts import Approval
 from koperta.review.saved.drafts import Draft, all_drafts
@@ -31,7 +31,7 @@ def blocked(monkeypatch, owner, name):
 
 
 async def test_a_key_that_is_held_down_acknowledges_one_notice(run, monkeypatch):
-    monkeypatch.setattr("koperta.approval.input_gate._REPEAT_DELAY", 3600)
+    monkeypatch.setattr("koperta.approval.input_gate._REPEAT_DELAY_S", 3600)
     run.add(notice("n1", "First"), notice("n2", "Second"))
     async with opened(run.path) as app:
         await app.sees("First")
@@ -295,7 +295,7 @@ async def test_a_message_that_waits_for_the_lock_is_not_offered_again(run):
             await app.press("m", *"Hurry", "ctrl+s", "escape", "m")
             await app.sees("The last one is still being sent.")
         await app.sees("Sent.")
-        await app.deliver(*typed(app, "m", start=time.perf_counter() + WORD_GAP))
+        await app.deliver(*typed(app, "m", start=time.perf_counter() + WORD_GAP_S))
         await app.sees("Your message")
         assert app.app.focused.text == ""
     assert len(run.replies()) == 1

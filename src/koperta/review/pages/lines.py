@@ -14,6 +14,7 @@ Role = Literal[
     "text", "heading", "code", "fence", "quote", "html", "table", "rule", "data",
     "added", "removed", "context", "gap", "remark", "said",
 ]  # fmt: skip
+PROSE_ROLES = ("text", "quote", "table", "heading")
 
 _PIECE_LENGTH = 2000  # Wrapping a longer line at once would stall the screen.
 _BLOCK_REACH = 2000  # A block is followed for this many lines each way.

@@ -37,6 +37,8 @@ _FRONT_MATTER = {"---": ("yaml", ("---", "...")), "+++": ("toml", ("+++",))}
 _MOST_COLUMNS = 100  # A wider table is shown as it is written.
 _MOST_TOKENS = 50_000  # With more, each garbage collection would stall the screen.
 _PARSED_LENGTH = 2000  # The start of a line is enough to say what kind of block it is.
+_LONGEST_MESSAGE = 20_000  # characters
+_MESSAGE_S = 0.1
 
 
 class TooSlow(Exception):
@@ -63,6 +65,19 @@ def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
             _check_time(deadline)
             _render_block(token, block, safe, lines)
     return lines
+
+
+def message_lines(text: str) -> list[Line]:
+    """Render an agent's words. Empty if that would take long, and they are shown as written."""
+    if len(text) > _LONGEST_MESSAGE:
+        return []
+    if text[:1].isalpha() and "\n" not in text:
+        # It can only be a paragraph, and importing the parser would slow the benchmark's "Launch".
+        return [Line(visible(text))]
+    try:
+        return markdown_lines(text, _MESSAGE_S)
+    except TooSlow:
+        return []
 
 
 @cache

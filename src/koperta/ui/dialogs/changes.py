@@ -130,7 +130,7 @@ class ChangesScreen(FilesDialog):
             return [plain_hint("Read-only:", "nothing can be sent")], close
         if self._review is None:
             return [], close
-        if self._reader and self._reader.is_editing:
+        if self._reader and self._reader.is_commenting:
             return [BarItem(Text.assemble((" Comments are sent together, later.", "muted")))], []
         draft = self._review.draft
         what = counted(len(draft.comments), "comment") if draft.comments else "the note"
@@ -212,7 +212,7 @@ class ChangesScreen(FilesDialog):
     def action_send(self) -> None:
         if not (self._review and self._reader) or self.is_busy:
             return
-        if self._reader.is_editing:
+        if self._reader.is_commenting:
             self._reader.step_back()
             self.app.status.say("The comment is kept. Nothing was sent.")
         elif self._review.draft.text:

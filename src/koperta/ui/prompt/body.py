@@ -56,7 +56,7 @@ class PromptBody(Box):
         self.version, self.seen = prompt.version, prompt.seen
         self._inbox, self._prompt = inbox, prompt
         self.status, self.buttons = Label("status"), Bar("buttons")
-        self._guide, self._alert = Bar("guide"), Label("alert")
+        self._reminder, self._alert = Bar("reminder"), Label("alert")
         self.note = text_field(prompt.draft.note, id="note")
         self._always = AlwaysList(prompt) if self.version.always_choices else None
         self.command: TextField | None = None
@@ -88,12 +88,12 @@ class PromptBody(Box):
         self.make_room([])
         if any(self.version.context):
             yield self.context
-        yield from filter(None, (self.sheet, self._guide, self._alert, self.reader))
+        yield from filter(None, (self.sheet, self._reminder, self._alert, self.reader))
         yield from (*self._lower_parts, self.buttons)
 
     @property
     def is_commenting(self) -> bool:
-        return self.reader is not None and self.reader.is_editing
+        return self.reader is not None and self.reader.is_commenting
 
     def step_back(self) -> bool:
         """Leave whatever was entered inside the prompt. False if there was nothing to leave."""
@@ -122,8 +122,8 @@ class PromptBody(Box):
         self.sheet.can_focus = self.is_mostly_text or self.sheet.overflows or starts_in_form
         unopened = self.reader.contents.unopened if self.reader else []
         is_typing = _takes_words(self.screen.focused)
-        self._guide.show(
-            heading.guide(self.app.keymap, self._prompt, self.sheet, unopened, is_typing),
+        self._reminder.show(
+            heading.reminder(self.app.keymap, self._prompt, self.sheet, unopened, is_typing),
             [] if is_typing else buttons.extras(self.app.keymap, self._prompt),
         )
 

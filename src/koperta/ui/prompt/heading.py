@@ -65,7 +65,7 @@ def note_titles(keymap: Keymap, prompt: OpenPrompt) -> tuple[str, str]:
     return title, f"not sent yet: {keymap.key('send')} sends{what}" if prompt.draft.choice else ""
 
 
-def guide(
+def reminder(
     keymap: Keymap,
     prompt: OpenPrompt,
     sheet: SheetView,
@@ -74,7 +74,7 @@ def guide(
 ) -> list[BarItem]:
     """Say what has not been looked at yet, and how to get there."""
     if prompt.seen.is_painted and (unread := prompt.seen.unread()):
-        return _unread_guide(keymap, prompt, sum(unread.values()), is_typing)
+        return _unread_reminder(keymap, prompt, sum(unread.values()), is_typing)
     below = 0 if prompt.version.is_call else sheet.items_below
     more = [_badge(f"▼ {counted(below, 'more line')}")] if below else []
     if unopened and prompt.decision is Decision.APPROVED:
@@ -92,7 +92,9 @@ def guide(
     return []
 
 
-def _unread_guide(keymap: Keymap, prompt: OpenPrompt, count: int, is_typing: bool) -> list[BarItem]:
+def _unread_reminder(
+    keymap: Keymap, prompt: OpenPrompt, count: int, is_typing: bool
+) -> list[BarItem]:
     bar_items = [_badge(f"▼ {counted(count, 'line')} unread", "screen.unread")]
     is_approving = prompt.decision is Decision.APPROVED
     if prompt.skips_unread:

@@ -49,16 +49,16 @@ class Browser(Holder):
         self._shows_raw = self._has_two_sides = False
         self._panel, self._pane, self._hints = PagePanel(draft), Pane("details"), Bar("hints")
         self._list, self._view = FileList(self.contents), self._panel.view
-        self._heading = ContentsBars(self.contents, self._list)
+        self._bars = ContentsBars(self.contents, self._list)
         self._view.go_beyond = self._read_on
         self._search: SearchField | None = None
 
     def compose(self) -> ComposeResult:
         # Each widget delays the first frame, so those that can never show are not mounted.
         has_pages = any(tab not in (FORM, DETAILS) for tab in self.contents.tabs)
-        yield self._heading.tabs
+        yield self._bars.tabs
         if has_pages:
-            yield from self._heading.about_pages
+            yield from self._bars.about_pages
         with Holder(id="pages"):
             if has_pages:
                 yield from (self._list, self._panel)

@@ -57,7 +57,7 @@ class PagePanel(Holder):
     def __init__(self, draft: Draft) -> None:
         self.view, self.outline = DocumentView(), Outline()
         super().__init__(self.outline, self.view, id="page")
-        self.edited: Comment | None = None
+        self.open_comment: Comment | None = None
         """The comment that is being typed."""
         self._draft = draft
         self._page: Page | None = None  # It is None for the list of all comments.
@@ -108,7 +108,7 @@ class PagePanel(Holder):
         with self._editor.prevent(TextArea.Changed):
             set_text(self._editor, comment.text)
         set_border_titles(self._editor, f"Comment on {one_line(place_of(comment), 100)}")
-        self.edited, self._editor.display = comment, True
+        self.open_comment, self._editor.display = comment, True
         self.screen.set_focus(self._editor)
         if comment not in self._draft.comments:
             self._draft.comments.append(comment)
@@ -118,18 +118,18 @@ class PagePanel(Holder):
 
     def close_comment(self) -> None:
         """Keep the comment that is being typed, unless it is empty."""
-        if self.edited and self._editor:
-            comment, self.edited, self._editor.display = self.edited, None, False
+        if self.open_comment and self._editor:
+            comment, self.open_comment, self._editor.display = self.open_comment, None, False
             if not comment.text.strip():
                 self.replace_comment(comment, None)
 
     @on(TextArea.Changed, "#comment")
     def _comment_typed(self, event: TextArea.Changed) -> None:
         event.stop()
-        if before := self.edited:
-            self.edited = replace(before, text=event.text_area.text)
-            self.replace_comment(before, self.edited)
-            self.view.reveal(self.edited)
+        if before := self.open_comment:
+            self.open_comment = replace(before, text=event.text_area.text)
+            self.replace_comment(before, self.open_comment)
+            self.view.reveal(self.open_comment)
 
     def replace_comment(self, old: Comment, new: Comment | None) -> None:
         if old not in self._draft.comments:

@@ -49,12 +49,12 @@ class Reader(Browser):
         self._takes_comments = takes_comments and not self.app.read_only
 
     @property
-    def is_editing(self) -> bool:
-        return self._panel.edited is not None
+    def is_commenting(self) -> bool:
+        return self._panel.open_comment is not None
 
     @property
     def is_typing(self) -> bool:
-        return self.is_editing or (self._search is not None and self._search.has_focus)
+        return self.is_commenting or (self._search is not None and self._search.has_focus)
 
     def sync(self) -> None:
         if not self.is_attached:
@@ -62,7 +62,7 @@ class Reader(Browser):
         is_typing = self.contents.shown == FORM or isinstance(self.screen.focused, TextArea)
         key = self.app.keymap.keys("next_page")[-1 if is_typing else 0]
         width = self.size.width or self.app.size.width
-        self._heading.show(key, width)
+        self._bars.show(key, width)
         self._hints.display = self.contents.shown != DETAILS or len(self.contents.tabs) > 1
         status = self._search.status if self._search else ""
         status = status or ("too much to colour it all" if self._panel.lacks_colours else "")
@@ -70,11 +70,9 @@ class Reader(Browser):
 
     def _hint_bar_items(self) -> list[BarItem]:
         keymap, back = self.app.keymap, self.app.keymap.key("later")
-        if self.is_editing:
-            has_words = self._panel.edited and self._panel.edited.text.strip()
-            return [
-                plain_hint(back, "Keep the comment" if has_words else "No comment", "screen.later")
-            ]
+        if comment := self._panel.open_comment:
+            label = "Keep the comment" if comment.text.strip() else "No comment"
+            return [plain_hint(back, label, "screen.later")]
         if self._search and self._search.display:
             return [plain_hint("Enter", "Stay here"), plain_hint(back, "Close")]
         if self.contents.shown == FORM:
@@ -86,7 +84,7 @@ class Reader(Browser):
             return [plain_hint("↑↓", "Choose"), plain_hint("Enter", "Read it"), *viewed]
         if self.contents.shown == DETAILS:
             return [hint(keymap, "raw")]
-        usable = {action for action in keys.GROUPS[keys.READER] if self.check_action(action, ())}
+        usable = set(keys.GROUPS[keys.READER]) - self._barred_actions()
         if not (self._search and self._search.status):
             usable.discard("next_match")
         if not self._may_switch_sides:
@@ -106,29 +104,30 @@ class Reader(Browser):
             self.app.status.say("The terminal is too narrow for two sides.")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        if action not in keys.GROUPS[keys.READER] or action in ("next_page", "previous_page"):
-            return True
-        contents = self.contents
-        if self.is_editing or contents.shown in (FORM, DETAILS):
-            return False
-        is_diff = isinstance(contents.page, DiffPage) and not self._shows_raw
+        return action not in self._barred_actions()
+
+    def _barred_actions(self) -> set[str]:
+        """Name the reader's actions that would do nothing now."""
+        contents, page = self.contents, self.contents.page
+        if self.is_commenting or contents.shown in (FORM, DETAILS):
+            return set(keys.GROUPS[keys.READER]) - {"next_page", "previous_page"}
+        is_diff = isinstance(page, DiffPage) and not self._shows_raw
         is_possible = {
             **dict.fromkeys(_COMMENTING, self._takes_comments and self._panel.display),
             **dict.fromkeys(("base", "next_unviewed"), contents.files is not None),
-            "viewed": contents.page is not None and contents.page.change is not None,
-            "files": contents.page is not None,
+            "viewed": page is not None and page.change is not None,
+            "files": page is not None,
             "outline": self._panel.outline.item_count() > 0 and self._panel.display,
             "whole_file": is_diff,
             "white_space": contents.is_in_files,
-            "open_line": isinstance(self._run, LocalRun)
-            and bool(contents.page and contents.page.name),
+            "open_line": isinstance(self._run, LocalRun) and bool(page and page.name),
             "sides": self._has_two_sides or is_diff,
         }
-        return is_possible.get(action, True)
+        return {action for action in is_possible if not is_possible[action]}
 
     def step_back(self) -> bool:
         """Leave the comment, search, list or selection. False if there was none to leave."""
-        if self.is_editing:
+        if self.is_commenting:
             self._panel.close_comment()
         elif self._search and self._search.display:
             self._search.display = False

@@ -10,7 +10,7 @@ from rich.text import Text
 from koperta.protocol.payload import FOLDED_KEYS, OWN_KEY, text_of
 from koperta.review.pages.lines import pieces
 from koperta.text import counted, one_line, to_json, visible
-from koperta.ui.render.rows import Row, padded, row, wrapped
+from koperta.ui.render.rows import Row, padded, row, side_by_side
 
 _MOST_ROWS = 3000
 _MOST_CHARACTERS = 100_000
@@ -93,13 +93,5 @@ def _table(records: object, guide: str, width: int) -> list[Row]:
         widths[widths.index(max(widths))] -= 1
     if sum(widths) > room:
         return []
-    rows = []
-    for line in cells:
-        columns = [wrapped(cell, size) for cell, size in zip(line, widths, strict=True)]
-        for level in range(max(map(len, columns))):
-            parts = [column[level] if level < len(column) else Text() for column in columns]
-            for part, size in zip(parts, widths, strict=True):
-                part.rstrip()
-                part.pad_right(size - part.cell_len)
-            rows.append(row((guide, "faint"), Text("  ").join(parts)))
-    return rows
+    rows = (text for line in cells for text in side_by_side(line, widths, Text("  ")))
+    return [row((guide, "faint"), text) for text in rows]

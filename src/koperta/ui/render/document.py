@@ -7,10 +7,10 @@ from itertools import zip_longest
 from rich.text import Text
 
 from koperta.review.pages.emphasis import EMPHASIS
-from koperta.review.pages.lines import Line, TableRow
+from koperta.review.pages.lines import PROSE_ROLES, Line, TableRow
 from koperta.review.pages.matching import changed_words
 from koperta.text import SPELT_OUT
-from koperta.ui.render.rows import wrapped
+from koperta.ui.render.rows import side_by_side, wrapped
 
 Marker = Callable[[Text], None]  # It styles what a search has found in a text.
 
@@ -41,8 +41,7 @@ _CODE = ("code", "added", "removed", "context")
 
 def styled(line: Line) -> tuple[Text, int]:
     """The line, and the indent of its continuation rows."""
-    is_prose = line.role in ("text", "quote", "table", "heading")
-    text = _prose(line.text) if is_prose else Text(line.text)
+    text = _prose(line.text) if line.role in PROSE_ROLES else Text(line.text)
     for start, end, kind in line.colours:
         text.stylize(_COLOURS[kind], start, end)
     if line.other_form is not None:
@@ -128,20 +127,12 @@ def table_rows(row: TableRow, is_header: bool, room: int, mark: Marker) -> list[
     if not row.cells:
         crossing = edge.replace(" ", "─").replace("│", "┼")
         return [Text(crossing.join("─" * width for width in widths), "muted")]
-    columns = []
-    for cell, width in zip(row.cells, widths, strict=False):
-        text = _prose(cell)
+    cells = [_prose(cell) for cell in row.cells]
+    for text in cells:
         text.stylize_before("bold" if is_header else "")
         text.highlight_regex(SPELT_OUT, "bad.filled")
         mark(text)
-        columns.append(wrapped(text, width))
-    rows = []
-    for parts in zip_longest(*columns, fillvalue=Text()):
-        cells = [part.copy() for part in parts]
-        for text, width in zip(cells, widths, strict=False):
-            text.truncate(width, pad=True)  # Only a space that it was broken at can stick out.
-        rows.append(Text.assemble((edge, "muted")).join(cells))
-    return rows
+    return side_by_side(cells, widths, Text.assemble((edge, "muted")))
 
 
 def _column_widths(widest: tuple[int, ...], room: int) -> list[int]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import zip_longest
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from rich.cells import cell_len
@@ -77,6 +78,17 @@ def wrapped(text: Text, width: int, hang: int = 0) -> list[Text]:
         breaks.append(start)
     first, *rest = text.divide(breaks)
     return [first, *(Text.assemble(" " * hang, piece) for piece in rest)]
+
+
+def side_by_side(cells: Sequence[Text], widths: Sequence[int], edge: Text) -> list[Text]:
+    """Lay out one row of a table, with each cell wrapped within its column."""
+    rows = []
+    for parts in zip_longest(*map(wrapped, cells, widths), fillvalue=Text()):
+        copies = [part.copy() for part in parts]
+        for text, width in zip(copies, widths, strict=False):
+            text.truncate(width, pad=True)  # Only a space that it was broken at can stick out.
+        rows.append(edge.join(copies))
+    return rows
 
 
 def trimmed(lines: list[Text]) -> list[Text]:

@@ -21,7 +21,7 @@ from textual.widget import Widget
 from textual.worker import Worker
 
 from koperta import right_of_way
-from koperta.approval.input_gate import REPEAT_GAP, WORD_GAP, may_be_held
+from koperta.approval.input_gate import REPEAT_GAP_S, WORD_GAP_S, may_be_held
 from koperta.ui.terminal.screen import ready_screen
 from koperta.ui.terminal.services import ServiceApp
 
@@ -101,12 +101,12 @@ class Keyboard:
         """Tell whether a key begins stray words, or is a deciding key that repeats by itself."""
         last, self._last_key = self._last_key, self._keys_to_come.popleft()
         if self._may_begin_words(key):
-            following = await self._key_after(key, WORD_GAP)
+            following = await self._key_after(key, WORD_GAP_S)
             return following is not None and following.is_printable
         before = last.time if last and last.key == key.key else None
         screen = ready_screen(self._app)
         if may_be_held(key.time, before) and screen and screen.decides_on(key.key):
-            following = await self._key_after(key, REPEAT_GAP)
+            following = await self._key_after(key, REPEAT_GAP_S)
             return following is not None and following.key == key.key
         return False
 

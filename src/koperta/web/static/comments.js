@@ -49,7 +49,7 @@ export class Comments {
   }
 
   draw() {
-    for (const old of document.querySelectorAll(".remark-of-yours")) old.remove();
+    for (const old of document.querySelectorAll(".own-comment")) old.remove();
     const written = this.words.now.comments.filter((comment) => comment.text.trim());
     for (const comment of written) {
       const lines = [...document.querySelectorAll(`[data-number="${comment.last}"]`)].filter(
@@ -64,7 +64,7 @@ export class Comments {
 
   button(comment, textContent) {
     const onclick = () => this.edit(comment);
-    const fields = { className: "remark-of-yours", textContent, onclick };
+    const fields = { className: "own-comment", textContent, onclick };
     return Object.assign(document.createElement("button"), fields);
   }
 }
