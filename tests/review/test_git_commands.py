@@ -56,6 +56,32 @@ def test_an_add_and_a_commit_of_the_same_files_give_one_list(dirty):
     assert heading == "git commit takes 1 file"
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git --git-dir=../other/.git add -A",
+        "git --work-tree ../other add -A",
+        "git -c remote.origin.pushurl=../other push",
+        "GIT_INDEX_FILE=other git commit -m x",
+        "export GIT_DIR=../other/.git; git add .",
+        "pushd src; popd; git add .",
+        "cd; git add .",
+        "cd - && git add .",
+        "git rm src/same.cs && git commit -m x",
+        "git reset && git commit -m x",
+        "git switch other && git push",
+    ],
+)
+def test_no_list_is_given_for_another_repository_or_one_that_changes_first(dirty, command):
+    ((heading,),) = previews(dirty, command)
+    assert heading.endswith("takes is known only when it runs.")
+
+
+def test_reading_branching_or_naming_the_author_keeps_the_list(dirty):
+    command = "git status; git switch -c b; GIT_AUTHOR_NAME=a git -P -c user.name=a commit -m x"
+    assert taken(dirty, command) == ["staged.cs"]
+
+
 def test_what_cannot_be_known_is_said_and_no_filter_runs(dirty):
     dirty.document(".gitattributes", "* filter=x\n")
     git(dirty.project, "config", "filter.x.clean", "touch ran; cat")

@@ -31,6 +31,9 @@ def git_previews(call: ToolCall, project: Path) -> tuple[GitPreview, ...]:
         return ()
     previews, areas = list[GitPreview](), dict[Path, _StagingArea]()
     for command in islice(commands_in(call, project), _MOST_COMMANDS):
+        if not command.is_foreseeable:
+            previews.append(GitPreview(f"{command.untold}."))
+            continue
         try:
             top = Path(ask_git(command.folder, "rev-parse", "--show-toplevel").decode().strip())
             if top not in areas:
