@@ -23,9 +23,9 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
     """Take in one event, whose call a rule may have `refused`. Returns the hook's output."""
     conversation.note_facts(event)
     steering.take_stops(conversation)
-    if event.type is HookEventType.REQUEST and steering.is_from_person(conversation, event):
-        conversation.is_persons_request = True
-        steering.take_request(conversation, event)
+    is_request = event.type is HookEventType.REQUEST
+    is_persons = is_request and steering.is_from_person(conversation, event)
+    is_recorded = is_persons and steering.take_request(conversation, event)
     if event.type in steering.STOPPABLE and conversation.is_stopped(event.agent_id):
         if not refused and hosted_run.is_closing_run(conversation, event):
             return hosted_run.closing_words(conversation, event)
@@ -35,7 +35,12 @@ def record(conversation: Conversation, event: HookEvent, refused: Refusal | None
         conversation.report(event.agent_id, AgentAction.CALL_ENDED, text)
         return outputs.refused_call(refused.reason)
     words = steering.words_for(conversation, event)
-    _RECORDERS[event.type](conversation, event)
+    if not is_request:
+        _RECORDERS[event.type](conversation, event)
+    elif is_persons and not event.agent_id:
+        _requested(conversation, event, is_recorded)
+    elif not event.agent_id:  # A subagent's request is its task, which its step tells.
+        begin_own_turn(conversation)
     if words and event.type is HookEventType.TURN_END:
         begin_own_turn(conversation)
     return conversation.agent.telling(event, words) if words else None
@@ -52,7 +57,7 @@ def end_turn(conversation: Conversation, text: str, status: Status = Status.DONE
     memory = conversation.memory
     memory.turn_began = memory.asks_in_window = None
     memory.closing_calls = 0
-    conversation.forget_calls(MAIN_AGENT)
+    memory.forget_calls(MAIN_AGENT)
     if conversation.is_stopped(MAIN_AGENT):
         conversation.report(MAIN_AGENT, Action.STAGE_ABORTED, text, Status.FAILED)
     elif memory.steps or memory.background:
@@ -83,27 +88,20 @@ def _session_started(conversation: Conversation, event: HookEvent) -> None:
         _end_all_work(conversation)
 
 
-def _requested(conversation: Conversation, event: HookEvent) -> None:
-    memory = conversation.memory
-    if event.agent_id:
-        return  # This is a subagent's task, which its step tells.
-    if not conversation.is_persons_request:
-        begin_own_turn(conversation)
-        return
-    request = event.text("prompt").strip()
+def _requested(conversation: Conversation, event: HookEvent, is_recorded: bool) -> None:
+    memory, request = conversation.memory, event.text("prompt").strip()
     action = Action.STAGE_RESUME if memory.title else Action.STAGE_START
     memory.begin_turn(request)
     memory.asks_in_window = memory.ended_at = None
-    conversation.forget_calls(MAIN_AGENT)
-    # A message that was typed for the user is in the run already.
-    text = "" if conversation.is_request_known else wording.ASKED + _cut(request, _LONGEST_REQUEST)
+    memory.forget_calls(MAIN_AGENT)
+    text = "" if is_recorded else wording.ASKED + _cut(request, _LONGEST_REQUEST)
     conversation.dispatch(MAIN_AGENT, action, text)
 
 
 def _call_began(conversation: Conversation, event: HookEvent) -> None:
     memory = conversation.memory
     call = conversation.call_of(event)
-    call_id = conversation.add_call(call, event.call_id)
+    call_id = memory.add_call(call, event.call_id)
     if not (event.agent_id or memory.turn_began):
         memory.begin_turn()
     if task := conversation.agent.subagent_task(event):
@@ -131,7 +129,7 @@ def _call_ended(conversation: Conversation, event: HookEvent) -> None:
 
 def _calls_ended(conversation: Conversation, event: HookEvent) -> None:
     """A call that was refused fires no event of its own."""
-    if conversation.forget_calls(event.agent_id):
+    if conversation.memory.forget_calls(event.agent_id):
         conversation.memory.asks_in_window = None
         conversation.report(event.agent_id, AgentAction.CALL_ENDED)
 
@@ -163,7 +161,7 @@ def _subagent_ended(conversation: Conversation, event: HookEvent) -> None:
 
 def _end_step(conversation: Conversation, agent_id: str, text: str = "") -> None:
     memory = conversation.memory
-    conversation.forget_calls(agent_id)
+    memory.forget_calls(agent_id)
     if not conversation.is_stopped(agent_id):
         conversation.report(agent_id, Action.STEP_DONE, text, Status.DONE)
     del memory.steps[agent_id]
@@ -240,7 +238,6 @@ def _cut(text: str, limit: int) -> str:
 
 _RECORDERS: dict[HookEventType, Callable[[Conversation, HookEvent], None]] = {
     HookEventType.SESSION_START: _session_started,
-    HookEventType.REQUEST: _requested,
     HookEventType.BEFORE_CALL: _call_began,
     HookEventType.AFTER_CALL: _call_ended,
     HookEventType.CALL_FAILED: _call_ended,

@@ -34,9 +34,6 @@ class Conversation:
         self.handed_over: list[PendingUserMessage] = []
         """What the hook's output carries. It is confirmed only once that has been printed."""
         self.checkpointing = Checkpointing(agent, event, place, memory)
-        self.is_persons_request = False
-        self.is_request_known = False
-        """Whether the event's request is a message that the run has already."""
         self._event = event
 
     def is_stopped(self, agent_id: str) -> bool:
@@ -66,23 +63,12 @@ class Conversation:
         description, is_plumbing = self.agent.describe_call(event), bool(event.plumbing)
         return Call(event.agent_id, description, fingerprint(event), is_plumbing=is_plumbing)
 
-    def add_call(self, call: Call, call_id: str = "") -> str:
-        call_id = call_id or os.urandom(8).hex()
-        self.memory.calls[call_id] = call
-        return call_id
-
     def id_of_ended_call(self, event: HookEvent) -> str:
         """The call that this event ends. Its own id is unknown if its start was not recorded."""
         if event.call_id in self.memory.calls:
             return event.call_id
         call, find = self.call_of(event), self.memory.find_call
         return find(call._replace(is_asked=True)) or find(call) or ""
-
-    def forget_calls(self, agent_id: str) -> bool:
-        """Take all of an agent's calls as ended. Returns whether it had any."""
-        calls = self.memory.calls
-        self.memory.calls = {key: call for key, call in calls.items() if call.agent_id != agent_id}
-        return len(self.memory.calls) < len(calls)
 
     def report(
         self,

@@ -6,6 +6,7 @@ and `control/` read it: all that koperta shows comes from the messages.
 """
 
 import json
+import os
 import time
 import zlib
 from itertools import takewhile
@@ -141,6 +142,17 @@ class Memory:
     def hold_messages(self) -> None:
         """Keep the messages sent before a stop from setting the agent going again."""
         self.unheard = [pending._replace(may_start_turn=False) for pending in self.unheard]
+
+    def add_call(self, call: Call, call_id: str = "") -> str:
+        call_id = call_id or os.urandom(8).hex()
+        self.calls[call_id] = call
+        return call_id
+
+    def forget_calls(self, agent_id: str) -> bool:
+        """Take all of an agent's calls as ended. Returns whether it had any."""
+        calls = self.calls
+        self.calls = {key: call for key, call in calls.items() if call.agent_id != agent_id}
+        return len(self.calls) < len(calls)
 
     def forget_calls_before(self, call_id: str) -> None:
         """Take an agent's earlier calls as ended, except those that the user may be deciding."""

@@ -109,7 +109,7 @@ class PermissionRequest:
         memory, call = conversation.memory, conversation.call_of(self._event)
         self._began_in = memory.folder_of(call)
         self._process_id = memory.process_id
-        self._call_id = memory.find_call(call) or conversation.add_call(call)
+        self._call_id = memory.find_call(call) or memory.add_call(call)
         begun = memory.calls[self._call_id]
         self._start_id = begun.message_id
         memory.calls[self._call_id] = begun._replace(is_asked=True, fingerprint=call.fingerprint)

@@ -17,8 +17,8 @@ STOPPABLE = (
 # After these, the model reads what the hook has printed.
 _HEARD = (*STOPPABLE, HookEventType.TURN_END)
 # Both clients cut a hook's text at about 10,000 bytes, so a longer one is given in parts.
-_ROOM = 8_000
-_SMALLEST_PART = 1_000
+_ROOM_BYTES = 8_000
+_SMALLEST_PART_BYTES = 1_000
 
 
 def take_stops(conversation: Conversation) -> None:
@@ -73,8 +73,8 @@ def is_from_person(conversation: Conversation, event: HookEvent) -> bool:
     return not agent.is_scheduled(event, must_be_sure=is_stopped, known=memory.scheduled)
 
 
-def take_request(conversation: Conversation, event: HookEvent) -> None:
-    """The user has written. If koperta typed a message for them, this is its receipt."""
+def take_request(conversation: Conversation, event: HookEvent) -> bool:
+    """The user has written. Returns whether it is a message of the run's, which koperta typed."""
     memory = conversation.memory
     # A request from the command line is older than any stop that has come since.
     if not memory.is_starting:
@@ -84,7 +84,7 @@ def take_request(conversation: Conversation, event: HookEvent) -> None:
     if typed := next((p for p in memory.unheard if wording.carries(request, p.text)), None):
         memory.unheard.remove(typed)
         conversation.confirm(typed)
-        conversation.is_request_known = True
+    return typed is not None
 
 
 def words_for(conversation: Conversation, event: HookEvent) -> str:
@@ -98,7 +98,7 @@ def words_for(conversation: Conversation, event: HookEvent) -> str:
 
 
 def take_messages(
-    conversation: Conversation, agent_id: str, event_type: HookEventType, room: int = _ROOM
+    conversation: Conversation, agent_id: str, event_type: HookEventType, room: int = _ROOM_BYTES
 ) -> list[str]:
     """The user's messages for one agent. Those for a subagent that has ended go to the main one."""
     memory = conversation.memory
@@ -113,7 +113,7 @@ def take_messages(
             texts.append(wording.earlier_stop(memory.stop_reason))
         memory.knows_stop_reason = True
     for pending in waiting:
-        if (left := _room_after(texts, room)) < _SMALLEST_PART:
+        if (left := _room_after(texts, room)) < _SMALLEST_PART_BYTES:
             break
         start, rest = wording.in_parts(pending.text, left)
         texts.append(wording.message(start))
@@ -139,7 +139,7 @@ def _take_notes(conversation: Conversation, event: HookEvent) -> list[str]:
     for note in list(memory.notes):
         agent_id = note.agent_id if note.agent_id in memory.steps else MAIN_AGENT
         is_due = is_between_calls or note.call_id == ended or note.call_id not in memory.calls
-        if agent_id != event.agent_id or not is_due or _room_after(texts) < _SMALLEST_PART:
+        if agent_id != event.agent_id or not is_due or _room_after(texts) < _SMALLEST_PART_BYTES:
             continue
         memory.notes.remove(note)
         # A yes in the client's own window may have come first, and then the edit never ran.
@@ -153,5 +153,5 @@ def _take_notes(conversation: Conversation, event: HookEvent) -> list[str]:
     return texts
 
 
-def _room_after(texts: list[str], room: int = _ROOM) -> int:
+def _room_after(texts: list[str], room: int = _ROOM_BYTES) -> int:
     return room - sum(len(text.encode("utf-8", "replace")) for text in texts)

@@ -124,14 +124,12 @@ class ClaudeCode(CodingAgent):
         return not event.text("prompt").lstrip().startswith(FROM_THE_CLIENT)
 
     def scheduled_in(self, event: HookEvent) -> set[int]:
-        tasks = event.fields.get("session_crons")
-        if event.tool in _SCHEDULING_TOOLS:
-            tasks = [event.tool_input]
-        if not (tasks and isinstance(tasks, list)):
+        is_call = event.tool in _SCHEDULING_TOOLS
+        if not (tasks := [event.tool_input] if is_call else _tasks(event, "session_crons")):
             return set()
         from koperta.adapters.claude_code.schedule import checksum
 
-        return {checksum(text_at(task, "prompt")) for task in tasks if isinstance(task, dict)}
+        return {checksum(text_at(task, "prompt")) for task in tasks}
 
     def is_scheduled(self, event: HookEvent, must_be_sure: bool, known: list[int]) -> bool:
         from koperta.adapters.claude_code.schedule import is_scheduled
@@ -139,18 +137,14 @@ class ClaudeCode(CodingAgent):
         return is_scheduled(event, must_be_sure, known)
 
     def working_subagents(self, event: HookEvent) -> set[str] | None:
-        tasks = event.fields.get("background_tasks")
-        if not isinstance(tasks, list):
-            return None
-        return {text_at(task, "id") for task in tasks if isinstance(task, dict)}
+        tasks = _tasks(event, "background_tasks")
+        return None if tasks is None else {text_at(task, "id") for task in tasks}
 
     def background_work(self, event: HookEvent) -> list[str]:
-        tasks = event.fields.get("background_tasks")
         return [
             wording.first_line(text_at(task, "description") or text_at(task, "command"))
-            for task in (tasks if isinstance(tasks, list) else [])
-            if isinstance(task, dict)
-            and task.get("type") != "subagent"
+            for task in _tasks(event, "background_tasks") or []
+            if task.get("type") != "subagent"
             and task.get("status", "running") in ("running", "pending")
         ]
 
@@ -203,6 +197,11 @@ def describe(tool: str, arguments: Json, folder: Path) -> str:
         verb, argument = _OTHER_TOOLS[tool]
         return f"{verb} {wording.first_line(text_at(arguments, argument))}"
     return _PLAIN_TOOLS.get(tool) or wording.using(tool)
+
+
+def _tasks(event: HookEvent, name: str) -> list[Json] | None:
+    tasks = event.fields.get(name)
+    return [task for task in tasks if isinstance(task, dict)] if isinstance(tasks, list) else None
 
 
 def _managed_settings() -> list[Path]:

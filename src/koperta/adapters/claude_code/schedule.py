@@ -10,7 +10,7 @@ import time
 import zlib
 
 from koperta.adapters.coding.events import HookEvent, text_at
-from koperta.adapters.coding.transcript_tail import LONGEST_TURN, RECENT, records_with, tail_of
+from koperta.adapters.coding.transcript_tail import records_with, tail_of
 
 _WRITING_LAG_S = 0.3  # The transcript is written a little behind the hooks.
 _SAME_MOMENT_S = 2
@@ -27,7 +27,7 @@ def is_scheduled(event: HookEvent, must_be_sure: bool, known: list[int]) -> bool
     if must_be_sure:
         time.sleep(_WRITING_LAG_S)
     # A task that has fired may wait behind a whole turn.
-    tail = tail_of(event.text("transcript_path"), LONGEST_TURN if must_be_sure else RECENT)
+    tail = tail_of(event.text("transcript_path"), whole_turn=must_be_sure)
     records = records_with("scheduled_task_fire", tail)
     firings = [record for record in records if record.get("subtype") == "scheduled_task_fire"]
     if not firings:

@@ -3,7 +3,7 @@
 import json
 from contextlib import suppress
 
-from koperta.adapters.coding.transcript_tail import LONGEST_TURN, records_with, tail_of
+from koperta.adapters.coding.transcript_tail import records_with, tail_of
 
 
 def permissions_for(command: str, transcript: str) -> set[str]:
@@ -23,7 +23,7 @@ def permissions_for(command: str, transcript: str) -> set[str]:
 
 def sandbox_type(transcript: str) -> str:
     """That of the present turn, such as `workspace-write`."""
-    for record in records_with("turn_context", tail_of(transcript, LONGEST_TURN)):
+    for record in records_with("turn_context", tail_of(transcript, whole_turn=True)):
         match record:
             case {"type": "turn_context", "payload": {"sandbox_policy": {"type": str(found)}}}:
                 return found

@@ -19,18 +19,18 @@ from koperta.system.programs import find_program
 
 Container = TypeVar("Container", dict[str, Any], list[Any])
 
-_LARGEST_FILE = 5 * 2**20
-_DAY = 86_400
+_LARGEST_FILE_BYTES = 5 * 2**20
+_DAY_S = 86_400
 # Seconds after which the client ends a hook, and those after which koperta gives up. It goes
 # first, so that it can withdraw its question or say that it no longer listens.
-_DECIDING = (_DAY, _DAY - 60)
-_LISTENING = (7 * _DAY, 7 * _DAY - 60)
-_RECORDING = (10, 5)
-_LEAVING = (3, 1)  # Codex allows no more once the user has quit or pressed Esc.
-_TIMEOUTS = {
-    HookEventType.PERMISSION: _DECIDING,
-    HookEventType.SESSION_END: _LEAVING,
-    HookEventType.INTERRUPT: _LEAVING,
+_DECIDING_S = (_DAY_S, _DAY_S - 60)
+_LISTENING_S = (7 * _DAY_S, 7 * _DAY_S - 60)
+_RECORDING_S = (10, 5)
+_LEAVING_S = (3, 1)  # Codex allows no more once the user has quit or pressed Esc.
+_TIMEOUTS_S = {
+    HookEventType.PERMISSION: _DECIDING_S,
+    HookEventType.SESSION_END: _LEAVING_S,
+    HookEventType.INTERRUPT: _LEAVING_S,
 }
 # The program may be given by its path. A line that runs anything else as well is the user's own.
 _OWN_COMMAND = re.compile(
@@ -175,7 +175,7 @@ def _way_to_remove(agent: CodingAgent, project: Path, path: Path) -> str:
 def _read(path: Path) -> tuple[str, str]:
     """The mark to write back, and the text. A missing or empty file holds an empty object."""
     try:
-        raw = files.read_regular(path, _LARGEST_FILE)[0]
+        raw = files.read_regular(path, _LARGEST_FILE_BYTES)[0]
     except FileNotFoundError:
         raw = b""
     except files.TooLarge:
@@ -214,11 +214,11 @@ def _group_for(event_type: HookEventType, agent: CodingAgent, program: str) -> J
         command = f"{program} hook {agent.name} {flag} --timeout {own}"
         return {"type": "command", "command": command, "timeout": clients}
 
-    hooks = [hook("--connected", _TIMEOUTS.get(event_type, _RECORDING))]
+    hooks = [hook("--connected", _TIMEOUTS_S.get(event_type, _RECORDING_S))]
     if event_type is HookEventType.PERMISSION and agent.waiting_message:
         hooks[0]["statusMessage"] = agent.waiting_message
     if event_type in agent.wakes_after:
-        hooks.append(hook("--listen", _LISTENING) | {"asyncRewake": True})
+        hooks.append(hook("--listen", _LISTENING_S) | {"asyncRewake": True})
     return {"hooks": hooks}
 
 

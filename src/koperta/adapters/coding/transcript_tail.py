@@ -7,12 +7,13 @@ from contextlib import suppress
 
 from koperta.adapters.coding.events import Json
 
-RECENT = 2**20  # What an event is about lies within so many bytes of the end.
-LONGEST_TURN = 2**26  # The start of a turn lies within so many.
+_RECENT_BYTES = 2**20  # What an event is about lies within so many bytes of the end.
+_LONGEST_TURN_BYTES = 2**26  # The start of a turn lies within so many.
 
 
-def tail_of(transcript: str, size: int = RECENT) -> bytes:
+def tail_of(transcript: str, whole_turn: bool = False) -> bytes:
     """A file that cannot be read has none."""
+    size = _LONGEST_TURN_BYTES if whole_turn else _RECENT_BYTES
     if os.path.isfile(transcript):
         with suppress(OSError), open(transcript, "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - size))

@@ -13,7 +13,7 @@ from koperta.store import files
 
 NOT_UNDERSTOOD = "A line of the transcript is not understood."
 _TOO_LONG = "A line of the transcript is too long to read."
-_STEP = 4 * 2**20  # One call reads little more than this many bytes, so that none takes long.
+_STEP_BYTES = 4 * 2**20  # One call reads little more than this many bytes, so that none takes long.
 
 
 class TranscriptReader:
@@ -78,7 +78,7 @@ class TranscriptReader:
             if self._end is None:
                 self._read_back(file)
                 return
-            limit, self.is_behind = self._end + _STEP, False
+            limit, self.is_behind = self._end + _STEP_BYTES, False
             for line in lines_after(file, self._end):
                 for item in self._items_in(line, is_newest=True):
                     self._append(item)
@@ -95,7 +95,7 @@ class TranscriptReader:
     def count_tokens(self) -> None:
         """Take one step in adding up the tokens, where the client does not do that."""
         with self._opened() as file:
-            limit = self._counted_to + _STEP
+            limit = self._counted_to + _STEP_BYTES
             for line in lines_after(file, self._counted_to):
                 self._counted_to = line.end
                 if (spent := self._spent_in(line)) and spent.response_id != self._counted_id:
@@ -116,7 +116,7 @@ class TranscriptReader:
 
     def _read_back(self, file: BinaryIO) -> None:
         found: list[Entry] = []  # The newest is first.
-        limit = self._start - _STEP
+        limit = self._start - _STEP_BYTES
         for line in lines_before(file, self._start):
             self._start, self._end = line.start, self._end or line.end
             for item in reversed(self._items_in(line, is_newest=self._latest is None)):
