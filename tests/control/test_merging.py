@@ -62,7 +62,7 @@ def test_a_merge_takes_commits_and_loose_work_but_nothing_ignored(shop, work):
     (work.top / "new ż.py").write_bytes(b"new\n")
     (work.top / ".env").write_bytes(b"KEY=1\n")
     (work.top / "notes.md").unlink()
-    assert [file.name for file in merging.plan(work).files] == ["new ż.py", "notes.md", "vat.py"]
+    assert list(merging.plan(work).files) == ["new ż.py", "notes.md", "vat.py"]
     merge(work)
     assert {path.name for path in shop.iterdir()} == {".git", ".gitignore", "new ż.py", "vat.py"}
     assert git(shop, "log", "--format=%s").split("\n") == ["Fix the VAT", "work", "work"]
@@ -222,8 +222,8 @@ def test_the_listed_files_are_those_that_the_merge_changes(shop, work, twist):
     shown, before = merging.plan(work), git(shop, "rev-parse", "main")
     merging.merge(shown, "Fix the VAT")
     counting = ("--no-replace-objects", "diff-tree", "-r", "--numstat", "--ignore-submodules=none")
-    listed = [f"{file.added}\t{file.removed}\t{file.name}" for file in shown.files]
-    assert listed == git(shop, *counting, before, "main").split("\n")
+    counts = map(str.split, git(shop, *counting, before, "main").split("\n"))
+    assert shown.files == {name: f"+{added} −{removed}" for added, removed, name in counts}
     assert twist == "picked" or "+RATE = 23" in shown.diff()
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Self, TypeVar
 
 from koperta.adapters.coding.program import load_program
 from koperta.errors import KopertaError, WriteFailed, explaining
@@ -17,6 +17,7 @@ from koperta.store.presence import this_host
 from koperta.supervisor.followed import FollowedRun
 from koperta.system import locks, processes, terminals, tmux
 
+Found = TypeVar("Found")
 _LOCK_TIMEOUT_S = 10
 _TURN_TIMEOUT_S = 60
 _RETITLING_S = 2  # A window that is known by its title may be changing that just now.
@@ -50,6 +51,11 @@ class Client:
 
     def memory(self) -> Memory:
         return Memory.load(self.place.folder) or Memory()
+
+    def folders(self) -> list[Path]:
+        """Where it began and where it works, as an agent may move to a worktree later."""
+        memory = self.memory()
+        return [Path(folder) for folder in (memory.start_folder, memory.folder) if folder]
 
     @contextmanager
     def held(self) -> Iterator[Conversation]:
@@ -108,9 +114,7 @@ class Client:
         return found[0] if len(found) == 1 else None
 
     def require_pane(self) -> tmux.Pane:
-        if self.is_open and self.is_served:
-            wait_until(self.pane, _RETITLING_S)
-        if pane := self.pane():
+        if pane := wait_until(self.pane, _RETITLING_S if self.is_served else 0):
             return pane
         if not self.is_open:
             raise KopertaError("The conversation is closed. `koperta resume` reopens it.")
@@ -135,10 +139,9 @@ def visit(run: FollowedRun) -> tmux.Visit:
     return tmux.visit(Client.of(run).require_pane())
 
 
-def wait_until(holds: Callable[[], object], timeout: float) -> bool:
-    deadline = time.monotonic() + timeout
-    while not holds():
-        if time.monotonic() >= deadline:
-            return False
+def wait_until(find: Callable[[], Found], timeout_s: float) -> Found:
+    """Returns the first result that is true, or else the last one."""
+    deadline = time.monotonic() + timeout_s
+    while not (found := find()) and time.monotonic() < deadline:
         time.sleep(_POLL_S)
-    return True
+    return found

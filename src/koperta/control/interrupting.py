@@ -9,6 +9,7 @@ from koperta.system import terminals
 from koperta.system.tmux import Pane
 
 _ENDING_S = 4
+_SAYING_SO_S = 0.5  # A client shows this soon after Escape that it has left a command running.
 
 
 def interrupt(run: FollowedRun) -> str:
@@ -61,7 +62,7 @@ def _close_terminals(client: Client, pane: Pane) -> bool:
     def is_left_running() -> bool:
         return any(program.left_running in line for line in pane.screen().lines)
 
-    if not (program.stop_command and wait_until(is_left_running, 0.5)):
+    if not (program.stop_command and wait_until(is_left_running, _SAYING_SO_S)):
         return False
     try:
         keyboard.submit(client, pane, program.stop_command)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 from koperta.adapters.coding.events import MAIN_AGENT
@@ -73,14 +72,11 @@ def propose_merge(run: FollowedRun) -> Proposal:
         _record(client, f"You merged {worktree.branch} into {plan.base}.")
         return f"Merged {worktree.branch} into {plan.base}. The worktree stays till you discard it."
 
-    changed = [f"It changes {counted(len(plan.files), 'file')}:", *map(_file_line, plan.files)]
-    return Proposal(
-        f"Merge {worktree.branch} into {plan.base}?",
-        changed + _commit_lines(plan.log()) + plan.left_out(),
-        "Merge",
-        merge,
-        plan.diff(),
-    )
+    details = [f"It changes {counted(len(plan.files), 'file')}:"]
+    details += [f"  {name}  {size}".replace("\n", "␊") for name, size in plan.files.items()]
+    details += _commit_lines(plan.log()) + plan.left_out()
+    question = f"Merge {worktree.branch} into {plan.base}?"
+    return Proposal(question, details, "Merge", merge, plan.diff())
 
 
 def propose_discard(run: FollowedRun) -> Proposal:
@@ -95,7 +91,6 @@ def propose_discard(run: FollowedRun) -> Proposal:
     for other in open_ones:
         if other.pane() is None and (other.is_working or not other.is_served):
             raise KopertaError(f"{other.agent.title} is open there, out of tmux's reach. Quit it.")
-    name = worktree.branch or worktree.top.name
     # A branch is sought in the project, and a bare repository's worktree is its own project.
     is_found = worktree.branch and not client.place.project.is_relative_to(worktree.top)
     undoing = f"`koperta undo {worktree.branch if is_found else client.place.folder}`"
@@ -111,10 +106,10 @@ def propose_discard(run: FollowedRun) -> Proposal:
         for other in _working_in(worktree, client):
             _close(other)
         discarding.discard(client.place, worktree)
-        _record(client, f"You discarded {name}.")
-        return f"Discarded {name}. {undoing} brings it back."
+        _record(client, f"You discarded {worktree.name}.")
+        return f"Discarded {worktree.name}. {undoing} brings it back."
 
-    return Proposal(f"Discard {name}?", details, "Discard", discard)
+    return Proposal(f"Discard {worktree.name}?", details, "Discard", discard)
 
 
 def propose_restoring(run: FollowedRun) -> Proposal | None:
@@ -123,7 +118,7 @@ def propose_restoring(run: FollowedRun) -> Proposal | None:
     if client is None or (discarded := discarding.find(client.place)) is None:
         return None
     require_person("undo")
-    name = discarded.worktree.branch or discarded.worktree.top.name
+    name = discarded.worktree.name
 
     def restore() -> str:
         discarding.restore(client.place, discarded)
@@ -136,24 +131,20 @@ def propose_restoring(run: FollowedRun) -> Proposal | None:
 
 def _worktree_of(client: Client) -> Worktree:
     discarding.require_not_discarded(client.place)
-    memory = client.memory()
-    # An agent may have moved to a worktree only after it began.
-    for folder in filter(None, (memory.start_folder, memory.folder)):
-        if worktree := worktrees.containing(Path(folder)):
+    for folder in client.folders():
+        if worktree := worktrees.containing(folder):
             return worktree
     raise KopertaError("It has no worktree of its own. `koperta commit` or `undo` lands its work.")
 
 
 def _working_in(worktree: Worktree, client: Client) -> list[Client]:
     """A worktree has more conversations than one after a `/clear`, or if the person added one."""
-    found = []
-    for folder in client.place.folder.parent.glob("[!.]*"):
-        if agent_name := locate(folder).adapter:
-            other = Client(agent_name, Place(folder, client.place.project))
-            memory = other.memory()
-            places = map(Path, filter(None, (memory.start_folder, memory.folder)))
-            found += [other] if any(place.is_relative_to(worktree.top) for place in places) else []
-    return found
+    clients = (
+        Client(agent_name, Place(folder, client.place.project))
+        for folder in client.place.folder.parent.glob("[!.]*")
+        if (agent_name := locate(folder).adapter)
+    )
+    return [c for c in clients if any(f.is_relative_to(worktree.top) for f in c.folders())]
 
 
 def _require_idle(client: Client, worktree: Worktree) -> None:
@@ -185,11 +176,6 @@ def _record(client: Client, text: str) -> None:
     with suppress(KopertaError), client.held() as conversation:
         conversation.memory.awaits_user = False
         conversation.report(MAIN_AGENT, AgentAction.IDLE, text, Status.DONE)
-
-
-def _file_line(file: merging.FileCount) -> str:
-    size = "binary" if file.added is None else f"+{file.added:,} −{file.removed:,}"
-    return f"  {file.name}  {size}".replace("\n", "␊")
 
 
 def _commit_lines(log: list[str]) -> list[str]:

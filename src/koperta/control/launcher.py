@@ -32,6 +32,7 @@ _FORMAT = 1
 _POLL_S = 0.5
 _SCREEN_STANDS_S = 2  # A client that is only slow shows other things on its way.
 _HOOKS_SILENT_S = 15
+_NOT_REPORTED = "it has not reported its task. Are koperta's hooks trusted and on?"
 # These describe a terminal, so the pane's own hold.
 _OF_TERMINAL = re.compile(r"TMUX(_PANE)?|TERM(_PROGRAM.*)?|COLUMNS|LINES")
 
@@ -68,17 +69,16 @@ def run(launch: Launch, pane: tmux.Pane | None = None) -> int:
         _report_failure(client, cause_of(error))
         raise KopertaError(f"{launch.command[0]} cannot be run: {cause_of(error)}.") from None
     with suppress(KopertaError):
-        has_begun = _watch_start(client, launch, process, pane)
-        if not has_begun:
+        if not _has_begun(client, launch, process, pane):
             last_words = _words_on(pane.screen())[-3:] if pane else []
             _report_failure(client, " ".join(last_words) or f"exit code {process.returncode}")
     return process.wait()
 
 
-def _watch_start(
+def _has_begun(
     client: Client, launch: Launch, process: subprocess.Popen[bytes], pane: tmux.Pane | None
 ) -> bool:
-    """Returns True once the conversation has begun, or False if the client has ended first."""
+    """Watch until the conversation has begun, or the client has ended without beginning it."""
     question, since, reported = "", time.monotonic(), ""
     while True:
         with suppress(subprocess.TimeoutExpired):
@@ -96,9 +96,9 @@ def _watch_start(
                 if reported:
                     activity.end_turn(conversation, "")
                 return True
-            silent = "it has not reported its task. Are koperta's hooks trusted and on?"
-            if question != (question := silent if is_ready else " · ".join(_words_on(screen)[:2])):
-                since = time.monotonic()
+            shown = _NOT_REPORTED if is_ready else " · ".join(_words_on(screen)[:2])
+            if shown != question:
+                question, since = shown, time.monotonic()
             is_due = time.monotonic() - since > (_HOOKS_SILENT_S if is_ready else _SCREEN_STANDS_S)
             if question and question != reported and is_due:
                 activity.wait_in_window(conversation, MAIN_AGENT, masked_line(question, 200))
@@ -125,15 +125,12 @@ def _main(file: Path) -> int:
     fields = home.read_record(file, _FORMAT) or {}
     files.remove(file)  # It holds the person's environment, with any keys.
     launch = Launch(**fields)
-    variables = {
-        name: v for name, v in launch.variables.items() if not _OF_TERMINAL.fullmatch(name)
-    }
-    variables |= {name: v for name, v in os.environ.items() if _OF_TERMINAL.fullmatch(name)}
+    persons = {n: v for n, v in launch.variables.items() if not _OF_TERMINAL.fullmatch(n)}
+    variables = persons | {n: v for n, v in os.environ.items() if _OF_TERMINAL.fullmatch(n)}
     os.environ.clear()
     os.environ.update(variables)
-    launch = launch._replace(
-        place=Place(*map(Path, launch.place)), folder=Path(launch.folder), variables=variables
-    )
+    place, folder = Place(*map(Path, launch.place)), Path(launch.folder)
+    launch = launch._replace(place=place, folder=folder, variables=variables)
     own = (pane for pane in tmux.panes(tmux.own_socket()) if pane.id == os.environ["TMUX_PANE"])
     return run(launch, next(own, None))
 

@@ -19,13 +19,6 @@ from koperta.text import listed
 
 
 @dataclass(frozen=True)
-class FileCount:
-    name: str
-    added: int | None  # These count lines, and are None for a binary file.
-    removed: int | None
-
-
-@dataclass(frozen=True)
 class MergePlan:
     """What a merge would do to its base. The person's yes is for exactly this."""
 
@@ -36,7 +29,7 @@ class MergePlan:
     commits: tuple[str, ...]  # They are the branch's last, and that of a merge that it left open.
     tree: str  # It has the work that is not committed too.
     merged_tree: str
-    files: tuple[FileCount, ...]
+    files: dict[str, str]  # By name, each is the size of a change, such as "+3 −1".
     conflicts: tuple[str, ...]
 
     def diff(self) -> str:
@@ -101,7 +94,7 @@ def plan(worktree: Worktree) -> MergePlan:
     counts = split_records(_compare(repository, base_commit, merged, "-r", "-z", "--numstat"))
     if not (counts or conflicts):
         raise KopertaError(f"{worktree.branch} has nothing that {base} lacks.")
-    files = tuple(map(_count, counts))
+    files = dict(map(_name_and_size, counts))
     return MergePlan(worktree, base, base_commit, fork, commits, tree, merged, files, conflicts)
 
 
@@ -166,6 +159,6 @@ def _merged_tree(folder: Path, ours: str, theirs: str) -> tuple[str, tuple[str, 
     return tree, tuple(conflicts or (["a renamed folder"] if "CONFLICT" in remarks else []))
 
 
-def _count(line: str) -> FileCount:
+def _name_and_size(line: str) -> tuple[str, str]:
     added, removed, name = line.split("\t", 2)
-    return FileCount(name, *(None if n == "-" else int(n) for n in (added, removed)))
+    return name, "binary" if added == "-" else f"+{int(added):,} −{int(removed):,}"

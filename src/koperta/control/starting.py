@@ -29,8 +29,7 @@ from koperta.supervisor.supervisor import Supervisor
 from koperta.system import tmux
 from koperta.system.programs import find_program
 
-# Linux takes no longer argument than 128 KiB.
-LONGEST_TASK = 100_000
+_MOST_BYTES = 100_000  # Linux takes no longer argument than 128 KiB.
 
 
 class Started(NamedTuple):
@@ -166,8 +165,8 @@ def _check_request(text: str) -> None:
         raise KopertaError("Say what the agent is to do.")
     if "\0" in text:
         raise KopertaError("The text holds a NUL character, which no program can be given.")
-    if len(text.encode("utf-8", "replace")) > LONGEST_TASK:
-        raise KopertaError(f"The text is longer than {LONGEST_TASK:,} bytes. Name a file in it.")
+    if len(text.encode("utf-8", "replace")) > _MOST_BYTES:
+        raise KopertaError(f"The text is longer than {_MOST_BYTES:,} bytes. Name a file in it.")
 
 
 def _launch(client: Client, request: str, news: str) -> launcher.Launch | None:
@@ -215,6 +214,5 @@ def _environment() -> dict[str, str]:
     """The person's own, in which the hooks can find koperta."""
     if find_program("koperta"):
         return dict(os.environ)
-    return os.environ | {
-        "PATH": os.pathsep.join([*os.get_exec_path(), sysconfig.get_path("scripts")])
-    }
+    folders = [*os.get_exec_path(), sysconfig.get_path("scripts")]
+    return os.environ | {"PATH": os.pathsep.join(folders)}

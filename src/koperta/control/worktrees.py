@@ -29,6 +29,10 @@ class Worktree(NamedTuple):
     repository: Path  # From here, git reaches the repository when the worktree is gone.
 
     @property
+    def name(self) -> str:
+        return self.branch or self.top.name
+
+    @property
     def base(self) -> str:
         """The branch from which it began. If koperta did not make it, the main checkout's."""
         try:

@@ -68,14 +68,15 @@ def _reasons(names: Iterable[str], root: Path, home: Path) -> dict[str, str]:
     by_folder: defaultdict[Path, list[str]] = defaultdict(list)
     for name in names:
         by_folder[(root / name).parent].append(name)
-    by_top: defaultdict[Path | None, dict[Path, str]] = defaultdict(dict)
+    why: dict[str, str] = {}
+    by_top: defaultdict[Path, dict[Path, str]] = defaultdict(dict)
     for folder, inside in by_folder.items():
         real = Path(os.path.realpath(folder))
-        checkout = checkout_of(real)
-        by_top[checkout.top if checkout else None] |= {real / Path(n).name: n for n in inside}
-    why = {name: _SECRET for name in by_top.pop(None, {}).values() if is_named_like_a_secret(name)}
+        if checkout := checkout_of(real):
+            by_top[checkout.top] |= {real / Path(name).name: name for name in inside}
+        else:
+            why |= dict.fromkeys(filter(is_named_like_a_secret, inside), _SECRET)
     for top, files in by_top.items():
-        assert top is not None
         why |= _ignored_in(top, files, Path(os.path.realpath(home)))
     return why
 

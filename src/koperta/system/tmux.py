@@ -18,15 +18,8 @@ MISSING = "tmux is not installed. Install it with `apt install tmux` or `brew in
 
 _TIMEOUT_S = 10
 _COLUMNS, _ROWS = 120, 40
-_PANE_FIELDS = (
-    "#{socket_path}",
-    "#{pane_id}",
-    "#{window_id}",
-    "#{pane_pid}",
-    "#{pane_tty}",
-    "#{pane_title}",
-)
-_PANE_FORMAT = "\t".join(_PANE_FIELDS)
+_PANE_FIELDS = ("socket_path", "pane_id", "window_id", "pane_pid", "pane_tty", "pane_title")
+_PANE_FORMAT = "\t".join("#{" + field + "}" for field in _PANE_FIELDS)
 _SAY_CLOSED = "import signal; print('The agent has closed.'); signal.pause()"
 
 
