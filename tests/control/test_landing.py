@@ -8,7 +8,7 @@ from support.git import commit, git
 from support.terminal import Terminal
 
 from koperta.cli.control import confirm
-from koperta.control import landing, worktrees
+from koperta.control import proposals, worktrees
 from koperta.errors import Changed
 from koperta.supervisor.places import read_path
 
@@ -42,7 +42,7 @@ def test_with_yes_it_merges_nothing_but_what_it_has_listed(agents, work, capsys)
     run = read_path(work).runs[0]
 
     def propose_and_go_on():
-        proposal = landing.propose_merge(run)
+        proposal = proposals.propose_merge(run)
         (work / "later.py").write_bytes(b"1\n")
         return proposal
 

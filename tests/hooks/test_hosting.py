@@ -21,7 +21,7 @@ from koperta.inbox.one_run import worth_reading
 from koperta.inbox.story import Story
 from koperta.protocol.answer import Answer
 from koperta.store import agents, hosting
-from koperta.supervisor.steering import reply_outlook, stoppable_stages
+from koperta.supervisor.delivery import reply_outlook, stoppable_stages
 from koperta.supervisor.supervisor import Supervisor
 
 ABORT = "koperta send refactor-result1 --from orkiestrator --to etap2 --action stage.abort"

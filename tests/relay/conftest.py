@@ -13,11 +13,11 @@ def keys(tmp_path_factory):
 def quickly(monkeypatch):
     """Shortens the waits that only stand for a slow network."""
     for module in ("lease", "source"):
-        monkeypatch.setattr(f"koperta.relay.{module}.BEAT", 0.2)
+        monkeypatch.setattr(f"koperta.relay.{module}.BEAT_S", 0.2)
     for module in ("mailbox", "publisher", "sending", "source"):
-        monkeypatch.setattr(f"koperta.relay.{module}._RETRY_PAUSE", 0.05)
-    monkeypatch.setattr("koperta.relay.relay._STOP_CHECK", 0.05)
-    monkeypatch.setattr("koperta.relay.server.LONGEST_BLOCK", 0.1)
+        monkeypatch.setattr(f"koperta.relay.{module}._RETRY_PAUSE_S", 0.05)
+    monkeypatch.setattr("koperta.relay.relay._STOP_CHECK_S", 0.05)
+    monkeypatch.setattr("koperta.relay.server.LONGEST_BLOCK_S", 0.1)
 
 
 @pytest.fixture

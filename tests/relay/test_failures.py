@@ -70,7 +70,7 @@ def clock(monkeypatch):
     clock = SkippingClock()
     for module in ("sending", "receiver"):
         monkeypatch.setattr(f"koperta.relay.{module}.time", clock)
-    monkeypatch.setattr(sending, "_REPEAT_PAUSE", 0.1)
+    monkeypatch.setattr(sending, "_REPEAT_PAUSE_S", 0.1)
     return clock
 
 

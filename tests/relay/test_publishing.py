@@ -285,7 +285,7 @@ def test_a_run_passes_to_another_relay_of_its_machine(start_relay, far_side, run
 def test_a_killed_relay_falls_out_of_reach_and_then_expires(
     server, far_side, run, spawn, monkeypatch
 ):
-    monkeypatch.setattr("koperta.relay.remote_run.OUT_OF_REACH", 1.0)
+    monkeypatch.setattr("koperta.relay.remote_run.OUT_OF_REACH_S", 1.0)
     run.document("plan.md", "Plan")
     run.add(approval(text="See plan.md"))
     relay = spawn("relay", server.url, run.project, "--keep", "2")

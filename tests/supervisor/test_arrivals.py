@@ -109,7 +109,7 @@ def test_neither_a_new_message_nor_a_reply_reads_the_run_again(either, monkeypat
 async def test_the_app_follows_whatever_happens_to_files(run, monkeypatch, has_events):
     if not has_events:
         monkeypatch.setattr("koperta.store.file_events.Watcher.watch", lambda *_: None)
-    monkeypatch.setattr("koperta.store.base.GRACE", 3600)
+    monkeypatch.setattr("koperta.store.base.GRACE_S", 3600)
     run.add(dispatch("etap2"))
     file, whole = run.path / "002-etap2-user.input.json", encoded(question(text="Żółw?"))
     async with opened(run.project) as app:

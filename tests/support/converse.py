@@ -7,7 +7,7 @@ import pytest
 
 from koperta.demo.agents.transcripts import ClaudeCodeLog
 from koperta.store import conversations
-from koperta.supervisor.sources import DAY
+from koperta.supervisor.sources import DAY_S
 from support.conversations import FakeClient, bash
 
 
@@ -35,7 +35,7 @@ class Conversation(FakeClient):
 
     def grow_old(self, days=3):
         for path in (*self.path.iterdir(), self.path):
-            os.utime(path, (time.time() - days * DAY,) * 2)
+            os.utime(path, (time.time() - days * DAY_S,) * 2)
 
 
 @pytest.fixture

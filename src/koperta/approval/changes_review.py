@@ -3,7 +3,7 @@
 import time
 
 from koperta.approval.run_actions import RunActions
-from koperta.control import landing, steering
+from koperta.control import proposals, steering
 from koperta.errors import Changed
 from koperta.protocol.answer import Answer
 from koperta.protocol.vocabulary import Decision
@@ -30,7 +30,7 @@ class ChangesReview:
         """`draft` is that of the review that this replaces. With no `saver` it is read-only."""
         self._run = run
         self._read_only = saver is None
-        self._can_land = landing.has_worktree(run) and not self._read_only
+        self._can_land = proposals.has_worktree(run) and not self._read_only
         self._occasion = f"changes at {time.time()}"
         self._material = material = run.review_material(None)
         texts = material.texts
@@ -68,15 +68,15 @@ class ChangesReview:
             texts = {name: text for name, text in self._material.texts.items() if name in kept}
             snapshots.remember_texts(self._run.key, texts, self._occasion)
 
-    def propose_merge(self) -> landing.Proposal:
+    def propose_merge(self) -> proposals.Proposal:
         """Raises Changed unless the files that it would take are still as they were reviewed."""
-        proposal = landing.propose_merge(self._run)
+        proposal = proposals.propose_merge(self._run)
         if names := self.changed_names():
             raise Changed(f"{listed(names)} changed since you looked, so nothing was merged.")
         return proposal
 
-    def propose_discard(self) -> landing.Proposal:
-        return landing.propose_discard(self._run)
+    def propose_discard(self) -> proposals.Proposal:
+        return proposals.propose_discard(self._run)
 
     def send(self, draft: Draft) -> str:
         """Send a draft's note and comments as one message. Returns what to say of that."""

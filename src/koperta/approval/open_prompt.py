@@ -31,9 +31,9 @@ from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
 from koperta.rules.always import AlwaysChoice, save_always
 from koperta.run.prompts import PromptRecord
+from koperta.supervisor.delivery import reply_outlook
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rule_engine import RuleEngine
-from koperta.supervisor.steering import reply_outlook
 from koperta.text import StandIns, one_line
 from koperta.threads import off_loop
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from koperta.cli.output import Exit, complain, has_terminal, is_confirmed, say, say_outcome
 from koperta.cli.sources import only_run
-from koperta.control import interrupting, landing, launcher, starting
+from koperta.control import interrupting, launcher, proposals, starting
 from koperta.control.client import visit
 from koperta.errors import Changed, KopertaError
 from koperta.supervisor.followed import FollowedRun
@@ -55,15 +55,15 @@ def interrupt(options: Namespace) -> None:
 
 def merge(options: Namespace) -> int:
     run = _conversation(options)
-    return confirm(lambda: landing.propose_merge(run), options.yes)
+    return confirm(lambda: proposals.propose_merge(run), options.yes)
 
 
 def discard(options: Namespace) -> int:
     run = _conversation(options)
-    return confirm(lambda: landing.propose_discard(run), options.yes)
+    return confirm(lambda: proposals.propose_discard(run), options.yes)
 
 
-def confirm(propose: Callable[[], landing.Proposal], has_yes: bool) -> int:
+def confirm(propose: Callable[[], proposals.Proposal], has_yes: bool) -> int:
     """Show a proposal, ask, and carry it out. If it is out of date by then, ask again."""
     can_ask = not has_yes and has_terminal()
     while True:

@@ -9,7 +9,7 @@ from koperta.cli.output import complain, say, say_json
 from koperta.cli.sources import read_runs
 from koperta.errors import KopertaError
 from koperta.journal.discovery import refuse_pipe, require_path
-from koperta.journal.journal import POLL
+from koperta.journal.journal import POLL_S
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.times import date_and_time
@@ -49,7 +49,7 @@ def log(options: Namespace) -> None:
                 complain(prefix + problem)
         if not options.follow:
             return
-        time.sleep(POLL)
+        time.sleep(POLL_S)
 
 
 def report(options: Namespace) -> None:

@@ -11,13 +11,13 @@ from koperta.errors import KopertaError
 from koperta.journal.discovery import require_path
 from koperta.supervisor import pruning
 from koperta.supervisor.local_run import LocalRun
-from koperta.supervisor.sources import DAY, AllProjectsSource, PathSource, Source
+from koperta.supervisor.sources import DAY_S, AllProjectsSource, PathSource, Source
 from koperta.text import counted, duration, one_line
 
 
 def prune(options: Namespace) -> int:
     removable, kept = [], []
-    before = time.time() - options.older_than * DAY
+    before = time.time() - options.older_than * DAY_S
     for run in pruning.old_conversations(_source(options), before):
         if why := pruning.why_kept(run):
             say(one_line(f"Keeping {run.path_text}: {why}.", 2000))

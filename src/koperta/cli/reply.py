@@ -13,8 +13,8 @@ from koperta.protocol.vocabulary import Decision
 from koperta.rules.always import Scope, What, find_choice, save_always
 from koperta.rules.rule import Rule
 from koperta.store.agents import require_person
+from koperta.supervisor.delivery import reply_outlook
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import reply_outlook
 from koperta.supervisor.waiting import exact_name, find_prompt, find_silent_error
 from koperta.text import one_line
 

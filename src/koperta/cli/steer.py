@@ -8,8 +8,8 @@ from koperta.control import steering
 from koperta.errors import Closed, KopertaError
 from koperta.protocol.address import address
 from koperta.store.agents import require_person
+from koperta.supervisor.delivery import stoppable_stages
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import stoppable_stages
 
 _MOST_LISTED = 20
 

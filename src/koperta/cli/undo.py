@@ -7,7 +7,7 @@ from koperta.approval.run_actions import Preview, RunActions, describe, run_to_a
 from koperta.checkpoints.undo import Refused
 from koperta.cli.control import confirm
 from koperta.cli.output import Exit, complain, if_printable, is_confirmed, say, say_outcome
-from koperta.control.landing import propose_restoring
+from koperta.control.proposals import propose_restoring
 from koperta.review.pages.changed_files import file_set
 from koperta.review.pages.page import PageMaker
 from koperta.store.agents import require_person

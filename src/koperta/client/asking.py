@@ -11,7 +11,7 @@ from contextlib import ExitStack, suppress
 from koperta.checkpoints.triggers import request_for
 from koperta.client.reply import Reply, reply_in
 from koperta.errors import Closed, KopertaError, TimedOut, WriteFailed
-from koperta.journal.journal import POLL, LocalJournal
+from koperta.journal.journal import POLL_S, LocalJournal
 from koperta.journal.vouching import advice_on
 from koperta.journal.writing import write
 from koperta.protocol.message import Message, WholeMessage
@@ -203,7 +203,7 @@ class Asking:
                 elif deadline is not None and time.monotonic() >= deadline:
                     self.stop_waiting(timed_out=True)
                 else:
-                    time.sleep(POLL)
+                    time.sleep(POLL_S)
         except BaseException:
             self.stop_waiting()
             raise
@@ -295,7 +295,7 @@ class Prompt:
                 if deadline is not None and time.monotonic() >= deadline:
                     await off_loop(self._asking.stop_waiting, timed_out=True)
                 else:
-                    await asyncio.sleep(POLL)
+                    await asyncio.sleep(POLL_S)
         except BaseException:
             self._asking.stop_waiting()
             raise

@@ -16,8 +16,8 @@ from koperta.control.client import Client, wait_until
 from koperta.errors import KopertaError
 from koperta.hooks import steering as hook_steering
 from koperta.protocol.answer import Answer
+from koperta.supervisor.delivery import delivery_note, stop_confirmation
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import delivery_note, stop_confirmation
 from koperta.system import tmux
 from koperta.system.programs import run_program
 

@@ -9,9 +9,9 @@ from koperta.inbox.story import stand_ins_of
 from koperta.inbox.troubles import Broken, Trouble, settled_unreadable
 from koperta.protocol.message import Message
 from koperta.run.prompts import PromptRecord, Response
+from koperta.supervisor.delivery import is_stopping
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.supervisor.steering import is_stopping
 
 _MOST_LISTED = 50
 _MOST_ABANDONED = 3

@@ -15,13 +15,13 @@ from koperta.protocol.vocabulary import Decision, PromptKind, word_for
 from koperta.run.prompts import Response
 from koperta.run.standing import is_cut_short
 from koperta.run.units import ACTIVE, State, Unit
-from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import (
+from koperta.supervisor.delivery import (
     is_stopping,
     reply_outlook,
     when_message_arrives,
     when_reply_arrives,
 )
+from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
 
 _LATE_S = 60  # After this, something undelivered is marked.

@@ -20,8 +20,8 @@ from koperta.protocol.vocabulary import (
 )
 from koperta.run.kinds import STAGED, RunKind
 from koperta.run.prompts import Closure, PromptRecord, Response
+from koperta.supervisor.delivery import when_message_arrives
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import when_message_arrives
 from koperta.text import one_line
 
 _VERBS_BY_SUBJECT = {"plan": "Plan", "split": "Plan", "result": "Result"}

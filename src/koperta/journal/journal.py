@@ -22,7 +22,7 @@ from koperta.store.local import LocalStore
 from koperta.store.location import Location
 
 StateUpdate = Callable[[], None]
-POLL = 0.15  # A few `stat` calls this many seconds apart cost less than file events.
+POLL_S = 0.15  # A few `stat` calls this many seconds apart cost less than file events.
 _WATCHED = 50  # A routine scan checks the files of this many open prompts.
 _FIRST_MESSAGES = 20  # A manifest may go by this many messages.
 

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from koperta.errors import KopertaError
 from koperta.relay.keys import NEWS, ROLL, RelayKeys
 from koperta.relay.server import OPTIONAL_BYTES, Command, Server
-from koperta.relay.wire import BEAT, Garbled, RelayCard
+from koperta.relay.wire import BEAT_S, Garbled, RelayCard
 from koperta.signing.seal import new_token
 
-_LONGEST_RENEWAL = 60.0
+_LONGEST_RENEWAL_S = 60.0
 _NEWS_KEPT = 10_000
 
 
@@ -20,7 +20,7 @@ class Lease:
     def __init__(self, server: Server, keys: RelayKeys, keep: float) -> None:
         self.server, self.keys = server, keys
         self.session = new_token()
-        self.renewal_pause = min(_LONGEST_RENEWAL, keep / 4)
+        self.renewal_pause = min(_LONGEST_RENEWAL_S, keep / 4)
         self.is_in_doubt = True
         """Whether the server may lack something that it was given."""
         self.next_beat = 0.0
@@ -40,7 +40,7 @@ class Lease:
         now = self.server.time()
         self._update(beat_at=now, started_at=self._card.started_at or now)
         self._write([])
-        self.next_beat = time.monotonic() + min(BEAT, self.renewal_pause)
+        self.next_beat = time.monotonic() + min(BEAT_S, self.renewal_pause)
 
     def renew(self) -> None:
         """Make or prolong the keys that belong to no one run."""

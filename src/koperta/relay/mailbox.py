@@ -13,9 +13,9 @@ from koperta.relay.wire import Garbled, Outcome, Parcel
 
 _NONCE = re.compile("[0-9a-f]{32}")
 _AT_ONCE = 16  # A parcel that waits for a run's lock must not hold up the others.
-_RETRY_PAUSE = 0.5
-_OUTCOME_LIFETIME = 60_000  # The server counts this in milliseconds.
-_LONGEST_MEMORY = 3_600_000
+_RETRY_PAUSE_S = 0.5
+_OUTCOME_LIFETIME_MS = 60_000
+_LONGEST_MEMORY_MS = 3_600_000
 
 
 class Mailbox:
@@ -46,7 +46,7 @@ class Mailbox:
                     for _, fields in entries:
                         self._take(as_text(fields.get("nonce", b"")), fields.get("parcel"))
             except ServerFault:  # The publisher reports it.
-                self._stopped.wait(_RETRY_PAUSE)
+                self._stopped.wait(_RETRY_PAUSE_S)
         self._server.close()
 
     def _take(self, nonce: str, data: bytes | None) -> None:
@@ -65,7 +65,7 @@ class Mailbox:
             if outcome and forget_at < now:
                 del self._outcomes[known]
         if parcel.seal.nonce not in self._outcomes:
-            forget_at = min(parcel.seal.deadline, now + _LONGEST_MEMORY)
+            forget_at = min(parcel.seal.deadline, now + _LONGEST_MEMORY_MS)
             self._outcomes[parcel.seal.nonce] = None, forget_at
             self._slots.acquire()
             self._start_work(partial(self._deliver, parcel, forget_at))
@@ -85,5 +85,5 @@ class Mailbox:
         with suppress(ServerFault):
             self._lease.server.run_together(
                 ("XADD", key, "MAXLEN", 1, "*", "outcome", outcome.to_bytes()),
-                ("PEXPIRE", key, min(_OUTCOME_LIFETIME, self._lease.lifetime)),
+                ("PEXPIRE", key, min(_OUTCOME_LIFETIME_MS, self._lease.lifetime)),
             )

@@ -18,8 +18,8 @@ from koperta.threads import Worker
 
 _BATCH = 200  # One round trip carries this many messages.
 _BATCH_BYTES = 1 << 20
-_RETRY_PAUSE = 0.5
-_REFILL_PAUSE = 0.1  # A server that evicts what it is given must not make the relay spin.
+_RETRY_PAUSE_S = 0.5
+_REFILL_PAUSE_S = 0.1  # A server that evicts what it is given must not make the relay spin.
 
 
 @dataclass
@@ -84,7 +84,7 @@ class Publisher(Worker):
                     self._report(f"{fault} Trying again.")
                 self._lease.is_in_doubt, self._lease.next_beat = True, 0.0
                 self._is_announced = False
-                time.sleep(_RETRY_PAUSE)
+                time.sleep(_RETRY_PAUSE_S)
         if not trouble:
             with suppress(ServerFault):
                 self._work()
@@ -173,7 +173,7 @@ class Publisher(Worker):
             self._copies[run_id] = _Copy(view.messages, head, card)
         else:
             self._lease.is_in_doubt = True
-            time.sleep(_REFILL_PAUSE)
+            time.sleep(_REFILL_PAUSE_S)
 
     def _finish(self, run_id: str, target: str, card: RunCard, commands: list[Command]) -> bool:
         """Send the last commands with the run's card. False if the log then has a gap."""

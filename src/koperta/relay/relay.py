@@ -31,7 +31,7 @@ from koperta.supervisor.sources import PathSource, dormancy_cutoff
 from koperta.supervisor.supervisor import Supervisor
 from koperta.system import locks
 
-_STOP_CHECK = 0.5
+_STOP_CHECK_S = 0.5
 _LOCK_TIMEOUT_S = 3.0  # An earlier relay may still be saying that it has stopped.
 
 
@@ -84,7 +84,7 @@ class Relay:
                 self._offer_changes()
                 while not should_stop():
                     with suppress(queue.Empty):
-                        self._tasks.get(timeout=_STOP_CHECK)()
+                        self._tasks.get(timeout=_STOP_CHECK_S)()
             finally:
                 for part in (self._mailbox, self._reviews, self._publisher, self._supervisor):
                     part.stop()

@@ -18,7 +18,7 @@ from koperta.relay.keys import RelayKeys
 from koperta.relay.sending import deliver
 from koperta.relay.server import OPTIONAL_BYTES, Server, ServerFault
 from koperta.relay.store import RelayedStore
-from koperta.relay.wire import OUT_OF_REACH, RelayCard, RunCard, material_digest
+from koperta.relay.wire import OUT_OF_REACH_S, RelayCard, RunCard, material_digest
 from koperta.review.model import Document, Material, read_material
 from koperta.run.findings import Finding
 from koperta.run.standing import Absence
@@ -28,8 +28,8 @@ from koperta.store import receipts
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import to_json
 
-_GATHERING_TIME = 5.0  # After this many seconds, a prompt opens without its documents.
-_ECHO_TIME = 2.0  # What the relay wrote should be back in the run within this many seconds.
+_GATHERING_S = 5.0  # After this many seconds, a prompt opens without its documents.
+_ECHO_S = 2.0  # What the relay wrote should be back in the run within this many seconds.
 _DOCUMENTS = "The documents"
 
 
@@ -54,7 +54,7 @@ class Link:
         if card:
             self.heard_at = time.time() - max(0.0, server_time - card.beat_at)
             self.is_in_reach = not card.is_stopped
-        self.is_in_reach = self.is_in_reach and time.time() - self.heard_at < OUT_OF_REACH
+        self.is_in_reach = self.is_in_reach and time.time() - self.heard_at < OUT_OF_REACH_S
 
     def is_behind(self, card: RelayCard) -> bool:
         return card.session != self.session or card.version > self.version
@@ -155,7 +155,7 @@ class RemoteRun(FollowedRun):
             )
         with self._card_changed:
             self._card_changed.wait_for(
-                lambda: request.digest in self.card.reviews or not self.is_served, _GATHERING_TIME
+                lambda: request.digest in self.card.reviews or not self.is_served, _GATHERING_S
             )
         try:
             return self._fetch_material(request)
@@ -216,7 +216,7 @@ class RemoteRun(FollowedRun):
             if written := self._await_echo(seal.nonce, 0.0):
                 return written
             raise
-        return self._await_echo(seal.nonce, _ECHO_TIME) or read_message(
+        return self._await_echo(seal.nonce, _ECHO_S) or read_message(
             to_json(content).encode(), outcome.where, outcome.msg_id
         )
 

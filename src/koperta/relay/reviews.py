@@ -18,7 +18,7 @@ from koperta.review.model import Material
 from koperta.supervisor.local_run import LocalRun
 from koperta.threads import Worker
 
-_CHECK_PAUSE = 1.0  # An open prompt's documents are looked at this many seconds apart.
+_CHECK_PAUSE_S = 1.0  # An open prompt's documents are looked at this many seconds apart.
 _CHECK_SPACING = 50  # A pause is also this many times the last look, to bound its share of a core.
 
 
@@ -75,7 +75,7 @@ class Reviews(Worker):
                 if time.monotonic() >= self._next_check:
                     self._check()
             if not self._due:
-                self._wake.wait(_CHECK_PAUSE if self._reviews else None)
+                self._wake.wait(_CHECK_PAUSE_S if self._reviews else None)
         self._server.close()
 
     def _take_up_due(self) -> None:

@@ -20,10 +20,10 @@ from koperta.relay.wire import Garbled, Outcome, Parcel
 from koperta.signing.openssh import SigningKey
 from koperta.signing.seal import Seal, new_token
 
-_LONGEST_WINDOW = 600.0  # A parcel may be written for at most this many seconds.
-_WRITING_TIME = 1.0  # A write that began just before the deadline gets this many seconds.
-_REPEAT_PAUSE = 1.0
-_RETRY_PAUSE = 0.2
+_LONGEST_WINDOW_S = 600.0  # A parcel may be written for at most this many seconds.
+_WRITING_S = 1.0  # A write that began just before the deadline gets this many seconds.
+_REPEAT_PAUSE_S = 1.0
+_RETRY_PAUSE_S = 0.2
 _INBOX_LENGTH = 1000
 
 
@@ -45,13 +45,13 @@ def deliver(
                 "so nothing was sent."
             )
         greeted_at = time.monotonic()
-        deadline = ready.clock + int(min(timeout_s, _LONGEST_WINDOW) * 1000)
+        deadline = ready.clock + int(min(timeout_s, _LONGEST_WINDOW_S) * 1000)
         terms = {"machine": keys.machine, "session": ready.session, "deadline": deadline}
         seal = seal.model_copy(update=terms).signed(content, key)
         parcel = Parcel(seal=seal, content=content, answer=answer).to_bytes()
         if len(parcel) > MAX_BYTES:
             raise KopertaError(f"It is {TOO_LARGE}.")
-        give_up_at = greeted_at + (seal.deadline - ready.clock) / 1000 + _WRITING_TIME
+        give_up_at = greeted_at + (seal.deadline - ready.clock) / 1000 + _WRITING_S
         outcome = _exchange(server, keys, seal.nonce, parcel, give_up_at)
     if outcome and outcome.kind == "expired":
         # The word may be the server's own. Only the deadline makes a time-out final.
@@ -90,7 +90,7 @@ def _exchange(
     while (left := give_up_at - time.monotonic()) > 0:
         try:
             is_posted = server.run(posting)[0] is not None
-            pause = min(left, _REPEAT_PAUSE if is_posted else _RETRY_PAUSE)
+            pause = min(left, _REPEAT_PAUSE_S if is_posted else _RETRY_PAUSE_S)
             for _, entry in server.await_entries(keys.outcome(nonce), "0", 1, pause):
                 with suppress(Garbled):
                     return Outcome.read(entry.get("outcome", b""))
@@ -99,5 +99,5 @@ def _exchange(
             # Once a parcel may be out, giving up early would let it be written afterwards.
             if parcel is None and not isinstance(fault, ServerLost):
                 raise
-            time.sleep(_RETRY_PAUSE)
+            time.sleep(_RETRY_PAUSE_S)
     return None

@@ -38,10 +38,10 @@ _TIME = TypeAdapter(tuple[int, int])
 _ENTRIES = TypeAdapter(list[tuple[str, list[bytes]]])
 _STREAMS: TypeAdapter[list[tuple[bytes, Any]] | None] = TypeAdapter(list[tuple[bytes, Any]] | None)
 
-LONGEST_BLOCK = 2.0  # One command may wait this many seconds on the server for news.
+LONGEST_BLOCK_S = 2.0  # One command may wait this many seconds on the server for news.
 _SILENCE_TIMEOUT_S = 5.0  # After this, the server counts as lost.
 _OLDEST_REDIS = 7
-_PIECE = 64 * 1024
+_PIECE_BYTES = 64 * 1024
 
 
 class ServerFault(KopertaError):
@@ -116,11 +116,11 @@ class Server:
         return newest[0][0] if newest else None
 
     def await_entries(
-        self, stream: str, after: str, count: int, seconds: float = LONGEST_BLOCK
+        self, stream: str, after: str, count: int, seconds: float = LONGEST_BLOCK_S
     ) -> list[RawEntry]:
         """The entries after an id, waiting on the server for a moment if there are none yet."""
-        milliseconds = max(1, int(min(seconds, LONGEST_BLOCK) * 1000))  # Zero would mean for ever.
-        command = ("XREAD", "COUNT", count, "BLOCK", milliseconds, "STREAMS", stream, after)
+        wait_ms = max(1, int(min(seconds, LONGEST_BLOCK_S) * 1000))  # Zero would mean for ever.
+        command = ("XREAD", "COUNT", count, "BLOCK", wait_ms, "STREAMS", stream, after)
         streams = self.ask(_STREAMS, *command)
         return self._as_entries(streams[0][1]) if streams else []
 
@@ -206,8 +206,8 @@ def as_text(data: bytes) -> str:
 
 def _in_pieces(packed: list[bytes]) -> list[memoryview]:
     """The time limit is for each piece, so a large document also passes over a slow link."""
-    wholes = [memoryview(part) for part in packed]
-    return [whole[at : at + _PIECE] for whole in wholes for at in range(0, len(whole), _PIECE)]
+    wholes, size = map(memoryview, packed), _PIECE_BYTES
+    return [whole[at : at + size] for whole in wholes for at in range(0, len(whole), size)]
 
 
 def _connection_to(url: ServerUrl) -> Any:

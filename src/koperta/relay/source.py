@@ -20,14 +20,14 @@ from koperta.relay.server import (
     as_text,
 )
 from koperta.relay.url import ServerUrl
-from koperta.relay.wire import BEAT, MOST_RELAYS, MOST_RUNS, Garbled, RelayCard, RunCard
+from koperta.relay.wire import BEAT_S, MOST_RELAYS, MOST_RUNS, Garbled, RelayCard, RunCard
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source, Wake
 from koperta.threads import start_thread
 
 _NEWS_AT_ONCE = 500
-_RETRY_PAUSE = 0.5
-_LEAST_ROLL_PAUSE = 0.1  # Rolls stay this many seconds apart, however much news there is.
+_RETRY_PAUSE_S = 0.5
+_LEAST_ROLL_PAUSE_S = 0.1  # Rolls stay this many seconds apart, however much news there is.
 
 
 class ServerSource(Source):
@@ -82,21 +82,21 @@ class ServerSource(Source):
                         log.fault("the server cannot be followed", fault)
                     self._server_fault = str(fault)
                     self._note_server_lost()
-                    self._closed.wait(_RETRY_PAUSE)
+                    self._closed.wait(_RETRY_PAUSE_S)
 
     def _follow_news(self, server: Server) -> None:
-        position, last_roll = server.last_id(NEWS) or "0", -BEAT
+        position, last_roll = server.last_id(NEWS) or "0", -BEAT_S
         next_roll = 0.0
         while not self._closed.is_set():
             if time.monotonic() >= next_roll:
                 self.call_roll()
                 self._server_fault, last_roll = "", time.monotonic()
-                next_roll = last_roll + BEAT
+                next_roll = last_roll + BEAT_S
             news = server.await_entries(NEWS, position, _NEWS_AT_ONCE, next_roll - time.monotonic())
             position = news[-1][0] if news else position
             for _, fields in news:
                 if not self._take_news(fields) or "stopped" in fields:
-                    next_roll = last_roll + _LEAST_ROLL_PAUSE
+                    next_roll = last_roll + _LEAST_ROLL_PAUSE_S
 
     def call_roll(self) -> None:
         """Find out who is in reach, and fetch whatever is new. Blocks, and raises ServerFault."""

@@ -15,8 +15,8 @@ from koperta.signing.seal import Seal, Token
 from koperta.store import conversations
 from koperta.text import to_json
 
-BEAT = 3.0  # A relay gives signs of life this many seconds apart.
-OUT_OF_REACH = 10.0  # A relay is out of reach after this many seconds without a sign.
+BEAT_S = 3.0  # A relay gives signs of life this many seconds apart.
+OUT_OF_REACH_S = 10.0  # A relay is out of reach after this many seconds without a sign.
 MOST_RELAYS = 1000  # This limit is for one server.
 MOST_RUNS = 5000  # This limit is for one relay.
 MOST_LISTED = 1000  # This limit is for each kind in a run's card.

@@ -14,7 +14,7 @@ from koperta.errors import WriteFailed
 from koperta.protocol.message import Message
 from koperta.protocol.payload import Json
 
-GRACE = 2.0  # A broken message may be half-written until it has stood for this many seconds.
+GRACE_S = 2.0  # A broken message may be half-written until it has stood for this many seconds.
 
 
 class HeadMoved(Exception):
@@ -59,7 +59,7 @@ class Unreadable:
 
     @property
     def is_settled(self) -> bool:
-        return self.is_unvouched or time.monotonic() - self.since >= GRACE
+        return self.is_unvouched or time.monotonic() - self.since >= GRACE_S
 
 
 class Store(ABC):

@@ -19,8 +19,8 @@ from koperta.protocol.vocabulary import UNDO_LEAD, AgentAction, Decision
 from koperta.run.kinds import CONVERSATION
 from koperta.run.prompts import Response
 from koperta.run.units import ACTIVE
+from koperta.supervisor.delivery import delivery_note
 from koperta.supervisor.followed import CUT_SHORT, FollowedRun
-from koperta.supervisor.steering import delivery_note
 
 _NO = (Decision.REJECTED, Decision.ABORTED)
 

@@ -11,13 +11,13 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import Source
 from koperta.threads import Worker
 
-TICK = 1.0  # Scans that need no hint come this many seconds apart.
+TICK_S = 1.0  # Scans that need no hint come this many seconds apart.
 _BATCH = 100  # This many messages take a few milliseconds.
 _LIVELY = 30  # This many of the runs that changed last are scanned at every tick.
 _GLANCED = 300  # This many other runs are checked for a sign of change at each tick.
 _LONGEST_ROUND = 5  # More are checked if it would take over this many ticks to reach all.
 _SWEPT = 10  # This many are scanned at each tick although they look unchanged.
-_LISTEN_DELAY = 0.4  # Starting to listen at once would delay the first paint.
+_LISTEN_DELAY_S = 0.4  # Starting to listen at once would delay the first paint.
 
 
 class Follower(Worker):
@@ -51,13 +51,13 @@ class Follower(Worker):
     def follow(self, known: Sequence[FollowedRun]) -> None:
         """Run until `stop`."""
         self._take_up([*known, *self._discover()])
-        next_tick = time.monotonic() + _LISTEN_DELAY
+        next_tick = time.monotonic() + _LISTEN_DELAY_S
         try:
             for _ in self._rounds():
                 self._take_hints()
                 if self._is_live and time.monotonic() >= next_tick:
                     self._tick()
-                    next_tick = time.monotonic() + TICK
+                    next_tick = time.monotonic() + TICK_S
                 if self._behind:
                     self._read_next()
                 self._on_round(self._progress())

@@ -2,7 +2,7 @@
 
 from koperta.supervisor.supervisor import Supervisor
 
-_LONGEST_PAUSE = 2.0  # No pause takes more real seconds, however long the run idled.
+_LONGEST_PAUSE_S = 2.0  # No pause takes more real seconds, however long the run idled.
 _SLOWEST, _FASTEST = 0.25, 4096.0
 
 
@@ -30,7 +30,7 @@ class Player:
         goal = self.now + seconds * self.speed
         while self.position < self.length:
             due = self.run.journal.store.messages[self.position].time
-            overdue = self._paused_for >= (_LONGEST_PAUSE if due else 16 / self.speed)
+            overdue = self._paused_for >= (_LONGEST_PAUSE_S if due else 16 / self.speed)
             if not (self.position == 0 or overdue or (due and due <= goal)):
                 self.now = max(self.now, goal)
                 return

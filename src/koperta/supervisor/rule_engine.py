@@ -22,10 +22,10 @@ if TYPE_CHECKING:
     from koperta.protocol.answer import Answer
     from koperta.rules.rule import Rule
 
-_LOOK_PAUSE = 0.5  # The file and the deadlines are looked at this many seconds apart.
+_LOOK_PAUSE_S = 0.5  # The file and the deadlines are looked at this many seconds apart.
 _IDLE_PAUSE_S = 2.0  # With no prompt open, the file matters only to the banner of its faults.
-_LONGEST_HIDING = 3.0  # If a rule's reply takes more seconds, the user gets the prompt too.
-_RETRY_PAUSE = 5.0
+_LONGEST_HIDING_S = 3.0  # If a rule's reply takes more seconds, the user gets the prompt too.
+_RETRY_PAUSE_S = 5.0
 
 
 class Countdown(NamedTuple):
@@ -146,7 +146,7 @@ class RuleEngine(Worker):
             if plan := self._plans.get(key):
                 return plan.is_hidden
             now = time.monotonic()
-            return now < self._unplanned_since.setdefault(key, now) + _LONGEST_HIDING
+            return now < self._unplanned_since.setdefault(key, now) + _LONGEST_HIDING_S
 
     def countdown(self, run: FollowedRun, request: WholeMessage) -> Countdown | None:
         """The rule that will decide this prompt unless the user steps in, and when."""
@@ -199,7 +199,7 @@ class RuleEngine(Worker):
             if shown != before or has_additions:
                 on_change()
             ahead = (plan.due - time.monotonic() for plan in self._plans.values() if plan.rule)
-            pause = _LOOK_PAUSE if open_prompts else _IDLE_PAUSE_S
+            pause = _LOOK_PAUSE_S if open_prompts else _IDLE_PAUSE_S
             self._wake.wait(min([pause, *(left for left in ahead if left > 0)]))
 
     def _what_shows(self) -> tuple[list[str], dict[PromptKey, tuple[bool, "Rule | None"]]]:
@@ -245,7 +245,7 @@ class RuleEngine(Worker):
             plan, now = self._plans[queued.key], time.monotonic()
             if plan.rule is None or now < plan.due:
                 continue
-            if now > plan.due + _LONGEST_HIDING:
+            if now > plan.due + _LONGEST_HIDING_S:
                 plan.is_hidden = False
             if queued.run not in self._sending and not (queued.prompt.closure or self._is_stopped):
                 self._sending[queued.run] = submit(partial(self._send, queued, plan))
@@ -269,7 +269,7 @@ class RuleEngine(Worker):
         except KopertaError as error:
             is_news = not (isinstance(error, Closed | Changed) or plan.failure)
             with self._lock:
-                plan.due, plan.is_hidden = time.monotonic() + _RETRY_PAUSE, False
+                plan.due, plan.is_hidden = time.monotonic() + _RETRY_PAUSE_S, False
                 if is_news:
                     plan.failure = f"The rule {rule.shown_name} could not send its reply: {error}"
             if is_news:

@@ -19,13 +19,13 @@ from koperta.supervisor.local_run import LocalRun
 Wake = Callable[[FollowedRun | None], None]
 """Says, from any thread, that this run has news, or with None that there may be a new run."""
 
-_SETTLING = 5.0  # A run's folder is made step by step, for up to this many seconds.
-_SEARCH_ANYWAY = 3.0  # A project that looks unchanged is searched after this many seconds.
+_SETTLING_S = 5.0  # A run's folder is made step by step, for up to this many seconds.
+_SEARCH_ANYWAY_S = 3.0  # A project that looks unchanged is searched after this many seconds.
 _SEARCH_A_RUN = 1000  # A path that is itself a run waits this many times a search's duration.
-_SEARCH_A_QUIET_RUN = 60.0  # A run that looks unchanged waits this many seconds more.
-DAY = 86_400
-_LONGEST_ABSENCE = 14 * DAY
-_LIST_ANYWAY = 10.0  # Two changes within one step of a folder's clock look like one.
+_SEARCH_A_QUIET_RUN_S = 60.0  # A run that looks unchanged waits this many seconds more.
+DAY_S = 86_400
+_LONGEST_ABSENCE_S = 14 * DAY_S
+_LIST_ANYWAY_S = 10.0  # Two changes within one step of a folder's clock look like one.
 
 
 def dormancy_cutoff(left_at: float | None = None) -> float:
@@ -34,7 +34,7 @@ def dormancy_cutoff(left_at: float | None = None) -> float:
     It reaches back to when the user left, so that Friday night's work is still news on Monday.
     """
     now = time.time()
-    return max(now - _LONGEST_ABSENCE, min(now - DAY, left_at or now))
+    return max(now - _LONGEST_ABSENCE_S, min(now - DAY_S, left_at or now))
 
 
 class Source(ABC):
@@ -93,7 +93,7 @@ class _Place:
         is_quiet_run = self.is_a_run and whole == self._searched_for
         if signatures != self.signatures:
             self.signatures, self._changed_at = signatures, now
-        elif now < self._next_search + (_SEARCH_A_QUIET_RUN if is_quiet_run else 0.0):
+        elif now < self._next_search + (_SEARCH_A_QUIET_RUN_S if is_quiet_run else 0.0):
             return []
         self._searched_for = whole
         found, real = find_runs(self.path, self._known), self.path.resolve()
@@ -107,7 +107,7 @@ class _Place:
                     self._known[run.path.parent].add(run.path.name)
             kept = self._conversations
             self.folders = [real, real / OWN_FOLDER, kept, kept.parent]
-            pause = 0.0 if now - self._changed_at < _SETTLING else _SEARCH_ANYWAY
+            pause = 0.0 if now - self._changed_at < _SETTLING_S else _SEARCH_ANYWAY_S
         self._next_search = now + pause
         return found
 
@@ -196,6 +196,6 @@ class AllProjectsSource(PathSource):
             projects.forget_deleted()
         signature = files.signature_of(self._shelf)
         if signature != self._signature or time.monotonic() >= self._next_listing:
-            self._signature, self._next_listing = signature, time.monotonic() + _LIST_ANYWAY
+            self._signature, self._next_listing = signature, time.monotonic() + _LIST_ANYWAY_S
             self.add_paths(projects.known())
         return super().find_new_runs()

@@ -23,8 +23,8 @@ from koperta.supervisor.sources import PathSource, Source
 from koperta.threads import finish_work, start_thread
 
 Outcome = TypeVar("Outcome")
-_PROGRESS_PAUSE = 0.1  # A long load reports its progress this many seconds apart.
-_LAST_WORK = 3.0  # At a stop, work such as a reply gets this many seconds to end.
+_PROGRESS_PAUSE_S = 0.1  # A long load reports its progress this many seconds apart.
+_LAST_WORK_S = 3.0  # At a stop, work such as a reply gets this many seconds to end.
 _HALF_A_DAY_S = 43_200
 _DEEPEST_TITLE = 40  # A title holds at most this many folders.
 
@@ -137,8 +137,8 @@ class Supervisor:
         self.rules.stop()
         if self._dispatcher:
             self._dispatcher.close()
-        finish_work(_LAST_WORK)
-        wait(self._work.copy(), _LAST_WORK)
+        finish_work(_LAST_WORK_S)
+        wait(self._work.copy(), _LAST_WORK_S)
 
     def submit(self, work: Callable[[], Outcome]) -> Future[Outcome]:
         """Start a thread that works beside the loop, such as the rules'. `stop` waits for it."""
@@ -206,9 +206,9 @@ class Supervisor:
             if self.progress is not None:
                 self._publish(change)
         elif not self._next_report:  # A backlog that is soon read is not worth a mention.
-            self._next_report = now + _PROGRESS_PAUSE
+            self._next_report = now + _PROGRESS_PAUSE_S
         elif now >= self._next_report:
-            self._next_report = now + _PROGRESS_PAUSE
+            self._next_report = now + _PROGRESS_PAUSE_S
             self._publish(change)
 
     def _left_by_rules(self, superseded: bool) -> list[QueuedPrompt]:

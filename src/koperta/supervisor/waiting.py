@@ -6,11 +6,11 @@ from pathlib import Path
 
 from koperta.errors import Closed, KopertaError, TimedOut
 from koperta.journal.discovery import is_message_file, refuse_pipe
-from koperta.journal.journal import POLL
+from koperta.journal.journal import POLL_S
 from koperta.journal.vouching import advice_on
 from koperta.protocol.message import Message, WholeMessage
 from koperta.run.prompts import PromptRecord, Response
-from koperta.store.base import GRACE, Scan, Unreadable
+from koperta.store.base import GRACE_S, Scan, Unreadable
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.sources import PathSource
 from koperta.supervisor.supervisor import Supervisor
@@ -105,11 +105,11 @@ def wait_for_reply(
                 return reply.message
             last_found = now
         except _NotYet as fault:
-            if is_late or (fault.entry.is_settled if fault.entry else now - last_found >= GRACE):
+            if is_late or (fault.entry.is_settled if fault.entry else now - last_found >= GRACE_S):
                 raise
         if is_late:
             raise TimedOut(f"No reply within {timeout:g} s. The prompt is still open.")
-        time.sleep(POLL)
+        time.sleep(POLL_S)
 
 
 class _Waiter:

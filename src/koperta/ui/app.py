@@ -19,7 +19,7 @@ from koperta import right_of_way
 from koperta.inbox.driver import InboxDriver
 from koperta.inbox.visit import Visit
 from koperta.review.saved import drafts
-from koperta.supervisor.follower import TICK
+from koperta.supervisor.follower import TICK_S
 from koperta.supervisor.replay import Player
 from koperta.supervisor.supervisor import Supervisor
 from koperta.threads import off_loop
@@ -112,7 +112,7 @@ class KopertaApp(InputApp):
         self.theme_changed_signal.subscribe(self, self._theme_changed, immediate=True)
         self.sync()
         self.run_worker(self._inbox_driver.work(self.sync))
-        self.set_interval(TICK, self._tick)
+        self.set_interval(TICK_S, self._tick)
         self.run_worker(self._follow_configuration())
         self.run_worker(self._warm_up())
         if self.inbox.player:
@@ -210,7 +210,7 @@ class KopertaApp(InputApp):
 
     async def _follow_configuration(self) -> None:
         while True:
-            await asyncio.sleep(2 * TICK)
+            await asyncio.sleep(2 * TICK_S)
             latest = await off_loop(read_configuration, self._configuration)
             if latest is not self._configuration:
                 self._configure(latest)

@@ -10,7 +10,7 @@ from koperta.inbox.links import run_id
 from koperta.inbox.visit import Visit
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.follower import TICK
+from koperta.supervisor.follower import TICK_S
 from koperta.supervisor.supervisor import Supervisor
 from koperta.threads import off_loop
 from koperta.web import rendering
@@ -53,7 +53,7 @@ class Following:
             minutes = await off_loop(settings_file.notification_setting, "silence_minutes")
             if isinstance(minutes, int | float) and minutes > 0 and minutes is not True:
                 self.inbox.silence_minutes = minutes
-            await asyncio.sleep(TICK)
+            await asyncio.sleep(TICK_S)
             self._update(is_tick=True)
 
     def _update(self, is_tick: bool = False) -> None:

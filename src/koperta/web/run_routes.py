@@ -19,7 +19,7 @@ from koperta.inbox.one_run import waiting_in, worth_reading
 from koperta.inbox.story import latest_in_story
 from koperta.inbox.transcript import FollowedTranscript
 from koperta.review.saved.drafts import Draft
-from koperta.supervisor import steering
+from koperta.supervisor import delivery
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import editable
 from koperta.threads import off_loop
@@ -116,7 +116,7 @@ class RunRoutes:
         return {
             "following": self._following,
             "run": run,
-            "steering": steering,
+            "delivery": delivery,
             "waiting": waiting_in(self._following.inbox, run),
             "messages": worth_reading(run, latest_in_story(run, count)),
             "count": count,

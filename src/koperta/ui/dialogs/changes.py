@@ -13,7 +13,7 @@ from textual.worker import Worker
 
 from koperta.approval.changes_review import ChangesReview
 from koperta.approval.run_actions import Preview, RunActions
-from koperta.control.landing import Proposal
+from koperta.control.proposals import Proposal
 from koperta.errors import Changed, KopertaError
 from koperta.inbox.inbox import Inbox
 from koperta.supervisor.followed import FollowedRun

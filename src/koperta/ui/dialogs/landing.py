@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from koperta.control.landing import Proposal
+from koperta.control.proposals import Proposal
 from koperta.errors import Changed
 from koperta.text import one_line
 from koperta.threads import off_loop

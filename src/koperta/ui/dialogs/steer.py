@@ -8,8 +8,8 @@ from koperta.inbox.summary import closing_words
 from koperta.protocol.address import address
 from koperta.review.saved.drafts import Draft
 from koperta.run.units import Unit
+from koperta.supervisor.delivery import listening_units, outlook, stop_effect, stoppable_stages
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import listening_units, outlook, stop_effect, stoppable_stages
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui.render.rows import Row, prose, row

@@ -9,8 +9,8 @@ from koperta.inbox.inbox import Inbox
 from koperta.inbox.summary import silence_of, unit_at_work
 from koperta.masking import masked_line
 from koperta.run.units import ACTIVE, State, Unit
+from koperta.supervisor.delivery import is_stopping
 from koperta.supervisor.followed import FollowedRun
-from koperta.supervisor.steering import is_stopping
 from koperta.text import duration, one_line
 from koperta.ui.render.rows import Row, padded, row
 from koperta.ui.render.words import STATES, gate_parts, iterations

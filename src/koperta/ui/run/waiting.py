@@ -12,9 +12,9 @@ from koperta.inbox.troubles import RunMessage
 from koperta.masking import masked_line
 from koperta.protocol.vocabulary import PROMPT_TITLES, Decision
 from koperta.run.prompts import PromptRecord, Response
+from koperta.supervisor.delivery import reply_outlook, when_message_arrives
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
-from koperta.supervisor.steering import reply_outlook, when_message_arrives
 from koperta.text import duration, one_line
 from koperta.ui.render.rows import Row, row, trimmed, wrapped
 
