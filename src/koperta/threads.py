@@ -64,6 +64,8 @@ class Worker:
         self._wake.set()
 
     def _rounds(self) -> Iterator[None]:
-        while not self._is_stopped:
-            self._wake.clear()
+        while True:
+            self._wake.clear()  # This comes first, or it could wipe out a stop's waking.
+            if self._is_stopped:
+                return
             yield
