@@ -206,7 +206,7 @@ def as_text(data: bytes) -> str:
 
 def _in_pieces(packed: list[bytes]) -> list[memoryview]:
     """The time limit is for each piece, so a large document also passes over a slow link."""
-    wholes, size = map(memoryview, packed), _PIECE_BYTES
+    wholes, size = [memoryview(part) for part in packed], _PIECE_BYTES
     return [whole[at : at + size] for whole in wholes for at in range(0, len(whole), size)]
 
 
