@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from koperta.system import files
-from koperta.system.folders import user_config_folder, user_state_folder
-from koperta.system.paths import user_path
+from koperta.system.paths import user_config_folder, user_path, user_state_folder
 from koperta.text import to_json
 
 OWN_FOLDER = ".koperta"  # In a project, this holds the runs that scripts start.

@@ -22,7 +22,7 @@ class Mailbox:
     """A sender posts its parcel again until it hears, so nothing here need outlive a failure."""
 
     def __init__(
-        self, lease: Lease, receiver: Receiver, start_work: Callable[[Callable[[], None]], None]
+        self, lease: Lease, receiver: Receiver, start_work: Callable[[Callable[[], None]], object]
     ) -> None:
         self._server = Server(lease.server.url)  # It is kept waiting, so outcomes take the lease's.
         self._lease = lease

@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -77,8 +76,7 @@ class Relay:
         with self._on_duty():
             self._supervisor.discover()
             self._watch(self._supervisor.start(self._tasks.put, self._offer_changes))
-            publishing = self._supervisor.submit(self._publisher.run)
-            self._watch(publishing)
+            publishing = self._start(self._publisher.run)
             self._start(self._reviews.run)
             try:
                 self._offer_changes()
@@ -107,12 +105,13 @@ class Relay:
                 raise KopertaError(f"Cannot write to {lock.parent}: {cause_of(error)}.") from None
             yield
 
-    def _start(self, work: Callable[[], None]) -> None:
-        self._watch(self._supervisor.submit(work))
+    def _start(self, work: Callable[[], None]) -> Future[None]:
+        self._watch(started := self._supervisor.submit(work))
+        return started
 
     def _watch(self, work: Future[None]) -> None:
         """Have a failure in another thread end the relay, rather than leave it half alive."""
-        work.add_done_callback(lambda done: self._tasks.put(partial(Future.result, done)))
+        work.add_done_callback(lambda done: self._tasks.put(done.result))
 
     def _offer_changes(self) -> None:
         for run in self._changes.take():

@@ -47,7 +47,7 @@ class Link:
     paths: dict[str, str] = field(default_factory=dict)
     """The runs that it lists, by id."""
     faults: dict[str, str] = field(default_factory=dict)
-    """What of it cannot be shown, and why."""
+    """What of it cannot be shown, and why. A screen reads a copy, as another thread changes it."""
 
     def note_card(self, card: RelayCard | None, server_time: float) -> None:
         """With no card the server has lost it, which a live relay mends within a beat."""

@@ -59,7 +59,7 @@ class ServerSource(Source):
 
     @property
     def troubles(self) -> list[str]:
-        of_runs = [fault for link in self._links.values() for fault in link.faults.values()]
+        of_runs = [fault for link in self._links.values() for fault in link.faults.copy().values()]
         return [*filter(None, [self._server_fault]), *self._roll_faults, *of_runs]
 
     def listen(self, wake: Wake) -> None:
@@ -178,7 +178,7 @@ class ServerSource(Source):
                 raise Garbled(f"it is past the limit of {MOST_RUNS:,} runs")
             card = RunCard.read(data)
         except Garbled as fault:
-            link.faults = link.faults | {str(fault): f"A run on {machine} is left out: {fault}."}
+            link.faults[str(fault)] = f"A run on {machine} is left out: {fault}."
             return True
         if not _means_run(self._url.selection, card):
             return True
@@ -190,10 +190,9 @@ class ServerSource(Source):
         run = run or RemoteRun(self._server, link, card, self._timeout_s, self._fetch_run)
         if not run.take(link, run_id, card):
             lack = f"The server lacks part of {run.title}, until its relay fills it again."
-            link.faults = link.faults | {run_id: lack}
+            link.faults[run_id] = lack
             return False
-        if run_id in link.faults:
-            link.faults = {key: fault for key, fault in link.faults.items() if key != run_id}
+        link.faults.pop(run_id, None)
         if is_new:
             self._runs[machine, card.path] = run
             self._new_runs.append(run)

@@ -1,7 +1,6 @@
 """A relay's copy of a run, kept as a Redis stream."""
 
 import threading
-from collections import deque
 from collections.abc import Collection
 
 from koperta.errors import WriteFailed
@@ -29,10 +28,9 @@ class RelayedStore(Store):
         self._server = server
         self._fetching = threading.Lock()
         self._head = StreamEnd()
-        self._fetched: list[StreamEntry] = []
-        # Fetched entries to load. A number among them says to keep only that many of those before.
-        self._backlog: deque[StreamEntry | int] = deque()
+        self._fetched: list[StreamEntry] = []  # It grows, and a new edition gets a new list.
         self._loaded: list[StreamEntry] = []
+        self._loaded_from = self._fetched
         self._raw: dict[str, bytes] = {}
         self.broken_at_home: tuple[BrokenEntry, ...] = ()
         """The run's own entries that are no messages. Any thread may replace it."""
@@ -48,21 +46,19 @@ class RelayedStore(Store):
             entries = stream_log.read_entries(self._server, self.stream, known, head)
             if entries is None:
                 return False
-            news: list[StreamEntry | int] = []
-            if not is_same_edition:
-                # A server that was filled again mostly holds what is known, which must not flicker.
-                kept = _common_start(self._fetched, entries)
-                news += [kept] if kept < len(self._fetched) else []
-                self._fetched, entries = self._fetched[:kept], entries[kept:]
-            self._fetched += entries
+            if is_same_edition:
+                self._fetched += entries
+            else:
+                self._fetched = entries
             self._head = head
-            self._backlog.extend([*news, *entries])
             return True
 
     @property
     def progress(self) -> float | None:
-        waiting = len(self._backlog)
-        return len(self._loaded) / (len(self._loaded) + waiting) if waiting else None
+        fetched, loaded = self._fetched, len(self._loaded)
+        if fetched is not self._loaded_from:
+            return 0.0
+        return loaded / len(fetched) if loaded < len(fetched) else None
 
     def scan(self, watched: Collection[Message], depth: Scan) -> None:
         """Nothing to do: asking the server at each tick would not stay idle with many runs."""
@@ -75,12 +71,14 @@ class RelayedStore(Store):
             for entry in set(broken).difference(self._listed):
                 self.unreadable[entry.where] = Unreadable(*entry)
             self._listed = broken
-        for _ in range(min(limit, len(self._backlog))):
-            news = self._backlog.popleft()
-            if isinstance(news, StreamEntry):
-                self._take(news)
-            else:
-                self._keep_only(news)
+        fetched = self._fetched
+        if fetched is not self._loaded_from:
+            # A server that was filled again mostly holds what is known, which must not flicker.
+            if (kept := _common_start(self._loaded, fetched)) < len(self._loaded):
+                self._keep_only(kept)
+            self._loaded_from = fetched
+        for fresh in fetched[len(self._loaded) : len(self._loaded) + limit]:
+            self._take(fresh)
 
     def _take(self, entry: StreamEntry) -> None:
         self._loaded.append(entry)

@@ -1,4 +1,4 @@
-"""Paths, whichever way they are spelt: with `~`, through a link, in other case, by a short name."""
+"""The user's folders, and paths however spelt: with `~`, a link, a short name or other case."""
 
 import os
 import re
@@ -33,6 +33,28 @@ def user_path(written: str | os.PathLike[str]) -> Path:
     if is_other_name or not os.fspath(written).startswith("~"):
         return path
     return Path(os.path.expanduser(path))
+
+
+def user_state_folder(program: str) -> Path:
+    if sys.platform == "linux":
+        return _xdg_folder("XDG_STATE_HOME", "~/.local/state") / program
+    import platformdirs
+
+    return platformdirs.user_state_path(program, appauthor=False)
+
+
+def user_config_folder(program: str) -> Path:
+    if sys.platform == "linux":
+        return _xdg_folder("XDG_CONFIG_HOME", "~/.config") / program
+    import platformdirs
+
+    return platformdirs.user_config_path(program, appauthor=False, roaming=True)
+
+
+def _xdg_folder(variable: str, default: str) -> Path:
+    """Importing platformdirs would add a third to the benchmark's "An activity hook"."""
+    named = os.environ.get(variable, "").strip()
+    return Path(named if os.path.isabs(named) else os.path.expanduser(default))
 
 
 def folders_of(name: str) -> list[str]:
