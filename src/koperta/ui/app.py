@@ -99,6 +99,7 @@ class KopertaApp(InputApp):
         deadline = time.perf_counter() + _FIRST_LOOK_S
         while not self._has_something_to_show and time.perf_counter() < deadline:
             await asyncio.sleep(0.002)
+        self._inbox_driver.update(is_tick=False)
         right_of_way.claim()  # The first frame goes ahead of a long load.
 
     @property

@@ -1,5 +1,6 @@
 """The main screen: a frame around either the board of all runs, or the panels of one."""
 
+from collections.abc import Awaitable
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -24,6 +25,7 @@ from koperta.ui.main.run_keys import RunKeys
 from koperta.ui.main.selection import Selection
 from koperta.ui.run.conversation import ConversationPanel, text_to_copy
 from koperta.ui.run.panels import NARROW, WIDE, RunPanels
+from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.widgets import chrome
 from koperta.ui.widgets.bar import Bar
 from koperta.ui.widgets.guide_bar import GuideBar
@@ -63,20 +65,21 @@ class MainScreen(RunKeys):
     def compose(self) -> ComposeResult:
         # Textual sets this class only after the first frame, whose panels would then jump.
         self.add_class([name for least, name in _BREAKPOINTS if self.app.size.width >= least][-1])
+        self.track_view()  # Without this, the first frame might show a run and the next the board.
+        self._body = self._body_for(self._selection.shown_run)
         if self.app.guide:
             yield self._guide
-        yield from (self._header, self._banner, self._news)
-        yield from (self._empty, self._board, self._panels, self._conversation)
-        yield from (self._status, self._keys)
+        yield from (self._header, self._banner, self._news, self._body, self._status, self._keys)
 
     def on_mount(self) -> None:
         self.is_ready = True
         self.run_worker(self._search.work(self._show_again), description="the filter's search")
-        self.track_view()  # Without this, the first frame might show a run and the next the board.
+        self.take_focus()
         self.sync(is_tick=True)
 
     def take_focus(self) -> None:
-        self.set_focus(self._board.list if self._body is self._board else self._run_list)
+        view = self._board.list if self._body is self._board else self._run_list
+        self.set_focus(view if view.is_mounted else None)
 
     @property
     def _run_list(self) -> LineView:
@@ -213,8 +216,18 @@ class MainScreen(RunKeys):
         if body is not self._body:
             self._body.display, body.display = False, True
             self._body = body
-            if not self._filter.is_open:
-                self.take_focus()
+            self._focus_body()
+            # Mounting all of them at the start would slow the benchmark's "Launch".
+            if body.parent is None and self.is_attached:
+                before_next_key(self.app, self._focus_after(self.mount(body, after=self._news)))
+
+    def _focus_body(self) -> None:
+        if not self._filter.is_open:
+            self.take_focus()
+
+    async def _focus_after(self, mounting: Awaitable[None]) -> None:
+        await mounting
+        self._focus_body()
 
     def _show_again(self) -> None:
         if self.is_ready and self.is_in_use:
