@@ -91,7 +91,7 @@ class ConversationPanel(Holder):
     def _moved(self) -> None:
         self._show_titles()
         if self._transcript and self._transcript.page.has_earlier and self._wants_earlier():
-            self._loader.wake()
+            self._loader.request()
 
     def _show_titles(self) -> None:
         transcript, entries = self._transcript, self.entries
@@ -124,7 +124,7 @@ class ConversationPanel(Holder):
             return
         if self._transcript and isinstance(entry, Call) and entry.is_subagent:
             self._transcript.toggle(entry)
-            self._loader.wake()
+            self._loader.request()
         self.entries.toggle()
 
 

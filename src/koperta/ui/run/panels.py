@@ -21,8 +21,8 @@ from koperta.ui.run.stages import stage_rows
 from koperta.ui.run.waiting import waiting_rows
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
+from koperta.ui.widgets.loaders import RowLoader
 from koperta.ui.widgets.pane import Choices, Pane, set_border_titles
-from koperta.ui.widgets.row_loader import RowLoader
 
 NARROW, WIDE = 64, 120  # From these widths the side panels stand in a row, and beside the feed.
 _ROWS_MEASURED = 60

@@ -9,20 +9,19 @@ from koperta.inbox.transcript import FollowedTranscript
 from koperta.review.pages.markdown import markdown_lines
 from koperta.supervisor.followed import FollowedRun
 from koperta.threads import off_loop
-from koperta.ui.terminal.keyboard import in_background
+from koperta.ui.widgets.loaders import Loader
 
 _KEPT = 8  # So many stay in memory, so that going back to one shows it at once.
 
 
-class TranscriptLoader:
+class TranscriptLoader(Loader):
     def __init__(self, widget: Widget, inbox: Inbox, on_change: Callable[[], None]) -> None:
+        super().__init__(widget)
         self.wants_earlier: Callable[[], bool] = lambda: False
-        self._widget = widget
         self._inbox = inbox
         self._on_change = on_change
         self._shown: FollowedTranscript | None = None
         self._kept: dict[FollowedRun, FollowedTranscript] = {}
-        self._is_due = self._is_busy = False
 
     def follow(self, run: FollowedRun, query: str = "") -> FollowedTranscript:
         """Give the transcript as far as it is read, and have what is new read soon."""
@@ -32,26 +31,18 @@ class TranscriptLoader:
             shown = self._shown = shown or FollowedTranscript(run, query, bool(self._inbox.player))
             if not query:
                 self._kept = dict([*self._kept.items(), (run, shown)][-_KEPT:])
-        self.wake()
+        self.request()
         return shown
 
-    def wake(self) -> None:
-        self._is_due = True
-        if not self._is_busy:
-            self._is_busy = True
-            in_background(self._widget, self._load)
-
-    async def _load(self) -> None:
-        try:
-            if self._shown and not self._shown.page.is_read:
-                await off_loop(markdown_lines, "")  # Its first use is too slow for the loop.
-            while (shown := self._shown) and self._is_due:
-                self._is_due = False
-                goes_back = shown.page.has_earlier and self.wants_earlier()
-                has_changed = await (shown.read_earlier() if goes_back else shown.update())
-                if has_changed and shown is self._shown:
-                    self._on_change()
-                wants_more = shown.page.has_earlier and self.wants_earlier()
-                self._is_due |= self._widget.display and (shown.page.has_more_to_do or wants_more)
-        finally:
-            self._is_busy = False
+    async def load(self) -> None:
+        shown = self._shown
+        assert shown
+        if not shown.page.is_read:
+            await off_loop(markdown_lines, "")  # Its first use is too slow for the loop.
+        goes_back = shown.page.has_earlier and self.wants_earlier()
+        has_changed = await (shown.read_earlier() if goes_back else shown.update())
+        if has_changed and shown is self._shown:
+            self._on_change()
+        wants_more = shown.page.has_earlier and self.wants_earlier()
+        if self._widget.display and (shown.page.has_more_to_do or wants_more):
+            self.request()

@@ -14,8 +14,8 @@ from koperta.ui.terminal.keyboard import before_next_key
 from koperta.ui.terminal.screen import BaseScreen
 from koperta.ui.widgets.bar import Bar, BarItem, hint, plain_hint
 from koperta.ui.widgets.line_view import LineView
+from koperta.ui.widgets.loaders import RowLoader
 from koperta.ui.widgets.pane import Builder, Choices, Label, Pane, set_border_titles
-from koperta.ui.widgets.row_loader import RowLoader
 
 _REST_FACTOR = 50  # The pause after making the rows is this many times as long as that took.
 
@@ -60,7 +60,7 @@ class View(BaseScreen):
         before_next_key(self.app, self._go_to_start())
 
     async def _go_to_start(self) -> None:
-        await self._loader.finished()
+        await self._loader.idle.wait()
         values = [item.value for item in self._pane.rows]
         if self.start_at is not None and self.start_at in values:
             self._pane.go_to(values.index(self.start_at), rows_above=4)
@@ -70,7 +70,9 @@ class View(BaseScreen):
 
     def sync(self, is_tick: bool) -> None:
         loader, now = self._loader, time.monotonic()
-        is_due = not loader.is_busy and now >= self._built_at + _REST_FACTOR * loader.seconds_taken
+        is_due = (
+            loader.idle.is_set() and now >= self._built_at + _REST_FACTOR * loader.seconds_taken
+        )
         if is_tick and is_due and self._builders:
             self._built_at = now
             loader.show(self._builders[0])
