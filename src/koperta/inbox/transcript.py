@@ -4,14 +4,16 @@ import asyncio
 import time
 from typing import NamedTuple
 
-from koperta.adapters.transcripts.entries import Call, Entry, Usage, whole_text
+from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Usage, whole_text
 from koperta.adapters.transcripts.reader import TranscriptReader
 from koperta.adapters.transcripts.recorded import recorded_entries
 from koperta.errors import cause_of
+from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import Action, AgentAction
 from koperta.run.query import Query
-from koperta.supervisor.conversation_log import Annotations, Standing
+from koperta.supervisor.conversation_log import Annotations, Standing, call_ids
 from koperta.supervisor.followed import FollowedRun
+from koperta.supervisor.queue import QueuedPrompt
 from koperta.threads import off_loop
 
 MOST_FOUND = 500  # A search stops at so many entries, until it is asked for earlier ones.
@@ -182,3 +184,21 @@ class FollowedTranscript:
 
 def _notice(fault: str) -> str:
     return f"The client's transcript {fault}, so this is only what the hooks recorded."
+
+
+def prompt_of_call(
+    queue: list[QueuedPrompt], run: FollowedRun, entry: Entry
+) -> QueuedPrompt | None:
+    """Find the prompt for which a call in a transcript waits, or failing that the run's oldest."""
+    if not (isinstance(entry, Call) and entry.outcome is Outcome.WAITING):
+        return None
+    own = (item for item in queue if item.run is run)
+    return min(own, key=lambda item: call_ids(item.prompt.request)[0] != entry.key, default=None)
+
+
+def time_in_transcript(run: FollowedRun, message: Message) -> float | None:
+    """An agent speaks before the hook that follows, so this is when the one before it ran."""
+    messages = run.state.messages[-1000:]
+    if message.is_dispatch or message not in messages[1:]:
+        return message.time and message.time - 1
+    return (messages[messages.index(message) - 1].time or 0) + 1

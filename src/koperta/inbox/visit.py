@@ -3,7 +3,8 @@
 import time
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+
+import msgspec
 
 from koperta import home
 from koperta.supervisor.sources import dormancy_cutoff
@@ -16,7 +17,7 @@ _KEPT_SECONDS = 90 * 86_400
 _LOCK_TIMEOUT_S = 1.0
 
 
-class Bookmark(NamedTuple):
+class Bookmark(msgspec.Struct, frozen=True):
     """How far the user has read one run."""
 
     seen_count: int
@@ -69,27 +70,19 @@ class Visit:
                 left[place] = max(left.get(place, 0.0), left_at)
             oldest = time.time() - _KEPT_SECONDS
             record = {
-                "runs": {key: b._asdict() for key, b in stored.items() if b.saved_at > oldest},
+                "runs": {key: b for key, b in stored.items() if b.saved_at > oldest},
                 "left": {place: at for place, at in left.items() if at > oldest},
             }
-            home.save_record(_path(), _FORMAT, record)
+            home.save_record(_path(), _FORMAT, msgspec.to_builtins(record))
 
 
 def _read() -> tuple[dict[str, Bookmark], dict[str, float]]:
     """Bookmarks by run, and leaving times by place. A damaged file only makes a first visit."""
     record = home.read_record(_path(), _FORMAT) or {}
     try:
-        bookmarks = {
-            key: Bookmark(
-                int(entry["seen_count"]),
-                str(entry["last_id"]),
-                float(entry["saved_at"]),
-                int(entry.get("dead_pid", 0)),
-            )
-            for key, entry in record["runs"].items()
-        }
-        return bookmarks, {place: float(at) for place, at in record["left"].items()}
-    except (ValueError, KeyError, TypeError, AttributeError, OverflowError):
+        bookmarks = msgspec.convert(record.get("runs"), dict[str, Bookmark])
+        return bookmarks, msgspec.convert(record.get("left"), dict[str, float])
+    except msgspec.ValidationError:
         return {}, {}
 
 

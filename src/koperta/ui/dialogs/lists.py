@@ -1,24 +1,30 @@
-"""The views that are plain lists: a run's threads, decisions and problems.
+"""The views that are plain lists: a run's threads, decisions and problems, and the news.
 
 Their rows are made off the screen's loop, so each first copies what may grow meanwhile.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
+from koperta.inbox.news import News, catch_up
 from koperta.inbox.troubles import Broken, RunMessage
-from koperta.inbox.wording import author_of, delivery, words_of
+from koperta.inbox.wording import actor_of, author_of, delivery, in_one_row, words_of
 from koperta.masking import masked_line
 from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.protocol.payload import object_at, text_of
 from koperta.protocol.times import clock_time, date_and_time
 from koperta.run.threads import thread_of
-from koperta.supervisor.followed import FollowedRun
+from koperta.run.units import State
+from koperta.supervisor.followed import CUT_SHORT, FollowedRun
+from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import duration, one_line
 from koperta.ui.render.rows import BLANK, Row, Subject, prose, row
+from koperta.ui.render.words import STATES
 from koperta.ui.run.feed_rows import look_of, route
 
-_MOST = 2000
+_MOST_LISTED = 2000
+_MOST_PER_HEADING = 300
+_NOT_ALL = "Some messages are still being read. Open this again in a moment to see all."
 
 
 def _aside(text: str) -> Row:
@@ -26,8 +32,10 @@ def _aside(text: str) -> Row:
 
 
 def _cut_notice(count: int) -> Iterator[Row]:
-    if count > _MOST:
-        yield _aside(f"Showing {_MOST:,} of {count:,}. The commands log and check print all.")
+    if count > _MOST_LISTED:
+        yield _aside(
+            f"Showing {_MOST_LISTED:,} of {count:,}. The commands log and check print all."
+        )
 
 
 def thread_rows(run: FollowedRun, chosen: Message) -> Iterator[Row]:
@@ -38,7 +46,7 @@ def thread_rows(run: FollowedRun, chosen: Message) -> Iterator[Row]:
     links = thread_of(chosen, messages)
     middle = next(index for index, link in enumerate(links) if link.message is chosen)
     yield from _cut_notice(len(links))
-    for link in links[max(0, middle - _MOST // 2) :][:_MOST]:
+    for link in links[max(0, middle - _MOST_LISTED // 2) :][:_MOST_LISTED]:
         message, look = link.message, look_of(link.message)
         rails = ["│ " if more else "  " for more in link.branches]
         below = "".join(rails)
@@ -65,7 +73,7 @@ def decision_rows(run: FollowedRun) -> Iterator[Row]:
     if not replies:
         yield _aside("No decision has been made in this run.")
     yield from _cut_notice(len(replies))
-    for reply in reversed(replies[-_MOST:]):
+    for reply in reversed(replies[-_MOST_LISTED:]):
         message, verdict, value = reply.message, reply.verdict, RunMessage(run, reply.message)
         about = f"by {author_of(reply)}" + (f" · {reply.stage}" if reply.stage else "")
         yield row(
@@ -98,7 +106,7 @@ def problem_rows(run: FollowedRun) -> Iterator[Row]:
     yield from _cut_notice(len(findings))
     by_place = {message.where: message for message in list(run.state.messages)}
     unreadable = {entry.where: entry for entry in run.unreadable}
-    for finding in findings[:_MOST]:
+    for finding in findings[:_MOST_LISTED]:
         entry, message = unreadable.get(finding.where), by_place.get(finding.where)
         value: Subject = finding.why
         if entry:
@@ -113,3 +121,49 @@ def problem_rows(run: FollowedRun) -> Iterator[Row]:
             value=value,
         )
         yield from prose(finding.why, indent=2, value=value)
+
+
+def news_rows(
+    news: Mapping[FollowedRun, News], queue: Sequence[QueuedPrompt], is_all: bool
+) -> Iterator[Row]:
+    waiting, failed, cut_short, finished, by_rule = told = catch_up(news, queue)
+    if not is_all:
+        yield row((_NOT_ALL, "warn"), hang=0)
+        yield BLANK
+    elif not any(told):
+        yield _aside("Nothing has finished, failed or been decided by a rule.")
+    open_prompts: dict[Message, QueuedPrompt] = {item.prompt.request: item for item in queue}
+    for title, style, items in (
+        ("Waits for you", "warn.strong", waiting),
+        ("Failed", "bad.strong", failed + cut_short),
+        ("Finished", "ok.strong", finished),
+        ("Decided by a rule", "accent.strong", by_rule),
+    ):
+        if not items:
+            continue
+        yield row((title, style))
+        if len(items) > _MOST_PER_HEADING:
+            yield row((f"  The last {_MOST_PER_HEADING} of {len(items):,}:", "muted"))
+        for item in items[-_MOST_PER_HEADING:]:
+            yield from _news_item(item, open_prompts.get(item.message) or item, item in cut_short)
+        yield BLANK
+
+
+def _news_item(
+    item: RunMessage, value: RunMessage | QueuedPrompt, is_cut_short: bool
+) -> Iterator[Row]:
+    run, message = item
+    who, words = ("", CUT_SHORT) if is_cut_short else _who_and_what(run, message)
+    look = STATES[State.ABORTED] if is_cut_short else look_of(message)
+    time = (clock_time(message.time), "muted")
+    place = (run.label, "bold")
+    yield row(look.mark, " ", place, who and " · ", who, right=time, value=value)
+    if words:
+        yield row("  ", words, hang=2, value=value)
+
+
+def _who_and_what(run: FollowedRun, message: Message) -> tuple[str, str]:
+    if response := run.state.prompts.replies.get(message):
+        asked = in_one_row(response.prompt.request, run.kind) if response.prompt else ""
+        return "", f"{response.verdict.decision.capitalize()} by {author_of(response)}: {asked}"
+    return run.kind.protocol_detail(actor_of(message)), in_one_row(message, run.kind)

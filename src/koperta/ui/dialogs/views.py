@@ -13,7 +13,6 @@ from koperta.supervisor.queue import QueuedPrompt
 from koperta.text import counted, one_line
 from koperta.threads import off_loop
 from koperta.ui.dialogs import lists
-from koperta.ui.dialogs.catch_up import catch_up_rows
 from koperta.ui.dialogs.timeline import timeline_rows
 from koperta.ui.render.rows import BLANK, Row, Subject, prose
 from koperta.ui.run import messages
@@ -30,11 +29,11 @@ class Views:
     ) -> None:
         self._app, self.inbox, self._open_prompt = app, inbox, open_prompt
 
-    def catch_up(self, shown: FollowedRun | None) -> None:
+    def news(self, shown: FollowedRun | None) -> None:
         inbox = self.inbox
         news, is_all = inbox.news_by_run(shown), not inbox.is_reading
         title = "Since you left" if any(map(inbox.unseen.was_missed, news)) else "News"
-        self._list(title, lambda _: catch_up_rows(news, inbox.queue, is_all))
+        self._list(title, lambda _: lists.news_rows(news, inbox.queue, is_all))
 
     def timeline(self, run: FollowedRun) -> None:
         def rows(width: int) -> Iterator[Row]:

@@ -318,7 +318,7 @@ class MainScreen(RunKeys):
             self.sync(is_tick=False)
 
     def action_news(self) -> None:
-        self.views.catch_up(self._selection.run)
+        self.views.news(self._selection.run)
 
     def action_raw(self) -> None:
         run, message = self.target_run, self.target_message

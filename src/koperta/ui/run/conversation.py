@@ -9,8 +9,7 @@ from textual.app import ComposeResult
 from koperta.adapters.transcripts.entries import Call, Entry
 from koperta.inbox.inbox import Inbox
 from koperta.inbox.summary import state_for_user
-from koperta.inbox.transcript import FollowedTranscript
-from koperta.inbox.transcript_places import prompt_of_call, time_in_transcript
+from koperta.inbox.transcript import FollowedTranscript, prompt_of_call, time_in_transcript
 from koperta.masking import masked_line
 from koperta.protocol.message import Message
 from koperta.run.query import Query
@@ -119,7 +118,7 @@ class ConversationPanel(Holder):
     def _open_entry(self, event: LineView.Chosen) -> None:
         event.stop()
         entry = self.entries.selected
-        if self.run and entry and (item := prompt_of_call(self._inbox, self.run, entry)):
+        if self.run and entry and (item := prompt_of_call(self._inbox.queue, self.run, entry)):
             self._open_prompt(item)
             return
         if self._transcript and isinstance(entry, Call) and entry.is_subagent:
