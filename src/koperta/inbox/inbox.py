@@ -80,7 +80,7 @@ class Inbox:
         self.sizes = ChangeSizes(self.changes)
         self.push_fault = ""
         self.silence_minutes = 5.0
-        """How long a stage must be silent, at least, before that is remarked on."""
+        """How long a stage must be silent, at least, before its row says so."""
         self.current: list[FollowedRun] = []
         """The runs that are neither replaced by a later one nor old conversations, newest first."""
         self.all: list[FollowedRun] = []

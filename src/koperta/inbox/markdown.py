@@ -6,7 +6,7 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.payload import object_at
 from koperta.review.pages.emphasis import EMPHASIS
 
-_LOOKED_AT = 4000  # No row shows as many characters.
+_CHARACTERS_READ = 4000  # No row shows as many characters.
 _FENCE = re.compile(r"\s*(?:```|~~~)[^`]*")
 _RULE = re.compile(r"[\s|:]*[-=*_]{3}[-=*_\s|:]*")
 _LEAD = re.compile(r" {0,3}(?:#{1,6} +|(?:> ?)+)")
@@ -27,14 +27,14 @@ def is_markdown(message: Message) -> bool:
 def plain_words(text: str) -> str:
     """Take the marks out, line for line. Code stays as it is, and a link keeps its target."""
     lines, is_code = [], False
-    for line in text[:_LOOKED_AT].split("\n"):
+    for line in text[:_CHARACTERS_READ].split("\n"):
         if _FENCE.fullmatch(line):
             is_code = not is_code
         elif is_code:
             lines.append(line)
         elif not _RULE.fullmatch(line):
             lines.append(_plain_line(line))
-    return "\n".join(lines) + text[_LOOKED_AT : 2 * _LOOKED_AT]
+    return "\n".join(lines) + text[_CHARACTERS_READ : 2 * _CHARACTERS_READ]
 
 
 def without_links_and_slants(line: str) -> str:

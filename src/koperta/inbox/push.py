@@ -25,7 +25,7 @@ from koperta.threads import Outcome, start_thread
 
 _SHELF = "pushes"
 _FORMAT = 1
-_KEPT_SECONDS = 30 * 86_400
+_KEPT_S = 30 * 86_400
 _LOCK_TIMEOUT_S = 15
 _FIRST_RETRY_S, _LAST_RETRY_S = 2, 60
 
@@ -116,7 +116,7 @@ def _left_over() -> dict[str, set[str]]:
     sent: dict[str, set[str]] = {}
     for path in (home.state_folder() / _SHELF).glob("*.json"):
         with suppress(OSError):
-            if path.stat().st_mtime < time.time() - _KEPT_SECONDS:
+            if path.stat().st_mtime < time.time() - _KEPT_S:
                 files.remove(path)
             elif record := home.read_record(path, _FORMAT):
                 sent.setdefault(str(record.get("run")), set()).add(path.stem)

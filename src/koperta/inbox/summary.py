@@ -188,7 +188,7 @@ def is_late(inbox: Inbox, run: FollowedRun, response: Response) -> bool:
 
 
 def silence_of(inbox: Inbox, run: FollowedRun, stage: Unit) -> str:
-    """A remark on a running stage that has been silent for unusually long, else empty."""
+    """A note on a running stage that has been silent for unusually long, else empty."""
     if run.state_of(stage) is not State.RUNNING:
         return ""
     if run.host:  # Its calls show that it works, also while it sends nothing.

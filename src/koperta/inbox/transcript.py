@@ -17,8 +17,8 @@ from koperta.supervisor.queue import QueuedPrompt
 from koperta.threads import off_loop
 
 MOST_FOUND = 500  # A search stops at so many entries, until it is asked for earlier ones.
-_RECORDED_PAGE = 300  # messages
-_MOST_OF_SUBAGENT = 1000  # entries
+_MESSAGES_PER_PAGE = 300
+_MOST_SUBAGENT_ENTRIES = 1000
 _WRITTEN_WITHIN_S = 3  # A client writes its transcript behind its hooks, but no later than this.
 _AGENTS_DEEDS = (AgentAction.CALL_BEGAN, AgentAction.SAID, Action.STAGE_DONE)
 
@@ -47,9 +47,9 @@ class FollowedTranscript:
         self._is_replay = is_replay
         self._reader: TranscriptReader | None = None
         self._reader_for = ""  # A resumed conversation may go on in another file.
-        self._subagents: dict[str, TranscriptReader] = {}  # by the key of the call
+        self._subagents: dict[str, TranscriptReader] = {}  # The keys are those of calls.
         self._unfolded: frozenset[str] = frozenset()
-        self._recorded = _RECORDED_PAGE
+        self._recorded = _MESSAGES_PER_PAGE
         self._most_found = MOST_FOUND
         self._standing = Standing()
         self._turn = asyncio.Lock()
@@ -128,7 +128,7 @@ class FollowedTranscript:
         child = self._subagents[entry.key]
         try:
             child.read_newer()
-            while child.has_earlier and len(child.entries) < _MOST_OF_SUBAGENT:
+            while child.has_earlier and len(child.entries) < _MOST_SUBAGENT_ENTRIES:
                 child.read_earlier()
         except OSError:
             return entry._replace(children=())
@@ -139,7 +139,7 @@ class FollowedTranscript:
 
     def _recorded_page(self, goes_back: bool, notice: str) -> Page:
         messages = self.run.state.messages
-        self._recorded += _RECORDED_PAGE if goes_back else 0
+        self._recorded += _MESSAGES_PER_PAGE if goes_back else 0
         shown = messages[:] if self._query else messages[-self._recorded :]
         entries = [
             entry._replace(children=None)

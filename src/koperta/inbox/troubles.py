@@ -13,7 +13,7 @@ from koperta.supervisor.followed import FollowedRun
 
 _MOST_LISTED = 200
 _UNVOUCHED = "Written in your name, and ignored"
-_LONGEST_DETAIL = 2000
+_MOST_DETAIL_CHARACTERS = 2000
 
 
 class RunMessage(NamedTuple):
@@ -74,5 +74,5 @@ def troubles_of(run: FollowedRun) -> Iterator[Trouble]:
             continue
         is_abort = message.sender.is_user or message.action == Action.STAGE_ABORT
         identity, subject = f"{message.where}: {alarm.title}", RunMessage(run, message)
-        detail = masked_start(plain_words_of(message), _LONGEST_DETAIL)
+        detail = masked_start(plain_words_of(message), _MOST_DETAIL_CHARACTERS)
         yield Trouble(run, identity, alarm.title, detail, subject, needs_user=not is_abort)

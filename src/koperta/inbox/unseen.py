@@ -12,7 +12,7 @@ from koperta.supervisor.followed import FollowedRun
 
 
 @dataclass
-class _Mark:
+class _Line:
     """The line in one run's feed. It stays after it was seen, until a newer one replaces it."""
 
     counted: int  # This many messages have been taken into account.
@@ -38,7 +38,7 @@ class Unseen:
         self._bookmarks = visit.bookmarks if visit else {}
         self._left_at = visit.left_at if visit else None
         self._started_at = time.time()
-        self._marks: dict[FollowedRun, _Mark] = {}
+        self._lines: dict[FollowedRun, _Line] = {}
         self._at_start: set[FollowedRun] | None = None
         self._recent: dict[FollowedRun, None] = {}  # These have unseen messages that are fresh.
         self._unsaved: set[FollowedRun] = set()
@@ -52,7 +52,7 @@ class Unseen:
         for run in changed:
             if not run.is_loaded:
                 continue
-            if run in self._marks:
+            if run in self._lines:
                 self._count_arrivals(run, self._is_watched(run), self._user.is_away)
             else:
                 self._begin(run, was_there=run in self._at_start)
@@ -63,7 +63,7 @@ class Unseen:
         A run counts as seen once a key is pressed while it shows, as a screen may have no reader.
         """
         watched = self._watched
-        halves = [half for half in (watched, watched and watched.host) if half in self._marks]
+        halves = [half for half in (watched, watched and watched.host) if half in self._lines]
         seen = [half for half in halves if half and self._has_been_seen(half, last_input)]
         if run is not watched:
             self._watched, self._watched_since = run, time.monotonic()
@@ -73,14 +73,14 @@ class Unseen:
         return self._watched is not None and self._watched.job is run.job
 
     def _has_been_seen(self, run: FollowedRun, last_input: float) -> bool:
-        mark = self._marks[run]
-        return mark.is_pending and last_input > max(mark.set_at, self._watched_since)
+        line = self._lines[run]
+        return line.is_pending and last_input > max(line.set_at, self._watched_since)
 
     def mark_seen(self, runs: Iterable[FollowedRun]) -> list[FollowedRun]:
         halves = (half for run in runs for half in (run, run.host))
-        seen = [half for half in halves if half and half in self._marks]
+        seen = [half for half in halves if half and half in self._lines]
         for run in seen:
-            self._marks[run].is_pending = False
+            self._lines[run].is_pending = False
             self._recent.pop(run, None)
             self._unsaved.add(run)
         return seen
@@ -88,14 +88,14 @@ class Unseen:
     def dismiss_news(self) -> list[FollowedRun]:
         runs = self.recent
         for run in runs:
-            self._marks[run].was_missed = False
+            self._lines[run].was_missed = False
         self.mark_seen([run for run in runs if not self.turn_end(run)])
         return runs
 
     def first(self, run: FollowedRun) -> Message | None:
-        mark, messages = self._marks.get(run), run.state.messages
-        if mark and mark.first is not None and mark.first < len(messages):
-            first = messages[mark.first]
+        line, messages = self._lines.get(run), run.state.messages
+        if line and line.first is not None and line.first < len(messages):
+            first = messages[line.first]
             return run.state.stand_ins.get(first, first)
         return None
 
@@ -109,19 +109,19 @@ class Unseen:
 
     def was_missed(self, run: FollowedRun) -> bool:
         """Whether it has unseen news that came while the user was away."""
-        return run in self._recent and self._marks[run].was_missed
+        return run in self._recent and self._lines[run].was_missed
 
     def turn_end(self, run: FollowedRun) -> Message | None:
         """The end of the turn at which the agent waits for the user, unless they have read it."""
         if run.host:  # A job's open prompt is what its host waits for, and has a row already.
             return None if run.open_prompts else self.turn_end(run.host)
-        mark = self._marks.get(run)
-        is_unread = mark and mark.is_pending and mark.turn_end and mark.turn_end is run.turn_end
+        line = self._lines.get(run)
+        is_unread = line and line.is_pending and line.turn_end and line.turn_end is run.turn_end
         return run.turn_end if is_unread else None
 
     def news_of(self, run: FollowedRun) -> News:
         """What happened below the run's line."""
-        return self._marks[run].news if run in self._marks else News()
+        return self._lines[run].news if run in self._lines else News()
 
     def take_bookmarks(self) -> dict[str, Bookmark]:
         """The bookmarks that have moved since the last call, by the run's key."""
@@ -129,61 +129,61 @@ class Unseen:
         return {run.key: self._bookmark(run) for run in runs if run.is_loaded}
 
     def _bookmark(self, run: FollowedRun) -> Bookmark:
-        mark, messages = self._marks[run], run.state.messages
-        count = mark.first if mark.is_pending and mark.first is not None else mark.counted
+        line, messages = self._lines[run], run.state.messages
+        count = line.first if line.is_pending and line.first is not None else line.counted
         count = min(count, len(messages))
-        dead_pid = 0 if mark.is_pending and mark.news.is_cut_short else mark.dead_pid
+        dead_pid = 0 if line.is_pending and line.news.is_cut_short else line.dead_pid
         return Bookmark(count, messages[count - 1].id if count else "", time.time(), dead_pid)
 
     def _begin(self, run: FollowedRun, was_there: bool) -> None:
-        """Set the mark of a run that has been read for the first time."""
+        """Set the line of a run that has been read for the first time."""
         messages, bookmark = run.state.messages, self._bookmarks.get(run.key)
         has_changed = run.last_change > (self._left_at or self._started_at)
         if bookmark:
             count = bookmark.seen_count
             is_same_run = 0 < count <= len(messages) and messages[count - 1].id == bookmark.last_id
-            mark = _Mark(count if is_same_run else 0, bookmark.dead_pid)
+            line = _Line(count if is_same_run else 0, bookmark.dead_pid)
         elif has_changed and (self._left_at or not was_there):
-            mark = _Mark(0)
+            line = _Line(0)
         else:
-            mark = _Mark(_count_before_turn_end(run), _dead_pid(run))
-        self._marks[run] = mark
+            line = _Line(_count_before_turn_end(run), _dead_pid(run))
+        self._lines[run] = line
         was_away = self._left_at is not None if was_there else self._user.is_away
         self._count_arrivals(run, self._is_watched(run) and not was_there, was_away)
-        if self._left_at and not (has_changed or mark.news.is_cut_short):
+        if self._left_at and not (has_changed or line.news.is_cut_short):
             self._recent.pop(run, None)  # The last visit has told of it already.
         if not bookmark:
             self._unsaved.add(run)
 
     def _count_arrivals(self, run: FollowedRun, is_watched: bool, is_away: bool) -> None:
-        mark, messages = self._marks[run], run.state.messages
+        line, messages = self._lines[run], run.state.messages
         dead_pid = _dead_pid(run)
-        if len(messages) != mark.counted or dead_pid != mark.dead_pid:
+        if len(messages) != line.counted or dead_pid != line.dead_pid:
             self._unsaved.add(run)
-        if mark.is_pending or not is_watched:
-            for index in range(mark.counted, len(messages)):
-                self._note_unseen(run, mark, index, is_away)
-            if dead_pid not in (0, mark.dead_pid):
-                mark.open()
-                mark.news.is_cut_short = True
-                mark.was_missed |= is_away
+        if line.is_pending or not is_watched:
+            for index in range(line.counted, len(messages)):
+                self._note_unseen(run, line, index, is_away)
+            if dead_pid not in (0, line.dead_pid):
+                line.open()
+                line.news.is_cut_short = True
+                line.was_missed |= is_away
                 self._recent[run] = None
-        mark.counted, mark.dead_pid = len(messages), dead_pid
+        line.counted, line.dead_pid = len(messages), dead_pid
         if not dead_pid:
-            mark.news.is_cut_short = False  # It has been resumed.
+            line.news.is_cut_short = False  # It has been resumed.
 
-    def _note_unseen(self, run: FollowedRun, mark: _Mark, index: int, is_away: bool) -> None:
+    def _note_unseen(self, run: FollowedRun, line: _Line, index: int, is_away: bool) -> None:
         message = run.state.messages[index]
         is_own = message.sender.is_user and not is_by_rule(message)
         if is_own or run.kind.is_bookkeeping(message):
             return
-        mark.open()
-        if mark.first is None:
-            mark.first = index
-        is_news = mark.news.add(message)
-        mark.was_missed |= is_news and is_away
+        line.open()
+        if line.first is None:
+            line.first = index
+        is_news = line.news.add(message)
+        line.was_missed |= is_news and is_away
         if message is run.state.turn_end:
-            mark.turn_end = message
+            line.turn_end = message
         self._recent[run] = None
 
 

@@ -13,7 +13,7 @@ from koperta.system import locks
 EVERYWHERE = "*"  # This is the place of an app that shows all projects.
 _FORMAT = 1
 _AWAY_AFTER_S = 300
-_KEPT_SECONDS = 90 * 86_400
+_KEPT_S = 90 * 86_400
 _LOCK_TIMEOUT_S = 1.0
 
 
@@ -68,7 +68,7 @@ class Visit:
             stored.update(bookmarks)
             for place in self._places:
                 left[place] = max(left.get(place, 0.0), left_at)
-            oldest = time.time() - _KEPT_SECONDS
+            oldest = time.time() - _KEPT_S
             record = {
                 "runs": {key: b for key, b in stored.items() if b.saved_at > oldest},
                 "left": {place: at for place, at in left.items() if at > oldest},

@@ -11,7 +11,7 @@ SWITCH_KEY = "f2"  # It is no letter, so that it also works in a field.
 
 class Hint(NamedTuple):
     badge: str
-    advice: str  # `{approve}` stands for the key of that action, and `{switch}` for SWITCH_KEY
+    advice: str  # `{approve}` stands for the key of that action, and `{switch}` for SWITCH_KEY.
     news: str = ""  # This has just come of the user's last step.
 
 

@@ -16,7 +16,7 @@ from textual.drivers._writer_thread import WriterThread
 from textual.widgets import Static
 
 from koperta.ui.terminal import textual_internals
-from koperta.ui.terminal.textual_internals import TerminalApp, _Checkpoint, _Output
+from koperta.ui.terminal.textual_internals import TerminalApp, _Marker, _Output
 
 
 class Recording(TerminalApp):
@@ -69,11 +69,11 @@ def test_a_key_is_stamped_as_it_is_read_on_the_clock_that_paints_use():
 
 def test_a_checkpoint_is_reached_after_what_was_written_before_it():
     terminal, seen = io.StringIO(), []
-    checkpoint = _Checkpoint()
-    checkpoint.on_reached = lambda _: seen.append(terminal.getvalue())
+    marker = _Marker()
+    marker.on_reached = lambda _: seen.append(terminal.getvalue())
     writer = WriterThread(_Output(terminal))
     writer.start()
-    for text in ("frame", checkpoint, "later"):
+    for text in ("frame", marker, "later"):
         writer.write(text)
     writer.stop()
     assert seen == ["frame"]

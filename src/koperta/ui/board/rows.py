@@ -24,7 +24,7 @@ SECTION_STYLES = {
     Group.LEFT_OPEN: "muted.strong",
 }
 _AGE_COLUMNS = 6
-_TEN_MINUTES = 600  # No longer duration shows seconds.
+_LONG_AGE_S = 600  # A longer duration shows no seconds anyway.
 _NARROWEST_COLUMNS = 60  # With fewer, a row's words go under its names.
 _LEAST_TITLE_COLUMNS = 20  # A shorter title is not worth the end of a line.
 _NOTES = {"message": ("✉", "accent"), "abort": ("■", "bad"), "warning": ("!", "warn")}
@@ -93,7 +93,7 @@ def silent_for(inbox: Inbox, run: FollowedRun) -> str:
 
 def _age(seconds: float, is_lively: bool) -> str:
     """A run at rest counts no seconds, which would only distract."""
-    if is_lively or seconds >= _TEN_MINUTES:
+    if is_lively or seconds >= _LONG_AGE_S:
         return duration(seconds)
     return f"{seconds // 60:.0f}m" if seconds >= 60 else "<1m"
 

@@ -140,9 +140,9 @@ class ChangesScreen(FilesDialog):
         right = [*close, *button(keymap, "send", label, style), BarItem(Text(" "))]
         return [] if self.is_typing else left, right
 
-    def _act(self, verb: str, look: Callable[[RunActions], Preview]) -> None:
+    def _act(self, verb: str, make_preview: Callable[[RunActions], Preview]) -> None:
         assert isinstance(self._run, LocalRun)
-        screen = RunActionScreen(self._inbox, self._run, verb, look, self.action_review)
+        screen = RunActionScreen(self._inbox, self._run, verb, make_preview, self.action_review)
         self.app.push_screen(screen)
 
     def action_undo_file(self) -> None:

@@ -39,12 +39,12 @@ class RunActionScreen(FilesDialog):
         inbox: Inbox,
         run: LocalRun,
         verb: str,
-        look: Callable[[RunActions], Preview],
+        make_preview: Callable[[RunActions], Preview],
         on_done: Callable[[], None],
     ) -> None:
         super().__init__(inbox, run)
         self._load_draft = self.app.drafts.load
-        self._verb, self._look, self._on_done = verb, look, on_done
+        self._verb, self._make_preview, self._on_done = verb, make_preview, on_done
         self._title, self._count = verb, 0
         self._drawn_at = math.inf
         self._actions: RunActions | None = None  # It is None until there is something to do.
@@ -58,7 +58,7 @@ class RunActionScreen(FilesDialog):
 
     def _read(self) -> tuple[RunActions, Preview, ChangedFiles, Draft]:
         actions, draft = RunActions(self._run), Draft("", *_DRAFT_KEY)
-        preview = self._look(actions)
+        preview = self._make_preview(actions)
         if self._verb == _COMMIT:
             draft = self._load_draft(self._run.key, *_DRAFT_KEY)
             draft.asked = "Your commit message"

@@ -192,7 +192,7 @@ class MessageDialog(SteerDialog):
         return steering.tell(self.run, stage, text)
 
 
-class AbortDialog(SteerDialog):
+class StopDialog(SteerDialog):
     DRAFT_ID = "abort"
     DRAFT_PURPOSE = "The reason for a stop"
     FIELD_TITLE = "Reason (optional)"

@@ -21,7 +21,7 @@ _CELLS = {
     State.ABORTED: ("■", "bad"),
 }
 _RANKED = list(_CELLS)
-_TOTAL = 8
+_TOTAL_COLUMNS = 8
 
 
 def timeline_rows(units: Sequence[Unit], now: float, width: int) -> Iterator[Row]:
@@ -33,12 +33,12 @@ def timeline_rows(units: Sequence[Unit], now: float, width: int) -> Iterator[Row
     is_going = any(unit.state in ACTIVE for unit in units if unit.parent is None)
     end = max(start + 1, now if is_going else 0, *(unit.change_times[-1] for unit in started))
     column = min(18, max(6, *(len(unit_name(unit)) for unit in units))) + 1
-    lane = max(10, width - column - 3 * _TOTAL)
+    lane = max(10, width - column - 3 * _TOTAL_COLUMNS)
     heads = (("working", "info"), ("blocked", "accent"), ("for you", "warn"))
     yield row(
         " " * column,
         (clock_time(start) + clock_time(end).rjust(lane - 8), "muted"),
-        *((head.rjust(_TOTAL), style) for head, style in heads),
+        *((head.rjust(_TOTAL_COLUMNS), style) for head, style in heads),
     )
     sums = dict.fromkeys(ACTIVE, 0.0)
     for unit in units:
@@ -59,7 +59,9 @@ def timeline_rows(units: Sequence[Unit], now: float, width: int) -> Iterator[Row
 
 
 def _figures(totals: dict[State, float]) -> str:
-    return "".join((duration(totals[k]) if totals[k] else "–").rjust(_TOTAL) for k in ACTIVE)
+    return "".join(
+        (duration(totals[k]) if totals[k] else "–").rjust(_TOTAL_COLUMNS) for k in ACTIVE
+    )
 
 
 def _lane(unit: Unit, start: float, end: float, width: int) -> Text:

@@ -141,9 +141,9 @@ class RunKeys(BaseScreen):
             before_next_key(self.app, wait_and_open(run))
 
     def action_abort_stage(self) -> None:
-        from koperta.ui.dialogs.steer import AbortDialog
+        from koperta.ui.dialogs.steer import StopDialog
 
-        self._steer(AbortDialog)
+        self._steer(StopDialog)
 
     def action_new_agent(self) -> None:
         before_next_key(self.app, self._open_dialog(partial(self._prepare_start, self.target_run)))

@@ -13,7 +13,7 @@ from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
 
 START = "the start"  # This stands for the key of the very first entry.
 _INDENT = ("  ┆ ", "faint")
-_NEAR_TOP = 3  # entries
+_NEAR_TOP_ENTRIES = 3
 
 
 class _Item(NamedTuple):
@@ -51,7 +51,7 @@ class EntryList(LineView):
     @property
     def is_near_top(self) -> bool:
         in_view = self.rows_in_view()
-        return bool(in_view) and in_view[0][0] < _NEAR_TOP
+        return bool(in_view) and in_view[0][0] < _NEAR_TOP_ENTRIES
 
     def item_count(self) -> int:
         return len(self._items)

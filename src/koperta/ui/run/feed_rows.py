@@ -17,7 +17,7 @@ from koperta.ui.render.words import DECISIONS, STATES, STATUSES, Look
 _ANSWERED = Look("?", "answered", "muted")
 _CLOSED = Look("○", "closed", "muted")
 _ROOMY_COLUMNS = 100  # From this width the names get more room.
-_CLOCK = 9  # columns of a row's time, with the space after it
+_CLOCK_COLUMNS = 9  # The space after a row's time counts too.
 
 
 def look_of(message: Message) -> Look:
@@ -39,8 +39,8 @@ def entry_rows(run: FollowedRun, message: Message, width: int) -> list[Row]:
     outcome = _ANSWERED if prompt.reply else _CLOSED
     rows = [plain_row(message, run.kind, width, outcome)]
     if prompt.reply:
-        reply = plain_row(prompt.reply.message, run.kind, width).text[_CLOCK:]
-        rows.append(row(("╰ ".rjust(_CLOCK), "muted"), reply))
+        reply = plain_row(prompt.reply.message, run.kind, width).text[_CLOCK_COLUMNS:]
+        rows.append(row(("╰ ".rjust(_CLOCK_COLUMNS), "muted"), reply))
     return rows
 
 

@@ -44,7 +44,7 @@ def stage_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
             right=(duration(spent) if spent or state in ACTIVE else "", "muted"),
             value=unit,
         )
-        for parts in _remarks(inbox, run, unit):
+        for parts in _notes(inbox, run, unit):
             yield row(indent, "  ", *parts, hang=len(indent) + 2, value=unit)
         if unit is at_work:
             yield row(indent, "  ", (doing, "info"), value=unit)
@@ -52,7 +52,7 @@ def stage_rows(inbox: Inbox, run: FollowedRun, width: int) -> Iterator[Row]:
         yield row((f"{run.host.agent_name}: ", "muted"), (doing, "info"))
 
 
-def _remarks(inbox: Inbox, run: FollowedRun, unit: Unit) -> Iterator[list[tuple[str, str]]]:
+def _notes(inbox: Inbox, run: FollowedRun, unit: Unit) -> Iterator[list[tuple[str, str]]]:
     if unit.gate:
         yield gate_parts(unit.gate)
     if remark := run.remark_of(unit):

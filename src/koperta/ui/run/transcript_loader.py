@@ -11,7 +11,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.threads import off_loop
 from koperta.ui.widgets.loaders import Loader
 
-_KEPT = 8  # So many stay in memory, so that going back to one shows it at once.
+_MOST_KEPT = 8  # So many stay in memory, so that going back to one shows it at once.
 
 
 class TranscriptLoader(Loader):
@@ -30,7 +30,7 @@ class TranscriptLoader(Loader):
             shown = None if query else self._kept.pop(run, None)
             shown = self._shown = shown or FollowedTranscript(run, query, bool(self._inbox.player))
             if not query:
-                self._kept = dict([*self._kept.items(), (run, shown)][-_KEPT:])
+                self._kept = dict([*self._kept.items(), (run, shown)][-_MOST_KEPT:])
         self.request()
         return shown
 

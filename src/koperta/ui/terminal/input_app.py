@@ -46,15 +46,15 @@ class InputApp(ServiceApp):
         if event.worker.is_finished:
             self.sync()
 
-    def hold_frames(self, longest: float) -> None:
-        """Paint nothing until `release_frames`, any input, or `longest` seconds have passed.
+    def hold_frames(self, longest_s: float) -> None:
+        """Paint nothing until `release_frames`, any input, or `longest_s` seconds have passed.
 
         A screen that is about to go would only flash by, and delay the one that follows.
         """
         if self.screen is not self._screen_in_frames:
             self.gate.hold()  # The terminal still shows a screen that has gone.
         self._frame_hold.enter_context(self.batch_update())
-        self._frame_hold.callback(self.set_timer(longest, self._paint_after_all).stop)
+        self._frame_hold.callback(self.set_timer(longest_s, self._paint_after_all).stop)
         self.are_frames_held = True
 
     def release_frames(self) -> None:

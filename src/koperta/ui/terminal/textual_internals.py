@@ -30,10 +30,10 @@ _KITTY_KEYBOARD_SWITCH = re.compile(r"\x1b\[[<>][0-9]*u")
 # drawn 33 ms late. The benchmark's "Longest wait of a key" has no room for that.
 textual.screen.UPDATE_PERIOD = 1 / 120  # type: ignore[misc]
 
-OnPainted = Callable[[float], None]  # It is told when, by `time.perf_counter`
+OnPainted = Callable[[float], None]  # It is told when, by `time.perf_counter`.
 
 
-class _Checkpoint(str):
+class _Marker(str):
     """An empty write, which tells when all that was queued before it has gone to the terminal."""
 
     on_reached: OnPainted
@@ -49,7 +49,7 @@ class _Output:
             self._file = open(file.fileno(), "w", encoding="utf-8", closefd=False)  # noqa: SIM115
 
     def write(self, text: str) -> None:
-        if isinstance(text, _Checkpoint):
+        if isinstance(text, _Marker):
             self.flush()
             text.on_reached(time.perf_counter())
         elif not _KITTY_KEYBOARD_SWITCH.fullmatch(text):
@@ -107,9 +107,9 @@ class Frame:
             with suppress(RuntimeError):  # The loop has closed.
                 loop.call_soon_threadsafe(callback, painted_at)
 
-        checkpoint = _Checkpoint()
-        checkpoint.on_reached = from_writer_thread
-        self._app.write_to_terminal(checkpoint)
+        marker = _Marker()
+        marker.on_reached = from_writer_thread
+        self._app.write_to_terminal(marker)
 
     def _draws(self, y: int, left: int, right: int) -> bool:
         if isinstance(self._update, ChopsUpdate):
