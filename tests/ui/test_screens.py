@@ -33,6 +33,16 @@ async def test_a_critical_error_is_a_banner_until_dismissed():
         await app.no_longer_sees("Critical error")
 
 
+async def test_the_banner_wraps_a_long_title_beside_its_key(run):
+    stage = "move-the-invoices-to-the-new-ledger"
+    run.add(dispatch(stage))
+    async with opened(run.path) as app:
+        await app.sees("running")
+        await app.press("x", "ctrl+s")
+        await app.sees(f"✖ Stop of {stage} requested,", "b Dismiss", "delivered yet")
+        assert "yet" in app.text.split("\n")[2]
+
+
 async def test_a_broken_question_is_prominent_can_be_opened_and_is_read_again(run):
     run.add(dispatch("etap2"))
     broken = run.path / "002-etap2-user.approval.json"

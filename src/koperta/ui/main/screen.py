@@ -1,6 +1,7 @@
 """The main screen: a frame around either the board of all runs, or the panels of one."""
 
 from collections.abc import Awaitable
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from textual import on
@@ -192,7 +193,8 @@ class MainScreen(RunKeys):
         troubles = [] if selection.shows_board else inbox.troubles(run)  # The board lists them.
         dismiss_key = self.app.keymap.key("dismiss_banner")
         answer_key = "" if self.app.read_only else self.app.keymap.key("message")
-        self._banner.show(chrome.banner_rows(inbox, troubles, dismiss_key, answer_key))
+        banner = partial(chrome.banner_rows, inbox, troubles, dismiss_key, answer_key)
+        self._banner.show_built(banner)
         self._news.show(frame.news_rows(inbox, self.app.keymap, selection.shows_board))
 
     def _body_for(self, run: FollowedRun | None) -> _Body:

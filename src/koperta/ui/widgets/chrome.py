@@ -11,7 +11,7 @@ from koperta.protocol.times import clock_time
 from koperta.run.units import State
 from koperta.supervisor.followed import FollowedRun
 from koperta.text import counted, duration, one_line
-from koperta.ui.render.rows import Row, row
+from koperta.ui.render.rows import Row, row, trimmed, wrapped
 from koperta.ui.render.words import STATES, YOUR_TURN, progress_bar
 from koperta.ui.terminal.services import ServiceApp
 from koperta.ui.widgets.bar import Bar, BarItem
@@ -75,9 +75,16 @@ def _mode(inbox: Inbox, read_only: bool) -> Text:
 
 
 def banner_rows(
-    inbox: Inbox, troubles: list[Trouble], dismiss_key: str = "", answer_key: str = ""
+    inbox: Inbox,
+    troubles: list[Trouble],
+    dismiss_key: str = "",
+    answer_key: str = "",
+    width: int = 0,
 ) -> Iterator[Row]:
-    """Say what has gone wrong. With no key to dismiss it, as at a prompt, it keeps to one row."""
+    """Say what has gone wrong. With no key to dismiss it, as at a prompt, it keeps to one row.
+
+    With such a key, the title wraps to `width`.
+    """
     faults, can_dismiss = inbox.faults, bool(dismiss_key)
     if faults and (can_dismiss or not troubles):
         more = f" ({len(faults) - 1} more)" if len(faults) > 1 else ""
@@ -94,6 +101,9 @@ def banner_rows(
         return
     if answer_key and first.takes_answer:
         notes.append(f"{answer_key} Answer")
-    yield row(title, right=" " + " · ".join([*notes, f"{dismiss_key} Dismiss"]))
+    hints = " " + " · ".join([*notes, f"{dismiss_key} Dismiss"])
+    top, *rest = trimmed(wrapped(Text(*title), width - len(hints) - 1, hang=2))
+    yield row(top, right=hints)
+    yield from map(row, rest)
     if detail:
         yield row("  ", detail, hang=2)
