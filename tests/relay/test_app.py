@@ -60,7 +60,8 @@ async def test_a_message_is_sent_or_says_that_it_must_wait(start_relay, app_on, 
     run.add(dispatch("etap1"))
     relay = start_relay(run.project)
     async with app_on(keys.reviewer) as user:
-        await user.sees("build1:shop", "etap1")
+        await user.sees("build1:shop", "etap1", "m Message")
+        assert "R Review" not in user.text
         await user.press("m", *"Go on.", "ctrl+s")
         await user.sees("Sent.")
         relay.stop()

@@ -89,6 +89,8 @@ def key_bar(
 
 def _steering_actions(selected: FollowedRun | None) -> list[str]:
     actions = ["message", "review", "abort_stage", "new_agent"]
+    if selected and selected.machine:
+        actions.remove("review")  # A relay serves only what a prompt shows.
     run = selected and (selected.host or selected)
     if run and "window" in run.kind.own_actions and not (run.machine or run.absence.agent):
         actions.insert(0 if run.own_window_question else 3, "window")
