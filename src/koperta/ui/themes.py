@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 from rich.theme import Theme as RichTheme
 from textual.color import Color
@@ -52,21 +53,11 @@ def _check(name: str, dark: object, colours: object, known: dict[str, str]) -> N
             raise ValueError(f'{role} is not a colour like "#1c5bb8"')
 
 
-def _theme(name: str, dark: bool, colours: dict[str, str]) -> Theme:
-    return Theme(
-        name=name,
-        dark=dark,
-        primary=colours["primary"],
-        accent=colours["accent"],
-        success=colours["success"],
-        warning=colours["warning"],
-        error=colours["error"],
-        foreground=colours["foreground"],
-        background=colours["background"],
-        surface=colours["surface"],
-        panel=colours["surface"],
-        variables={"border-blurred": colours["border"], "text-muted": colours["muted"]},
-    )
+def _theme(name: str, dark: bool, colours: dict[str, Any]) -> Theme:
+    """All colours but two go by Textual's own names."""
+    known = dict(colours)
+    variables = {"border-blurred": known.pop("border"), "text-muted": known.pop("muted")}
+    return Theme(name=name, dark=dark, panel=known["surface"], variables=variables, **known)
 
 
 def text_styles(theme: Theme) -> RichTheme:

@@ -1,6 +1,6 @@
 """The board's list: headings and rows, with a cursor that stays on its run as the rows move."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import NamedTuple
 
 from rich.text import Text
@@ -9,7 +9,7 @@ from textual import events
 from koperta.inbox.inbox import Entry, Group
 from koperta.inbox.troubles import RunMessage
 from koperta.supervisor.followed import FollowedRun
-from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
+from koperta.ui.widgets.line_view import ItemList
 
 
 class SectionTitle(NamedTuple):
@@ -27,25 +27,14 @@ class OlderRuns(NamedTuple):
 Item = SectionTitle | Entry | OlderRuns | RunMessage
 
 
-class BoardList(LineView):
+class BoardList(ItemList[Item]):
     """Lays out only the rows in view, however many runs there are."""
-
-    BINDINGS = CHOOSE_ON_ENTER
-    marks_cursor_unfocused = True
 
     def __init__(self, id: str, lines_of: Callable[[Item, int], list[Text]]) -> None:
         super().__init__(id)
-        self.items: Sequence[Item] = []
         self._lines_of = lines_of
         self._drawn: dict[int, list[Text]] = {}
         self._is_steered = False  # Until the user moves it, the cursor is on the top row.
-
-    @property
-    def selected(self) -> Item | None:
-        return self.items[self.cursor] if self.items else None
-
-    def item_count(self) -> int:
-        return len(self.items)
 
     def item_rows(self, index: int, width: int) -> list[Text]:
         self._drawn[index] = self._lines_of(self.items[index], width)
@@ -54,7 +43,7 @@ class BoardList(LineView):
     def item_backdrop(self, index: int) -> str:
         return "none" if isinstance(self.items[index], SectionTitle) else ""
 
-    def show(self, items: Sequence[Item]) -> None:
+    def show(self, items: list[Item]) -> None:
         if items == self.items:
             self.redraw_if_changed()
             return

@@ -333,7 +333,7 @@ class MainScreen(RunKeys):
     def action_copy(self) -> None:
         if self._body is not self._conversation:
             super().action_copy()
-        elif entry := self._conversation.entries.selected:
+        elif entry := self._conversation.entries.selected_entry:
             self.views.copy(text_to_copy(entry))
 
     def action_unseen(self) -> None:

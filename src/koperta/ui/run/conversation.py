@@ -117,7 +117,7 @@ class ConversationPanel(Holder):
     @on(LineView.Chosen, "#transcript")
     def _open_entry(self, event: LineView.Chosen) -> None:
         event.stop()
-        entry = self.entries.selected
+        entry = self.entries.selected_entry
         if self.run and entry and (item := prompt_of_call(self._inbox.queue, self.run, entry)):
             self._open_prompt(item)
             return

@@ -9,7 +9,7 @@ from textual import events
 from koperta.adapters.transcripts.entries import Call, Entry
 from koperta.ui.render.entries import entry_lines, needs_gap
 from koperta.ui.render.words import unseen_rule
-from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
+from koperta.ui.widgets.line_view import ItemList
 
 START = "the start"  # This stands for the key of the very first entry.
 _INDENT = ("  ┆ ", "faint")
@@ -25,45 +25,38 @@ class _Item(NamedTuple):
         return *self.parents, self.entry.key
 
 
-class EntryList(LineView):
-    BINDINGS = CHOOSE_ON_ENTER
-    marks_cursor_unfocused = True
-
+class EntryList(ItemList[_Item]):
     def __init__(self, id: str, classes: str) -> None:
         super().__init__(id, classes)
         self.is_at_end = True
         self.wanted_key = ""
         """The cursor goes to this entry once it is listed, unless the user moves it first."""
-        self._items: list[_Item] = []
         self._opened: set[tuple[str, ...]] = set()
         self._sought: Sequence[str] = ()
         self._first_unseen: int | None = None
 
     @property
-    def selected(self) -> Entry | None:
-        return self._items[self.cursor].entry if self._items else None
+    def selected_entry(self) -> Entry | None:
+        return self.selected.entry if self.selected else None
 
     @property
     def selected_key(self) -> str:
         """The key of the selected entry, or of the subagent's call that it lies in."""
-        return self._items[self.cursor].path[0] if self._items else ""
+        return self.selected.path[0] if self.selected else ""
 
     @property
     def is_near_top(self) -> bool:
         in_view = self.rows_in_view()
         return bool(in_view) and in_view[0][0] < _NEAR_TOP_ENTRIES
 
-    def item_count(self) -> int:
-        return len(self._items)
-
     def item_rows(self, index: int, width: int) -> list[Text]:
-        item, width = self._items[index], max(1, width - 1)  # A column parts it from the bar.
+        item, width = self.items[index], max(1, width - 1)  # A column parts it from the bar.
         indent = Text.assemble(*[_INDENT] * len(item.parents))
         lines = entry_lines(item.entry, width - len(indent), self._is_open(item), self._sought)
         if index == self._first_unseen:
             lines.insert(0, unseen_rule(width - len(indent)))
-        if index + 1 < len(self._items):
-            following = self._items[index + 1]
+        if index + 1 < len(self.items):
+            following = self.items[index + 1]
             if not following.parents and needs_gap(item.entry, following.entry):
                 return [*(indent + line for line in lines), Text()]
         return [indent + line for line in lines]
@@ -76,7 +69,7 @@ class EntryList(LineView):
         return "none"  # An entry may fill the screen, so only the margin marks it.
 
     def start_over(self, sought: Sequence[str], wanted_key: str) -> None:
-        self._items, self._opened, self._sought = [], set(), sought
+        self.items, self._opened, self._sought = [], set(), sought
         self.is_at_end, self.wanted_key = True, wanted_key
         self.repaint(items_changed=True)
 
@@ -84,8 +77,8 @@ class EntryList(LineView):
         """What is in view stays where it is, also when earlier entries are added."""
         items = list(_flattened(entries, ()))
         first_unseen = _first_since(items, unseen_since)
-        if (items, first_unseen) != (self._items, self._first_unseen):
-            before, self._items, self._first_unseen = self._items, items, first_unseen
+        if (items, first_unseen) != (self.items, self._first_unseen):
+            before, self.items, self._first_unseen = self.items, items, first_unseen
             places = {item.path: index for index, item in enumerate(items)}
             if before and not self.is_at_end:
                 top, top_row = self._top
@@ -98,7 +91,7 @@ class EntryList(LineView):
             self._go_to_wanted(is_all)
 
     def _go_to_wanted(self, is_all: bool) -> None:
-        keys = [item.entry.key for item in self._items]
+        keys = [item.entry.key for item in self.items]
         if self.wanted_key in keys:
             self.go_to(keys.index(self.wanted_key), rows_above=1)
         elif self.wanted_key == START:
@@ -109,15 +102,15 @@ class EntryList(LineView):
 
     def select_since(self, time: float | None) -> bool:
         """Put the cursor on the first entry from that time on. False if there is none."""
-        index = _first_since(self._items, time)
+        index = _first_since(self.items, time)
         if index is not None:
             self.go_to(index, rows_above=1)
         return index is not None
 
     def toggle(self) -> None:
         """Open the selected entry, or close it."""
-        if self._items:
-            self._opened ^= {self._items[self.cursor].path}
+        if self.selected:
+            self._opened ^= {self.selected.path}
             self.rows_in_view()
             self.repaint(items_changed=True)
             self.go_to(self.cursor)
@@ -126,7 +119,7 @@ class EntryList(LineView):
 
     def go_to(self, index: int, *, rows_above: int | None = None) -> None:
         super().go_to(index, rows_above=rows_above)
-        self.is_at_end = self.cursor >= len(self._items) - 1 and not self.items_below
+        self.is_at_end = self.cursor >= len(self.items) - 1 and not self.items_below
         self.wanted_key = ""
 
     def scroll_rows(self, count: int) -> None:

@@ -12,7 +12,7 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.ui.render.rows import fitted
 from koperta.ui.render.words import unseen_rule
 from koperta.ui.run.feed_rows import entry_rows, plain_row, protocol_row
-from koperta.ui.widgets.line_view import CHOOSE_ON_ENTER, LineView
+from koperta.ui.widgets.line_view import ItemList
 
 _RETOLD_WITHIN_ROWS = 200  # A question follows its call at once.
 
@@ -31,28 +31,17 @@ class Listing(NamedTuple):
         return self.is_raw or self.is_filtered
 
 
-class Feed(LineView):
-    BINDINGS = CHOOSE_ON_ENTER
-    marks_cursor_unfocused = True
-
+class Feed(ItemList[Message]):
     def __init__(self, id: str, classes: str) -> None:
         super().__init__(id, classes)
         self.is_at_end = True
         self._listing: Listing | None = None
-        self._shown: list[Message] = []
         self._taken = 0  # This many of the listing's messages have been looked at.
         self._unseen: Message | None = None
         self._wanted = ""  # The cursor goes to the message at this place, once it is listed.
 
-    @property
-    def selected(self) -> Message | None:
-        return self._shown[self.cursor] if self._shown else None
-
-    def item_count(self) -> int:
-        return len(self._shown)
-
     def item_rows(self, index: int, width: int) -> list[Text]:
-        listing, message = self._listing, self._shown[index]
+        listing, message = self._listing, self.items[index]
         if listing and not listing.shows_bookkeeping:
             entry = entry_rows(listing.run.owner_of(message), message, width)
             rows = [line for item in entry for line in fitted(item, width)]
@@ -82,9 +71,9 @@ class Feed(LineView):
         """Put the cursor on a message. False if it is not listed."""
         if message and self._listing and not self._listing.shows_bookkeeping:
             message = stand_ins_of(self._listing.run).get(message, message)
-        if message is None or message not in self._shown:
+        if message is None or message not in self.items:
             return False
-        self.go_to(self._shown.index(message), rows_above=2)
+        self.go_to(self.items.index(message), rows_above=2)
         return True
 
     def _start_over(self, keep_place: bool) -> None:
@@ -92,42 +81,42 @@ class Feed(LineView):
             self._wanted = ""
         elif self.selected and not self.is_at_end:
             self._wanted = self.selected.where
-        self._shown, self._taken, self.is_at_end = [], 0, True
+        self.items, self._taken, self.is_at_end = [], 0, True
         self.repaint(items_changed=True)
 
     def _take_new(self, listing: Listing) -> None:
         new, self._taken = listing.messages[self._taken :], len(listing.messages)
         if not listing.shows_bookkeeping:
             new = [message for message in new if not listing.run.kind.is_bookkeeping(message)]
-        self._shown += new
+        self.items += new
         if not listing.shows_bookkeeping and any(message.corr_id for message in new):
             self._drop_retold(stand_ins_of(listing.run), len(new) + _RETOLD_WITHIN_ROWS)
         if self._wanted and self.select(next((m for m in new if m.where == self._wanted), None)):
             self._wanted = ""
         if self.is_at_end:
-            self.cursor = len(self._shown)
+            self.cursor = len(self.items)
         # A new message may have settled an earlier question. The other rows are kept for the
         # benchmark's "Write of a line to visible row".
-        self.lay_out_again(lambda index: isinstance(self._shown[index], WholeMessage))
+        self.lay_out_again(lambda index: isinstance(self.items[index], WholeMessage))
 
     def _drop_retold(self, stand_ins: Collection[Message], among_last: int) -> None:
         """Take out what a later message tells better, and keep the cursor where it is."""
-        start = max(0, len(self._shown) - among_last)
-        last = self._shown[start:]
+        start = max(0, len(self.items) - among_last)
+        last = self.items[start:]
         kept = [message for message in last if message not in stand_ins]
         if len(kept) < len(last):
             self.cursor -= sum(m in stand_ins for m in last[: max(0, self.cursor - start)])
-            self._shown[start:] = kept
+            self.items[start:] = kept
             self.repaint(items_changed=True)
 
     def go_to(self, index: int, *, rows_above: int | None = None) -> None:
         super().go_to(index, rows_above=rows_above)
-        self.is_at_end = self.cursor >= len(self._shown) - 1
+        self.is_at_end = self.cursor >= len(self.items) - 1
 
     def scroll_rows(self, count: int) -> None:
         super().scroll_rows(count)
         in_view = self.rows_in_view()
-        if count > 0 and in_view and in_view[-1][0] == len(self._shown) - 1:
+        if count > 0 and in_view and in_view[-1][0] == len(self.items) - 1:
             self.action_last()
 
     def on_click(self, event: events.Click) -> None:

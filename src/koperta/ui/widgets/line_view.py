@@ -5,7 +5,7 @@ and neither a new message nor a long document costs a layout.
 """
 
 from collections.abc import Callable
-from typing import ClassVar
+from typing import ClassVar, Generic, TypeVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -18,6 +18,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 Position = tuple[int, int]  # It names an item, and one of its rows.
+Item = TypeVar("Item")
 CHOOSE_ON_ENTER: list[BindingType] = [Binding("enter", "choose", show=False)]
 _CACHED_ITEMS = 500
 _MARGINS = 2  # The cursor's mark takes a column, and so does the scroll bar.
@@ -303,3 +304,21 @@ class LineView(Widget, can_focus=True):
         body = Segment.apply_style([mark, *self._rows(index)[row]], paper)
         bar = Segment("┃" if y in self._thumb else " ", base + style_of("muted"))
         return Strip([*body, bar], self._laid_out_for + _MARGINS)
+
+
+class ItemList(LineView, Generic[Item]):
+    """A screen's main list, in which one item is always selected. Enter opens it."""
+
+    BINDINGS = CHOOSE_ON_ENTER
+    marks_cursor_unfocused = True
+
+    def __init__(self, id: str, classes: str = "") -> None:
+        super().__init__(id, classes)
+        self.items: list[Item] = []
+
+    @property
+    def selected(self) -> Item | None:
+        return self.items[self.cursor] if self.items else None
+
+    def item_count(self) -> int:
+        return len(self.items)
