@@ -56,7 +56,7 @@ class MainScreen(RunKeys):
         self._guide = GuideBar()
         self._banner, self._news = Label("banner"), Label("news")
         self._status, self._empty = Label("status-line"), Label("empty")
-        self._board = Board(self._inbox, self._search, self._select)
+        self._board = Board(self._inbox, self._search, selection.point_at)
         self._panels = RunPanels(self._inbox, self._search)
         self._conversation = ConversationPanel(self._inbox, prompter.open)
         self._body: _Body = self._empty
@@ -133,11 +133,11 @@ class MainScreen(RunKeys):
     def track_view(self) -> None:
         """Choose between the board and a run, and note what the user has before them."""
         selection = self._selection
-        if self._wants_board() and not (selection.shows_board or self._is_user_settled()):
+        if selection.wants_board and not (selection.shows_board or self._is_user_settled()):
             selection.shows_board = True
             if self._body in (self._panels, self._conversation) and self.app.screen is self:
                 self.app.gate.hold()
-        elif selection.shows_board and self._has_become_one_job():
+        elif selection.shows_board and selection.is_one_job and self._is_board_unasked():
             selection.shows_board, selection.chosen = False, None
             self.app.gate.hold()
         is_present = self._inbox.user.has_focus = self.app.gate.has_focus
@@ -147,20 +147,9 @@ class MainScreen(RunKeys):
         is_watching = is_present and shows_end and self.app.screen is self
         self._inbox.watch(selection.run if is_watching else None)
 
-    def _select(self, run: FollowedRun) -> None:
-        if self._selection.shows_board:
-            self._selection.chosen = run.job
-
-    def _has_become_one_job(self) -> bool:
-        """A conversation and the run that it has begun are two rows for a moment."""
-        current = self._inbox.current
-        is_one_job = len(current) == 1 and current[0].host is not None
-        is_unasked = not (self._has_chosen_body or self._search.is_on or self._filter.is_open)
-        return is_one_job and is_unasked and self.app.screen is self
-
-    def _wants_board(self) -> bool:
-        inbox = self._inbox
-        return len(inbox.current) != 1 and len(inbox.all) > 1
+    def _is_board_unasked(self) -> bool:
+        is_asked = self._has_chosen_body or self._search.is_on or self._filter.is_open
+        return not is_asked and self.app.screen is self
 
     def _is_user_settled(self) -> bool:
         """Whether the user is at work in a run's panels, which a new run must not take away."""
@@ -284,17 +273,14 @@ class MainScreen(RunKeys):
         if self._filter.is_open or self._search.text:
             self.on_input_submitted()
             self._set_filter("")
-        elif self._selection.shows_board != self._wants_board():
+        elif self._selection.shows_board != self._selection.wants_board:
             self.action_overview()
 
     def action_next_run(self, step: int = 1) -> None:
         run = self._selection.run
         current = set(self._inbox.current)
-        runs = [
-            r
-            for r in self._inbox.supervisor.runs
-            if r.job in current or r is run or r.is_superseded
-        ]
+        every = self._inbox.supervisor.runs
+        runs = [r for r in every if r.job in current or r is run or r.is_superseded]
         if run and len(runs) > 1:
             self._open_run(runs[(runs.index(run) + step) % len(runs)])
 

@@ -24,3 +24,19 @@ class Selection:
     def shown_run(self) -> FollowedRun | None:
         """The run whose panels are on the main screen, unless the board is."""
         return None if self.shows_board else self.run
+
+    @property
+    def wants_board(self) -> bool:
+        """Whether the app would begin with the board."""
+        return len(self.inbox.current) != 1 and len(self.inbox.all) > 1
+
+    @property
+    def is_one_job(self) -> bool:
+        """A conversation and the run that it has begun are two rows for a moment, and then one."""
+        current = self.inbox.current
+        return len(current) == 1 and current[0].host is not None
+
+    def point_at(self, run: FollowedRun) -> None:
+        """Follow the board's cursor."""
+        if self.shows_board:
+            self.chosen = run.job
