@@ -163,7 +163,7 @@ def test_a_checkpoint_that_comes_late_has_none_of_the_edits_since(project, agent
         agent.write("login.cs", "theirs")
         agent.shell("echo x >> vat.cs; rm cart.cs; touch new.cs")
     with agent.history() as history:
-        assert list(history.changes(history.spans[-1].start).files) == [
+        assert list(history.changes(history.periods[-1].start).files) == [
             "cart.cs",
             "login.cs",
             "new.cs",

@@ -200,7 +200,7 @@ def test_a_stored_series_opens_and_its_undo_can_be_taken_back(tmp_path):
     shutil.copytree(stored / "objects", agent.series.store / "objects")
     shutil.copytree(stored / "series", agent.series.folder, dirs_exist_ok=True)
     with agent.history() as history:
-        (turn,) = history.spans
+        (turn,) = history.periods
         assert history.changes(turn.start, turn.end).files["vat.cs"].author == "agent"
     agent.redo()
     assert (agent.root / "vat.cs").read_text() == "after\n"

@@ -51,7 +51,7 @@ def test_the_review_the_report_and_each_turn_have_the_agents_files(client, proje
     turn(client, {"new.cs": "second\n"})
     start, *others = client.run.review_material(None).comparisons
     assert listed(start) == {"new.cs": "agent", "vat.cs": "agent", "notes.txt": "outside"}
-    assert [(c.title, list(listed(c))) for c in others if c.base == "span"] == [
+    assert [(c.title, list(listed(c))) for c in others if c.base == "period"] == [
         ("in turn 2", ["new.cs"]),
         ("in turn 1", ["vat.cs"]),
     ]

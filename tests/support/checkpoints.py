@@ -66,8 +66,8 @@ class Worker:
 
     def undo(self, turn=-1):
         with self.history() as history:
-            span = history.spans[turn]
-            undo.carry_out(history, plan := undo.plan_undo(history, span.start, span.name))
+            period = history.periods[turn]
+            undo.carry_out(history, plan := undo.plan_undo(history, period.start, period.name))
         return plan
 
     def redo(self):

@@ -67,11 +67,11 @@ class RunActions:
             if to:
                 base = _named(history, to)
                 plan = undo.plan_undo(history, base, f"all since checkpoint {base.number}")
-            elif history.spans:
-                # A stage that was started again has several spans, and is undone whole.
-                last = history.spans[-1].name
-                *_, span = takewhile(lambda span: span.name == last, reversed(history.spans))
-                plan = undo.plan_undo(history, span.start, span.name, span.stage)
+            elif history.periods:
+                # A stage that was started again has several periods, and is undone whole.
+                last = history.periods[-1].name
+                *_, period = takewhile(lambda p: p.name == last, reversed(history.periods))
+                plan = undo.plan_undo(history, period.start, period.name, period.stage)
             else:
                 plan = undo.plan_undo(history, _named(history, "start"), "the run")
             return self._preview(history, "Undo", plan)

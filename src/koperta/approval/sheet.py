@@ -8,11 +8,11 @@ from typing import Literal, NamedTuple
 from koperta.review.pages.lines import Line, SplitText
 from koperta.text import visible
 
-Span = tuple[str, str]
+StyledText = tuple[str, str]
 """Text that is safe to show, and what it is, such as `program` or `warning`, or else ""."""
 
 
-def spans_of(text: str, kinds: Sequence[str]) -> list[Span]:
+def spans_of(text: str, kinds: Sequence[str]) -> list[StyledText]:
     """Cut a text wherever the kind of its characters changes. `kinds` may end before it does."""
     spans, start = [], 0
     for kind, run in groupby(kinds):
@@ -23,7 +23,7 @@ def spans_of(text: str, kinds: Sequence[str]) -> list[Span]:
 
 
 class SheetLine(NamedTuple):
-    spans: Sequence[Span] = ()
+    spans: Sequence[StyledText] = ()
     role: Literal["text", "mark", "command"] = "text"
     label: str = ""
     """The name of a value or a mark, or the number of a line. A continuation has none."""
@@ -58,7 +58,7 @@ class Sheet:
             self._makers.append(make)
             self.files += [file] * count
 
-    def add_line(self, *spans: Span, file: str = "") -> None:
+    def add_line(self, *spans: StyledText, file: str = "") -> None:
         self.add(1, lambda _: SheetLine(spans), file)
 
     def add_text(self, text: str, kind: str = "", label: str = "", label_length: int = 0) -> None:

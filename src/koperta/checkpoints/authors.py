@@ -9,7 +9,7 @@ from functools import cache
 from itertools import accumulate
 
 from koperta.checkpoints.calls import Call, calls_of
-from koperta.checkpoints.model import Catalog, Span, Touch
+from koperta.checkpoints.model import Catalog, Period, Touch
 from koperta.checkpoints.series import Series
 from koperta.store import hosting
 
@@ -69,9 +69,9 @@ class Authors:
     """Making one reads the calls of every conversation in the same checkout."""
 
     def __init__(
-        self, series: Series, catalog: Catalog, spans: list[Span], is_conversation: bool
+        self, series: Series, catalog: Catalog, periods: list[Period], is_conversation: bool
     ) -> None:
-        self._catalog, self._spans, self._is_conversation = catalog, spans, is_conversation
+        self._catalog, self._periods, self._is_conversation = catalog, periods, is_conversation
         self._own = _Calls(calls_of(series))
         first = catalog.checkpoints[0].time if catalog.checkpoints else 0.0
         others = [s for s in Series.all_in(series.store) if s.root == series.root]
@@ -134,12 +134,12 @@ class Authors:
 
     def _stage_author(self, time: float, stage: str, is_shared: bool) -> Author:
         running = {
-            span.name
-            for span in self._spans
-            if span.start.time <= time <= (span.end.time if span.end else math.inf)
-            or (span.name == stage and not span.has_ended and span.start.time <= time)
+            period.name
+            for period in self._periods
+            if period.start.time <= time <= (period.end.time if period.end else math.inf)
+            or (period.name == stage and not period.has_ended and period.start.time <= time)
         }
-        if not self._spans or (stage in running if stage else running):
+        if not self._periods or (stage in running if stage else running):
             is_alone = not (is_shared or (stage and running - {stage}))
             return Author.STAGE if is_alone else Author.UNKNOWN
         return Author.OTHER if running or is_shared else Author.OUTSIDE

@@ -5,13 +5,13 @@ from collections.abc import Container
 from typing import NamedTuple
 
 from koperta.checkpoints.authors import Author, Authors
-from koperta.checkpoints.model import Catalog, Checkpoint, Entry, Versions, spans_of
+from koperta.checkpoints.model import Catalog, Checkpoint, Entry, Versions, periods_of
 from koperta.checkpoints.recorder import Recorder
 from koperta.checkpoints.series import Series
 from koperta.checkpoints.upstream import upstream_between
 
 
-class FileChange(NamedTuple):
+class RecordedChange(NamedTuple):
     old: Entry | None
     new: Entry | None
     author: Author
@@ -19,7 +19,7 @@ class FileChange(NamedTuple):
 
 
 class Changes(NamedTuple):
-    files: dict[str, FileChange]
+    files: dict[str, RecordedChange]
     brought: dict[str, Versions]  # A pull or a rebase did this part.
     commits_brought: int
 
@@ -42,8 +42,8 @@ class History:
         self.now = recorder.look()
         self.catalog = recorder.catalog
         self.checkpoints = checkpoints_of_run(self.catalog, messages)
-        self.spans = spans_of(self.checkpoints)
-        self.authors = Authors(self.series, self.catalog, self.spans, messages is None)
+        self.periods = periods_of(self.checkpoints)
+        self.authors = Authors(self.series, self.catalog, self.periods, messages is None)
         of_run = (s.root for s in Series.all_in(self.series.store) if s.run == self.series.run)
         self._checkouts = list(dict.fromkeys([self.series.root, *of_run]))
 
@@ -62,13 +62,13 @@ class History:
                 brought[name] = before, base
             if base != after:
                 author = self.authors.of(name, old.time, until, stage)
-                files[name] = FileChange(base, after, author, name in guessed)
+                files[name] = RecordedChange(base, after, author, name in guessed)
         files |= self._put_back_by_others(files, old, until, stage)
         return Changes(files, brought, upstream.commits if brought else 0)
 
     def _put_back_by_others(
-        self, files: dict[str, FileChange], old: Checkpoint, until: float, stage: str
-    ) -> dict[str, FileChange]:
+        self, files: dict[str, RecordedChange], old: Checkpoint, until: float, stage: str
+    ) -> dict[str, RecordedChange]:
         """A file is the run's own again once whoever edited it later has taken their edit back."""
         mixed = [name for name, change in files.items() if change.author is Author.MIXED]
         ends = [c for c in self.checkpoints if c.kind == "end" and old.time < c.time <= until]

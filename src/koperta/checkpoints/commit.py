@@ -5,7 +5,7 @@ import stat
 from typing import NamedTuple
 
 from koperta.checkpoints.authors import Author
-from koperta.checkpoints.changes import FileChange, History
+from koperta.checkpoints.changes import History, RecordedChange
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Entry
 from koperta.checkpoints.undo import Refused
@@ -108,7 +108,7 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
 
 
 def _require_own_hooks(
-    history: History, checkout: Checkout, changes: dict[str, FileChange]
+    history: History, checkout: Checkout, changes: dict[str, RecordedChange]
 ) -> None:
     """A commit would run, with the person's rights, whatever the run has planted."""
     planted = [name for name in changes if checkout.is_hook(name) and changes[name].new]
@@ -133,7 +133,7 @@ def _settings(history: History, entry: Entry | None) -> set[str]:
         return {entry.blob}
 
 
-def _has_new_mode(change: FileChange, committed: TreeEntry | None) -> bool:
+def _has_new_mode(change: RecordedChange, committed: TreeEntry | None) -> bool:
     old, new = change.old, change.new
     if not (old and new and committed):
         return False

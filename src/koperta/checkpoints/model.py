@@ -49,7 +49,7 @@ class Checkpoint(NamedTuple):
     last_move: str = ""  # This was the newest line of the reflog.
 
 
-class Span(NamedTuple):
+class Period(NamedTuple):
     """A turn or a stage, from the checkpoint at its start to the one at its end."""
 
     name: str  # It reads "turn 3", or is a stage's name.
@@ -63,21 +63,21 @@ class Span(NamedTuple):
         return self.name if self.start.message else ""
 
 
-def spans_of(checkpoints: Iterable[Checkpoint]) -> list[Span]:
-    spans: list[Span] = []
+def periods_of(checkpoints: Iterable[Checkpoint]) -> list[Period]:
+    periods: list[Period] = []
     for checkpoint in checkpoints:
         if checkpoint.kind == "start" and checkpoint.label:
-            spans = [span._replace(end=span.end or checkpoint) for span in spans]
-            spans.append(Span(checkpoint.label, checkpoint, None))
+            periods = [period._replace(end=period.end or checkpoint) for period in periods]
+            periods.append(Period(checkpoint.label, checkpoint, None))
         elif checkpoint.kind == "end":
-            fitting = [i for i, span in enumerate(spans) if span.name == checkpoint.label]
+            fitting = [i for i, period in enumerate(periods) if period.name == checkpoint.label]
             for index in fitting[-1:]:
-                spans[index] = spans[index]._replace(end=checkpoint, has_ended=True)
-        elif checkpoint.kind == "result" and spans:
-            last = spans[-1]
+                periods[index] = periods[index]._replace(end=checkpoint, has_ended=True)
+        elif checkpoint.kind == "result" and periods:
+            last = periods[-1]
             if last.has_ended and last.name == checkpoint.label:  # It went on after an error.
-                spans[-1] = last._replace(end=checkpoint)
-    return spans
+                periods[-1] = last._replace(end=checkpoint)
+    return periods
 
 
 class Touch(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from koperta.checkpoints import restoring
 from koperta.checkpoints.authors import Author
-from koperta.checkpoints.changes import FileChange, History
+from koperta.checkpoints.changes import History, RecordedChange
 from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Undo, Versions
 from koperta.checkpoints.unseen import is_repository
 from koperta.errors import KopertaError, cause_of
@@ -119,7 +119,7 @@ def carry_out(history: History, plan: Plan) -> None:
         recorder.look()
 
 
-def _why_left(change: FileChange, is_picked: bool) -> str:
+def _why_left(change: RecordedChange, is_picked: bool) -> str:
     if not is_picked and change.author is Author.OTHER:
         return "was changed by another agent or stage"
     if not is_picked and change.author is Author.OUTSIDE:

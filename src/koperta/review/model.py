@@ -23,11 +23,11 @@ MAX_BYTES = 5 * 1024 * 1024  # This bounds one file.
 BUDGET = 48 * 1024 * 1024  # This bounds the bytes of all the files in one review.
 MOST_DOCUMENTS = 1000
 MOST_CHANGES = 5000
-MOST_SPANS = 50  # A review offers this many of the latest turns or stages.
+MOST_PERIODS = 50  # A review offers this many of the latest turns or stages.
 _LONGEST_JSON = 2 * BUDGET
 _LONGEST_TEXT = 16 * 1024 * 1024  # A plan inside a message may be as long as the message.
 
-Base = Literal["start", "run", "span", "brought", "commit", "branch", "reviewed", "undo"]
+Base = Literal["start", "run", "period", "brought", "commit", "branch", "reviewed", "undo"]
 Status = Literal["changed", "new", "deleted", "renamed", "unchanged", "unknown"]
 
 
@@ -168,7 +168,7 @@ class Material:
 
     def present_text(self, name: str) -> str | None:
         """Give the text that a file has now, if any part of the review shows that."""
-        present = (c for c in self.comparisons if c.base not in ("span", "brought"))
+        present = (c for c in self.comparisons if c.base not in ("period", "brought"))
         texts = (change.text for c in present for change in c.changes if change.name == name)
         return next(chain((d.text for d in self.documents if d.name == name), texts), None)
 
@@ -259,7 +259,7 @@ def _is_within_limits(material: Material) -> bool:
     return (
         len(material.documents) <= MOST_DOCUMENTS + 1
         and len(excerpts) <= MOST_DOCUMENTS
-        and len(comparisons) <= MOST_SPANS + 5
+        and len(comparisons) <= MOST_PERIODS + 5
         and all(len(comparison.changes) <= MOST_CHANGES for comparison in comparisons)
         and all(len(text) <= max(_LONGEST_TEXT, 4 * MAX_BYTES) for text in texts)
         and all(len(word) <= 20_000 for word in words)

@@ -21,12 +21,12 @@ class Head(NamedTuple):
     branch: str = ""  # It is empty on a detached HEAD.
 
 
-class Checkout(NamedTuple):
+class CheckoutTops(NamedTuple):
     top: Path
     main_top: Path  # It differs from `top` only in a worktree, which was made from this checkout.
 
 
-def checkout_of(folder: Path) -> Checkout | None:
+def checkout_of(folder: Path) -> CheckoutTops | None:
     """The repository or worktree that holds the folder, if any. Never raises."""
     if (found := _find_git(folder)) is None:
         return None
@@ -34,11 +34,11 @@ def checkout_of(folder: Path) -> Checkout | None:
     if common := _text(git_folder / "commondir"):
         shared = Path(os.path.realpath(git_folder / common))
         if shared.name == ".git":  # A bare repository has no checkout.
-            return Checkout(top, shared.parent)
-    return Checkout(top, top)
+            return CheckoutTops(top, shared.parent)
+    return CheckoutTops(top, top)
 
 
-def listed_worktree(folder: Path) -> Checkout | None:
+def listed_worktree(folder: Path) -> CheckoutTops | None:
     """The worktree that holds the folder, if its repository lists it. Never raises.
 
     Whoever can write in a folder can make its `.git` point to any repository, but not the reverse.
@@ -54,7 +54,7 @@ def listed_worktree(folder: Path) -> Checkout | None:
     if not is_listed or git_folder.parent.name != "worktrees":
         return None
     shared = git_folder.parents[1]
-    return Checkout(top, shared.parent if shared.name == ".git" else shared)
+    return CheckoutTops(top, shared.parent if shared.name == ".git" else shared)
 
 
 def are_of_one_repository(one: Path, other: Path) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from koperta.approval.sheet import Span, spans_of
+from koperta.approval.sheet import StyledText, spans_of
 from koperta.inbox.markdown import without_links_and_slants
 from koperta.review.pages.emphasis import EMPHASIS
 from koperta.review.pages.lines import PROSE_ROLES, Line
@@ -11,7 +11,7 @@ from koperta.review.pages.matching import changed_words
 from koperta.text import SPELT_OUT
 
 
-def of_line(line: Line) -> list[Span]:
+def of_line(line: Line) -> list[StyledText]:
     if line.role in PROSE_ROLES:
         return of_prose(line.text)
     stretches: list[tuple[int, int, str]] = [*line.colours]
@@ -24,7 +24,7 @@ def of_line(line: Line) -> list[Span]:
     return _cut(line.text, stretches)
 
 
-def of_prose(text: str) -> list[Span]:
+def of_prose(text: str) -> list[StyledText]:
     """Only bold and code are styled. A link or an image stays as it was written."""
     found, position = [], 0
     for match in EMPHASIS.finditer(text):
@@ -45,12 +45,12 @@ def _without_links(line: Line) -> Line:
     return line._replace(text=without_links_and_slants(line.text)) if is_prose else line
 
 
-def marked(found: Iterable[Span]) -> list[Span]:
+def marked(found: Iterable[StyledText]) -> list[StyledText]:
     """Give each spelt-out character a style that cannot be overlooked."""
     return [piece for text, kind in found for piece in _cut(text, [(0, len(text), kind)])]
 
 
-def _cut(text: str, stretches: list[tuple[int, int, str]]) -> list[Span]:
+def _cut(text: str, stretches: list[tuple[int, int, str]]) -> list[StyledText]:
     stretches += [(*match.span(), "spelt") for match in SPELT_OUT.finditer(text)]
     kinds = [""] * len(text)
     for start, end, kind in stretches:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from koperta.checkpoints.changes import Changes, History
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Span
+from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Period
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.errors import KopertaError
@@ -19,7 +19,7 @@ from koperta.review.collect.kinds import sorted_by_kind
 from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
 from koperta.review.collect.work import Work
-from koperta.review.model import MOST_CHANGES, MOST_SPANS, Base, Change, Comparison
+from koperta.review.model import MOST_CHANGES, MOST_PERIODS, Base, Change, Comparison
 from koperta.system.files import changed_at, status_of
 from koperta.text import counted
 
@@ -31,7 +31,7 @@ def comparisons(
     project: Project, work: Work, declared: Declared, is_a_check: bool
 ) -> tuple[Comparison, ...]:
     """The one that a review opens on comes first."""
-    own, spans, failure = None, list[Comparison](), ""
+    own, periods, failure = None, list[Comparison](), ""
     series = Series(work.location.project, work.location.path, project.root)
     if series.exists:
         try:
@@ -39,17 +39,17 @@ def comparisons(
                 history = History(recorder, work.message_keys())
                 recorded = _Recorded(history, project, work, declared)
                 own, failure = recorded.own(is_a_check), recorded.failure
-                spans = [] if is_a_check else list(recorded.others())
+                periods = [] if is_a_check else list(recorded.others())
         except KopertaError as error:
             own, failure = None, str(error)
     if own and is_a_check:
         found = [own]
     elif own:
         commits = against_later_commits(project, work.start, declared)
-        others = [*spans[:1], *commits, *spans[1:]]
-        found = [own, *(c for c in others if c.base == "span" or _differ(c, own))]
+        others = [*periods[:1], *commits, *periods[1:]]
+        found = [own, *(c for c in others if c.base == "period" or _differ(c, own))]
     else:
-        found = [*against_commits(project, work.start, declared, is_a_check), *spans]
+        found = [*against_commits(project, work.start, declared, is_a_check), *periods]
         if failure:
             found[0] = _remarking(found[0], _NO_CHECKPOINT.format(failure))
     if project.root != work.location.project:
@@ -107,26 +107,27 @@ class _Recorded:
     def others(self) -> Iterator[Comparison]:
         """Yield the last turn or stage, the whole run, what was pulled, and the earlier ones."""
         history, work = self._history, self._work
-        spans = [s for s in history.spans if s.start.tree and (s.end or s.start).tree]
-        if self._changes and len(history.spans) == 1:
-            spans = []
+        periods = [s for s in history.periods if s.start.tree and (s.end or s.start).tree]
+        if self._changes and len(history.periods) == 1:
+            periods = []
         compared = (
-            self._over(span, "span", f"in {span.name}")
-            for span in reversed(spans[-MOST_SPANS:])
-            if not (self._changes and work.stage and span.start == self._base and not span.end)
+            self._over(period, "period", f"in {period.name}")
+            for period in reversed(periods[-MOST_PERIODS:])
+            if not (self._changes and work.stage and period.start == self._base and not period.end)
         )
         filled = [comparison for comparison in compared if comparison.changes]
         yield from filled[:1]
         start = replace(work, stage="").base_in(history) if work.stage else None
         if start and start.tree and start != self._base:
-            yield self._over(Span("", start, None), "run", "since the run began")
+            yield self._over(Period("", start, None), "run", "since the run began")
         if self._changes and self._changes.brought:
             title = f"brought by {counted(self._changes.commits_brought, 'commit')} of others"
             yield Comparison("brought", title, changes=self._files.plain(self._changes.brought))
         yield from filled[1:]
 
-    def _over(self, span: Span, base: Base, title: str) -> Comparison:
-        found, number = self._history.changes(span.start, span.end, span.stage), span.start.number
+    def _over(self, period: Period, base: Base, title: str) -> Comparison:
+        found = self._history.changes(period.start, period.end, period.stage)
+        number = period.start.number
         changes, remarks = self._files.changes(found.files, self._declared), tuple(_remarks(found))
         return Comparison(base, title, changes=tuple(changes), remarks=remarks, checkpoint=number)
 

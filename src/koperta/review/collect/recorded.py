@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from koperta.checkpoints.authors import Author
-from koperta.checkpoints.changes import FileChange, History
+from koperta.checkpoints.changes import History, RecordedChange
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import GIT_FOLDER, UNKNOWN, Entry, Versions
 from koperta.checkpoints.series import LARGEST_FILE
@@ -37,7 +37,7 @@ class RecordedFiles:
         self._blobs: dict[str, bytes] = {}
         self._sizes: dict[str, int] = {}
 
-    def changes(self, files: Mapping[str, FileChange], declared: Declared) -> list[Change]:
+    def changes(self, files: Mapping[str, RecordedChange], declared: Declared) -> list[Change]:
         """Past the limit, ignored files and those of others are the first to be left out."""
 
         def rank(name: str) -> tuple[bool, bool, bool]:
@@ -52,7 +52,7 @@ class RecordedFiles:
 
     def plain(self, versions: Mapping[str, Versions]) -> tuple[Change, ...]:
         """List differences that are nobody's work, such as what an undo would do."""
-        files = {name: FileChange(*two, Author.UNKNOWN) for name, two in versions.items()}
+        files = {name: RecordedChange(*two, Author.UNKNOWN) for name, two in versions.items()}
         return in_order(replace(change, author="") for change in self.changes(files, Declared()))
 
     def unchanged(self, names: Collection[str]) -> list[Change]:
@@ -82,7 +82,7 @@ class RecordedFiles:
         data, size = self._blobs.get(entry.blob), self._sizes.get(entry.blob, 0)
         return Version.stored(self._prefix + name, mode, entry.blob, data, size)
 
-    def _pair(self, name: str, file: FileChange) -> Pair:
+    def _pair(self, name: str, file: RecordedChange) -> Pair:
         old, new = self._version(name, file.old), self._version(name, file.new)
         if new and new.problem:
             new = replace(new, problem=f"{new.problem}, so it is not shown.")
@@ -91,7 +91,7 @@ class RecordedFiles:
             return Pair(None, new or Version(self._prefix + name), unknown_because=why)
         return Pair(old, new)
 
-    def _change(self, pair: Pair, files: Mapping[str, FileChange]) -> Change:
+    def _change(self, pair: Pair, files: Mapping[str, RecordedChange]) -> Change:
         change, name = change_of(pair), pair.name.removeprefix(self._prefix)
         file, source = files[name], files.get(change.old_name.removeprefix(self._prefix))
         author = file.author if not source or source.author is file.author else Author.UNKNOWN

@@ -74,7 +74,7 @@ def changed_files(
     if material.listing_name in before or any(c.name in before for c in material.changes):
         since = _since_last_review(material, before)
         # It goes before the earlier turns, which may be many.
-        earlier = (i for i, c in enumerate(material.comparisons) if i > 1 and c.base == "span")
+        earlier = (i for i, c in enumerate(material.comparisons) if i > 1 and c.base == "period")
         place = next(earlier, len(files.sets))
         files.sets.insert(place, file_set(since, maker, revision_lead or ()))
         if revision_lead is not None and since.changes:
