@@ -6,10 +6,9 @@ It belongs to the supervisor's loop. Whatever blocks goes off it, so anything ma
 
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from functools import partial
-from typing import NamedTuple
 
 from koperta.approval.seen_lines import SeenLines
+from koperta.approval.sending import Sent, write_answer
 from koperta.approval.version import PromptVersion, read_version
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.protocol.answer import Answer
@@ -22,16 +21,14 @@ from koperta.protocol.vocabulary import (
     Action,
     Decision,
     PromptKind,
-    word_for,
 )
 from koperta.review.model import REQUEST
 from koperta.review.pages.page import Page
 from koperta.review.saved import snapshots
 from koperta.review.saved.draft_saver import DraftSaver
 from koperta.review.saved.drafts import Draft
-from koperta.rules.always import AlwaysChoice, save_always
+from koperta.rules.always import AlwaysChoice
 from koperta.run.prompts import PromptRecord
-from koperta.supervisor.delivery import reply_outlook
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rule_engine import RuleEngine
 from koperta.text import StandIns, one_line
@@ -48,14 +45,6 @@ class NotSeen(KopertaError):
 
 class Unread(KopertaError):
     """Part of a tool call has never been drawn."""
-
-
-class Sent(NamedTuple):
-    decision: Decision
-    always: AlwaysChoice | None = None
-    """What is allowed from now on. Tell the engine, with `take_in_new_rules`."""
-    rule_failure: str = ""
-    """Why the rule of an Always could not be saved."""
 
 
 class OpenPrompt:
@@ -322,25 +311,8 @@ class OpenPrompt:
     async def _send(
         self, version: PromptVersion, answer: Answer, always: AlwaysChoice | None
     ) -> Sent:
-        # Stopping is right whatever the documents say now, and a notice approves nothing.
-        needs_no_check = answer.decision in (Decision.ACKNOWLEDGED, Decision.ABORTED)
-        shown = None if needs_no_check else version.review.material
-        sent = Sent(answer.decision, always)
-
-        def save_rules(_: object) -> None:
-            """They are saved before the reply, so that they are there when the agent asks again."""
-            nonlocal sent
-            try:
-                if always:
-                    save_always(always)
-            except KopertaError as error:
-                sent = Sent(answer.decision, rule_failure=str(error))
-
         try:
-            send = partial(self.run.send, device=self.device, shown=shown)
-            await off_loop(
-                send, version.request, answer, before_write=save_rules if always else None
-            )
+            sent = await off_loop(write_answer, self.run, version, answer, always, self.device)
             if answer.decision is Decision.ABORTED:
                 from koperta.control.steering import follow_stop
 
@@ -353,15 +325,6 @@ class OpenPrompt:
             raise
         finally:
             self.is_sending = False
-
-    def describe(self, sent: Sent) -> str:
-        """Say what was sent, when it will be delivered, and what became of an Always."""
-        text = f"Sent: {word_for(sent.decision)}, to {self.record.request.sender.name}."
-        if sent.decision is not Decision.ABORTED:
-            text = f"{text} {reply_outlook(self.run)}".strip()
-        if sent.rule_failure:
-            return f"{text} The rule was not saved: {sent.rule_failure}"
-        return f"{text} Allowed from now on: {sent.always.short_label}." if sent.always else text
 
     async def follow_refusal(self) -> None:
         """Move on to the version for which a send was refused. That refusal is warning enough."""

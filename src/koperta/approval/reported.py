@@ -14,8 +14,9 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict
 
-from koperta.approval.open_prompt import REST_FACTOR, OpenPrompt, Sent
+from koperta.approval.open_prompt import REST_FACTOR, OpenPrompt
 from koperta.approval.seen_lines import DrawnRow, SeenLines
+from koperta.approval.sending import Sent
 from koperta.errors import Changed, KopertaError
 from koperta.protocol.comments import Comment
 from koperta.protocol.message import digest_of
@@ -99,7 +100,7 @@ class ReportedPrompt:
         """Say how the prompt stands for a page that has drawn this digest."""
         prompt = self.prompt
         if self.sent:
-            return Standing("sent", prompt.describe(self.sent))
+            return Standing("sent", self.sent.describe(prompt.item))
         if prompt.is_sending or not prompt.run.is_loaded:
             return Standing("open")
         if prompt.still_open() is None and (why := prompt.why_gone()):

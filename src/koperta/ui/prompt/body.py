@@ -38,8 +38,8 @@ def _make_reader(prompt: OpenPrompt, form: FormView | None) -> Reader | None:
     reported = request.progress.iteration if request.progress else None
     iteration = reported or (stage.iteration if stage else None)
     takes_comments = prompt.record.kind is not PromptKind.ACK
-    extras = PromptParts(form, version.review, iteration)
-    return Reader(prompt.run, prompt.draft, tabs, extras, takes_comments=takes_comments)
+    parts = PromptParts(form, version.review, iteration)
+    return Reader(prompt.run, prompt.draft, tabs, parts, takes_comments=takes_comments)
 
 
 def _takes_words(widget: Widget | None) -> bool:
@@ -70,6 +70,7 @@ class PromptBody(Box):
             self._modes_frame = VerticalGroup(*self._modes.with_preview, id="modes")
             set_border_titles(self._modes_frame, "How to go on (optional)")
         is_crowded = bool(form or self._modes or self.version.is_call)
+        # Restyling before the mounting would only slow "Write to visible prompt".
         self.note.set_class(is_crowded, "-slim", update=False)
 
     def keep_opened(self, old: "PromptBody") -> None:

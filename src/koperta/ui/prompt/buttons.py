@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from koperta.approval.notices import notices_in
 from koperta.approval.open_prompt import OpenPrompt
+from koperta.approval.sending import notices_in
 from koperta.inbox.inbox import Inbox
 from koperta.protocol.vocabulary import YES, Decision, PromptKind
 from koperta.ui.keys import Keymap

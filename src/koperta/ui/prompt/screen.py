@@ -216,14 +216,13 @@ class PromptScreen(Dialog):
         prompt = self._prompt
         if action not in keys.GROUPS[keys.PROMPT] or action in ("later", "unread"):
             return True
+        is_notice = prompt.decision is Decision.ACKNOWLEDGED
         is_possible = {
             **dict.fromkeys(("approve", "reject"), prompt.record.kind is PromptKind.APPROVAL),
-            **dict.fromkeys(
-                ("acknowledge", "acknowledge_all"), prompt.decision is Decision.ACKNOWLEDGED
-            ),
+            **dict.fromkeys(("acknowledge", "acknowledge_all"), is_notice),
             "always": bool(prompt.always_choices),
             "edit": prompt.version.editable is not None,
-            "skip_unread": self._prompt.may_skip_unread,
+            "skip_unread": prompt.may_skip_unread,
         }
         return self.is_ready and not prompt.is_read_only and is_possible.get(action, True)
 
@@ -318,8 +317,7 @@ class PromptScreen(Dialog):
             self.set_focus(reader.body, scroll_visible=False)
         else:
             raw = self._prompt.version.review.texts[REQUEST]
-            view = View(self._inbox, "The request", [lambda _: raw_rows(raw)])
-            self.app.push_screen(view)
+            self.app.push_screen(View(self._inbox, "The request", [lambda _: raw_rows(raw)]))
 
     def action_help(self) -> None:
         self.app.push_screen(HelpView(self._inbox, keys.PROMPT))

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable
 from functools import partial
 
-from koperta.approval.notices import CountedNotices, acknowledge, notices_in
-from koperta.approval.open_prompt import OpenPrompt, Sent
+from koperta.approval.open_prompt import OpenPrompt
+from koperta.approval.sending import CountedNotices, Sent, acknowledge, notices_in
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.inbox.inbox import Inbox
 from koperta.protocol.vocabulary import YES, Decision
@@ -42,7 +42,7 @@ class Sending:
         except KopertaError as error:
             await self._explain(error)
             return
-        text = self._prompt.describe(sent)
+        text = sent.describe(self._prompt.item)
         if sent.rule_failure:
             say(text, "bad", until_seen=True)
         elif sent.always:

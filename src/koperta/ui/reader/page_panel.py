@@ -15,47 +15,46 @@ from koperta.review.saved.drafts import Draft
 from koperta.text import one_line
 from koperta.threads import off_loop
 from koperta.ui.reader.document_view import DocumentView, place_of
-from koperta.ui.render.rows import Row, fitted, row
+from koperta.ui.render.rows import fitted, row
 from koperta.ui.terminal.keyboard import in_background
 from koperta.ui.widgets.fields import DraftChanged, set_text, text_field
 from koperta.ui.widgets.holder import Holder
-from koperta.ui.widgets.line_view import LineView
 from koperta.ui.widgets.pane import Choices, set_border_titles
 
 
 class Outline(Choices):
     """A page's headings or a diff's hunks. Rows are made only in view, as there may be many."""
 
-    def __init__(self) -> None:
+    def __init__(self, view: DocumentView) -> None:
         super().__init__("outline")
-        self._lines = Lines()
-
-    def list_landmarks(self, lines: Lines) -> None:
-        if lines is not self._lines:
-            self._lines = lines
-            self.repaint(items_changed=True)
+        self._view = view
 
     def item_count(self) -> int:
-        return len(self._lines.landmarks)
+        return len(self._view.lines.landmarks)
 
     def item_rows(self, index: int, width: int) -> list[Text]:
-        return fitted(self._row(self._lines.landmarks[index]), width)
+        lines = self._view.lines
+        line = lines[lines.landmarks[index]]
+        if isinstance(lines, DiffLines):
+            return fitted(row((f"{line.number} ", "muted"), line.text.strip()[:200]), width)
+        style = "bold" if line.level < 3 else ""
+        return fitted(row(" " * (line.level - 1), (line.text[:200], style)), width)
 
-    @property
-    def value(self) -> int | None:
-        """The index of the line under the cursor."""
-        return self._lines.landmarks[self.cursor] if self.item_count() else None
+    def open(self) -> None:
+        here, landmarks = self._view.line_index, self._view.lines.landmarks
+        self.display = True
+        self.go_to(sum(index <= here for index in landmarks) - 1, rows_above=3)
+        self.screen.set_focus(self)
 
-    def _row(self, index: int) -> Row:
-        line = self._lines[index]
-        if isinstance(self._lines, DiffLines):
-            return row((f"{line.number} ", "muted"), line.text.strip()[:200])
-        return row(" " * (line.level - 1), (line.text[:200], "bold" if line.level < 3 else ""))
+    def on_line_view_moved(self) -> None:
+        if landmarks := self._view.lines.landmarks:
+            self._view.go_to_line(landmarks[self.cursor])
 
 
 class PagePanel(Holder):
     def __init__(self, draft: Draft) -> None:
-        self.view, self.outline = DocumentView(), Outline()
+        self.view = DocumentView()
+        self.outline = Outline(self.view)
         super().__init__(self.outline, self.view, id="page")
         self.open_comment: Comment | None = None
         """The comment that is being typed."""
@@ -73,7 +72,7 @@ class PagePanel(Holder):
     def show(self, page: Page | None, lines: Lines) -> None:
         self._page = page
         self.view.show(lines, self._comments())
-        self.outline.list_landmarks(lines)
+        self.outline.repaint(items_changed=True)
         if page and page not in self._has_all_colours and not self._is_colouring:
             self._is_colouring = True
             in_background(self, self._colour)
@@ -81,7 +80,7 @@ class PagePanel(Holder):
     def show_instead(self, lines: Lines) -> None:
         """Show another layout of the same page, at the same place in the file."""
         self.view.show_instead(lines)
-        self.outline.list_landmarks(lines)
+        self.outline.repaint(items_changed=True)
 
     def _comments(self) -> list[Comment]:
         page = self._page
@@ -138,16 +137,3 @@ class PagePanel(Holder):
         self._draft.comments[index : index + 1] = [new] if new else []
         self.view.show(self.view.lines, self._comments())
         self.post_message(DraftChanged())
-
-    def open_outline(self) -> None:
-        here = self.view.line_index
-        self.outline.display = True
-        self.outline.go_to(
-            sum(index <= here for index in self.view.lines.landmarks) - 1, rows_above=3
-        )
-        self.screen.set_focus(self.outline)
-
-    @on(LineView.Moved, "#outline")
-    def _jump_to_heading(self) -> None:
-        if (index := self.outline.value) is not None:
-            self.view.go_to_line(index)

@@ -172,7 +172,7 @@ class Reader(Browser):
         if self._panel.outline.has_focus:
             self.step_back()
         else:
-            self._panel.open_outline()
+            self._panel.outline.open()
 
     def action_viewed(self) -> None:
         """Mark the file and go on to the next, or take the mark off again."""
