@@ -1,6 +1,6 @@
 """One open prompt, and whether its answer may be sent. A front end only draws it and reports.
 
-1. `OpenPrompt.open` reads a version: the request, its documents and, for a tool call, its sheet.
+1. `OpenPrompt.open` reads a version: the request as a sheet of lines, its form and its documents.
 2. The front end draws that, and tells `prompt.seen` when which lines reached the user.
 3. What the user types goes into `prompt.draft`, and what they pick goes to `choose`.
 4. `send` is given the time of the user's act. It refuses a yes for anything that had not been seen

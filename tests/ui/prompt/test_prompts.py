@@ -231,7 +231,7 @@ async def test_a_form_by_keyboard_survives_a_restart(run):
     async with opened(run.path) as app:
         await app.sees("Postgres  solid")
         await app.press(" ", "down", " ", "tab", " ", "down", " ", *"docs", "enter", *"days")
-        await app.sees("2 AddDays(14)", "before")
+        await app.sees("▶   2 AddDays(14)", "before")
     async with opened(run.path) as app:
         await app.sees("(●) SQLite", "[✔] lint")
         await app.press("ctrl+s")
@@ -242,6 +242,14 @@ async def test_a_form_by_keyboard_survives_a_restart(run):
     }
     assert run.replies()[0]["payload"]["result"]["values"] == values
     assert answers(run)[0].endswith("14 (a.cs:2): days\nK7 (gone.cs:1): (no answer)")
+
+
+async def test_a_quality_gate_stands_under_the_text(run):
+    gate = {"status": "failed", "testy": {"przeszlo": 2, "wszystkich": 3}}
+    run.add(approval(payload={"quality_gate": gate}))
+    async with opened(run.path) as app:
+        x, y = await app.place("May I start?")
+        assert await app.place("gate failed · tests 2/3") == (x, y + 1)
 
 
 async def test_no_note_is_offered_where_none_can_be_delivered(run):
