@@ -18,6 +18,7 @@ TIME_LIMITS = [
     "koperta.relay.remote_run._GATHERING_S",
     "koperta.review.collect.comparisons._WAIT_S",
     "koperta.review.collect.ignored._LONGEST_SEARCH_S",
+    "koperta.review.pages.markdown._MESSAGE_S",
     "koperta.review.pages.page._SECONDS_FOR_A_DOCUMENT",
     "koperta.review.pages.syntax._DEADLINE_S",
     "koperta.supervisor.checkpointing._FRESH_S",
@@ -25,7 +26,6 @@ TIME_LIMITS = [
     "koperta.supervisor.supervisor._LAST_WORK_S",
     "koperta.ui.main.prompter.KEY_WAIT_S",
     "koperta.ui.main.run_keys._NEARLY_READ_S",
-    "koperta.ui.render.markdown._SECONDS",
     "koperta.ui.terminal.keyboard.KEY_WAIT_S",
     "koperta.ui.widgets.dialog.KEY_WAIT_S",
 ]
