@@ -1,4 +1,6 @@
-"""A commit where a file, a folder and a link have taken each other's place."""
+"""A commit takes the run's own work alone, and runs nothing that the run has put in place."""
+
+import subprocess
 
 import pytest
 from support.checkpoints import put
@@ -8,6 +10,7 @@ from support.git import git, needs_git, needs_sh
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.commit import commit, plan_commit
 from koperta.checkpoints.undo import Refused
+from koperta.system.birth import born_at
 
 pytestmark = [needs_git, needs_sh]
 
@@ -26,6 +29,15 @@ def commit_run(agent):
         plan = plan_commit(history, history.start)
     commit(Checkout(agent.root), plan, "Work", is_on_terminal=False)
     return plan
+
+
+def planned(agent, person, run):
+    """Plans the commit after one command of the person's, and then one of the run's."""
+    subprocess.run(["sh", "-ec", person], cwd=agent.root, check=True)
+    with agent.turn():
+        agent.shell(run)
+    with agent.history() as history:
+        return plan_commit(history, history.start)
 
 
 def test_a_file_may_become_a_folder_and_a_folder_a_file(project, agent):
@@ -48,3 +60,27 @@ def test_what_a_new_link_leads_to_is_never_committed(project, agent):
         agent.shell("rm -r lib; ln -s ../private lib; echo 2 > two")
     assert sorted(commit_run(agent).left) == ["lib", "lib/one"]
     assert git(project, "show", "HEAD:lib/one") == "1"
+
+
+def test_what_the_person_had_not_committed_stays_so_under_a_new_name(agent):
+    plan = planned(
+        agent,
+        "echo KEY=1 > .env; echo idea > notes; echo mine >> lib/one; echo KEY=2 > ../key",
+        "mv .env env.old; mv notes ideas; git mv lib/one two; mv ../key cart.cs;"
+        "git mv vat.cs tax.cs; echo more >> tax.cs",
+    )
+    assert plan.files == ["tax.cs", "vat.cs"]
+    assert sorted(plan.left) == ["cart.cs", "env.old", "ideas", "lib/one", "two"]
+
+
+def test_a_secret_that_was_moved_and_edited_is_neither_committed_nor_undone(project, agent):
+    if born_at(project) is None:
+        pytest.skip("needs a file system that knows when a file was made")
+    plan = planned(
+        agent,
+        "echo KEY=1 > .env",
+        "mv .env env.old; echo PORT=1 >> env.old; mv vat.cs tax.cs; echo more >> tax.cs",
+    )
+    assert (plan.files, list(plan.left)) == (["tax.cs", "vat.cs"], ["env.old"])
+    assert list(agent.undo().files) == ["tax.cs", "vat.cs"]
+    assert (project / "env.old").read_text() == "KEY=1\nPORT=1\n"

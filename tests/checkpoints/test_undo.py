@@ -234,3 +234,10 @@ def test_it_goes_ahead_once_the_person_has_taken_their_edit_back(project, agent)
     put(project, "vat.cs", "1")
     agent.undo()
     assert (project / "vat.cs").read_text() == STEPS
+
+
+def test_an_only_copy_that_took_a_name_is_left_with_the_file_that_made_room(project, agent):
+    put(project, ".env", "KEY=1\n")
+    with agent.turn():
+        agent.shell("mv vat.cs tax.cs; mv .env vat.cs")
+    assert sorted(agent.undo().left) == ["tax.cs", "vat.cs"]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import History, RecordedChange
 from koperta.checkpoints.checkout import Checkout
-from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Entry
+from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Entry, Versions
+from koperta.checkpoints.moved_in import moved_in
 from koperta.checkpoints.undo import Refused
 from koperta.git.formats import TreeEntry, join_records, split_records
 from koperta.git.own import PATHS_ON_INPUT, git
@@ -46,7 +47,8 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     # `git commit --only` would follow such a link, and commit the files that it leads to.
     links = {name for name, change in changes.items() if change.new and change.new.is_link}
     links &= {folder for name in (head if links else ()) for folder in folders_of(name)}
-    plan = CommitPlan([], [], {})
+    left: dict[str, str] = {}
+    own: dict[str, Versions] = {}
     for name, change in changes.items():
         if name.startswith(GIT_FOLDER) or history.catalog.is_inner_setting(name):
             continue
@@ -55,20 +57,23 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
         if is_committed and not _has_new_mode(change, head.get(name)):
             continue
         if name not in tracked and name not in untracked and name not in head:
-            plan.left[name] = "is ignored, or lies in an inner repository"
+            left[name] = "is ignored, or lies in an inner repository"
         elif not links.isdisjoint((name, *folders_of(name))):
-            plan.left[name] = "is where a folder has become a link, which needs `git add`"
+            left[name] = "is where a folder has become a link, which needs `git add`"
         elif why := _WHY_LEFT.get(change.author):
-            plan.left[name] = why
+            left[name] = why
         elif change.is_guess or (change.old and not change.old.is_kept):
-            plan.left[name] = "may have had changes of yours before the run began"
+            left[name] = "may have had changes of yours before the run began"
         elif _stored_as(history, name, change.old) not in committed:
-            plan.left[name] = "had uncommitted changes before the run began"
+            left[name] = "had uncommitted changes before the run began"
         else:
-            plan.files.append(name)
-            if name in untracked:
-                plan.new.append(name)
-    return plan
+            own[name] = change.old, change.new
+    # A move that the run has committed itself has no source among these files any more.
+    for name in moved_in(history, start, own):
+        if head.get(name) == at_start.get(name):
+            del own[name]
+            left[name] = "was moved here, and may hold what you had not committed"
+    return CommitPlan(list(own), [name for name in own if name in untracked], left)
 
 
 def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: bool) -> str:

@@ -14,6 +14,7 @@ from koperta.checkpoints import restoring
 from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import History, RecordedChange
 from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Undo, Versions
+from koperta.checkpoints.moved_in import moved_in
 from koperta.checkpoints.unseen import is_repository
 from koperta.errors import KopertaError, cause_of
 from koperta.system.birth import born_at
@@ -58,9 +59,11 @@ def plan_undo(
     if mixed:
         raise Refused(f"Nothing was undone: someone else has also changed {listed(mixed)}.")
     _require_no_moved_repository(history, base, files)
-    for name in () if only else _only_copies(history, base, files):
-        del files[name]
-        left[name] = "was moved here from where no checkpoint has it, and may be the only copy"
+    # A file that is left can no longer bring back one that was moved away from its name.
+    while not only and (copies := moved_in(history, base, {n: v[::-1] for n, v in files.items()})):
+        for name in copies:
+            del files[name]
+            left[name] = "was moved here from where no checkpoint has it, and may be the only copy"
     for name in (f"{folder}config" for folder in history.catalog.git_folders):
         if not only and name in files and files[name][1] is None:
             del files[name]
@@ -156,21 +159,6 @@ def _made_at(repository: Path) -> float:
     """Where the system keeps no time of birth, the oldest of its own files tells."""
     statuses = map(status_of, (repository, repository / "config", repository / "description"))
     return born_at(repository) or min((s.st_mtime for s in statuses if s), default=0)
-
-
-def _only_copies(history: History, base: Checkpoint, files: dict[str, Versions]) -> list[str]:
-    """Name the files that look new but are older than `base`, and would come back nowhere else.
-
-    `mv .env .env.old` makes such a file, since an ignored one is not recorded.
-    """
-    coming_back = {old.blob for _, old in files.values() if old}
-    found = []
-    for name, (new, old) in files.items():
-        if new and not old and new.blob not in coming_back:
-            path = history.series.root / name
-            if (status := status_of(path)) and max(status.st_mtime, born_at(path) or 0) < base.time:
-                found.append(name)
-    return found
 
 
 def _checked(history: History, plan: Plan) -> Plan:
