@@ -84,3 +84,27 @@ def test_a_secret_that_was_moved_and_edited_is_neither_committed_nor_undone(proj
     assert (plan.files, list(plan.left)) == (["tax.cs", "vat.cs"], ["env.old"])
     assert list(agent.undo().files) == ["tax.cs", "vat.cs"]
     assert (project / "env.old").read_text() == "KEY=1\nPORT=1\n"
+
+
+def test_each_file_that_is_left_has_its_reason(project, agent):
+    planned(
+        agent,
+        "echo mine >> vat.cs; chmod +x login.cs",
+        "echo 1 | tee -a vat.cs login.cs cart.cs both; chmod +x lib/one;"
+        "git rm -q --cached cart.cs; echo cart.cs >> .gitignore",
+    )
+    put(project, "both", "mine")
+    plan = commit_run(agent)
+    assert plan.files == [".gitignore", "lib/one"]
+    assert plan.left == {
+        "vat.cs": "had uncommitted changes before the run began",
+        "login.cs": "had uncommitted changes before the run began",
+        "cart.cs": "is ignored, or lies in an inner repository",
+        "both": "mixes this run's changes with someone else's",
+    }
+
+
+def test_a_mode_is_no_change_where_git_does_not_heed_it(agent):
+    person = "git config core.fileMode false; chmod +x vat.cs"
+    plan = planned(agent, person, "echo 1 >> vat.cs; chmod +x cart.cs")
+    assert (plan.files, plan.left) == (["vat.cs"], {})

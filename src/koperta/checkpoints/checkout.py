@@ -68,6 +68,11 @@ class Checkout:
         return next((m.line for m in self.reflog if m.commit == commit and m.time <= before), "")
 
     @property
+    def tracks_modes(self) -> bool:
+        """Tell whether git heeds the executable bit on the disk."""
+        return self._settings.get("core.filemode", "").lower() not in ("false", "no", "off", "0")
+
+    @property
     def index_stamp(self) -> str:
         return str(self._repository and files.signature_of(self._repository.git_folder / "index"))
 
@@ -160,7 +165,7 @@ class Checkout:
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        wanted = r"^core\.(excludesfile|hookspath)$"
+        wanted = r"^core\.(excludesfile|filemode|hookspath)$"
         command = ("config", "-z", "--path", "--get-regexp", wanted)
         records = split_records(self._ask(lambda git: git.ask(*command), b""))
         return {key: value for key, _, value in (record.partition("\n") for record in records)}

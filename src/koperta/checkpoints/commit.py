@@ -52,11 +52,10 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     for name, change in changes.items():
         if name.startswith(GIT_FOLDER) or history.catalog.is_inner_setting(name):
             continue
-        committed = [tree[name].object_id if name in tree else None for tree in (head, at_start)]
-        is_committed = _stored_as(history, name, change.new) == committed[0]
-        if is_committed and not _has_new_mode(change, head.get(name)):
+        if _is_as_in(history, checkout, name, change.new, head):
             continue
-        if name not in tracked and name not in untracked and name not in head:
+        # One that the run has untracked and ignored is still in HEAD, and git would add it again.
+        if name not in tracked and name not in untracked and (change.new or name not in head):
             left[name] = "is ignored, or lies in an inner repository"
         elif not links.isdisjoint((name, *folders_of(name))):
             left[name] = "is where a folder has become a link, which needs `git add`"
@@ -64,7 +63,7 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
             left[name] = why
         elif change.is_guess or (change.old and not change.old.is_kept):
             left[name] = "may have had changes of yours before the run began"
-        elif _stored_as(history, name, change.old) not in committed:
+        elif not any(_is_as_in(history, checkout, name, change.old, t) for t in (head, at_start)):
             left[name] = "had uncommitted changes before the run began"
         else:
             own[name] = change.old, change.new
@@ -138,11 +137,19 @@ def _settings(history: History, entry: Entry | None) -> set[str]:
         return {entry.blob}
 
 
-def _has_new_mode(change: RecordedChange, committed: TreeEntry | None) -> bool:
-    old, new = change.old, change.new
-    if not (old and new and committed):
+def _differs_in_mode(checkout: Checkout, entry: Entry | None, committed: TreeEntry | None) -> bool:
+    if not (entry and entry.is_kept and not entry.is_link and committed and checkout.tracks_modes):
         return False
-    return bool((old.mode ^ new.mode) & (committed.mode ^ new.mode) & stat.S_IXUSR)
+    return bool((entry.mode ^ committed.mode) & stat.S_IXUSR)
+
+
+def _is_as_in(
+    history: History, checkout: Checkout, name: str, entry: Entry | None, tree: dict[str, TreeEntry]
+) -> bool:
+    """Tell whether git would see no change between a commit's tree and this version of a file."""
+    committed = tree.get(name)
+    is_same = _stored_as(history, name, entry) == (committed.object_id if committed else None)
+    return is_same and not _differs_in_mode(checkout, entry, committed)
 
 
 def _stored_as(history: History, name: str, entry: Entry | None) -> str | None:
