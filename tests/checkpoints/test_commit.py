@@ -108,3 +108,22 @@ def test_a_mode_is_no_change_where_git_does_not_heed_it(agent):
     person = "git config core.fileMode false; chmod +x vat.cs"
     plan = planned(agent, person, "echo 1 >> vat.cs; chmod +x cart.cs")
     assert (plan.files, plan.left) == (["vat.cs"], {})
+
+
+@pytest.mark.parametrize(
+    ("person", "run", "named"),
+    [
+        ("true", "git config core.pager cat", ".git/config"),
+        ("git config include.path ../team", "git config -f team core.pager cat", "team"),
+        ("mkdir .git/hooks; ln -s ../../vat.cs .git/hooks/pre-commit", "echo > vat.cs", "vat.cs"),
+        ("mkdir -p .husky/_; git config core.hooksPath .husky/_", "echo > .husky/x", ".husky/x"),
+    ],
+)
+def test_it_refuses_once_the_run_has_changed_what_git_would_obey(agent, person, run, named):
+    with pytest.raises(Refused, match=f"this run changed {named}, which git would obey"):
+        planned(agent, person, run)
+
+
+def test_a_new_remote_and_upstream_do_not_stand_in_the_way(agent):
+    run = "git remote add origin ../there; git config branch.main.remote origin; echo 1 > new"
+    assert planned(agent, "true", run).files == ["new"]

@@ -150,7 +150,15 @@ class Checkout:
 
     def is_hook(self, name: str) -> bool:
         folder = self._hooks_folder
-        return name.startswith(".git/hooks/") or bool(folder and Path(name).is_relative_to(folder))
+        is_in_folder = bool(folder and Path(name).is_relative_to(folder))
+        return name.startswith(".git/hooks/") or is_in_folder or name in self._linked_hooks
+
+    def included_settings(self) -> set[str]:
+        """Name the files in the checkout from which git reads settings."""
+        listing = ("config", "-z", "--list", "--name-only", "--show-origin")
+        origins = set(split_records(self._ask(lambda git: git.ask(*listing), b""))[::2])
+        written = (origin.removeprefix("file:") for origin in origins if origin.startswith("file:"))
+        return self._names_of(self.top / path for path in written)
 
     def path_of(self, name: str) -> Path:
         if not (self._repository and name.startswith(GIT_FOLDER)):
@@ -175,7 +183,23 @@ class Checkout:
         """It is None unless git's settings put the hooks among the checkout's own files."""
         written = self._settings.get("core.hookspath")
         inside = path_within(self.top / written, self.root) if written else None
+        if inside and inside.name == "_" and len(inside.parts) > 1:
+            inside = inside.parent  # Husky has stubs there, which run the hooks one folder up.
         return inside if inside and inside.parts[:1] not in ((), (".git",)) else None
+
+    @cached_property
+    def _linked_hooks(self) -> set[str]:
+        """A hook is often a link to one of the checkout's own scripts."""
+        if not self.has_git:
+            return set()
+        written = self._settings.get("core.hookspath")
+        folder = self.top / written if written else self.path_of(".git/hooks")
+        return self._names_of(folder / name for name in files.names_in(folder))
+
+    def _names_of(self, paths: Iterable[Path]) -> set[str]:
+        """Links are followed, and what lies outside the checkout is left out."""
+        places = (path_within(path, self.root) for path in paths)
+        return {place.as_posix() for place in places if place}
 
     def _files_under(self, folder: Path) -> Iterator[str]:
         if path_within(self.root / folder, self.root) != folder:

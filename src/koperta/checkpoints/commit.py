@@ -116,7 +116,7 @@ def _require_own_hooks(
 ) -> None:
     """A commit would run, with the person's rights, whatever the run has planted."""
     planted = [name for name in changes if checkout.is_hook(name) and changes[name].new]
-    for name in (".git/config", ".git/config.worktree"):
+    for name in sorted({".git/config", ".git/config.worktree", *checkout.included_settings()}):
         if change := changes.get(name):
             added = _settings(history, change.new) - _settings(history, change.old)
             if not all(_HARMLESS_SETTING.fullmatch(line.partition("\n")[0]) for line in added):
