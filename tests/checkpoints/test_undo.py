@@ -16,6 +16,7 @@ from support.git import needs_git, needs_sh
 
 from koperta.checkpoints import undo
 from koperta.checkpoints.undo import Refused
+from koperta.errors import KopertaError
 from koperta.system.birth import born_at
 
 pytestmark = [needs_git, needs_sh]
@@ -241,3 +242,30 @@ def test_an_only_copy_that_took_a_name_is_left_with_the_file_that_made_room(proj
     with agent.turn():
         agent.shell("mv vat.cs tax.cs; mv .env vat.cs")
     assert sorted(agent.undo().left) == ["tax.cs", "vat.cs"]
+
+
+def test_a_write_that_fails_names_its_file_and_the_next_undo_finishes(project, agent):
+    import resource
+
+    put(project, "large.bin", bytes(3_000_000))
+    before = contents(project)
+    with agent.turn():
+        agent.shell("rm large.bin cart.cs")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000, limits[1]))
+    try:
+        with pytest.raises(KopertaError, match=r"It stopped at .*large\.bin: "):
+            agent.undo()
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    agent.undo()
+    assert contents(project) == before
+
+
+def test_a_file_of_the_persons_where_a_folder_was_stands_in_the_way(project, agent):
+    put(project, "lib/one", "1")
+    with agent.turn():
+        agent.shell("rm -r lib vat.cs; mkdir -p vat.cs/empty")
+    put(project, "lib", "mine")
+    with pytest.raises(Refused, match="it would also remove lib"):
+        agent.undo()

@@ -109,6 +109,9 @@ def _write(path: Path, entry: Entry, data: bytes) -> None:
             temporary.chmod(stat.S_IMODE(entry.mode))
         _make_writable(path)
         files.replace(temporary, path)
+    except OSError as error:
+        error.filename = str(path)  # It would be the temporary file, or on a full disk None.
+        raise
     finally:
         files.remove(temporary)
 
