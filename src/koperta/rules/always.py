@@ -181,6 +181,8 @@ def _choice(
 
 def _rule(table: dict[str, Any]) -> Rule:
     given = {key: value for key, value in table.items() if value is not None}
+    if any(_HALF_CHARACTER.search(str(value)) for value in given.values()):
+        raise ValueError("rules.toml cannot store a folder's name that is not UTF-8")
     named = given.get("prefix") or given.get("command") or given.get("tool") or "edits"
     name = _name_for(named, whole="prefix" in given)
     return Rule.model_validate({"name": name, **given, "decide": "approve"})
