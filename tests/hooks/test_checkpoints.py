@@ -1,5 +1,7 @@
 """A conversation's review, undo and commit, from its hooks to the commands."""
 
+import time
+
 import pytest
 from support.changes import STEPS
 from support.checkpoints import put
@@ -129,6 +131,17 @@ def test_a_subagents_worktree_is_part_of_the_review(claude, project, place, is_b
     root = (project / place).resolve()
     command(claude, {"vat.cs": "there\n"}, root, cwd=str(root), **subagent("a1"))
     assert listed(claude.run.review_material(None).comparisons[0])[f"{place}/vat.cs"] == "agent"
+
+
+def test_a_new_inner_worktree_shows_its_commits_or_why_it_cannot(claude, project):
+    claude.request()
+    git(project, "worktree", "add", "inner", date=time.time() + 100)
+    put(project, "inner/vat.cs", "there\n")
+    commit(project / "inner", date=time.time() + 100)
+    assert listed(claude.run.review_material(None).comparisons[0]) == {"inner/vat.cs": "unknown"}
+    put(project, ".git/worktrees/inner/index", "damaged")
+    (change,) = claude.run.review_material(None).changes
+    assert (change.name, "Changes cannot be found" in change.remarks[0]) == ("inner", True)
 
 
 def test_a_slow_checkpoint_holds_no_hook_and_the_review_names_its_base(

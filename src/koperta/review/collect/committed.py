@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from koperta.git.repository import Repository
@@ -37,6 +38,14 @@ def against_commits(
         return [first] if is_a_check else [first, *finder.compare_with_later(first.commit)]
     except GitFailed as failure:
         return [finder.without_git(failure)]
+
+
+def start_in_worktree(project: Project, start: Start) -> Start:
+    """A worktree that was made after the start begins at the commit that it first had."""
+    with suppress(GitFailed):
+        if (moves := project.repository.reflog) and not commit_at(project.repository, start):
+            return replace(start, commit=moves[-1].commit)
+    return start
 
 
 def about_unlisted(count: int) -> str:

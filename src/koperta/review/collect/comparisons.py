@@ -12,12 +12,19 @@ from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Period
 from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.errors import KopertaError
-from koperta.review.collect.committed import about_unlisted, against_commits, against_later_commits
+from koperta.review.collect.bases import Start
+from koperta.review.collect.committed import (
+    about_unlisted,
+    against_commits,
+    against_later_commits,
+    start_in_worktree,
+)
 from koperta.review.collect.declared import Declared
 from koperta.review.collect.ignored import written_by_commands
 from koperta.review.collect.kinds import sorted_by_kind
 from koperta.review.collect.project import Project
 from koperta.review.collect.recorded import RecordedFiles
+from koperta.review.collect.versions import Pair, change_of
 from koperta.review.collect.work import Work
 from koperta.review.model import MOST_CHANGES, MOST_PERIODS, Base, Change, Comparison
 from koperta.system.files import changed_at, status_of
@@ -157,9 +164,12 @@ class _Recorded:
         return list(self._against_commit(series.root, since))
 
     def _against_commit(self, root: Path, since: float) -> Iterator[Change]:
-        start, prefix = replace(self._work.start, commit=""), self._prefix(root)
-        project = Project(self._work.location, root, self._project.room)
-        for change in against_commits(project, start, Declared(), is_a_check=True)[0].changes:
+        project, prefix = Project(self._work.location, root, self._project.room), self._prefix(root)
+        start = start_in_worktree(project, Start(self._work.start.noun, saved=since))
+        (comparison,) = against_commits(project, start, Declared(), is_a_check=True)
+        if comparison.remarks:  # They say what could not be listed.
+            yield change_of(Pair.remark_on(prefix.removesuffix("/"), " ".join(comparison.remarks)))
+        for change in comparison.changes:
             status = status_of(root / change.name)
             if status is None or changed_at(status) >= since:
                 name, old_name = prefix + change.name, change.old_name and prefix + change.old_name
