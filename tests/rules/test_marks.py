@@ -305,3 +305,10 @@ def test_a_search_is_marked_with_the_secret_that_it_would_print(project, monkeyp
     assert (mark.label, mark.detail) == (Risk.SECRETS, "grep may print from src/plain")
     monkeypatch.setattr(searches, "MAX_FILES", 1)
     assert labels(project, "grep -r RATE .") == {Risk.UNCHECKED}
+
+
+def test_removing_a_git_setting_is_marked_and_reading_one_is_not(project):
+    for words in ("a.b c", "--unset core.hooksPath", "--remove-section core", "unset a.b", "-e"):
+        assert labels(project, f"git config {words}") == {Risk.GIT_SETTINGS}, words
+    for words in ("a.b", "--get a.b", "get a.b", "--list"):
+        assert labels(project, f"git config {words}") == set(), words

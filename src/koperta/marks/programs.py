@@ -116,8 +116,18 @@ def _git_labels(arguments: Sequence[str], is_file: Callable[[str], bool]) -> Ite
         and _checks_out_files(rest, lambda word: is_file(posixpath.join("", *folders, word)))
     ):
         yield Risk.DELETES
-    if verb == "config" and sum(not argument.startswith("-") for argument in rest) > 1:
+    if verb == "config" and _writes_git_settings(rest):
         yield Risk.GIT_SETTINGS
+
+
+def _writes_git_settings(rest: Sequence[str]) -> bool:
+    """A name alone reads a setting. Removing one counts, since that can turn the hooks off."""
+    words = [argument for argument in rest if not argument.startswith("-")]
+    if words[:1] == ["edit"] or has_flag(
+        rest, "e", "--edit", "--remove-section", "--unset", "--unset-all"
+    ):
+        return True
+    return len(words) > 1 and rest[0] not in ("get", "list")
 
 
 def _git_discards(verb: str, rest: Sequence[str]) -> bool:
