@@ -108,3 +108,15 @@ def test_a_call_does_not_own_what_changed_while_it_waited_for_a_yes(project, age
         agent.tick()
         put(project, "its.cs", "1")
     assert agent.authors() == {"mine.cs": "outside", "its.cs": "agent"}
+
+
+def test_an_undo_keeps_both_what_was_pulled_and_what_the_person_had_in_a_file(project, agent):
+    git(project, "branch", "work")
+    put(project, "vat.cs", "first();\n" + STEPS)
+    commit(project)
+    git(project, "switch", "work")
+    put(project, "vat.cs", STEPS + "mine();\n")
+    with agent.turn():
+        agent.shell("git merge -q --autostash main; echo 'its();' >> vat.cs")
+    agent.undo()
+    assert (project / "vat.cs").read_text() == "first();\n" + STEPS + "mine();\n"

@@ -245,3 +245,15 @@ def test_a_store_past_its_bound_drops_the_oldest_run(project, agent, monkeypatch
     later.checkpoint("start")
     pruning.keep_within_bounds(later.series)
     assert (agent.series.exists, later.series.exists) == (False, True)
+
+
+def test_a_run_that_is_too_large_by_itself_keeps_its_start_and_last_turn(agent, monkeypatch):
+    monkeypatch.setattr(pruning, "LARGEST_STORE", 1)
+    for text in ("first", "second"):
+        with agent.turn():
+            agent.write("vat.cs", text)
+    pruning.keep_within_bounds(agent.series)
+    agent.undo()
+    assert (agent.root / "vat.cs").read_text() == "first"
+    agent.undo(turn=0)
+    assert (agent.root / "vat.cs").read_text() == STEPS
