@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import time
 
 import pytest
 from support.commands import PATIENCE, eventually
@@ -360,6 +361,25 @@ def test_it_says_who_answered_first_and_keeps_the_words(phone, shop):
     expect(phone.page.locator("#send")).to_be_disabled()
     phone.page.reload()
     phone.sees("From the train")
+
+
+def test_words_that_are_saved_while_the_page_reloads_are_still_shown(phone, shop):
+    shop.add(question())
+    phone.open(link_of(shop))
+    page, savings = phone.page, []
+
+    def answer_saving_first(reloading):
+        with_older_draft = reloading.fetch()
+        savings[0].fulfill(response=savings[0].fetch())
+        time.sleep(0.2)  # The old page may hear of it meanwhile. Nothing fails if it does not.
+        reloading.fulfill(response=with_older_draft)
+
+    page.route("**/save", lambda saving: savings.append(saving), times=1)
+    page.route(page.url, answer_saving_first, times=1)
+    phone.field("Your answer").fill("Just typed")
+    eventually(lambda: page.evaluate("true") and savings)  # Routes are served only during a call.
+    page.reload()
+    expect(phone.field("Your answer")).to_have_value("Just typed")
 
 
 def test_words_typed_at_the_desk_meanwhile_are_kept_too(phone, shop):

@@ -19,6 +19,8 @@ export class Words {
     this.stamp = unsaved?.stamp ?? Date.now();
     this.onSent = () => {};
     live.addEventListener("change", () => this.save());
+    // The next page may have been given the draft as it was before a save that ends later.
+    addEventListener("beforeunload", () => (this.isLeaving = true));
   }
 
   /** Call it after each change to `now`. */
@@ -60,7 +62,7 @@ export class Words {
     this.isDue ||= answer.status === 0;
     if (this.stamp !== stamp || this.isHeld) return;
     if (answer.was_sent) this.onSent(answer.text);
-    else if (answer.is_saved && this.sentStamp !== stamp) this.forget();
+    else if (answer.is_saved && this.sentStamp !== stamp && !this.isLeaving) this.forget();
   }
 
   /** Send them with `fields`. They stay stored until that is known to have worked. */
