@@ -1,7 +1,8 @@
 """All adapters, found by their folders, and the one that serves every coding agent."""
 
-from dataclasses import replace
 from functools import cache
+
+from msgspec.structs import replace
 
 from koperta.adapters import load_part, names_with
 from koperta.adapters.base import Adapter

@@ -1,8 +1,9 @@
 """What is worth telling a user who returns, out of the messages that they have not seen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from koperta.inbox.troubles import RunMessage
 from koperta.inbox.wording import is_by_rule
@@ -12,13 +13,12 @@ from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
 
 
-@dataclass
-class News:
+class News(Struct):
     """Of one run. It is gathered message by message, so a long absence costs nothing to tell."""
 
-    finished: dict[str, Message] = field(default_factory=dict)  # The keys are stages.
-    failed: dict[str, Message] = field(default_factory=dict)  # Steps count too.
-    by_rule: list[Message] = field(default_factory=list)
+    finished: dict[str, Message] = {}  # The keys are stages.
+    failed: dict[str, Message] = {}  # Steps count too.
+    by_rule: list[Message] = []
     is_cut_short: bool = False  # Its client has died, which no message tells.
 
     def add(self, message: Message) -> bool:

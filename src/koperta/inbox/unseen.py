@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from koperta.inbox.news import News
 from koperta.inbox.visit import Bookmark, UserActivity, Visit
@@ -11,8 +12,7 @@ from koperta.protocol.message import Message
 from koperta.supervisor.followed import FollowedRun
 
 
-@dataclass
-class _Line:
+class _Line(Struct):
     """The line in one run's feed. It stays after it was seen, until a newer one replaces it."""
 
     counted: int  # This many messages have been taken into account.

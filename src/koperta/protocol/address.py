@@ -2,16 +2,16 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 USER = "user"
 ORCHESTRATORS = ("orkiestrator", "orchestrator")
 _NUMBERED = re.compile(r"((etap|stage)([0-9]+))(?:[.-].+|part[0-9]+)?")
 
 
-@dataclass(frozen=True, slots=True)
-class Address:
+class Address(Struct, frozen=True):
     name: str
     stage: str = ""  # It is empty for the orchestrator, the user and a missing address.
     is_step: bool = False

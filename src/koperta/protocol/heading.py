@@ -1,7 +1,8 @@
 """The fields of an envelope that say who tells whom what."""
 
-from dataclasses import dataclass
 from functools import lru_cache
+
+from msgspec import Struct
 
 from koperta.protocol import dialects
 from koperta.protocol.address import Address
@@ -19,8 +20,7 @@ _KIND_BY_ACTION: dict[str, PromptKind] = {action: kind for kind, action in REPLY
 _KIND_BY_ACTION[Action.ERROR_CRITICAL] = PromptKind.INPUT  # The user says what to do about it.
 
 
-@dataclass(frozen=True, slots=True, eq=False)
-class Heading:
+class Heading(Struct, frozen=True, eq=False):
     """A run repeats a few headings many times, so its messages share them."""
 
     type: MessageType

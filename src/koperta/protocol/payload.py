@@ -1,7 +1,6 @@
 """What koperta understands in a payload. Every field is optional and may hold anything."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from koperta.text import to_json
@@ -18,15 +17,13 @@ _OPTIONS_KEYS = ("options", "opcje", "choices", "warianty")
 _SUBJECTS = {"plan": "plan", "wynik": "result", "podzial": "split"}
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     label: str
     description: str = ""
     preview: str = ""
 
 
-@dataclass(frozen=True)
-class Question:
+class Question(NamedTuple):
     text: str
     options: tuple[Option, ...] = ()
     multiple: bool = False
@@ -126,7 +123,7 @@ def questions(payload: Json, message_text: str) -> list[Question]:
         text = question.text or f"Question {number}"
         while text in distinct:
             text = f"{text} ({number})"
-        distinct[text] = replace(question, text=text)
+        distinct[text] = question._replace(text=text)
     return list(distinct.values())
 
 

@@ -1,8 +1,9 @@
 """Which prompts are open, what closed the others, and what became of each reply."""
 
 from collections import defaultdict
-from dataclasses import dataclass
 from enum import StrEnum
+
+from msgspec import Struct
 
 from koperta.protocol.message import Message, WholeMessage
 from koperta.protocol.verdict import Verdict
@@ -21,8 +22,7 @@ class Closure(StrEnum):
     STAGE_DONE = "its stage finished"
 
 
-@dataclass(slots=True, eq=False)
-class PromptRecord:
+class PromptRecord(Struct, eq=False):
     """One request to the user, and what has become of it."""
 
     request: WholeMessage
@@ -49,8 +49,7 @@ class PromptRecord:
         )
 
 
-@dataclass(slots=True, eq=False)
-class Response:
+class Response(Struct, eq=False):
     """One message of the user's: a reply, an abort, or words for a stage."""
 
     message: WholeMessage

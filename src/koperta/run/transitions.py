@@ -1,8 +1,9 @@
 """What each message does to the state of a stage or step. The first row that fits applies."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from enum import Enum, auto
+
+from msgspec import Struct
 
 from koperta.protocol.address import Address
 from koperta.protocol.heading import Heading
@@ -29,8 +30,7 @@ class Effect(Enum):
     RESUME = auto()  # A blocked unit goes on. One that did nothing but ask is done instead.
 
 
-@dataclass(frozen=True)
-class Transition:
+class Transition(Struct, frozen=True):
     """One row. A condition that is left out holds for every message."""
 
     end: End

@@ -6,9 +6,10 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from koperta.errors import WriteFailed
 from koperta.protocol.message import Message
@@ -46,8 +47,7 @@ class Scan(Enum):
     THOROUGH = auto()  # It finds at once every new message, and any change to those watched.
 
 
-@dataclass(slots=True)
-class Unreadable:
+class Unreadable(Struct):
     """An entry of the log that is no message, and why."""
 
     where: str

@@ -1,7 +1,8 @@
 """Where a run on this machine is."""
 
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from koperta.home import OWN_FOLDER
 from koperta.store import conversations
@@ -9,8 +10,7 @@ from koperta.store import conversations
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 
 
-@dataclass(frozen=True)
-class Location:
+class Location(Struct, frozen=True):
     path: Path
     """Its folder of messages, or its JSON Lines file."""
     is_lines: bool

@@ -5,10 +5,11 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import Struct
 
 from koperta import home, log
 from koperta.errors import Changed, Closed, KopertaError
@@ -46,8 +47,7 @@ class Ruling(NamedTuple):
     failure: str = ""
 
 
-@dataclass(eq=False)
-class _Plan:
+class _Plan(Struct, eq=False):
     """What is to happen to one open prompt."""
 
     rule: "Rule | None"

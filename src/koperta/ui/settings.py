@@ -1,9 +1,9 @@
 """The user's settings file. A fault in it costs only the setting concerned, and is reported."""
 
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from msgspec import Struct
 from textual.theme import Theme
 
 from koperta import home
@@ -24,16 +24,15 @@ _KINDS = {
 }
 
 
-@dataclass
-class Settings:
+class Settings(Struct):
     theme: str = "dark"
     popup: bool = True
     silence_minutes: float = 5
     bell: bool = True
     desktop: str = "auto"
-    command: list[str] = field(default_factory=list)
-    keys: dict[str, str] = field(default_factory=dict)
-    faults: list[str] = field(default_factory=list)
+    command: list[str] = []
+    keys: dict[str, str] = {}
+    faults: list[str] = []
 
 
 def load_settings() -> Settings:

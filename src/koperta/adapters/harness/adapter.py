@@ -2,8 +2,9 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from koperta.adapters.base import Adapter, RunManifest
 from koperta.adapters.harness.layout import (

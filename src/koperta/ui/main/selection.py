@@ -1,13 +1,12 @@
 """What the user has picked on the main screen: the board, or one run."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from koperta.inbox.inbox import Inbox
 from koperta.supervisor.followed import FollowedRun
 
 
-@dataclass
-class Selection:
+class Selection(Struct):
     inbox: Inbox
     chosen: FollowedRun | None = None
     shows_board: bool = False

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from koperta.approval.input_gate import InputGate
 from koperta.masking import masked
@@ -17,8 +18,7 @@ _IGNORED = "Your keys were ignored: this screen was not listening. Pause, then g
 _SHOWN_S = 6
 
 
-@dataclass
-class Status:
+class StatusText(Struct):
     text: str
     style: str
     expires: float | None  # It is None until the user is back to read it.
@@ -29,14 +29,14 @@ class StatusLine:
 
     def __init__(self, gate: InputGate) -> None:
         self._gate = gate
-        self._latest: Status | None = None
+        self._latest: StatusText | None = None
 
     def say(self, text: str, style: str = "info", *, until_seen: bool = False) -> None:
         expires = None if until_seen else time.monotonic() + _SHOWN_S
-        self._latest = Status(masked(text), style, expires)
+        self._latest = StatusText(masked(text), style, expires)
 
     @property
-    def latest(self) -> Status | None:
+    def latest(self) -> StatusText | None:
         if self._latest and time.monotonic() > (self._latest.expires or float("inf")):
             self._latest = None
         return self._latest
@@ -45,7 +45,9 @@ class StatusLine:
         if self._latest and self._latest.expires is None:
             self._latest.expires = time.monotonic() + _SHOWN_S
 
-    def rows(self, stale: Status | None = None, earlier: Status | None = None) -> Iterator[Row]:
+    def rows(
+        self, stale: StatusText | None = None, earlier: StatusText | None = None
+    ) -> Iterator[Row]:
         """`stale` is left out, and `earlier` is marked as not being about this screen."""
         if self._gate.has_refused:
             yield row((_IGNORED, "warn"), hang=0)
