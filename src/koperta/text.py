@@ -17,6 +17,7 @@ _UNCOMMON = r"[^\t\n -~\xa1-\xac\xae-\u02ff\u2010-\u2027\u2030-\u205e\u2190-\u27
 _LINE_END = r"\r\n?"
 _ACCENT = r"[\u0300-\u036f]"
 _RAW_IN_JSON = r"[\x7f-\x9f\ud800-\udfff]"
+PIECE_LENGTH = 2000  # Wrapping a longer line at once would stall the screen.
 
 SPELT_OUT = re.compile(r"<U\+[0-9A-F]{4,6}>|[\u2400-\u241f]")  # `visible` puts these in.
 
@@ -87,6 +88,10 @@ def one_line(text: str, limit: int = 400) -> str:
     """Make text visible and put it on one line, cut after `limit` characters."""
     line = " ".join(visible(text[:limit]).split())
     return line + "…" if len(text) > limit else line
+
+
+def pieces(text: str) -> list[str]:
+    return [text[start : start + PIECE_LENGTH] for start in range(0, len(text) or 1, PIECE_LENGTH)]
 
 
 def editable(text: str) -> str:

@@ -18,7 +18,6 @@ from textual.screen import Screen
 from koperta import right_of_way
 from koperta.inbox.driver import InboxDriver
 from koperta.inbox.visit import Visit
-from koperta.review.saved import drafts
 from koperta.supervisor.follower import TICK_S
 from koperta.supervisor.replay import Player
 from koperta.supervisor.supervisor import Supervisor
@@ -172,6 +171,8 @@ class KopertaApp(InputApp):
                 await asyncio.sleep(0.1)
             await off_loop(import_module, module)
         if not self.read_only:
+            from koperta.review.saved import drafts
+
             await off_loop(drafts.prune)
 
     @property

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, overload
 
 from koperta.review.file_text import split_lines
 from koperta.review.pages.syntax import SECONDS_FOR_A_TEXT, Colours, colours_of
-from koperta.text import visible
+from koperta.text import PIECE_LENGTH, pieces, visible
 
 Role = Literal[
     "text", "heading", "code", "fence", "quote", "html", "table", "rule", "data",
@@ -16,7 +16,6 @@ Role = Literal[
 ]  # fmt: skip
 PROSE_ROLES = ("text", "quote", "table", "heading")
 
-_PIECE_LENGTH = 2000  # Wrapping a longer line at once would stall the screen.
 _BLOCK_REACH = 2000  # A block is followed for this many lines each way.
 _CONTINUES = "\n"  # It ends a piece of a long line, since no line can hold it.
 
@@ -39,12 +38,6 @@ class Line(NamedTuple):
     old_number: int = 0
     other_form: str | None = None  # An edited line has this text on the other side of the diff.
     left: "Line | None" = None  # It stands beside this one when a diff shows two sides.
-
-
-def pieces(text: str) -> list[str]:
-    return [
-        text[start : start + _PIECE_LENGTH] for start in range(0, len(text) or 1, _PIECE_LENGTH)
-    ]
 
 
 def remarks(text: str, role: Role = "remark") -> list[Line]:
@@ -72,7 +65,7 @@ class SplitText:
         self._continued: list[int] = []  # The pieces at these indexes do not end their lines.
         self.pieces: list[str] = []
         for line in split_lines(text):
-            if len(line) > _PIECE_LENGTH:
+            if len(line) > PIECE_LENGTH:
                 *first, line = pieces(line)
                 self._continued += range(len(self.pieces), len(self.pieces) + len(first))
                 self.pieces += (piece + _CONTINUES for piece in first)
@@ -195,6 +188,6 @@ class SourceLines(Lines):
 
 
 def _in_pieces(line: Line) -> list[Line]:
-    if len(line.text) <= _PIECE_LENGTH:
+    if len(line.text) <= PIECE_LENGTH:
         return [line]
     return [line._replace(text=text, source=text, row=None) for text in pieces(line.text)]

@@ -8,8 +8,7 @@ from rich.cells import cell_len
 from rich.text import Text
 
 from koperta.protocol.payload import FOLDED_KEYS, OWN_KEY, text_of
-from koperta.review.pages.lines import pieces
-from koperta.text import counted, one_line, to_json, visible
+from koperta.text import counted, one_line, pieces, to_json, visible
 from koperta.ui.render.rows import Row, padded, row, side_by_side
 
 _MOST_ROWS = 3000

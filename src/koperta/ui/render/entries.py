@@ -6,10 +6,8 @@ from rich.text import Text
 
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, Words
 from koperta.protocol.times import clock_time
-from koperta.review.pages.lines import pieces
 from koperta.run.units import State
-from koperta.text import counted, search_form
-from koperta.ui.render.markdown import markdown_rows
+from koperta.text import counted, pieces, search_form
 from koperta.ui.render.rows import MOST_ROWS, Row, fitted, mark_found, prose, row
 from koperta.ui.render.words import STATES, Look, counts_text
 
@@ -47,6 +45,8 @@ def _rows(entry: Entry, width: int, is_open: bool, sought: Sequence[str]) -> Ite
         case Request():
             yield from _request_rows(entry, is_open or bool(sought))
         case Words():
+            from koperta.ui.render.markdown import markdown_rows  # "Launch" has no time for it.
+
             yield from markdown_rows(entry.text, width=width)
         case Remark():
             look = _REMARKS[entry.kind]

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 from rich.cells import cell_len
 from rich.text import Text
 
-from koperta.review.pages.lines import pieces
-from koperta.text import search_form, visible
+from koperta.text import pieces, search_form, visible
 
 if TYPE_CHECKING:
     from koperta.inbox.troubles import Broken, RunMessage

@@ -105,9 +105,10 @@ class Feed(ItemList[Message]):
         last = self.items[start:]
         kept = [message for message in last if message not in stand_ins]
         if len(kept) < len(last):
+            first_moved = start + next(i for i, m in enumerate(last) if m in stand_ins)
             self.cursor -= sum(m in stand_ins for m in last[: max(0, self.cursor - start)])
             self.items[start:] = kept
-            self.repaint(items_changed=True)
+            self.lay_out_again(lambda index: index >= first_moved)
 
     def go_to(self, index: int, *, rows_above: int | None = None) -> None:
         super().go_to(index, rows_above=rows_above)

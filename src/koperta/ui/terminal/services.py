@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from koperta.approval.input_gate import InputGate
 from koperta.masking import masked
-from koperta.review.saved.draft_saver import DraftSaver
 from koperta.text import one_line
 from koperta.ui.guide import Guide
 from koperta.ui.keys import Keymap
 from koperta.ui.render.rows import Row, row
 from koperta.ui.terminal.textual_internals import TerminalApp
+
+if TYPE_CHECKING:
+    from koperta.review.saved.draft_saver import DraftSaver
 
 _IGNORED = "Your keys were ignored: this screen was not listening. Pause, then go on."
 _SHOWN_S = 6
@@ -65,9 +69,14 @@ class ServiceApp(TerminalApp):
         self.keymap = Keymap()
         self.gate = InputGate()
         self.status = StatusLine(self.gate)
-        self.drafts = DraftSaver()
+
+    @cached_property
+    def drafts(self) -> "DraftSaver":
+        from koperta.review.saved.draft_saver import DraftSaver  # "Launch" has no time for it.
+
+        return DraftSaver()
 
     @property
-    def saver(self) -> DraftSaver | None:
+    def saver(self) -> "DraftSaver | None":
         """A prompt or a review is read-only by having none."""
         return None if self.read_only else self.drafts

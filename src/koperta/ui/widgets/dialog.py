@@ -101,6 +101,8 @@ class Dialog(BaseScreen, ModalScreen[None]):
     def close(self) -> None:
         """Also closes whatever lies on top, and does nothing the second time."""
         self.is_ready = False
+        # Textual would move the focus and restyle for it, which "Send key to reply" waits for.
+        self.set_reactive(Dialog.focused, None)
         while self in self.app.screen_stack:
             self.app.pop_screen()
 
