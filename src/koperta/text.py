@@ -52,7 +52,7 @@ def _spelt_out(character: str) -> str:
 
 def _without_hidden(text: str, spell: Callable[[str], str]) -> str:
     if text.isascii():
-        return re.sub(_CONTROL, lambda match: spell(match[0]), text)
+        return text if text.isprintable() else re.sub(_CONTROL, lambda match: spell(match[0]), text)
     if not re.search(_UNCOMMON, text):
         return text
     return _hidden().sub(lambda match: spell(match[0]), text)

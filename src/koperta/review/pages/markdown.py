@@ -45,16 +45,28 @@ class TooSlow(Exception):
     """Rendering has used up its time."""
 
 
+class _Deadline:
+    """It counts this thread's own time, so that a busy machine renders the same as an idle one."""
+
+    def __init__(self, seconds: float) -> None:
+        self._earliest, self._due = time.monotonic() + seconds, time.thread_time() + seconds
+
+    def check(self) -> None:
+        # A thread's time takes a system call, which the benchmark's 2,000-line plan would feel.
+        if time.monotonic() > self._earliest and time.thread_time() > self._due:
+            raise TooSlow
+
+
 def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
     """Render each line of the text. Raises TooSlow after that much of this thread's time."""
     parser = _parser()  # Its import must not use up the time.
-    deadline = time.thread_time() + seconds
+    deadline = _Deadline(seconds)
     source = split_lines(text)
     lines = _front_matter(source)
     skipped = len(lines)
     safe = [""] * skipped
     for index in range(skipped, len(source)):
-        _check_time(deadline)
+        deadline.check()
         safe.append(visible(source[index]))
         shown = _BULLET.sub(r"\1• ", safe[index])
         lines.append(Line(shown, "text", index + 1, source[index], -index - 1))
@@ -62,7 +74,7 @@ def markdown_lines(text: str, seconds: float = 1.0) -> list[Line]:
     for block, token in enumerate(parser.parse(parsed, {"deadline": deadline}), 1):
         # A paragraph stays one block with the list item or the quote around it.
         if token.type in _BLOCKS and not (token.type == "paragraph_open" and token.level):
-            _check_time(deadline)
+            deadline.check()
             _render_block(token, block, safe, lines)
     return lines
 
@@ -85,7 +97,7 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt  # It is slow to import, and many prompts have no Markdown.
 
     def watch_the_time(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
-        _check_time(state.env["deadline"])
+        state.env["deadline"].check()
         if len(state.tokens) > _MOST_TOKENS:
             raise TooSlow
         return False
@@ -95,11 +107,6 @@ def _parser() -> "MarkdownIt":
     within = ["paragraph", "reference", "blockquote", "list"]
     parser.block.ruler.before("table", "time", watch_the_time, {"alt": within})
     return parser
-
-
-def _check_time(deadline: float) -> None:
-    if time.thread_time() > deadline:
-        raise TooSlow
 
 
 def _front_matter(source: list[str]) -> list[Line]:
