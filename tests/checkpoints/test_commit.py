@@ -127,3 +127,13 @@ def test_it_refuses_once_the_run_has_changed_what_git_would_obey(agent, person, 
 def test_a_new_remote_and_upstream_do_not_stand_in_the_way(agent):
     run = "git remote add origin ../there; git config branch.main.remote origin; echo 1 > new"
     assert planned(agent, "true", run).files == ["new"]
+
+
+def test_a_version_that_is_only_staged_is_not_overwritten(project, agent):
+    person = "echo mine | tee vat.cs login.cs new; git add .; rm new; git restore -s HEAD *.cs"
+    run = "echo 1 | tee -a vat.cs new cart.cs added meant; rm login.cs; git add added cart.cs"
+    planned(agent, person, run)
+    with agent.turn():
+        agent.shell("git add -N meant; echo 2 >> cart.cs")
+    assert commit_run(agent).files == ["added", "cart.cs", "meant"]
+    assert {git(project, "show", f":{name}") for name in ("vat.cs", "login.cs", "new")} == {"mine"}

@@ -47,6 +47,7 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     # `git commit --only` would follow such a link, and commit the files that it leads to.
     links = {name for name, change in changes.items() if change.new and change.new.is_link}
     links &= {folder for name in (head if links else ()) for folder in folders_of(name)}
+    staged = _only_staged(checkout, head)
     left: dict[str, str] = {}
     own: dict[str, Versions] = {}
     for name, change in changes.items():
@@ -65,6 +66,8 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
             left[name] = "may have had changes of yours before the run began"
         elif not any(_is_as_in(history, checkout, name, change.old, t) for t in (head, at_start)):
             left[name] = "had uncommitted changes before the run began"
+        elif name in staged and not _is_recorded(history, name, staged[name]):
+            left[name] = "has another version staged, which a commit would overwrite"
         else:
             own[name] = change.old, change.new
     # A move that the run has committed itself has no source among these files any more.
@@ -109,6 +112,22 @@ def commit(checkout: Checkout, plan: CommitPlan, message: str, is_on_terminal: b
         said = (done.stderr or done.stdout or b"").decode("utf-8", "replace").strip()[-600:]
         raise Refused(f"Nothing was committed: git or one of its hooks refused. {said}".strip())
     return Checkout(checkout.root).head
+
+
+def _only_staged(checkout: Checkout, head: dict[str, TreeEntry]) -> dict[str, str]:
+    """Give, by name, the id of each staged version that HEAD has under no name."""
+    # `git add --intent-to-add` stages an empty file.
+    known = {git(checkout.root, "hash-object", "--stdin"), *(e.object_id for e in head.values())}
+    records = split_records(ask_git(checkout.root, "ls-files", "-z", "--stage"))
+    entries = (record.split("\t", 1) for record in records)
+    return {name: blob for about, name in entries if (blob := about.split()[1]) not in known}
+
+
+def _is_recorded(history: History, name: str, object_id: str) -> bool:
+    """Tell whether the file is this version now, or was when a turn or a stage ended."""
+    ends = (c for c in reversed(history.checkpoints) if c.kind == "end" and c.tree)
+    versions = (history.objects.entries(c, [name])[name] for c in (history.now, *ends))
+    return any(_stored_as(history, name, version) == object_id for version in versions)
 
 
 def _require_own_hooks(
