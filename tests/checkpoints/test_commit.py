@@ -137,3 +137,16 @@ def test_a_version_that_is_only_staged_is_not_overwritten(project, agent):
         agent.shell("git add -N meant; echo 2 >> cart.cs")
     assert commit_run(agent).files == ["added", "cart.cs", "meant"]
     assert {git(project, "show", f":{name}") for name in ("vat.cs", "login.cs", "new")} == {"mine"}
+
+
+def test_a_move_is_left_whole_if_the_file_was_then_rewritten(project, agent):
+    if born_at(project) is None:
+        pytest.skip("needs a file system that knows when a file was made")
+    plan = planned(agent, "true", "mv vat.cs tax.cs; echo rewritten > tax.cs")
+    assert (plan.files, sorted(plan.left)) == ([], ["tax.cs", "vat.cs"])
+
+
+def test_a_move_is_left_whole_if_its_new_name_is_left(agent):
+    run = "mv vat.cs tax.cs; echo a >> tax.cs; git add tax.cs; echo b >> tax.cs; rm lib/one"
+    plan = planned(agent, "true", run)
+    assert (plan.files, sorted(plan.left)) == (["lib/one"], ["tax.cs", "vat.cs"])

@@ -8,7 +8,7 @@ from koperta.checkpoints.authors import Author
 from koperta.checkpoints.changes import History, RecordedChange
 from koperta.checkpoints.checkout import Checkout
 from koperta.checkpoints.model import GIT_FOLDER, Checkpoint, Entry, Versions
-from koperta.checkpoints.moved_in import moved_in
+from koperta.checkpoints.moved_in import moved_in, moved_out
 from koperta.checkpoints.undo import Refused
 from koperta.git.formats import TreeEntry, join_records, split_records
 from koperta.git.own import PATHS_ON_INPUT, git
@@ -71,10 +71,14 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
         else:
             own[name] = change.old, change.new
     # A move that the run has committed itself has no source among these files any more.
-    for name in moved_in(history, start, own):
-        if head.get(name) == at_start.get(name):
-            del own[name]
-            left[name] = "was moved here, and may hold what you had not committed"
+    moved = [name for name in moved_in(history, start, own) if head.get(name) == at_start.get(name)]
+    for name in moved:
+        del own[name]
+        left[name] = "was moved here, and may hold what you had not committed"
+    staying = {name: (changes[name].old, changes[name].new) for name in left}
+    for name in moved_out(history, own, staying, is_unsure=bool(moved)):
+        del own[name]
+        left[name] = "may have been moved to a name that is left"
     return CommitPlan(list(own), [name for name in own if name in untracked], left)
 
 

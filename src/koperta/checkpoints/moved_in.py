@@ -30,6 +30,32 @@ def moved_in(history: History, base: Checkpoint, files: Mapping[str, Versions]) 
     return [name for name, blob in older.items() if not _is_like_any(_lines(blobs[blob]), sources)]
 
 
+def moved_out(
+    history: History, taken: Mapping[str, Versions], left: Mapping[str, Versions], is_unsure: bool
+) -> list[str]:
+    """Name the removals among `taken` that may be half of a move to a name among `left`.
+
+    `is_unsure` says that a file was moved from nobody knows where. As it may have been rewritten
+    since, any removal may then be its source, but for one whose content is taken elsewhere.
+    """
+    removed = {name: old.blob for name, (old, new) in taken.items() if old and not new}
+    if not (removed and left):
+        return []
+
+    def new_files(files: Mapping[str, Versions]) -> list[set[bytes]]:
+        blobs = {new.blob for old, new in files.values() if new and new.is_kept and not old}
+        return list(map(_lines, history.objects.read(blobs).values()))
+
+    going, staying = new_files(taken), new_files(left)
+    blobs = history.objects.read(set(removed.values()))
+    sources = {name: _lines(blobs[blob]) for name, blob in removed.items()}
+    return [
+        name
+        for name, lines in sources.items()
+        if not _is_like_any(lines, going) and (is_unsure or _is_like_any(lines, staying))
+    ]
+
+
 def _is_older(history: History, name: str, base: Checkpoint, is_new: bool) -> bool:
     """Under a name that was in use, only a file that nobody has written since is known to be."""
     path = history.series.root / name
