@@ -9,6 +9,7 @@ from pathlib import Path
 
 _PACKAGE = Path(__file__).parents[1]
 _PARTS_OF_ENVIRONMENT = ("pyvenv.cfg", "bin", "lib", "lib64", "Scripts", "Lib")
+_LIBRARY_FOLDERS = ("site-packages", "dist-packages")
 _RUN_AT_START = ("sitecustomize", "usercustomize")
 
 
@@ -43,6 +44,12 @@ def _is_imported(path: Path) -> bool:
     if len(path.parts) == 1 and path.suffix not in (".py", ".pyc", ".pyd", ".so"):
         return False
     module = path.parts[0].partition(".")[0]
-    # The libraries that koperta needs are installed beside it.
-    is_installed = module.isidentifier() and (_PACKAGE.parent / module / "__init__.py").exists()
-    return is_installed or module in sys.stdlib_module_names or module in _RUN_AT_START
+    return module in sys.stdlib_module_names or module in _RUN_AT_START or _is_installed(module)
+
+
+def _is_installed(module: str) -> bool:
+    """The libraries lie beside koperta, unless its install is an editable one."""
+    sites = [Path(folder) for folder in sys.path if Path(folder).name in _LIBRARY_FOLDERS]
+    forms = [folder / module / "__init__.py" for folder in (_PACKAGE.parent, *sites)]
+    forms += [folder / f"{module}.py" for folder in sites]
+    return module.isidentifier() and any(map(os.path.exists, forms))
