@@ -1,5 +1,6 @@
 """Worktrees, and merging them, in real repositories."""
 
+import shutil
 import subprocess
 
 import pytest
@@ -249,3 +250,19 @@ def test_a_hook_sets_up_a_worktree_but_none_adds_to_a_merge(shop):
     ran = (shop.parent / "ran").read_text()
     merge(work)
     assert "post-checkout" in ran and (shop.parent / "ran").read_text() == ran
+
+
+@needs_sh
+def test_a_hook_that_fails_leaves_no_worktree_and_no_branch(shop):
+    put(shop, ".git/hooks/post-checkout", "#!/bin/sh\necho no lfs >&2; exit 2\n")
+    (shop / ".git/hooks/post-checkout").chmod(0o755)
+    before = all_of(shop)
+    with pytest.raises(KopertaError, match="no lfs"):
+        worktrees.create(shop, "fix-vat")
+    assert all_of(shop) == before and list(worktrees.checkouts(shop)) == [shop]
+
+
+def test_the_place_of_a_worktree_that_was_deleted_by_hand_is_not_used_again(shop, work):
+    git(work.top, "branch", "-m", "renamed")
+    shutil.rmtree(work.top)
+    assert worktrees.create(shop, "fix-vat").branch == "fix-vat-2"

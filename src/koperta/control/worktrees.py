@@ -13,7 +13,7 @@ from typing import NamedTuple
 from koperta.checkpoints.unseen import has_git_name, is_repository
 from koperta.errors import KopertaError
 from koperta.git.formats import SUBMODULE, join_records, parse_worktrees, split_records
-from koperta.git.own import PATHS_ON_INPUT, commit_of, git, is_on
+from koperta.git.own import PATHS_ON_INPUT, GitRefused, commit_of, git, is_on
 from koperta.masking import masked_start
 from koperta.store.checkout import checkout_of
 
@@ -125,6 +125,8 @@ def create(folder: Path, name: str) -> Worktree:
     listed = git(folder, "for-each-ref", "--format=%(refname:lstrip=2)", *places)
     # A branch `fix/vat` leaves no room for a branch `fix`, and a discarded one may come back.
     taken = {reference.split("/")[0].lower() for reference in listed.split("\n")} | {"head"}
+    # git keeps the place of a worktree whose folder was deleted by hand.
+    taken |= {top.name for top in checkouts(folder) if top.parent == parent.resolve()}
     choices = (name if number == 1 else f"{name}-{number}" for number in count(1))
     branch = next(one for one in choices if one not in taken and not (parent / one).exists())
     worktree = Worktree(parent / branch, branch, checkout.main_top)
@@ -140,7 +142,14 @@ def check_out(worktree: Worktree, commit: str, base: str) -> None:
         raise KopertaError(f"{worktree.top.parent} cannot be made: {error.strerror}.") from None
     branching = ("-b", worktree.branch) if worktree.branch else ("--detach",)
     command = ("worktree", "add", *branching, str(worktree.top), commit)
-    git(worktree.repository, *command, with_hooks=True)  # One may set up a new checkout.
+    is_free = not worktree.top.exists()
+    try:
+        git(worktree.repository, *command, with_hooks=True)  # One may set up a new checkout.
+    except GitRefused:
+        # If only the hook has failed, git keeps the worktree, which would block a second try.
+        if is_free and worktree.top.exists():
+            worktree.remove()
+        raise
     _base_file(worktree.top).write_bytes(os.fsencode(base))
 
 
