@@ -17,7 +17,7 @@ from koperta.checkpoints.recorder import recording
 from koperta.checkpoints.series import Series
 from koperta.control import worktrees
 from koperta.control.worktrees import Worktree
-from koperta.errors import KopertaError, WriteFailed, cause_of
+from koperta.errors import Changed, KopertaError, WriteFailed, cause_of
 from koperta.git.own import commit_of, git, unnamed_commit
 from koperta.hooks.memory import HOOKS_FOLDER
 from koperta.hooks.place import working_checkout
@@ -38,8 +38,34 @@ class Discarded(NamedTuple):
     checkpoint: int | None
 
 
+def require_removable(worktree: Worktree) -> None:
+    """Raises KopertaError if more would go than the agent's own work."""
+    if worktrees.containing(worktree.top) != worktree:
+        raise Changed(f"{worktree.name} has changed since you looked, so it was not discarded.")
+    for top in worktrees.checkouts(worktree.top):
+        if worktree.top in top.parents and top.exists():
+            raise KopertaError(f"Another worktree lies in it: {top}. Move or discard that first.")
+    for name in worktree.submodules():
+        if _has_only_copy(worktree, name):
+            raise KopertaError(
+                f"{worktree.base} needs a commit of the submodule {name} that only "
+                f"{worktree.top / name} has. Push it from there first."
+            )
+
+
+def _has_only_copy(worktree: Worktree, submodule: str) -> bool:
+    """A merge gives the base the id of a submodule's commit, but not the commit."""
+    entry = f"refs/heads/{worktree.base}:{submodule}"
+    needed = git(worktree.top, "rev-parse", "-q", "--verify", entry, accepted=(0, 1))
+    here, main = worktree.top / submodule, worktree.repository / submodule
+    if not (needed and commit_of(here, needed)) or (main.is_dir() and commit_of(main, needed)):
+        return False
+    return bool(git(here, "rev-list", "-1", needed, "--not", "--remotes"))
+
+
 def discard(place: Place, worktree: Worktree) -> None:
     """Nothing is removed unless all that it takes to bring it back has been saved."""
+    require_removable(worktree)
     repository = worktree.repository
     commit = unnamed_commit(repository, worktree.snapshot(), (commit_of(worktree.top, "HEAD"),))
     git(repository, "update-ref", _reference(place, worktree), commit)
@@ -104,7 +130,8 @@ def _drop_old(repository: Path) -> None:
     listed = git(
         repository, "for-each-ref", "--format=%(committerdate:unix) %(refname)", worktrees.DISCARDED
     )
-    for made_at, reference in map(str.split, listed.splitlines()):
+    # A branch's name may hold any white space but that of ASCII.
+    for made_at, reference in (line.split(" ") for line in listed.split("\n") if line):
         if int(made_at) < time.time() - KEPT_DAYS * 86_400:
             git(repository, "update-ref", "-d", reference)
 

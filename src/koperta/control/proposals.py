@@ -87,6 +87,7 @@ def propose_discard(run: FollowedRun) -> Proposal:
     base = worktree.base
     if worktree.branch and worktree.branch == base:
         raise KopertaError(f"{base} is the repository's own branch, so it is not discarded.")
+    discarding.require_removable(worktree)
     open_ones = [other for other in _working_in(worktree, client) if other.is_open]
     for other in open_ones:
         if other.pane() is None and (other.is_working or not other.is_served):

@@ -67,12 +67,16 @@ class Worktree(NamedTuple):
     def left_out(self) -> list[str]:
         """What a snapshot lacks: what is named like `.git`, inner repositories, what is ignored."""
         ignored = self._listed("--others", "--ignored", "--exclude-standard", "--directory")
-        staged = (entry.partition("\t") for entry in self._listed("--stage"))
-        linked = (name for about, _, name in staged if int(about.split()[0], 8) == SUBMODULE)
-        apart = [f"{name}/" for name in linked if (self.top / name / ".git").exists()]
+        apart = [f"{name}/" for name in self.submodules()]
         apart += self._untrackable()
         apart += self._named_git({*apart, *ignored})
         return sorted(apart) + [name for name in ignored if "__pycache__/" not in name]
+
+    def submodules(self) -> list[str]:
+        """Those that are checked out here. Each has a repository that goes with the worktree."""
+        staged = (entry.partition("\t") for entry in self._listed("--stage"))
+        linked = (name for about, _, name in staged if int(about.split()[0], 8) == SUBMODULE)
+        return [name for name in linked if (self.top / name / ".git").exists()]
 
     def _untrackable(self) -> list[str]:
         """`git add` fails at these, or takes a new repository for a submodule with no address."""
