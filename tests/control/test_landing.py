@@ -1,5 +1,7 @@
 """Merging and discarding an agent's work, from a shell and from the review."""
 
+from pathlib import Path
+
 import pytest
 from support.app import opened
 from support.checkpoints import put
@@ -9,7 +11,7 @@ from support.terminal import Terminal
 
 from koperta.cli.control import confirm
 from koperta.control import proposals, worktrees
-from koperta.errors import Changed
+from koperta.errors import Changed, KopertaError
 from koperta.supervisor.places import read_path
 
 
@@ -81,6 +83,13 @@ def test_a_discard_can_be_undone(agents, work):
     assert (work / "new.py").stat().st_mode & 0o777 == 0o700
     agents.koperta("merge", "fix-the-vat", "--yes")
     assert rate_in(agents.project) == "RATE = 23"
+
+
+def test_a_worktree_that_was_removed_by_hand_is_said_to_be_gone(agents):
+    run = read_path(Path(agents.start())).runs[0]
+    git(agents.project, "worktree", "remove", "--force", agents.worktree())
+    with pytest.raises(KopertaError, match="fix-the-vat, where it worked, is gone"):
+        proposals.propose_merge(run)
 
 
 def test_the_main_checkout_is_never_discarded(agents):

@@ -266,3 +266,9 @@ def test_the_place_of_a_worktree_that_was_deleted_by_hand_is_not_used_again(shop
     git(work.top, "branch", "-m", "renamed")
     shutil.rmtree(work.top)
     assert worktrees.create(shop, "fix-vat").branch == "fix-vat-2"
+
+
+def test_a_base_whose_history_was_rewritten_is_named_as_the_cause(shop, work):
+    git(shop, "commit", "--amend", "-m", "Another beginning")
+    with pytest.raises(KopertaError, match="fix-vat and main have no commit in common"):
+        merging.plan(work)

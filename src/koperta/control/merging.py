@@ -85,7 +85,8 @@ def plan(worktree: Worktree) -> MergePlan:
     commits = tuple(filter(None, (commit_of(top, "HEAD"), commit_of(top, "MERGE_HEAD"))))
     tree = worktree.snapshot()
     trial = unnamed_commit(top, tree, commits)
-    fork = git(top, "merge-base", base_commit, trial)
+    if not (fork := git(top, "merge-base", base_commit, trial, accepted=(0, 1))):
+        raise KopertaError(f"{worktree.branch} and {base} have no commit in common.")
     # In the worktree, the agent's own attributes could hide a diff, or settle a conflict.
     repository = worktree.repository
     merged, conflicts = tree, tuple[str, ...]()

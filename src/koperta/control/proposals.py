@@ -135,6 +135,8 @@ def _worktree_of(client: Client) -> Worktree:
     for folder in client.folders():
         if worktree := worktrees.containing(folder):
             return worktree
+    if (folders := client.folders()) and not folders[0].exists():
+        raise KopertaError(f"{folders[0]}, where it worked, is gone.")
     raise KopertaError("It has no worktree of its own. `koperta commit` or `undo` lands its work.")
 
 
