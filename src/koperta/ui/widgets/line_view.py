@@ -116,7 +116,7 @@ class LineView(Widget, can_focus=True):
         self.repaint()
 
     def row_count(self, index: int) -> int:
-        return len(self._rows(index))
+        return len(self._rows(index, self.text_width))
 
     def action_move(self, step: int) -> None:
         in_view = [index for index, _ in self.rows_in_view()]
@@ -236,8 +236,7 @@ class LineView(Widget, can_focus=True):
     def text_width(self) -> int:
         return max(1, self.size.width - _MARGINS)
 
-    def _rows(self, index: int) -> list[list[Segment]]:
-        width = self.text_width
+    def _rows(self, index: int, width: int) -> list[list[Segment]]:
         if width != self._laid_out_for or len(self._laid_out) > _CACHED_ITEMS:
             self._laid_out, self._laid_out_for = {}, width
         if index not in self._laid_out:
@@ -301,9 +300,10 @@ class LineView(Widget, can_focus=True):
         backdrop = self.item_backdrop(index) or ("cursor" if is_cursor else "")
         mark = Segment("▌" if is_cursor else " ", style_of("info" if has_focus else "muted"))
         paper = base + style_of(backdrop) if backdrop else base
-        body = Segment.apply_style([mark, *self._rows(index)[row]], paper)
+        width = max(1, self._framed_for.width - _MARGINS)  # Textual is slow to tell a size.
+        body = Segment.apply_style([mark, *self._rows(index, width)[row]], paper)
         bar = Segment("┃" if y in self._thumb else " ", base + style_of("muted"))
-        return Strip([*body, bar], self._laid_out_for + _MARGINS)
+        return Strip([*body, bar], width + _MARGINS)
 
 
 class ItemList(LineView, Generic[Item]):
