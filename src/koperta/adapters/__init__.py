@@ -1,4 +1,4 @@
-"""One folder for each kind of agent. Each is found by itself, so adding one changes no other file.
+"""One folder for each kind of agent. Each is found by itself, and listed nowhere.
 
 A folder's parts have fixed names, and each is imported only when it is needed.
 """

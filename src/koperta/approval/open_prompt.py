@@ -13,12 +13,10 @@ from koperta.approval.version import PromptVersion, read_version
 from koperta.errors import Changed, Closed, KopertaError
 from koperta.protocol.answer import Answer
 from koperta.protocol.brief import in_brief
-from koperta.protocol.prompts import PromptModel, ToolCall
+from koperta.protocol.prompts import PromptModel
 from koperta.protocol.vocabulary import (
     DECISIONS_FOR,
-    PROMPT_TITLES,
     YES,
-    Action,
     Decision,
     PromptKind,
 )
@@ -31,7 +29,7 @@ from koperta.rules.always import AlwaysChoice
 from koperta.run.prompts import PromptRecord
 from koperta.supervisor.queue import QueuedPrompt
 from koperta.supervisor.rule_engine import RuleEngine
-from koperta.text import StandIns, one_line
+from koperta.text import StandIns
 from koperta.threads import off_loop
 
 LONG_CHANGE = 40  # A call whose diffs have more lines may be approved with some of them unread.
@@ -107,14 +105,6 @@ class OpenPrompt:
     @property
     def model(self) -> PromptModel:
         return self.version.model
-
-    @property
-    def title(self) -> str:
-        """Name its kind. It is safe to show."""
-        if isinstance(self.model, ToolCall):
-            return f"Tool call: {one_line(self.model.tool, 60)}"
-        is_error = self.record.request.action == Action.ERROR_CRITICAL
-        return "Critical error" if is_error else PROMPT_TITLES[self.record.kind]
 
     @property
     def is_read_only(self) -> bool:

@@ -37,15 +37,15 @@ class Sheet:
     """Lines that are made when they are asked for, so that millions cost no more than a few."""
 
     def __init__(self) -> None:
-        self.files: list[str] = []
-        """For each line, the file whose change it shows, or "" if it is no part of a change."""
+        self.file_of_line: list[str] = []
+        """The file whose change each line shows, or "" if it is no part of a change."""
         self.colourings: list[Callable[[], object]] = []
         """Each of these blocks, and adds the colours of its syntax to one diff."""
         self._starts: list[int] = []
         self._makers: list[Callable[[int], SheetLine]] = []
 
     def __len__(self) -> int:
-        return len(self.files)
+        return len(self.file_of_line)
 
     def line(self, index: int) -> SheetLine:
         stretch = bisect_right(self._starts, index) - 1
@@ -56,7 +56,7 @@ class Sheet:
         if count:
             self._starts.append(len(self))
             self._makers.append(make)
-            self.files += [file] * count
+            self.file_of_line += [file] * count
 
     def add_line(self, *spans: StyledText, file: str = "") -> None:
         self.add(1, lambda _: SheetLine(spans), file)

@@ -50,8 +50,8 @@ class PromptVersion:
 
     @property
     def lines_to_see(self) -> list[str]:
-        """`Sheet.files` for the lines that must be drawn before a yes, as only a call's must."""
-        return self.sheet.files if self.is_call else []
+        """`Sheet.file_of_line` for the lines that must be drawn before a yes, as only a call's must."""
+        return self.sheet.file_of_line if self.is_call else []
 
     @property
     def has_details(self) -> bool:

@@ -67,7 +67,7 @@ GROUPS = {
     },
     "for you, with coding agents in tmux": {
         "start": CommandHelp(
-            "start Claude Code or Codex on a task, in a new worktree",
+            "start a coding agent on a task, in a new worktree",
             ('claude-code "Fix the VAT"', 'codex "Add tests" --no-worktree -- --search'),
         ),
         "attach": CommandHelp("go to an agent's own window", ("fix-the-vat",)),

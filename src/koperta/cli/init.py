@@ -5,7 +5,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from koperta.adapters.coding import settings
-from koperta.adapters.coding.agent import CodingAgent, load_agent
+from koperta.adapters.coding.agent import CodingAgent, all_agents, load_agent
 from koperta.adapters.harness import setup
 from koperta.adapters.harness.instructions import INSTRUCTIONS
 from koperta.cli.output import complain, say, say_json
@@ -16,14 +16,6 @@ from koperta.system.streams import legacy_code_page, may_garble
 from koperta.text import to_json
 
 _HARNESS = "harness"
-_OVERVIEW = """\
-Run one of these in your project, and then `koperta` in a second terminal:
-
-  koperta init harness --write      the refactor-legacy harness (--lang pl for Polish)
-  koperta init claude-code --write  Claude Code alone
-  koperta init codex --write        Codex
-
-Without --write, each prints what it would add. --remove takes that out again."""
 
 
 def init(options: Namespace) -> None:
@@ -35,7 +27,7 @@ def init(options: Namespace) -> None:
         raise KopertaError(f"{options.dir} is not a folder.")
     agent = load_agent(setup.RUNS_IN if options.target in (None, _HARNESS) else options.target)
     if options.target is None and not (options.write or options.remove):
-        say(_OVERVIEW)
+        _print_overview()
     elif options.target != _HARNESS:
         _set_up(agent, options)
     elif options.write:
@@ -48,6 +40,15 @@ def init(options: Namespace) -> None:
         _print_instructions(INSTRUCTIONS[options.lang or "en"])
     if not (options.remove or find_program("koperta")):
         complain("koperta is not on PATH, where the orchestrator and the hooks will look for it.")
+
+
+def _print_overview() -> None:
+    parts = {_HARNESS: "the refactor-legacy harness (--lang pl for Polish)"}
+    parts |= {agent.name: f"{agent.title} alone" for agent in all_agents()}
+    say("Run one of these in your project, and then `koperta` in a second terminal:\n")
+    for name, purpose in parts.items():
+        say(f"  koperta init {f'{name} --write':<19}  {purpose}")
+    say("\nWithout --write, each prints what it would add. --remove takes that out again.")
 
 
 def _set_up_harness(agent: CodingAgent, options: Namespace) -> None:

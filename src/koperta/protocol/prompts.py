@@ -16,6 +16,7 @@ from koperta.protocol.message import WholeMessage
 from koperta.protocol.payload import OWN_KEY, Json, Option, Question, object_at
 from koperta.protocol.vocabulary import (
     DECISIONS_FOR,
+    PROMPT_TITLES,
     YES,
     Action,
     Decision,
@@ -23,6 +24,7 @@ from koperta.protocol.vocabulary import (
     PromptKind,
     Status,
 )
+from koperta.text import one_line
 
 Editable = Literal["command", "plan"]
 
@@ -33,7 +35,7 @@ class PromptModel(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     kind: ClassVar[PromptKind]
-    noun: ClassVar[str]
+    noun: ClassVar[str]  # It stands in a sentence.
     heading: ClassVar[tuple[MessageType, Action, Status]]
 
     text: str
@@ -42,6 +44,11 @@ class PromptModel(BaseModel):
     """False where the asker cannot pass on a note that comes with a yes."""
     text_names_documents: bool = True
     """False where file names in the text are part of a command rather than documents."""
+
+    @property
+    def title(self) -> str:
+        """What every front end calls it. It is safe to show."""
+        return PROMPT_TITLES[self.kind]
 
     def envelope_fields(self, more_payload: Json | None = None) -> Json:
         """The fields of the envelope that asks this. Raises KopertaError if there is no text."""
@@ -131,6 +138,10 @@ class CriticalError(Form):
 
     noun = "a critical error"
 
+    @property
+    def title(self) -> str:
+        return "Critical error"
+
     def check(self, answer: Answer) -> None:
         if answer.decision is not Decision.ACKNOWLEDGED:
             super().check(answer)
@@ -196,6 +207,10 @@ class ToolCall(Approval):
     @classmethod
     def _none_if_empty(cls, command: str | None) -> str | None:
         return command or None
+
+    @property
+    def title(self) -> str:
+        return f"Tool call: {one_line(self.tool, 60)}"
 
     @property
     def runs_unsandboxed(self) -> bool:

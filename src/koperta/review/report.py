@@ -11,9 +11,9 @@ from koperta.masking import masked
 from koperta.protocol import payload
 from koperta.protocol.answer import Result, read_result
 from koperta.protocol.progress import Gate
-from koperta.protocol.prompts import CriticalError, ToolCall, read_prompt
+from koperta.protocol.prompts import ToolCall, read_prompt
 from koperta.protocol.times import date_and_time
-from koperta.protocol.vocabulary import PROMPT_TITLES, Decision
+from koperta.protocol.vocabulary import Decision
 from koperta.review.collect.mentions import mentioned_files
 from koperta.review.model import Material
 from koperta.review.pages.changed_files import counted_files
@@ -138,9 +138,7 @@ def _failures(state: RunState) -> Iterator[str]:
 def _question(number: int, record: PromptRecord, absence: Absence) -> Iterator[str]:
     request, prompt = record.request, read_prompt(record.request)
     result = read_result(record.reply.message) if record.reply else None
-    kind = "Critical error" if isinstance(prompt, CriticalError) else PROMPT_TITLES[record.kind]
-    if isinstance(prompt, ToolCall):
-        kind = f"Call of {_inline(prompt.tool)}"
+    kind = f"Call of {_inline(prompt.tool)}" if isinstance(prompt, ToolCall) else prompt.title
     outcome = result.decision if result else "closed" if record.closure else "unanswered"
     yield f"### {number}. {kind} from {_inline(request.sender.name)}: {outcome}"
     yield _quoted(request.text)

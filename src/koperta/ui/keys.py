@@ -22,7 +22,7 @@ GROUPS: dict[str, dict[str, Key]] = {
         "message": Key("m", "Message", "Send the run a message"),
         "review": Key("R", "Review", "Review what the run has changed, and send comments"),
         "abort_stage": Key("x", "Stop", "Ask for a stage or an agent to stop"),
-        "new_agent": Key("N", "New", "Start Claude Code or Codex on a task"),
+        "new_agent": Key("N", "New", "Start a coding agent on a task"),
         # Were this a letter, the rest of a stray sentence would land in the agent's own dialog.
         "window": Key("ctrl+t", "Window", "Go to the agent's own window in tmux"),
         "rename": Key("T,f2", "Rename", "Give a conversation a name"),

@@ -64,7 +64,7 @@ class Layout:
 
     def _stretches(self) -> Iterator[Stretch]:
         start = 0
-        for is_change, lines in groupby(self.sheet.files, bool):
+        for is_change, lines in groupby(self.sheet.file_of_line, bool):
             end = start + sum(1 for _ in lines)
             is_sent = self._room > 0 or (not is_change and end - start < 20)
             self._room -= min(end - start, CHUNK)

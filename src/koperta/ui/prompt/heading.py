@@ -39,7 +39,7 @@ def titles(keymap: Keymap, inbox: Inbox, prompt: OpenPrompt, label: str) -> tupl
     place = next((n for n, item in enumerate(queue, 1) if item.prompt is prompt.record), 1)
     subject = payload.subject(prompt.version.review.payload)
     top = [
-        f"▲ {prompt.title}{f' of a {subject}' if subject else ''}",
+        f"▲ {prompt.model.title}{f' of a {subject}' if subject else ''}",
         f"prompt {place} of {len(queue)}" if len(queue) > 1 else "",
         f"from {request.sender.name}",
         prompt.run.label,

@@ -74,7 +74,7 @@ class Sending:
         prompt = self._prompt
         if why := prompt.why_gone():
             asker = prompt.record.request.sender.name
-            kind = prompt.title.partition(":")[0].lower()
+            kind = prompt.model.title.partition(":")[0].lower()
             text = f"The {kind} from {asker} was closed: {why}.{self._kept()}"
             self._screen.app.status.say(text, "warn", until_seen=True)
             self._screen.app.gate.hold()
