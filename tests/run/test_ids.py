@@ -3,7 +3,7 @@
 import pytest
 from support.runs import approval, dispatch, folded, report, states, user_reply
 
-from koperta.run.threads import thread_of
+from koperta.run.message_threads import thread_of
 
 BOTH_ASK = [approval("1", sender="a"), approval("1", sender="b")]
 

@@ -15,8 +15,8 @@ from support.runs import (
 )
 
 from koperta.run.alarms import alarms_of
+from koperta.run.message_threads import thread_of
 from koperta.run.query import Query, searchable
-from koperta.run.threads import thread_of
 
 ABORT = envelope("user", "stage.aborted", "failed", "usr-x", payload={"stage": "etap2"})
 

@@ -109,7 +109,7 @@ def test_a_lone_writer_does_not_list_the_folder_for_each_message(long_run, monke
 
 
 def test_an_abort_is_seen_even_if_the_folders_time_does_not_show_it(long_run, monkeypatch):
-    monkeypatch.setattr("koperta.store.files.signature", lambda status: status.st_ino)
+    monkeypatch.setattr("koperta.system.files.signature", lambda status: status.st_ino)
     stage = api.Run(long_run.path).stage("build")
     stage.progress()
     replying.send(long_run.follow().journal, "build", Answer.stop("Enough."))
@@ -118,7 +118,7 @@ def test_an_abort_is_seen_even_if_the_folders_time_does_not_show_it(long_run, mo
 
 
 def test_a_file_that_the_folders_time_does_not_show_is_never_overwritten(run, monkeypatch):
-    monkeypatch.setattr("koperta.store.files.signature", lambda status: status.st_ino)
+    monkeypatch.setattr("koperta.system.files.signature", lambda status: status.st_ino)
     stage = api.Run(run.path).stage("build")
     stage.progress()
     theirs = envelope("build", "step.progress", "in_progress", "theirs")

@@ -30,7 +30,7 @@ from koperta.journal import replying
 from koperta.protocol.answer import Answer
 from koperta.protocol.message import digest_of
 from koperta.protocol.vocabulary import FIELDS, Decision
-from koperta.run.threads import thread_of
+from koperta.run.message_threads import thread_of
 from koperta.store import folder, lines
 from koperta.store.base import Scan
 from koperta.store.ledger import Fact, Ledger
@@ -108,7 +108,7 @@ def test_neither_a_new_message_nor_a_reply_reads_the_run_again(either, monkeypat
 @pytest.mark.parametrize("has_events", [True, False])
 async def test_the_app_follows_whatever_happens_to_files(run, monkeypatch, has_events):
     if not has_events:
-        monkeypatch.setattr("koperta.store.file_events.Watcher.watch", lambda *_: None)
+        monkeypatch.setattr("koperta.store.file_events.FileEvents.watch", lambda *_: None)
     monkeypatch.setattr("koperta.store.base.GRACE_S", 3600)
     run.add(dispatch("etap2"))
     file, whole = run.path / "002-etap2-user.input.json", encoded(question(text="Żółw?"))

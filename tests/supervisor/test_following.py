@@ -138,7 +138,7 @@ async def test_a_long_run_shows_its_end_first_and_never_offers_a_closed_prompt(e
 
 
 async def test_with_no_file_events_a_prompt_arrives_in_any_of_many_runs(tmp_path, monkeypatch):
-    monkeypatch.setattr("koperta.store.file_events.Watcher.watch", lambda *_: None)
+    monkeypatch.setattr("koperta.store.file_events.FileEvents.watch", lambda *_: None)
     monkeypatch.setattr("koperta.supervisor.follower.TICK_S", 0.05)
     monkeypatch.setattr("koperta.supervisor.follower._GLANCED", 10)
     monkeypatch.setattr("koperta.supervisor.follower._SWEPT", 0)

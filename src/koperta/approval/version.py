@@ -50,7 +50,7 @@ class PromptVersion:
 
     @property
     def lines_to_see(self) -> list[str]:
-        """`Sheet.file_of_line` for the lines that must be drawn before a yes, as only a call's must."""
+        """`file_of_line` for the lines that must be drawn before a yes, as only a call's must."""
         return self.sheet.file_of_line if self.is_call else []
 
     @property

@@ -16,7 +16,7 @@ from koperta.checkpoints.unseen import git_settings, has_git_name
 from koperta.git.formats import SUBMODULE, TreeEntry, split_records
 from koperta.git.repository import IndexEntry, NoWorkingTree, ReflogEntry, Repository
 from koperta.git.running import GitFailed
-from koperta.store import files
+from koperta.system import files
 from koperta.system.paths import path_within
 
 _MOST_SETTINGS = 500

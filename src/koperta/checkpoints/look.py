@@ -19,8 +19,7 @@ from koperta.checkpoints.series import LARGEST_FILE, Series
 from koperta.checkpoints.unseen import Unseen, git_settings, has_git_name, is_repository
 from koperta.errors import KopertaError
 from koperta.git.formats import LINK, join_lines, join_records, split_records
-from koperta.store import files
-from koperta.system.files import changed_at, status_of
+from koperta.system import files
 from koperta.system.paths import folders_of, path_within
 
 MOST_FILES = 200_000
@@ -65,7 +64,7 @@ class Look:
         now = now._replace(tree=self._write_tree(dropped, kept))
         empty, unseen = self._unseen(now, gone, bulk)
         extras |= self._refused_by_git(unseen, written)
-        catalog.recent = [n for n in kept if changed_at(self.seen[n]) > now.time - _RECENT_S]
+        catalog.recent = [n for n in kept if files.changed_at(self.seen[n]) > now.time - _RECENT_S]
         catalog.unkept = [name for name in extras if name in self.seen and not self._is_gits(name)]
         modes, worktrees = self._modes(kept, gone, empty), tuple(sorted(self._listing.worktrees))
         return now._replace(modes=modes, extras=extras, worktrees=worktrees)
@@ -135,8 +134,8 @@ class Look:
         empty = {*touched, *(self.objects.modes(latest).empty if latest else ())} - recorded
         empty = {name for name in empty if not self._is_gits(name) and self._is_plain_folder(name)}
         since = latest.time - 2 * _RECENT_S if latest else 0
-        statuses = ((name, status_of(f"{root}/{name}")) for name in recorded | empty)
-        changed = {n for n, s in statuses if n in touched or (s and changed_at(s) >= since)}
+        statuses = ((name, files.status_of(f"{root}/{name}")) for name in recorded | empty)
+        changed = {n for n, s in statuses if n in touched or (s and files.changed_at(s) >= since)}
         apart = {f"{name}/" for name in (*bulk, *self._listing.worktrees)}
         apart |= {GIT_FOLDER} if self.checkout.has_git else set()
         unignored = partial(self._listing.unignored, FIRST_RULES if latest else OUTER_RULES)
@@ -200,7 +199,7 @@ class Look:
         settings = self.checkout.git_settings(self.catalog.git_folders)
         paths |= {name: str(self.checkout.path_of(name)) for name in settings}
         for name in (name for name in paths if name not in self.seen):
-            status = status_of(paths[name])
+            status = files.status_of(paths[name])
             if status and (stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)):
                 self.seen[name] = status
 
@@ -220,14 +219,14 @@ class Look:
 
     def _entry_of(self, name: str) -> Entry | None:
         path = self.checkout.path_of(name)
-        if (status := status_of(path)) is None:
+        if (status := files.status_of(path)) is None:
             return None
         try:
             if stat.S_ISLNK(status.st_mode):
                 return Entry(LINK, self.objects.put(os.fsencode(os.readlink(path))))
             data = files.read_regular(path, LARGEST_FILE)[0]
         except (OSError, files.TooLarge):
-            stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(changed_at(status)))
+            stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.gmtime(files.changed_at(status)))
             stamp += f".{status.st_mtime_ns % 10**9:09}"
             facts = f"{status.st_size:,} bytes, changed {stamp} UTC\n"
             return Entry(0, self.objects.put(facts.encode()))
@@ -239,12 +238,14 @@ class Look:
         Give the names that it has. Those that it cannot vouch for are taken out.
         """
         others = (s for s in Series.all_in(self.series.store) if s.root == self.series.root)
-        indexes = {s: status.st_mtime for s in others if (status := status_of(s.folder / "index"))}
+        indexes = {
+            s: status.st_mtime for s in others if (status := files.status_of(s.folder / "index"))
+        }
         for other in sorted(indexes, key=indexes.__getitem__)[-1:]:
             with suppress(OSError, KopertaError):
                 shutil.copy2(other.folder / "index", self._index)
                 since = indexes[other] - 2 * _RECENT_S
-                doubtful = [name for name, s in self.seen.items() if changed_at(s) > since]
+                doubtful = [name for name, s in self.seen.items() if files.changed_at(s) > since]
                 self._remove({*doubtful, *Catalog.of(other).recent})
                 return set(self._listing.indexed())
             self._index.unlink(missing_ok=True)
@@ -274,7 +275,7 @@ class Look:
             modes.note(name, self.seen[name].st_mode)
         modes.empty = sorted(empty)
         for folder in _folders_above([*kept, *empty]):
-            if status := status_of(self.series.root / folder):
+            if status := files.status_of(self.series.root / folder):
                 modes.note(folder, status.st_mode)
         return self.objects.put_modes(modes)
 

@@ -12,7 +12,6 @@ from koperta.checkpoints.model import GIT_FOLDER, Entry
 from koperta.checkpoints.objects import Objects
 from koperta.checkpoints.run_files import UNDO_TEMPORARY
 from koperta.system import files
-from koperta.system.files import status_of
 from koperta.system.paths import folders_of
 
 _READ_AT_ONCE = 50
@@ -25,7 +24,7 @@ def obstacles(root: Path, wanted: Wanted) -> Iterator[str]:
         if entry is None or name.startswith(GIT_FOLDER):
             continue
         for folder in folders_of(name):
-            status = status_of(root / folder)
+            status = files.status_of(root / folder)
             if status and not stat.S_ISDIR(status.st_mode):
                 if folder not in wanted:
                     yield folder

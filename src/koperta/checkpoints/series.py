@@ -15,9 +15,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Self
 
 from koperta import home
-from koperta.store import files
 from koperta.store.checkout import head_of
-from koperta.system.files import changed_at, open_for_append
+from koperta.system import files
 
 if TYPE_CHECKING:
     from subprocess import Popen
@@ -157,13 +156,13 @@ class Series:
             except BaseException:
                 os.unlink(copy.name)  # A part of the file would later pass for all of it.
                 raise
-        return status.st_mode, changed_at(status)
+        return status.st_mode, files.changed_at(status)
 
     def _note(self, event: str, **facts: object) -> None:
         """Append a line for `calls.py` to read, with the time of the event under its name."""
         with suppress(OSError):
             line = json.dumps({event: self.now(), **facts})
-            descriptor = open_for_append(self.calls_file)
+            descriptor = files.open_for_append(self.calls_file)
             try:
                 os.write(descriptor, f"{line}\n".encode())
             finally:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from koperta.errors import KopertaError
 from koperta.git.running import in_batches
-from koperta.store import files
+from koperta.system import files
 
 _MOST_FOUND = 5000
 _MOST_HOOKS = 500

@@ -12,7 +12,7 @@ from koperta.errors import KopertaError, explaining
 from koperta.protocol.decoding import NotAnEnvelope, decode
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import MAX_BYTES
-from koperta.store.files import TooLarge, read_regular
+from koperta.system.files import TooLarge, read_regular
 from koperta.system.paths import path_within
 
 STANDARD_INPUT = Path("-")

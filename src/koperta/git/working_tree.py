@@ -11,8 +11,7 @@ from typing import NamedTuple
 from koperta.git.formats import EXECUTABLE, FILE, LINK, SUBMODULE, TreeEntry, blob_id
 from koperta.git.repository import IndexEntry, Repository
 from koperta.right_of_way import giving_way
-from koperta.store import files
-from koperta.system.files import status_of
+from koperta.system import files
 from koperta.system.paths import path_within
 
 _LARGEST_HASHED = 256 * 1024 * 1024  # A larger file that was touched is taken to differ.
@@ -122,7 +121,7 @@ class WorkingTree:
         if name not in self._statuses:
             is_reachable = self.is_real_folder(name.rpartition("/")[0])
             path = f"{self.repository.folder}/{name}"
-            self._statuses[name] = status_of(path) if is_reachable else None
+            self._statuses[name] = files.status_of(path) if is_reachable else None
         return self._statuses[name]
 
     def is_real_folder(self, name: str) -> bool:

@@ -14,7 +14,8 @@ from koperta.adapters.harness.layout import MESSAGE_FOLDERS, RUN_FOLDER, message
 from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import MEMORY_FILE, Memory
 from koperta.hooks.user_messages import is_users_file
-from koperta.store import files, hosting
+from koperta.store import hosting
+from koperta.system import files
 from koperta.system.processes import is_alive
 
 _CLOCK_LAG_S = 0.02  # A file's time comes from a coarser clock.

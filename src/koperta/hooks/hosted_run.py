@@ -17,7 +17,8 @@ from koperta.hooks.conversation import Conversation
 from koperta.hooks.memory import PendingUserMessage
 from koperta.hooks.user_messages import is_users_file
 from koperta.protocol.vocabulary import UNDO_LEAD, Action, Decision, Status
-from koperta.store import files, folder_append, hosting
+from koperta.store import folder_append, hosting
+from koperta.system import files
 
 if TYPE_CHECKING:
     from koperta.run.prompts import Response

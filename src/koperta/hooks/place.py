@@ -11,9 +11,10 @@ from koperta.errors import KopertaError
 from koperta.home import OWN_FOLDER, read_record, save_record
 from koperta.hooks.memory import HOOKS_FOLDER, Memory
 from koperta.protocol.vocabulary import MAX_BYTES
-from koperta.store import conversations, files
+from koperta.store import conversations
 from koperta.store.checkout import are_of_one_repository, checkout_of
 from koperta.store.conversations import Place
+from koperta.system import files
 
 STARTED_RUN = "KOPERTA_STARTED_RUN"  # By this variable `koperta start` names the run that it made.
 _LINK_FORMAT = 1

@@ -8,7 +8,8 @@ from koperta.adapters.coding.events import MAIN_AGENT, Json, text_at
 from koperta.hooks.memory import Memory, PendingUserMessage
 from koperta.protocol.file_names import file_name
 from koperta.protocol.vocabulary import MAX_BYTES, REPLY_ACTION, UNDO_LEAD, Action, Decision
-from koperta.store import files, folder_append
+from koperta.store import folder_append
+from koperta.system import files
 
 # A reply to a prompt can be a stop too.
 _ACTIONS = (Action.USER_MESSAGE, Action.STAGE_ABORTED, *REPLY_ACTION.values())

@@ -20,9 +20,10 @@ from koperta.protocol.address import Address
 from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.file_names import name_part
 from koperta.protocol.message import read_message
-from koperta.store import agents, conversations, files
+from koperta.store import agents, conversations
 from koperta.store.line_reading import BLANK, encoding_of, next_line
 from koperta.store.location import LINES_SUFFIXES, Location
+from koperta.system import files
 from koperta.system.paths import path_within
 
 _LINES_TO_TRY = 40

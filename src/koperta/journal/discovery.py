@@ -16,8 +16,9 @@ from koperta.protocol.decoding import NotAnEnvelope
 from koperta.protocol.message import read_message
 from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.right_of_way import giving_way
-from koperta.store import conversations, files, folder_append
+from koperta.store import conversations, folder_append
 from koperta.store.location import LINES_SUFFIXES, Location, plain_location
+from koperta.system import files
 
 Known = Mapping[Path, Collection[str]]
 """The names of runs, by the folder that holds them."""

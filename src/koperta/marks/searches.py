@@ -16,7 +16,7 @@ from typing import NamedTuple
 from koperta.marks.mark import Risk
 from koperta.marks.places import Places, is_named_like_a_secret
 from koperta.marks.programs import Finding, git_verb_at, has_flag
-from koperta.store import files
+from koperta.system import files
 
 MAX_FILES = 200_000
 _LARGEST_SECRET_BYTES = 2**20

@@ -20,9 +20,9 @@ OUT_OF_REACH_S = 10.0  # A relay is out of reach after this many seconds without
 MOST_RELAYS = 1000  # This limit is for one server.
 MOST_RUNS = 5000  # This limit is for one relay.
 MOST_LISTED = 1000  # This limit is for each kind in a run's card.
-LONGEST_REMARK = 2000
+LONGEST_SHORT_TEXT = 2000
 
-Remark = Annotated[str, Field(max_length=LONGEST_REMARK)]
+ShortText = Annotated[str, Field(max_length=LONGEST_SHORT_TEXT)]
 Digest = Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
 Timestamp = Annotated[float, Field(ge=0, lt=1 << 33)]  # It counts seconds since 1970.
 Count = Annotated[int, Field(ge=0, lt=1 << 62)]
@@ -72,8 +72,8 @@ class RelayCard(Wire):
 
 
 class BrokenEntry(NamedTuple):
-    where: Remark
-    why: Remark
+    where: ShortText
+    why: ShortText
     was_question: bool
     is_unvouched: bool = False
 
@@ -84,21 +84,23 @@ class RunCard(Wire):
     path: str
     project: str
     """Both have forward slashes. A remote supervisor takes them as names, and opens neither."""
-    adapter: Remark = ""
+    adapter: ShortText = ""
     head: StreamEnd = StreamEnd()
     last_change: Timestamp = 0
     is_lines: bool = False
     is_superseded: bool = False
-    stages: dict[Remark, State] = Field(default={}, max_length=MOST_LISTED)
+    stages: dict[ShortText, State] = Field(default={}, max_length=MOST_LISTED)
     """Those that are listed from the start."""
-    abandoned: tuple[Remark, ...] = Field(default=(), max_length=MOST_LISTED)
+    abandoned: tuple[ShortText, ...] = Field(default=(), max_length=MOST_LISTED)
     """Where the requests are whose askers have gone."""
     is_agent_gone: bool = False
-    hosted_by: Remark = ""
+    hosted_by: ShortText = ""
     """The path of the conversation that wrote to it last."""
     written_at: Timestamp = 0
     unreadable: tuple[BrokenEntry, ...] = Field(default=(), max_length=MOST_LISTED)
-    warnings: tuple[tuple[Remark, Remark, Remark], ...] = Field(default=(), max_length=MOST_LISTED)
+    warnings: tuple[tuple[ShortText, ShortText, ShortText], ...] = Field(
+        default=(), max_length=MOST_LISTED
+    )
     reviews: dict[Digest, Digest] = Field(default={}, max_length=MOST_LISTED)
     """The digest of each open prompt's material, by that of its request."""
     name: str
@@ -128,9 +130,9 @@ class Outcome(Wire):
     """A relay's answer to a greeting or a parcel."""
 
     kind: OutcomeKind
-    why: Remark = ""
-    where: Remark = ""
-    msg_id: Remark = ""
+    why: ShortText = ""
+    where: ShortText = ""
+    msg_id: ShortText = ""
     session: str = Field(default="", max_length=32)
     clock: Count = 0
     """With `session`, what a parcel's deadline is counted from."""
@@ -143,4 +145,4 @@ def material_digest(material: Material) -> str:
 
 def remark(text: str) -> str:
     """Any text, cut down to one that a card or an outcome may hold."""
-    return text.encode("utf-8", "backslashreplace").decode()[:LONGEST_REMARK]
+    return text.encode("utf-8", "backslashreplace").decode()[:LONGEST_SHORT_TEXT]

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from koperta import home
-from koperta.store.files import names_in
 from koperta.system import files
 from koperta.system.paths import name_key
 
@@ -88,4 +87,4 @@ def forget(name: str) -> None:
 
 
 def exist_for(project: Path) -> bool:
-    return any(not name.startswith(".") for name in names_in(folder_of(project)))
+    return any(not name.startswith(".") for name in files.names_in(folder_of(project)))

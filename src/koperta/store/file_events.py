@@ -28,7 +28,7 @@ class _StopEvent(threading.Event):
         super().set()
 
 
-class Watcher:
+class FileEvents:
     def __init__(self, on_hints: Callable[[Hints], None]) -> None:
         """`on_hints` is called from another thread, with changed names by folder."""
         self._on_hints = on_hints

@@ -16,10 +16,11 @@ from koperta.protocol.message import Message, WholeMessage, read_message
 from koperta.protocol.payload import Json
 from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.right_of_way import giving_way
-from koperta.store import files, folder_append, history
+from koperta.store import folder_append, history
 from koperta.store.base import HeadMoved, Scan, Unreadable
 from koperta.store.folder_append import file_number
 from koperta.store.local import LocalStore
+from koperta.system import files
 
 _RECENT = 4  # The newest files are the likeliest to be rewritten.
 _SWEEP_PER_SECOND = 15

@@ -14,8 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from koperta.protocol.file_names import file_name
-from koperta.store import files
-from koperta.system.files import NO_LINK, NO_WAIT, remove, retry_if_locked, sync_folder
+from koperta.system import files
 from koperta.system.locks import LockTimeout, holding
 from koperta.text import to_json
 
@@ -23,7 +22,7 @@ WRITE_LOCK = ".koperta-write.lock"
 _HEAD = ".koperta-head"
 # One fixed name is enough under the lock, and a killed writer leaves no more than it.
 _UNFINISHED = ".koperta-write.tmp"
-_STUCK = 10.0  # A lock may be held for this many seconds while nothing is written.
+_LOCK_TIMEOUT_S = 10.0  # A lock may be held for this long while nothing is written.
 
 
 @contextmanager
@@ -36,7 +35,7 @@ def taking_turn(lock: Path, log: Path) -> Iterator[None]:
         while True:
             before = files.signature_of(log)
             try:
-                stack.enter_context(holding(lock, _STUCK))
+                stack.enter_context(holding(lock, _LOCK_TIMEOUT_S))
                 break
             except LockTimeout:
                 if files.signature_of(log) == before:
@@ -77,7 +76,7 @@ def add_message(
     name = file_name(number, envelope["from"], envelope["action"])
     data = f"{to_json(envelope, indent=2)}\n".encode()
     unfinished, target = folder / _UNFINISHED, folder / name
-    remove(unfinished)
+    files.remove(unfinished)
     try:
         mode = mode_for(envelope, folder)
         with open(unfinished, "xb", opener=lambda path, flags: os.open(path, flags, mode)) as file:
@@ -88,13 +87,13 @@ def add_message(
         if os.path.lexists(target):
             # A program that takes no lock has been quicker.
             raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
-        retry_if_locked(lambda: unfinished.rename(target))
+        files.retry_if_locked(lambda: unfinished.rename(target))
     except OSError:
-        remove(unfinished)
+        files.remove(unfinished)
         raise
     note_head(folder, number)
     if durable:
-        sync_folder(folder)
+        files.sync_folder(folder)
     return name
 
 
@@ -112,7 +111,7 @@ def mode_for(envelope: dict[str, Any], folder: Path) -> int:
 
 def note_head(folder: Path, number: int) -> None:
     """The caller holds the write lock, and knows that no message has a higher number."""
-    flags = os.O_WRONLY | os.O_CREAT | NO_LINK | NO_WAIT
+    flags = os.O_WRONLY | os.O_CREAT | files.NO_LINK | files.NO_WAIT
     with suppress(OSError):  # Without the note, the next writer lists the folder.
         descriptor = os.open(folder / _HEAD, flags, 0o666)
         try:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from koperta.protocol import naming
 from koperta.protocol.vocabulary import MAX_BYTES
-from koperta.store import files
 from koperta.store.folder_append import file_number
+from koperta.system import files
 
 _RECENT = 100  # A writer reads this many messages to learn the run's spelling and numbers.
 

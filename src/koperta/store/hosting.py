@@ -7,7 +7,7 @@ drop its own to escape a stop.
 from pathlib import Path
 
 from koperta import home
-from koperta.store import files
+from koperta.system import files
 from koperta.system.paths import name_key
 from koperta.text import to_json
 

@@ -12,8 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from koperta import home
-from koperta.store import files
-from koperta.system.files import open_for_append
+from koperta.system import files
 
 SHELF = "ledgers"
 _FORMAT_LINE = "format 1"
@@ -62,7 +61,7 @@ class Ledger:
         if not (new or durable):
             return
         home.make_private_folder(self.path.parent)
-        with os.fdopen(open_for_append(self.path, 0o600), "wb") as file:
+        with os.fdopen(files.open_for_append(self.path, 0o600), "wb") as file:
             # The first line end closes any line that a full disk has left half written.
             file.write("\n".join(["", *(lines if durable else new), ""]).encode())
             if durable:

@@ -14,7 +14,7 @@ from koperta.errors import WriteFailed, cause_of
 from koperta.protocol.decoding import TOO_LARGE, NotAnEnvelope
 from koperta.protocol.message import Message, read_message
 from koperta.protocol.payload import Json
-from koperta.store import files, folder_append, receipts
+from koperta.store import folder_append, receipts
 from koperta.store.base import Busy, HeadMoved, Scan, Unreadable
 from koperta.store.line_reading import (
     BLANK,
@@ -25,7 +25,7 @@ from koperta.store.line_reading import (
     without_half_a_newline,
 )
 from koperta.store.local import LocalStore
-from koperta.system.files import open_for_append
+from koperta.system import files
 from koperta.text import to_json
 
 _QUESTION = re.compile(rb"user\.?(approval|input)|needs_user", re.IGNORECASE)
@@ -233,7 +233,7 @@ class LinesStore(LocalStore):
         lead = "" if self._unfinished is None else "\n"
         line = f"{lead}{to_json(envelope)}\n".encode(self._encoding)
         mode = folder_append.mode_for(envelope, self.folder)
-        descriptor = open_for_append(self.path, mode)
+        descriptor = files.open_for_append(self.path, mode)
         try:
             status = os.fstat(descriptor)
             if status.st_mode & 0o666 & ~mode:

@@ -10,11 +10,12 @@ from pathlib import Path
 from koperta.home import OWN_FOLDER
 from koperta.journal.discovery import find_runs, superseded
 from koperta.right_of_way import giving_way
-from koperta.store import conversations, files, projects
-from koperta.store.file_events import Hints, Watcher
+from koperta.store import conversations, projects
+from koperta.store.file_events import FileEvents, Hints
 from koperta.store.location import Location
 from koperta.supervisor.followed import FollowedRun
 from koperta.supervisor.local_run import LocalRun
+from koperta.system import files
 
 Wake = Callable[[FollowedRun | None], None]
 """Says, from any thread, that this run has news, or with None that there may be a new run."""
@@ -121,7 +122,7 @@ class PathSource(Source):
         self._dormant_before = dormant_before
         self._runs: dict[Location, LocalRun] = {}
         self._runs_by_folder: defaultdict[Path, list[LocalRun]] = defaultdict(list)
-        self._watcher: Watcher | None = None
+        self._events: FileEvents | None = None
         self._watched_for: object = None
         self.add_paths(paths)
 
@@ -148,14 +149,14 @@ class PathSource(Source):
         return list(new)
 
     def listen(self, wake: Wake) -> None:
-        self._watcher = self._watcher or Watcher(lambda hints: self._pass_on(hints, wake))
+        self._events = self._events or FileEvents(lambda hints: self._pass_on(hints, wake))
         # A folder that is made or removed changes the one above it, so that is all to check.
         situation = (len(self._runs), [place.signatures for place in self._places.values()])
-        if situation != self._watched_for or self._watcher.has_failed or len(self._runs) < 10:
+        if situation != self._watched_for or self._events.has_failed or len(self._runs) < 10:
             self._watched_for = situation
             above = (folder for place in self._places.values() for folder in place.folders)
             awake = (run.journal.store.folder for run in self._runs.values() if not run.is_dormant)
-            self._watcher.watch({*above, *awake})
+            self._events.watch({*above, *awake})
 
     def _pass_on(self, hints: Hints, wake: Wake) -> None:
         for folder, names in hints.items():
@@ -167,8 +168,8 @@ class PathSource(Source):
                 wake(None)
 
     def close(self) -> None:
-        if self._watcher:
-            self._watcher.close()
+        if self._events:
+            self._events.close()
 
 
 class AllProjectsSource(PathSource):

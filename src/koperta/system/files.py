@@ -1,6 +1,11 @@
-"""Files that other programs use at the same time."""
+"""Files that other programs use at the same time.
 
+Nothing here blocks on a pipe, or reads without a bound.
+"""
+
+import errno
 import os
+import stat
 import sys
 import time
 from collections.abc import Callable
@@ -15,6 +20,54 @@ NO_WAIT: int = getattr(os, "O_NONBLOCK", 0)  # Without it, opening a named pipe 
 NO_LINK: int = getattr(os, "O_NOFOLLOW", 0)  # Without it, a planted link is written through.
 HAS_MODES = sys.platform != "win32"  # Windows knows only whether a file is read-only.
 _LONGEST_HOLD_S = 1.5  # A virus scanner or an editor may hold a file for this many seconds.
+
+
+class TooLarge(Exception):
+    pass
+
+
+def signature(status: os.stat_result) -> int:
+    """A number that changes whenever the file may have."""
+    return hash((status.st_mtime_ns, status.st_size, status.st_ino))
+
+
+def signature_of(path: AnyPath) -> int | None:
+    try:
+        return signature(os.stat(path))
+    except OSError:
+        return None
+
+
+def names_in(folder: AnyPath) -> list[str]:
+    """A folder that is missing or cannot be listed has none."""
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
+def open_regular(path: AnyPath) -> tuple[int, os.stat_result]:
+    descriptor = os.open(path, os.O_RDONLY | BINARY | NO_WAIT)
+    status = os.fstat(descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        os.close(descriptor)
+        kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe or a device"
+        raise OSError(errno.EINVAL, f"{kind}, not a regular file")
+    return descriptor, status
+
+
+def read_regular(path: AnyPath, limit: int) -> tuple[bytes, os.stat_result]:
+    descriptor, status = open_regular(path)
+    try:
+        size = status.st_size
+        if size > limit:
+            raise TooLarge
+        data = os.read(descriptor, size)
+        while len(data) < size and (more := os.read(descriptor, size - len(data))):
+            data += more
+    finally:
+        os.close(descriptor)
+    return data, status
 
 
 def retry_if_locked(operation: Callable[[], Result]) -> Result:

@@ -9,7 +9,7 @@ from textual.theme import Theme
 from koperta import home
 from koperta.inbox.ntfy import URL_FORM, is_topic_url
 from koperta.settings_file import read_text, read_toml, settings_path
-from koperta.store.files import signature_of
+from koperta.system.files import signature_of
 from koperta.text import is_code_page
 from koperta.ui.keys import binding_fault
 from koperta.ui.themes import load_themes, user_theme_files

@@ -32,7 +32,7 @@ from koperta.adapters.transcripts.format import (
     whole_number,
 )
 from koperta.protocol.payload import object_at
-from koperta.store import files
+from koperta.system import files
 
 _EXIT_CODE = re.compile(r"Exit code (\d{1,9})\n?")
 _BACKGROUND_EXIT_CODE = re.compile(r"exit code (\d{1,9})\)?$")

@@ -14,7 +14,7 @@ from koperta.adapters.coding.agent import CodingAgent
 from koperta.adapters.coding.events import HookEventType, Json, text_at
 from koperta.errors import KopertaError, cause_of
 from koperta.home import replace_file
-from koperta.store import files
+from koperta.system import files
 from koperta.system.programs import find_program
 
 Container = TypeVar("Container", dict[str, Any], list[Any])

@@ -21,8 +21,8 @@ from koperta.protocol.payload import list_at, object_at, text_of
 from koperta.protocol.vocabulary import MAX_BYTES
 from koperta.run.findings import Finding
 from koperta.run.units import State
-from koperta.store import files
 from koperta.store.location import Location
+from koperta.system import files
 
 _CONFIG = "refactor-config.json"
 _STAGE_NUMBERS = "0123"

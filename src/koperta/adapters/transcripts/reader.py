@@ -9,7 +9,7 @@ from typing import BinaryIO
 from koperta.adapters.transcripts.entries import Call, Entry, Outcome, Remark, Request, Usage, Words
 from koperta.adapters.transcripts.file_lines import FileLine, lines_after, lines_before
 from koperta.adapters.transcripts.format import SHAPE_ERRORS, CallResult, Spent, TranscriptFormat
-from koperta.store import files
+from koperta.system import files
 
 NOT_UNDERSTOOD = "A line of the transcript is not understood."
 _TOO_LONG = "A line of the transcript is too long to read."

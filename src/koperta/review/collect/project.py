@@ -16,8 +16,8 @@ from koperta.git.repository import Repository
 from koperta.git.running import GitFailed
 from koperta.review.file_text import as_text, language_of
 from koperta.review.model import BUDGET, MAX_BYTES, MISSING, Document
-from koperta.store import files
 from koperta.store.location import Location
+from koperta.system import files
 from koperta.system.paths import name_key, native_path, path_within
 from koperta.text import is_code_page
 

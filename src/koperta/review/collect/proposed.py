@@ -16,7 +16,7 @@ from koperta.protocol.file_changes import FileChange, Replacement
 from koperta.protocol.prompts import ToolCall
 from koperta.review.file_text import as_text
 from koperta.review.model import MAX_BYTES, Passage, ProposedFile
-from koperta.store import files
+from koperta.system import files
 from koperta.system.paths import native_path, path_within
 from koperta.text import counted
 

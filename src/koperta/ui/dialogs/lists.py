@@ -13,7 +13,7 @@ from koperta.protocol.brief import in_brief
 from koperta.protocol.message import Message
 from koperta.protocol.payload import object_at, text_of
 from koperta.protocol.times import clock_time, date_and_time
-from koperta.run.threads import thread_of
+from koperta.run.message_threads import thread_of
 from koperta.run.units import State
 from koperta.supervisor.followed import CUT_SHORT, FollowedRun
 from koperta.supervisor.queue import QueuedPrompt
