@@ -62,6 +62,15 @@ async def approve_a_call_once_it_is_seen(run):
     assert run.decisions() == [("c1", "approved")]
 
 
+async def test_a_front_end_that_draws_only_plain_text_shows_a_change(run):
+    run.document("a.txt", "old\n")
+    run.add(tool_call(command=None, file_changes=[FileChange(path="a.txt", content="new\n")]))
+    async with first_prompt(run) as prompt:
+        lines = map(prompt.version.sheet.line, range(len(prompt.version.sheet)))
+        texts = {"".join(text for text, _ in line.spans) for line in lines}
+    assert {"- old", "+ new"} <= texts
+
+
 def test_a_call_is_listed_opened_and_approved_without_textual(tmp_path):
     """It runs as a program, since other tests have imported Textual into this process."""
     program = [sys.executable, "-m", "approval.test_open_prompt", tmp_path]

@@ -128,7 +128,8 @@ def _add_file(sheet: Sheet, file: ProposedFile, *, is_listed: bool) -> None:
 def _diff_line(diff: DiffLines, digits: int, index: int) -> SheetLine:
     line = diff[index]
     number = str(line.number) if digits and line.number and line.role != "removed" else ""
-    return SheetLine(label=number, label_length=digits, diff=line)
+    sign = {"added": "+", "removed": "-"}.get(line.role, " ")
+    return SheetLine([(f"{sign} {line.text}", "")], label=number, label_length=digits, diff=line)
 
 
 def _add_values(sheet: Sheet, call: ToolCall, payload: Json) -> None:

@@ -30,7 +30,7 @@ class SheetLine(NamedTuple):
     label_length: int = 0
     """The length of the longest label among the lines that belong together, to align them by."""
     diff: Line | None = None
-    """A line of a file's change has this in place of `spans`."""
+    """A line of a file's change, for a front end that can draw it better than from `spans`."""
 
 
 class Sheet:

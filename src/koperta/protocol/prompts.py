@@ -47,7 +47,7 @@ class PromptModel(BaseModel):
 
     @property
     def title(self) -> str:
-        """What every front end calls it. It is safe to show."""
+        """The heading of the open prompt. It is safe to show."""
         return PROMPT_TITLES[self.kind]
 
     def envelope_fields(self, more_payload: Json | None = None) -> Json:

@@ -39,7 +39,7 @@ class Window(NamedTuple):
 
 
 class CodingAgent(ABC):
-    name: str  # The command line knows it by this.
+    name: str  # It is its folder's name, with `-` for `_`.
     title: str  # People know it by this.
     stage: str  # Its messages carry this, and its runs' names begin with it.
     executable: str  # Its client has this name on the PATH.
