@@ -2,10 +2,11 @@
 
 import math
 import time
+from functools import partial
 
 from checkpoints import await_checkpoints, large_repository, source_file
 from probe import HELP, PAGE_DOWN, PAGE_UP, SEND, Probe
-from table import report_wait
+from table import in_turns, report_wait
 from transcripts import long_transcript, new_conversation, run_hook
 from workload import approval, conversations
 
@@ -17,9 +18,14 @@ _HEADER = "✉ koperta"  # The name alone is also in the window's title, before 
 _EMPTY_FILTER = "action:test"  # This is part of the example in the empty field.
 
 
-def _report(when, *waits):
-    """The first of `waits` are this koperta's, and any others the baseline's."""
-    report_wait(f"Longest wait of a key {when}", list(map(max, waits)), LONGEST_WAIT)
+def _report(when, waits):
+    report_wait(f"Longest wait of a key {when}", [max(waits)], LONGEST_WAIT)
+
+
+def _compare(bench, when, waits_of):
+    """One launch's longest wait is too much a matter of chance to compare two programs by."""
+    longest = [lambda p=program: max(waits_of(p)) for program in bench.programs]
+    report_wait(f"Longest wait of a key {when}", in_turns(5, *longest), LONGEST_WAIT)
 
 
 def _key_waits(probe, rounds, *presses):
@@ -61,12 +67,12 @@ def keys_in_a_load(bench):
             yield from _help_waits(probe, 12)
 
     for store, suffix in (("lines", ".jsonl"), ("files", "")):
-        _report(f"during a load of 100,000 {store}", *(waits(p, suffix) for p in bench.programs))
+        _compare(bench, f"during a load of 100,000 {store}", partial(waits, suffix=suffix))
 
 
 def keys_in_a_prompt(bench):
-    _report("during a large diff", *(_waits_in_a_diff(bench, p) for p in bench.programs))
-    _report("during a held lock", *(_waits_on_a_lock(bench, p) for p in bench.programs))
+    _compare(bench, "during a large diff", partial(_waits_in_a_diff, bench))
+    _compare(bench, "during a held lock", partial(_waits_on_a_lock, bench))
 
 
 def _waits_in_a_diff(bench, program):

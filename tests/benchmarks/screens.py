@@ -4,6 +4,7 @@ import random
 import shutil
 import time
 from functools import partial
+from itertools import chain, product
 from statistics import median
 
 from probe import PAGE_DOWN, SEND, Probe
@@ -38,12 +39,14 @@ def _launch_time(*command):
 
 def latency(bench):
     for pace, count, gap in (("", 60, 0.2), (", 50 a second", 300, 0.02)):
-        theirs = p95(row_delays(bench.toolong, bench.fresh(1000, ".jsonl"), count, gap))
-        for store, suffix in (("line", ".jsonl"), ("file", "")):
-            ours = [
-                p95(row_delays(p, bench.fresh(1000, suffix), count, gap)) for p in bench.programs
-            ]
-            report(f"Write of a {store} to visible row{pace}, p95", ours, theirs, "Toolong", 0.6)
+        cases = [(bench.toolong, ".jsonl"), *product(bench.programs, (".jsonl", ""))]
+        rounds = [
+            [row_delays(p, bench.fresh(1000, suffix), count // 3, gap) for p, suffix in cases]
+            for _ in range(3)
+        ]
+        theirs, *ours = (p95(list(chain(*delays))) for delays in zip(*rounds, strict=True))
+        for store, figures in (("line", ours[::2]), ("file", ours[1::2])):
+            report(f"Write of a {store} to visible row{pace}, p95", figures, theirs, "Toolong", 0.6)
         if not pace:
             prompts = [partial(_prompts_in_a_new_run, bench, p) for p in bench.programs]
             ours = list(map(p95, side_by_side(delays(60) for delays in prompts)))
