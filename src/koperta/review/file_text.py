@@ -27,9 +27,8 @@ def _is_unmarked_utf16(data: bytes) -> bool:
     encoding = json.detect_encoding(data)
     if encoding not in ("utf-16-le", "utf-16-be") or len(data) % 2 or len(data) < 4:
         return False
-    start = data[:_CHUNK_BYTES].decode(encoding, "replace")[
-        :-1
-    ]  # The last may be half a character.
+    # The last may be half a character.
+    start = data[:_CHUNK_BYTES].decode(encoding, "replace")[:-1]
     return "\ufffd" not in start and "".join(start.split()).isprintable()
 
 
