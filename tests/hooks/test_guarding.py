@@ -104,6 +104,10 @@ def test_codex_is_refused_a_call_that_hands_such_a_place_to_any_program(codex, p
         "python3 - <<'E'\nopen('.claude/settings.json','w')\nE",
         "ls; apply_patch <<'E'\n" + patch("*** Delete File: .claude/settings.json") + "\nE",
         "rm .claude/worktrees/a/.claude/settings.json",
+        *("sort -o .claude/settings.json a", "git diff --output=.claude/settings.json"),
+        *("cp -s .claude/settings.json a", "cp -t .claude a", "cp a -t .claude b", "cp a .claude/"),
+        *("python3 fix.py .claude/settings.json", "git -C . rm -r .claude", "timeout 5 rm .claude"),
+        "cd .claude && perl -pi -e s/a/b/ settings.json",
     ):
         assert decision(codex, bash(command)) == "deny", command
     inside = bash("rm settings.json") | {"cwd": str(project / ".claude")}
@@ -116,6 +120,9 @@ def test_codex_may_read_and_run_what_is_there_and_work_in_a_worktree(codex):
         *("sed -n 1,9p .claude/settings.json | sort", "rg -n hooks .claude && make", "pytest src"),
         *("timeout 9 .venv/bin/pytest -q > log", "source .venv/bin/activate && ruff check ."),
         *("git diff .claude", "find . -path ./.venv -prune", "touch .claude/worktrees/a/vat.py"),
+        *("cd .claude && ls", "git --no-pager -C . diff .claude", "timeout 5 tree -a .claude"),
+        *("python3 ~/.codex/skills/pdf/run.py a.pdf", "cp -r .codex/skills/pdf/forms docs"),
+        *("ruff check . --exclude .claude", "if [ -d .claude ]; then make; fi", "grep -r x ."),
         "cat > notes.md <<'E'\nSee .claude/settings.json\nE",
         "apply_patch <<'E'\n" + patch("*** Add File: notes.md", "+See .claude/a") + "\nE",
     ):

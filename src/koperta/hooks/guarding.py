@@ -20,16 +20,26 @@ if TYPE_CHECKING:
 
 _MOST_WORDS = 200
 _UNQUOTED = str.maketrans(";&|<>(),=", " " * 9, "'\"")
-# A program with its arguments. It is not compiled here, since few calls get so far.
+# These are not compiled here, since few calls get so far. The first two match a program with its
+# arguments.
 _ONLY_READS = r"""(?xs)
-    (?: \. | \[ | cat | cmp | diff | du | echo | file | grep | head | jq | ls | nl | printf
-      | readlink | realpath | rg | source | stat | tail | test | wc | get-childitem | get-content
-      | git [ ] (?: add | blame | check-ignore | commit | diff | grep | log | ls-files | show )
-      | git [ ] status
+    (?: timeout [ ] \d\S* [ ] )?
+    (?: \. | \[ | basename | cat | cd | cmp | cut | diff | dirname | du | echo | file | grep | head
+      | jq | ls | md5sum | nl | od | printf | readlink | realpath | rg | sha\d*sum | source | stat
+      | tail | test | wc | get-childitem | get-content
+      | git (?! .* [ ] --output ) (?: [ ] --no-pager | [ ] -C [ ] \S+ )* [ ]
+        (?: add | blame | cat-file | check-ignore | commit | diff | grep | log | ls-files | ls-tree
+          | show | status )
       | sed (?! .* [ ] (?: -[a-zA-Z]*[iI] | --i ) )
+      | (?: sort | tree ) (?! .* [ ] (?: -[a-zA-Z]*[oR] | --o ) )
       | find (?! .* [ ] -(?: delete | exec | fls | fprint | ok ) )
     ) (?: [ ] | $ )
 """
+_WRITES_ONLY_THE_LAST = r"cp(?: -[afinprRuv]+)*(?: [^- ][^ ]*)+"  # It makes no link to the others.
+_BEFORE_EXCLUDED_OR_TESTED = (
+    r"(?: --(?:extend-)?(?:exclude|exclude-dir|ignore)|\[ (?:! )?-[a-zA-Z]) $"
+)
+_RUNS_ITS_FIRST_ARGUMENT = r"python[\d.]*|node|bash|sh"
 
 
 def reason_to_ask(agent: CodingAgent, event: HookEvent, project: Path) -> str:
@@ -103,11 +113,13 @@ def _changed_by_command(guard: _Guard, agent: CodingAgent, event: HookEvent) -> 
     folders = [event.folder]
     for program, *arguments in programs:
         operands = [word for word in arguments if not word.startswith("-")]
+        line = " ".join([program, *arguments])
         if program == "cd" and operands:
             folders.append(_path(operands[0], folders[-1]))
-        elif program in FILE_WRITERS and not re.match(_ONLY_READS, " ".join([program, *arguments])):
+        elif program in FILE_WRITERS and not re.match(_ONLY_READS, line):
+            written += operands[-1:] if re.fullmatch(_WRITES_ONLY_THE_LAST, line) else operands
             # A file that is copied or moved into a folder keeps its name there.
-            written += operands + [os.path.join(operands[-1], Path(w).name) for w in operands[:-1]]
+            written += [os.path.join(operands[-1], Path(word).name) for word in operands[:-1]]
     yield from (guard.at(_path(word, folder)) for folder in folders for word in written)
     if agent.has_sandbox:
         # Any program runs there unasked, and one that is handed a path may write to it.
@@ -117,19 +129,30 @@ def _changed_by_command(guard: _Guard, agent: CodingAgent, event: HookEvent) -> 
 
 
 def _handed_over(call: "Invocation", agent: CodingAgent, event: HookEvent) -> set[str]:
-    """The words in a program's arguments and input, unless it is known only to read."""
+    """The words in a program's arguments and input, but for those that it is known not to write."""
     program, *arguments = [word.text for word in call.words] or [""]
-    if re.match(_ONLY_READS, " ".join([program.lower(), *arguments])):
+    line = " ".join([program.lower(), *arguments])
+    if re.match(_ONLY_READS, line):
         return set()
     given = call.given_input.text if call.given_input else ""
     # One of the client's own tools may be run as a program, and then its files are known.
     as_tool = event._replace(tool=program, tool_input={"command": given}, folder=Path())
     if (paths := agent.written_paths(as_tool)) is not None:
         return set(map(str, paths))
-    # They are also taken as written, since on Windows a backslash escapes nothing.
     words = [*call.words[1:], *call.values]
+    if re.fullmatch(_WRITES_ONLY_THE_LAST, line):
+        words = words[-1:]
+    elif re.fullmatch(_RUNS_ITS_FIRST_ARGUMENT, program) and words and words[0].text[:1] != "-":
+        words = words[1:]  # A skill's script lies among the agent's settings.
+    words = [word for word in words if not _is_excluded_or_tested(word.span[0], event.command)]
+    # They are also taken as written, since on Windows a backslash escapes nothing.
     written = [event.command[slice(*word.span)] for word in words]
     return {word.text for word in words} | _words_in(" ".join([given, *written]))
+
+
+def _is_excluded_or_tested(start: int, command: str) -> bool:
+    """Whether the word that begins there follows something like `--exclude` or `[ -d`."""
+    return bool(re.search(_BEFORE_EXCLUDED_OR_TESTED, command[max(0, start - 40) : start]))
 
 
 def _words_in(text: str) -> set[str]:
