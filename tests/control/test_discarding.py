@@ -1,5 +1,7 @@
 """A discard takes nothing with it that it could not bring back."""
 
+import shutil
+
 import pytest
 from support.checkpoints import put
 from support.git import commit, git
@@ -36,7 +38,9 @@ def test_a_worktree_inside_it_stops_a_discard(shop, place, work):
     assert (work.top / "inner/vat.py").exists()
 
 
-def test_a_merged_commit_of_a_submodule_must_be_pushed_first(shop, place, tmp_path):
+@pytest.fixture
+def with_library(shop, tmp_path):
+    """A worktree in which the submodule `lib` is checked out."""
     put(tmp_path / "lib", "one", "1")
     commit(tmp_path / "lib")
     submodule = ("-c", "protocol.file.allow=always", "submodule")
@@ -44,9 +48,32 @@ def test_a_merged_commit_of_a_submodule_must_be_pushed_first(shop, place, tmp_pa
     commit(shop)
     work = worktrees.create(shop, "fix-lib")
     git(work.top, *submodule, "update", "--init")
+    return work
+
+
+@pytest.mark.parametrize(
+    ("inner", "then"),
+    [("lib", "log"), ("lib", "switch --detach origin/main"), ("new", "log"), ("lib/new", "log")],
+)
+def test_a_commit_that_only_an_inner_repository_has_stops_a_discard(
+    place, with_library, inner, then
+):
+    work = with_library
+    git(work.top / "lib", "switch", "-c", "fix")
+    put(work.top / inner, "one", "2")
+    commit(work.top / inner)
+    git(work.top / inner, *then.split())
+    with pytest.raises(KopertaError, match=f"{inner} has a commit that is nowhere else"):
+        discarding.discard(place, work)
+    shutil.rmtree(work.top / inner)
+    discarding.discard(place, work)
+
+
+def test_a_merged_commit_of_a_submodule_must_be_pushed_first(place, with_library):
+    work = with_library
+    discarding.require_removable(work)
     put(work.top, "lib/one", "2")
     commit(work.top / "lib")
-    discarding.require_removable(work)
     merging.merge(merging.plan(work), "Fix the library")
     with pytest.raises(KopertaError, match="main needs a commit of the submodule lib"):
         discarding.discard(place, work)

@@ -145,6 +145,24 @@ def test_a_conflict_changes_nothing_until_the_agent_has_resolved_it(shop, work):
     assert git(work.top, "status", "--porcelain") == ""
 
 
+def test_a_base_that_was_renamed_is_followed(shop, work):
+    git(shop, "branch", "-m", "main", "trunk")
+    git(shop, "branch", "-m", "trunk", "stable")
+    git(shop, "switch", "-c", "other")
+    merge(work)
+    assert git(shop, "show", "stable:vat.py") == "RATE = 23"
+
+
+def test_a_base_that_was_deleted_is_not_taken_for_an_earlier_namesake(shop):
+    git(shop, "branch", "-m", "main", "old", date=1_000_000_000)
+    git(shop, "switch", "-c", "main")
+    work = worktrees.create(shop, "fix-vat")
+    git(shop, "switch", "old")
+    git(shop, "branch", "-D", "main")
+    with pytest.raises(KopertaError, match=r"is gone.*`git branch main COMMIT`"):
+        merging.plan(work)
+
+
 def test_a_worktree_that_koperta_did_not_make_merges_into_the_main_checkout(shop):
     git(shop, "worktree", "add", "-b", "theirs", shop / ".claude" / "worktrees" / "theirs")
     worktree = worktrees.containing(shop / ".claude" / "worktrees" / "theirs")

@@ -46,21 +46,29 @@ def require_removable(worktree: Worktree) -> None:
         if worktree.top in top.parents and top.exists():
             raise KopertaError(f"Another worktree lies in it: {top}. Move or discard that first.")
     for name in worktree.submodules():
-        if _has_only_copy(worktree, name):
+        entry = f"refs/heads/{worktree.base}:{name}"
+        # A merge gives the base the id of a submodule's commit, but not the commit.
+        needed = git(worktree.top, "rev-parse", "-q", "--verify", entry, accepted=(0, 1))
+        is_here = needed and commit_of(worktree.top / name, needed)
+        if is_here and _has_only_copy(worktree, name, needed):
             raise KopertaError(
                 f"{worktree.base} needs a commit of the submodule {name} that only "
                 f"{worktree.top / name} has. Push it from there first."
             )
+    for name in worktree.inner_repositories():
+        # A clone gets tags that lie on none of the remote's branches.
+        if _has_only_copy(worktree, name, "--exclude=refs/tags/*", "--all"):
+            raise KopertaError(
+                f"{worktree.top / name} has a commit that is nowhere else, and that no undo could "
+                "bring back. Push it from there first, or move or delete that folder."
+            )
 
 
-def _has_only_copy(worktree: Worktree, submodule: str) -> bool:
-    """A merge gives the base the id of a submodule's commit, but not the commit."""
-    entry = f"refs/heads/{worktree.base}:{submodule}"
-    needed = git(worktree.top, "rev-parse", "-q", "--verify", entry, accepted=(0, 1))
-    here, main = worktree.top / submodule, worktree.repository / submodule
-    if not (needed and commit_of(here, needed)) or (main.is_dir() and commit_of(main, needed)):
-        return False
-    return bool(git(here, "rev-list", "-1", needed, "--not", "--remotes"))
+def _has_only_copy(worktree: Worktree, inner: str, *revisions: str) -> bool:
+    """Whether any of these commits is neither pushed nor in the main checkout's own clone."""
+    unpushed = git(worktree.top / inner, "rev-list", *revisions, "--not", "--remotes").split()
+    main = worktree.repository / inner
+    return not all(main.is_dir() and commit_of(main, commit) for commit in unpushed)
 
 
 def discard(place: Place, worktree: Worktree) -> None:

@@ -78,7 +78,11 @@ def plan(worktree: Worktree) -> MergePlan:
         raise KopertaError(f"{top} is on no branch. A rebase may be under way there.")
     if not (base and (base_commit := commit_of(top, f"refs/heads/{base}"))):
         where = f"{base}, where it began, is gone" if base else "It began on no branch"
-        raise KopertaError(f"{where}, so there is nothing to merge {worktree.branch} into.")
+        again = f", or make that branch again with `git branch {base} COMMIT`" if base else ""
+        raise KopertaError(
+            f"{where}, so there is nothing to merge {worktree.branch} into. "
+            f"Commit its work in {top} and merge with git itself{again}."
+        )
     unresolved = split_records(git(top, "diff-files", "-z", "--name-only", "--diff-filter=U"))
     if unresolved := sorted(set(unresolved)):
         raise KopertaError(f"The agent has yet to resolve its conflict in {listed(unresolved)}.")

@@ -35,10 +35,12 @@ class Worktree(NamedTuple):
     @property
     def base(self) -> str:
         """The branch from which it began. If koperta did not make it, the main checkout's."""
+        record = _base_file(self.top)
         try:
-            return os.fsdecode(_base_file(self.top).read_bytes())
+            name, made_at = os.fsdecode(record.read_bytes()), record.stat().st_mtime
         except OSError:
             return _branch_in(self.repository)
+        return _present_name(self.top, name, since=int(made_at))
 
     def snapshot(self) -> str:
         """The id of a git tree with all its work, committed or not. Its index stays as it is."""
@@ -77,6 +79,15 @@ class Worktree(NamedTuple):
         staged = (entry.partition("\t") for entry in self._listed("--stage"))
         linked = (name for about, _, name in staged if int(about.split()[0], 8) == SUBMODULE)
         return [name for name in linked if (self.top / name / ".git").exists()]
+
+    def inner_repositories(self) -> Iterator[str]:
+        """Submodules and new repositories at any depth, apart from those that git ignores."""
+        new = (name[:-1] for name in self._untrackable() if name.endswith("/"))
+        for name in (*self.submodules(), *new):
+            inner = self._replace(top=self.top / name)
+            if is_repository(inner.top / ".git"):
+                yield name
+                yield from (f"{name}/{deeper}" for deeper in inner.inner_repositories())
 
     def _untrackable(self) -> list[str]:
         """`git add` fails at these, or takes a new repository for a submodule with no address."""
@@ -174,6 +185,17 @@ def checkouts(folder: Path) -> dict[Path, str]:
 
 def _branch_in(folder: Path) -> str:
     return git(folder, "branch", "--show-current")
+
+
+def _present_name(folder: Path, branch: str, since: int) -> str:
+    """A branch takes its reflog along when it is renamed, and notes its old name there."""
+    if commit_of(folder, f"refs/heads/{branch}"):
+        return branch
+    shape = ("--date=unix", "--format=%gd %gs", "--no-show-signature")
+    reflogs = git(folder, "log", "--walk-reflogs", "--branches", *shape, "--")
+    renaming = rf"(?m)^([^ \n]+)@\{{(\d+)\}} Branch: renamed refs/heads/{re.escape(branch)} to "
+    names = {name for name, time in re.findall(renaming, reflogs) if int(time) >= since}
+    return names.pop() if len(names) == 1 else branch
 
 
 def _base_file(top: Path) -> Path:
