@@ -139,6 +139,25 @@ def test_a_version_that_is_only_staged_is_not_overwritten(project, agent):
     assert {git(project, "show", f":{name}") for name in ("vat.cs", "login.cs", "new")} == {"mine"}
 
 
+@pytest.mark.parametrize(
+    ("staged", "person", "run"),
+    [
+        ("new", "rm new", "mkdir new; echo 1 > new/two"),
+        ("new/two", "rm -r new", "echo 1 > new"),
+        ("vat.cs", "git restore -s HEAD vat.cs", "rm vat.cs; mkdir vat.cs; echo 1 > vat.cs/two"),
+        ("lib/one", "git restore -s HEAD lib", "rm -r lib; echo 3 > lib"),
+    ],
+)
+def test_what_is_only_staged_survives_a_swap_of_file_and_folder(
+    project, agent, staged, person, run
+):
+    put(project, staged, "mine")
+    planned(agent, f"git add .; {person}", f"{run}; echo more >> login.cs")
+    plan = commit_run(agent)
+    assert git(project, "show", f":{staged}") == "mine"
+    assert plan.files == ["login.cs"]
+
+
 def test_a_move_is_left_whole_if_the_file_was_then_rewritten(project, agent):
     if born_at(project) is None:
         pytest.skip("needs a file system that knows when a file was made")

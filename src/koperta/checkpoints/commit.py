@@ -48,6 +48,7 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     links = {name for name, change in changes.items() if change.new and change.new.is_link}
     links &= {folder for name in (head if links else ()) for folder in folders_of(name)}
     staged = _only_staged(checkout, head)
+    staged_folders = {folder for name in staged for folder in folders_of(name)}
     left: dict[str, str] = {}
     own: dict[str, Versions] = {}
     for name, change in changes.items():
@@ -68,6 +69,8 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
             left[name] = "had uncommitted changes before the run began"
         elif name in staged and not _is_recorded(history, name, staged[name]):
             left[name] = "has another version staged, which a commit would overwrite"
+        elif name in staged_folders or not staged.keys().isdisjoint(folders_of(name)):
+            left[name] = "would displace a file or a folder that is only staged"
         else:
             own[name] = change.old, change.new
     # A move that the run has committed itself has no source among these files any more.
