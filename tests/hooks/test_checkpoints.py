@@ -1,10 +1,12 @@
 """A conversation's review, undo and commit, from its hooks to the commands."""
 
+import shutil
 import time
 
 import pytest
 from support.changes import STEPS
 from support.checkpoints import put
+from support.clocks import let_file_clock_move
 from support.commands import in_process, koperta
 from support.conversations import bash, heard, subagent
 from support.git import commit, git, needs_git, needs_sh
@@ -131,6 +133,38 @@ def test_a_subagents_worktree_is_part_of_the_review(claude, project, place, is_b
     root = (project / place).resolve()
     command(claude, {"vat.cs": "there\n"}, root, cwd=str(root), **subagent("a1"))
     assert listed(claude.run.review_material(None).comparisons[0])[f"{place}/vat.cs"] == "agent"
+
+
+def test_what_changed_in_a_subagents_worktree_outside_its_calls_is_listed(claude, project):
+    claude.request()
+    git(project, "worktree", "add", "inner")
+    root = project / "inner"
+    let_file_clock_move(root / ".git")
+    put(root, "before.cs", "before its first call\n")
+    let_file_clock_move(root / ".git")
+    command(claude, {}, root, cwd=str(root), **subagent("a1"))
+    let_file_clock_move(root / ".git")
+    put(root, "after.cs", "after its last call\n")
+    found = listed(claude.run.review_material(None).comparisons[0])
+    assert sorted(found) == ["inner/after.cs", "inner/before.cs"]
+
+
+@pytest.mark.parametrize("place", [".claude/worktrees/one", "../beside"])
+@pytest.mark.parametrize("is_pruned", [True, False])
+def test_the_main_checkout_never_stands_in_for_a_removed_worktree(
+    claude, project, place, is_pruned
+):
+    git(project, "worktree", "add", place)
+    root = (project / place).resolve()
+    claude.fire("UserPromptSubmit", prompt="Fix the VAT", cwd=str(root))
+    command(claude, {"vat.cs": "there\n"}, root, cwd=str(root))
+    put(project, "login.cs", "mine\n")
+    shutil.rmtree(root)
+    if is_pruned:
+        git(project, "worktree", "prune")
+    (comparison,) = claude.run.review_material(None).comparisons
+    assert listed(comparison) == {}
+    assert comparison.remarks == (f"{root}, where the agent worked, is gone.",)
 
 
 def test_a_new_inner_worktree_shows_its_commits_or_why_it_cannot(claude, project):

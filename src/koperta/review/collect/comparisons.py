@@ -38,6 +38,11 @@ def comparisons(
     project: Project, work: Work, declared: Declared, is_a_check: bool
 ) -> tuple[Comparison, ...]:
     """The one that a review opens on comes first."""
+    # A run of stages may name a folder of another machine, and is then reviewed in its project.
+    folder = work.state.folder if work.location.is_in_state_folder else ""
+    if folder and not os.path.isdir(folder):
+        gone = f"{folder}, where the agent worked, is gone."
+        return (Comparison("start", f"since the {work.start.noun} began", remarks=(gone,)),)
     own, periods, failure = None, list[Comparison](), ""
     series = Series(work.location.project, work.location.path, project.root)
     if series.exists:
@@ -153,15 +158,24 @@ class _Recorded:
         with suppress(KopertaError), recording(series, 0) as recorder:
             history = History(recorder, None)
             if history.start and history.start.tree:
-                files = RecordedFiles(history, self._project, self._prefix(series.root))
-                changed = history.changes(history.start).files.items()
-                own = {
-                    name: change
-                    for name, change in changed
-                    if not (change.author.is_foreign or name.startswith(GIT_FOLDER))
-                }
-                return files.changes(own, self._declared)
+                return self._recorded_in(history, history.changes(history.start), since)
         return list(self._against_commit(series.root, since))
+
+    def _recorded_in(self, history: History, changes: Changes, since: float) -> list[Change]:
+        root = history.series.root
+        prefix = self._prefix(root)
+        files = RecordedFiles(history, self._project, prefix)
+        changed = {n: c for n, c in changes.files.items() if not n.startswith(GIT_FOLDER)}
+        if root == self._work.location.project:  # The person's own work goes on there.
+            own = {name: c for name, c in changed.items() if not c.author.is_foreign}
+            return files.changes(own, self._declared)
+        found = {change.name: change for change in files.changes(changed, self._declared)}
+        # A worktree's checkpoints begin with the first call there. Git knows what came before.
+        for change in self._against_commit(root, since):
+            is_recorded = change.name in found and found[change.name].old_text == change.old_text
+            if not (is_recorded or change.name.removeprefix(prefix) in changes.brought):
+                found[change.name] = change
+        return list(found.values())
 
     def _against_commit(self, root: Path, since: float) -> Iterator[Change]:
         project, prefix = Project(self._work.location, root, self._project.room), self._prefix(root)
