@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from support.commands import KOPERTA, eventually, status
 
-from koperta.control import steering
+from koperta.control import interrupting, keyboard, steering
+from koperta.control.client import Client
+from koperta.errors import KopertaError
 from koperta.supervisor.supervisor import Supervisor
 from koperta.system import processes, terminals, tmux
 
@@ -54,6 +56,28 @@ def test_a_pane_that_has_gone_back_to_its_shell_gets_no_key(agents, monkeypatch)
     assert "not in the foreground" in agents.koperta("interrupt", path, code=2)
     assert "touch ran" not in agents.server.run("capture-pane", "-p")
     os.kill(client, signal.SIGKILL)
+
+
+def test_the_program_that_follows_a_client_in_its_pane_gets_no_key(agents, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", os.path.dirname(KOPERTA), prepend=os.pathsep)
+    got = tmp_path / "got"
+    # It prints nothing, so the client's input box stays on the screen.
+    script = f"cd {agents.project}; claude -- Sleep; cat > {got}"
+    agents.server.start("sh", "-c", f"exec 2>&-; {script}")
+    (command,) = eventually(lambda: agents.noted("command"))
+    client = Client.of(Supervisor.read(agents.project).runs[0])
+    pane = client.require_pane()
+    terminals.end_group(command)
+    eventually(lambda: not keyboard.obstacle(client, pane))
+    os.kill(client.memory().process_id, signal.SIGKILL)
+    eventually(got.exists)
+    with pytest.raises(KopertaError, match="has left its pane"):
+        keyboard.submit(client, pane, "Go on\ntouch ran")
+    with pytest.raises(KopertaError, match="has left its pane"):
+        interrupting.end_work(client, pane)
+    pane.press(".")
+    eventually(lambda: b"." in got.read_bytes())
+    assert got.read_bytes() == b"."
 
 
 @pytest.mark.parametrize(("command", "state"), [("interrupt", "done"), ("abort", "aborted")])

@@ -105,12 +105,11 @@ class Client:
         if self.is_served:
             # The server names the socket of whichever window started it, so that is only a hint.
             listed = {pane for socket in {memory.tmux, ""} for pane in tmux.panes(socket)}
-            found = [pane for pane in listed if self._is_window_of_server(pane, memory)]
+            listed = {pane for pane in listed if self.program.shows(memory.session, pane.title)}
         else:
             listed = set(tmux.panes(memory.tmux) if memory.tmux else ())
-            found = [p for p in listed if terminals.gets_keys(memory.process_id, p.terminal)]
         own = (tmux.own_socket(), os.environ.get("TMUX_PANE"))
-        found = [pane for pane in found if (pane.socket, pane.id) != own]
+        found = [p for p in listed if (p.socket, p.id) != own and self.has_keys_of(p)]
         return found[0] if len(found) == 1 else None
 
     def require_pane(self) -> tmux.Pane:
@@ -122,10 +121,10 @@ class Client:
             raise KopertaError(tmux.MISSING)
         raise KopertaError(f"This {self.agent.title} is not in the foreground of a tmux pane.")
 
-    def _is_window_of_server(self, pane: tmux.Pane, memory: Memory) -> bool:
-        """A title stays after its program has ended, so the client must be there too."""
-        if not self.program.shows(memory.session, pane.title):
-            return False
+    def has_keys_of(self, pane: tmux.Pane) -> bool:
+        """A title and a screen stay after their program has ended, so neither can tell this."""
+        if not self.is_served:
+            return terminals.gets_keys(self.memory().process_id, pane.terminal)
         return any(
             terminals.gets_keys(pid, pane.terminal)
             and self.program.name in (Path(word).stem for word in terminals.command_line(pid)[:2])

@@ -32,14 +32,21 @@ def end_work(client: Client, pane: Pane) -> bool:
     was_in_turn = bool(client.memory().turn_began)
     # An Escape with no turn to end would open the client's history instead.
     if was_in_turn:
-        pane.press("Escape")
+        _press_escape(client, pane)
     had_commands = _end_commands(client)
     # The first Escape may only have closed a menu, or left an editing mode.
     if not _has_turn_ended(client):
-        pane.press("Escape")
+        _press_escape(client, pane)
         if not _has_turn_ended(client):
             raise KopertaError(f"{client.agent.title} got Escape, but its turn has not ended.")
     return _close_terminals(client, pane) or had_commands or was_in_turn
+
+
+def _press_escape(client: Client, pane: Pane) -> None:
+    try:
+        keyboard.press(client, pane, "Escape")
+    except keyboard.NotTyped as why:
+        raise KopertaError(f"Its turn may not have ended, since {why}.") from None
 
 
 def _has_turn_ended(client: Client) -> bool:

@@ -31,13 +31,25 @@ def submit(client: Client, pane: Pane, text: str) -> None:
         raise NotTyped("it holds control characters, which a terminal takes for keys")
     if why := obstacle(client, pane):
         raise NotTyped(why)
+    _require_keys(client, pane)
     pane.paste(text)
     if not wait_until(lambda: _holds(client, pane, text), _DRAWING_S):
         raise NotTyped("its window did not show the paste, which may still lie in its input line")
-    pane.press("Enter")
+    press(client, pane, "Enter")
     # Claude Code uses up one Enter on taking invisible characters out of a paste.
     if not wait_until(lambda: not _holds(client, pane, text), _CLEARING_S):
-        pane.press("Enter")
+        press(client, pane, "Enter")
+
+
+def press(client: Client, pane: Pane, key: str) -> None:
+    _require_keys(client, pane)
+    pane.press(key)
+
+
+def _require_keys(client: Client, pane: Pane) -> None:
+    """The client may have quit since the pane was found, and a shell would run what it gets."""
+    if not client.has_keys_of(pane):
+        raise NotTyped(f"{client.agent.title} has left its pane")
 
 
 def _holds(client: Client, pane: Pane, text: str) -> bool:
