@@ -4,6 +4,7 @@ import json
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.request import ProxyHandler, build_opener
 
 import pytest
@@ -99,6 +100,47 @@ def test_a_server_that_hangs_or_is_away_delays_nothing_and_is_tried_again(run, p
         with ntfy_server(port, tmp_path):
             assert until(port, 1)[0]["click"].endswith(link_of(run))
             eventually(lambda: "ntfy fails" not in phone.get("/").text)
+
+
+class OnlyPosts(BaseHTTPRequestHandler):
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        self.server.pushed.append(self.headers["X-Sequence-ID"])
+        self.send_response(200)
+        self.end_headers()
+
+    def do_DELETE(self):
+        self.send_error(404)
+
+
+@pytest.fixture
+def old_ntfy(port):
+    with HTTPServer(("127.0.0.1", port), OnlyPosts) as server:
+        server.timeout, server.pushed = PATIENCE, []
+        yield server
+
+
+def test_a_server_that_cannot_withdraw_still_gets_the_next_prompt(run, old_ntfy):
+    run.add(approval("q1"))
+    with Server(run.project):
+        old_ntfy.handle_request()
+        run.add(dispatch("etap2", "stage.resume", corr="q1"), approval("q2", sender="etap3"))
+        old_ntfy.handle_request()
+        old_ntfy.handle_request()
+    assert len(set(old_ntfy.pushed)) == 2
+
+
+def test_on_a_full_disk_each_prompt_is_still_pushed_once(run, old_ntfy):
+    resource = pytest.importorskip("resource")
+    if not hasattr(resource, "prlimit"):
+        pytest.skip("needs Linux")
+    run.add(dispatch("etap2"))
+    with Server(run.project) as server:
+        resource.prlimit(server.child.pid, resource.RLIMIT_FSIZE, (0, 0))
+        run.add(approval("q1"), approval("q2", sender="etap3"))
+        old_ntfy.handle_request()
+        old_ntfy.handle_request()
+    assert len(set(old_ntfy.pushed)) == 2
 
 
 def test_a_refusal_names_the_status_and_no_secret(port, tmp_path):

@@ -1,6 +1,7 @@
 """Talks to an ntfy server. The topic's URL is a secret, so no error quotes it."""
 
 import base64
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
@@ -10,7 +11,12 @@ if TYPE_CHECKING:
     from urllib.request import OpenerDirector
 
 _TIMEOUT_S = 10
+_REFUSALS = (400, 403, 404, 405, 501)  # An old server, or a proxy, answers so to a withdrawal.
 URL_FORM = 'the URL of a topic in quotes, such as "https://ntfy.sh/your-secret-topic"'
+
+
+class _Refused(KopertaError):
+    """The server would answer the same to another try."""
 
 
 def is_topic_url(value: object) -> bool:
@@ -29,8 +35,9 @@ def publish(topic: str, sequence_id: str, link: str) -> None:
 
 
 def withdraw(topic: str, sequence_id: str) -> None:
-    """Blocks, and raises KopertaError."""
-    _ask("DELETE", topic, f"/{sequence_id}", {}, None)
+    """Blocks, and raises KopertaError. A server that will never do it must not hold up the rest."""
+    with suppress(_Refused):
+        _ask("DELETE", topic, f"/{sequence_id}", {}, None)
 
 
 def _ask(method: str, topic: str, suffix: str, headers: dict[str, str], body: bytes | None) -> None:
@@ -48,7 +55,8 @@ def _ask(method: str, topic: str, suffix: str, headers: dict[str, str], body: by
         _opener().open(Request(target, body, headers, method=method), timeout=_TIMEOUT_S).close()
     except HTTPError as error:
         error.close()
-        raise KopertaError(f"{server} answered with status {error.code}") from None
+        failure = _Refused if error.code in _REFUSALS else KopertaError
+        raise failure(f"{server} answered with status {error.code}") from None
     except OSError as error:
         cause = error.reason if isinstance(error, URLError) else error
         raise KopertaError(f"{server} is out of reach ({cause_of(cause)})") from None

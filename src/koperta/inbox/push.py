@@ -90,7 +90,9 @@ class Push:
                 ntfy.publish(
                     topic, record.stem, url and url + prompt_link(run, item.prompt.request)
                 )
-                home.save_record(record, _FORMAT, {"run": run.key})
+                # It is out. On a full disk, a retry would repeat it and hold up the next prompt.
+                with suppress(OSError):
+                    home.save_record(record, _FORMAT, {"run": run.key})
 
 
 def _withdraw(topic: str, sequence_id: str) -> None:
