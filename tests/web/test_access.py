@@ -139,6 +139,13 @@ def test_a_stored_device_still_gets_in_until_all_are_revoked(home):
     assert devices.paired() == []
 
 
+def test_devices_that_cannot_be_listed_do_not_pass_for_revoked(home, capfd):
+    (home / "state").mkdir(exist_ok=True)
+    (home / "state/devices").touch()
+    assert main(["devices", "--revoke-all"]) == 2
+    assert "Cannot read" in capfd.readouterr().err
+
+
 @pytest.mark.parametrize("command", ["serve", "devices"])
 def test_an_agent_cannot_start_it(command, tmp_path):
     agents.note(agents.RunningAgent(os.getpid(), "Codex", tmp_path, tmp_path))

@@ -76,8 +76,13 @@ def find(token: str) -> Device | None:
 
 
 def paired() -> list[Device]:
-    """List the devices, oldest first. Blocks."""
-    found = filter(None, map(_read, (home.state_folder() / _SHELF).glob("*.json")))
+    """List the devices, oldest first. Blocks, and raises KopertaError."""
+    folder = home.state_folder() / _SHELF
+    paths = []
+    # A glob would take a folder that it cannot read for an empty one, and nothing be revoked.
+    with explaining(f"Cannot read {folder}"), suppress(FileNotFoundError):
+        paths = [path for path in folder.iterdir() if path.suffix == ".json"]
+    found = filter(None, map(_read, paths))
     return sorted(found, key=lambda device: device.paired_at)
 
 
