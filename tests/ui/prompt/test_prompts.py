@@ -288,6 +288,16 @@ async def test_a_prompt_does_not_hide_the_banner(run):
         await app.sees("Approve", "Critical error in etap1", "No disk.")
 
 
+async def test_a_long_run_name_does_not_hide_the_banners_title(tmp_path):
+    failed, asking = FolderRun(tmp_path / ("ledger-" * 12)), FolderRun(tmp_path / "shop")
+    failed.add(report("etap1", "error.critical", "failed", text="No disk."))
+    asking.add(approval(text="May I?"))
+    async with opened(failed.path, asking.path, size=(80, 24)) as app:
+        await app.sees("Needs you", "May I?")
+        await app.press("p")
+        await app.sees("Approve", "✖ Critical error in etap1 · ledger-")
+
+
 async def test_typing_at_a_choice_is_an_answer_and_never_an_abort(run):
     run.add(question(payload={"options": ["Keep", "Drop"]}))
     async with opened(run.path) as app:

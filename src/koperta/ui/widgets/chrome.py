@@ -93,8 +93,9 @@ def banner_rows(
     if not troubles:
         return
     first = troubles[0]
-    place = f"{first.run.label}: " if len(inbox.supervisor.runs) > 1 else ""
-    title, detail = (f"✖ {place}{one_line(first.title)}", "bold"), one_line(first.detail, 1000)
+    # The run's name comes second, since a long one would push the title out of a single row.
+    place = f" · {first.run.label}" if len(inbox.supervisor.runs) > 1 else ""
+    title, detail = (f"✖ {one_line(first.title)}{place}", "bold"), one_line(first.detail, 1000)
     notes = [f"{len(troubles) - 1} more"] if len(troubles) > 1 else []
     if not can_dismiss:
         yield row(title, "  ", detail, right=" ".join(notes))
