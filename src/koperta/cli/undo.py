@@ -74,7 +74,7 @@ def _list(actions: RunActions) -> int:
 
 def _show(run: LocalRun, preview: Preview) -> None:
     files = file_set(preview.comparison, PageMaker())
-    say(one_line(f"{preview.title}, in {run.state.title or run.title}", 600))
+    say(one_line(f"{preview.title}, in {run.heading}", 600))
     for page in files.pages:
         say(f"\n── {one_line(page.name, 2000)}")
         say("\n".join(_SIGNS.get(line.role, "  ") + line.text for line in page.lines))

@@ -121,6 +121,11 @@ class FollowedRun(ABC):
         return self.kind.topic(self.state, self.name)
 
     @property
+    def heading(self) -> str:
+        """The name that the user gave it, or else its title. Not yet safe to show."""
+        return self.state.own_name or self.state.title or self.title
+
+    @property
     def label(self) -> str:
         """Its project, and its topic or else its name. Safe to show."""
         project, topic = self.title.removesuffix(f" › {self.name}"), self.topic

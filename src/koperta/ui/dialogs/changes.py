@@ -111,7 +111,7 @@ class ChangesScreen(FilesDialog):
         super().sync(is_tick)
         if self.app.guide:
             self._guide.show(self.app.guide.in_review(self._run))
-        title = one_line(self._run.state.title or self._run.title, 60)
+        title = one_line(self._run.heading, 60)
         set_border_titles(
             self._box, f"Review · {title}", f"{self.app.keymap.keys('help')[-1]} Help"
         )

@@ -95,7 +95,7 @@ class RunActionScreen(FilesDialog):
 
     def sync(self, is_tick: bool) -> None:
         super().sync(is_tick)
-        run = one_line(self._run.state.title or self._run.title, 40)
+        run = one_line(self._run.heading, 40)
         set_border_titles(self._box, f"{one_line(self._title, 60)} · {run}")
         back = button(self.app.keymap, "later", "Back")
         label = f"{self._verb} {counted(self._count, 'file')}"
