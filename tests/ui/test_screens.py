@@ -85,6 +85,15 @@ async def test_a_message_is_laid_out_with_its_raw_json_a_key_away(run):
         assert '"secret": 1' in app.app.clipboard
 
 
+async def test_a_stop_that_is_not_delivered_is_not_told_as_done(run):
+    run.add(dispatch("etap1"))
+    async with opened(run.path) as app:
+        await app.sees("running")
+        await app.press("x", *"Wrong", "ctrl+s")
+        await app.sees("asked to stop: Wrong", "You asked to stop", "not delivered yet")
+        assert "stopped" not in app.text.lower()
+
+
 async def test_the_filter_works_as_one_types_and_by_choosing_a_stage(run):
     run.add(*chatter(3), test_request(payload={"why": "zażółć"}))
     async with opened(run.path) as app:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from koperta.inbox.wording import plain_words_of
+from koperta.inbox.wording import said_in
 from koperta.masking import masked_start
 from koperta.protocol.message import Message
 from koperta.protocol.vocabulary import Action, Decision
@@ -74,5 +74,5 @@ def troubles_of(run: FollowedRun) -> Iterator[Trouble]:
             continue
         is_abort = message.sender.is_user or message.action == Action.STAGE_ABORT
         identity, subject = f"{message.where}: {alarm.title}", RunMessage(run, message)
-        detail = masked_start(plain_words_of(message), _MOST_DETAIL_CHARACTERS)
+        detail = masked_start(said_in(message), _MOST_DETAIL_CHARACTERS)
         yield Trouble(run, identity, alarm.title, detail, subject, needs_user=not is_abort)

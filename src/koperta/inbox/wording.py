@@ -29,6 +29,8 @@ _PLAN_TITLE = re.compile(r"[\s#]*([^\s#].*)")
 _ABORTED = re.compile(r"^Aborted\.")
 _PLAN_CHARACTERS_READ = 1000
 _ROW_CHARACTERS = 300
+# A stop is worded as a request, which is true both before and after it is delivered.
+_USER_DEEDS = {Decision.MESSAGE: "wrote", Decision.ABORTED: "asked to stop"}
 _DEEDS: dict[str, str] = {
     Action.USER_INPUT: "asks",
     Action.USER_APPROVAL: "asks",
@@ -129,7 +131,7 @@ def deed_of(message: Message) -> str:
     """What its actor did, in a word or three. An action that koperta does not know stays."""
     if message.verdict:
         decision = message.verdict.decision
-        return "wrote" if decision is Decision.MESSAGE else word_for(decision)
+        return _USER_DEEDS.get(decision) or word_for(decision)
     if message.action in COMPLETIONS and message.status is Status.FAILED:
         return "failed"
     if message.action == Action.TASK_EXECUTE:

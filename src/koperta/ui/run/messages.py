@@ -34,7 +34,7 @@ def reference_of(message: Message) -> str:
 
 def message_rows(run: FollowedRun, message: Message, width: int) -> Iterator[Row]:
     prompts, fields = run.state.prompts, run.fields(message)
-    if text := words_of(message):
+    if text := said_in(message) if message in prompts.aborts else words_of(message):
         yield from (markdown_rows if is_markdown(message) else prose)(masked(text))
     if prompt := prompts.all.get(message):
         yield from prose(*fate_of(run, prompt))
