@@ -94,6 +94,14 @@ async def test_a_stop_that_is_not_delivered_is_not_told_as_done(run):
         assert "stopped" not in app.text.lower()
 
 
+async def test_a_search_does_not_mark_an_answered_question_as_waiting():
+    async with opened(FINISHED, size=LARGE) as app:
+        await app.sees("✔ done")
+        await app.press("/", *"from:etap2", "enter")
+        await app.sees("found", "? etap2")
+        assert "▲" not in app.text
+
+
 async def test_the_filter_works_as_one_types_and_by_choosing_a_stage(run):
     run.add(*chatter(3), test_request(payload={"why": "zażółć"}))
     async with opened(run.path) as app:

@@ -23,7 +23,7 @@ from koperta.ui.board.rows import (
     silent_for,
 )
 from koperta.ui.render.rows import fitted, row
-from koperta.ui.run.feed_rows import plain_row
+from koperta.ui.run.feed_rows import entry_rows
 from koperta.ui.run.transcript_loader import TranscriptLoader
 from koperta.ui.widgets.holder import Holder
 from koperta.ui.widgets.line_view import LineView
@@ -144,7 +144,7 @@ class Board(Holder):
                 label = f"{'▾' if is_open else '▸'} {counted(hidden, 'older run')}"
                 return fitted(row((label, "muted")), width)
             case RunMessage(run, message):
-                line = plain_row(message, run.kind, width)
+                line = entry_rows(run, message, width)[0]
                 return fitted(row("    ", line.text), width)
             case Entry():
                 return self._entry_lines(item, width)

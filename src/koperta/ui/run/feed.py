@@ -11,7 +11,7 @@ from koperta.protocol.message import Message, WholeMessage
 from koperta.supervisor.followed import FollowedRun
 from koperta.ui.render.rows import fitted
 from koperta.ui.render.words import unseen_rule
-from koperta.ui.run.feed_rows import entry_rows, plain_row, protocol_row
+from koperta.ui.run.feed_rows import entry_rows, protocol_row
 from koperta.ui.widgets.line_view import ItemList
 
 _RETOLD_WITHIN_ROWS = 200  # A question follows its call at once.
@@ -42,11 +42,11 @@ class Feed(ItemList[Message]):
 
     def item_rows(self, index: int, width: int) -> list[Text]:
         listing, message = self._listing, self.items[index]
-        if listing and not listing.shows_bookkeeping:
+        if listing and not listing.is_raw:
             entry = entry_rows(listing.run.owner_of(message), message, width)
+            if listing.is_filtered:
+                del entry[1:]  # A reply that matches is listed by itself.
             rows = [line for item in entry for line in fitted(item, width)]
-        elif listing and not listing.is_raw:
-            rows = fitted(plain_row(message, listing.run.kind, width), width)
         else:
             rows = fitted(protocol_row(message, width), width)
         if message is self._unseen:
