@@ -139,6 +139,13 @@ def test_a_version_that_is_only_staged_is_not_overwritten(project, agent):
     assert {git(project, "show", f":{name}") for name in ("vat.cs", "login.cs", "new")} == {"mine"}
 
 
+def test_what_the_agent_staged_and_then_edited_is_committed_as_it_is_now(project, agent):
+    run = "echo a | tee -a vat.cs new; git add .; echo b | tee -a vat.cs new"
+    planned(agent, "true", run)
+    assert commit_run(agent).files == ["new", "vat.cs"]
+    assert git(project, "status", "--porcelain") == ""
+
+
 @pytest.mark.parametrize(
     ("staged", "person", "run"),
     [
@@ -166,6 +173,6 @@ def test_a_move_is_left_whole_if_the_file_was_then_rewritten(project, agent):
 
 
 def test_a_move_is_left_whole_if_its_new_name_is_left(agent):
-    run = "mv vat.cs tax.cs; echo a >> tax.cs; git add tax.cs; echo b >> tax.cs; rm lib/one"
-    plan = planned(agent, "true", run)
+    person = "echo mine > tax.cs; git add tax.cs; rm tax.cs"
+    plan = planned(agent, person, "mv vat.cs tax.cs; echo a >> tax.cs; rm lib/one")
     assert (plan.files, sorted(plan.left)) == (["lib/one"], ["tax.cs", "vat.cs"])

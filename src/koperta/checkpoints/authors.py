@@ -101,6 +101,10 @@ class Authors:
         """Tell whether a command of this run, or of the conversation behind it, was running."""
         return any(calls.ran(time, time) for calls in (self._own, *self._hosts))
 
+    def is_agents_write(self, name: str, time: float) -> bool:
+        """Tell whether a call of this conversation is known to have written a file at that time."""
+        return self._author_of(name, Touch(time), "") is Author.AGENT
+
     def _found_by_calls(self, name: str) -> Iterable[Touch]:
         """A look sees only a file's last change. Calls that name the file tell of earlier ones."""
         undone = self._catalog.own_writes.get(name, 0.0)

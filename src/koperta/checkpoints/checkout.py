@@ -105,6 +105,12 @@ class Checkout:
         # Another size shows that git has converted the file.
         return {name: data for name, data in found.items() if len(data) == seen[name].st_size}
 
+    def written_at(self, names: Collection[str]) -> dict[str, float]:
+        """Tell when the staged version of each was written, where it has been on the disk."""
+        index: dict[str, IndexEntry] = self._ask(Repository.index, {}) if names else {}
+        stamps = {name: index[name].stamp for name in names if name in index}
+        return {name: s.modified + s.nanoseconds / 1e9 for name, s in stamps.items() if s}
+
     def outer_rules(self, with_exclude: bool = True) -> str:
         """Join the ignore files that do not lie in the checkout, the weakest first."""
         if self._repository is None:

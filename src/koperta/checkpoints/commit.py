@@ -48,6 +48,10 @@ def plan_commit(history: History, start: Checkpoint) -> CommitPlan:
     links = {name for name, change in changes.items() if change.new and change.new.is_link}
     links &= {folder for name in (head if links else ()) for folder in folders_of(name)}
     staged = _only_staged(checkout, head)
+    # An agent often stages a file and then edits it again. That version is its own to replace.
+    for name, time in checkout.written_at(staged).items():
+        if time >= start.time and history.authors.is_agents_write(name, time):
+            del staged[name]
     staged_folders = {folder for name in staged for folder in folders_of(name)}
     left: dict[str, str] = {}
     own: dict[str, Versions] = {}
