@@ -94,6 +94,9 @@ def test_a_state_folder_that_cannot_be_written_is_named(doctor, tmp_path, monkey
     connect()
     monkeypatch.setenv("KOPERTA_HOME", str(tmp_path / "bin" / "git"))
     assert "cannot be written" in doctor()[0]
+    monkeypatch.setenv("KOPERTA_HOME", str(tmp_path))
+    (tmp_path / "state").touch()
+    assert "cannot be written: it is a file" in doctor()[0]
 
 
 def test_codex_must_trust_every_hook(doctor, tmp_path):

@@ -179,7 +179,7 @@ async def test_replay_steps_through_the_past_and_writes_nothing(run, home):
     async with opened(run.path, replay=True) as app:
         await app.sees("1/3", "etap2 running")
         await app.press("left", "right")
-        await app.sees("paused 2/3 09:05:00", "needs you", "5m00s")
+        await app.sees("paused 2/3 09:05:00", "needs you", "5m00s", "Space Play")
         await app.press("p", "a", "ctrl+s", "escape", "left")
         await app.sees("1/3", "Nothing needs you")
         await app.press(*"+" * 12, " ")

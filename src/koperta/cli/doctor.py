@@ -57,7 +57,8 @@ def _state_folder() -> Check:
         home.make_private_folder(folder)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        text = f"{folder} cannot be written: {cause_of(error)}. Mend that, or set KOPERTA_HOME."
+        cause = "it is a file" if folder.is_file() else cause_of(error)
+        text = f"{folder} cannot be written: {cause}. Mend that, or set KOPERTA_HOME."
         return Check("FIX", "state folder", text)
     return Check("ok", "state folder", str(folder))
 

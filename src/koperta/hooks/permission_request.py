@@ -2,7 +2,7 @@
 
 import time
 from contextlib import AbstractContextManager, suppress
-from enum import Enum, auto
+from enum import StrEnum, auto
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,7 +32,7 @@ _LOCK_TIMEOUT_S = 10
 _POLL_S = 0.3
 
 
-class _Withdrawal(Enum):
+class _Withdrawal(StrEnum):
     """Why a prompt is taken back."""
 
     SETTLED = auto()  # It was answered in the client's window, or the client is gone.

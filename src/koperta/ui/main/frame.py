@@ -80,6 +80,7 @@ def key_bar(
     labels = {
         "message": "Reply" if entry and entry.turn_end else "",
         "filter": "Search" if shows_transcript else "",
+        "pause": "Play" if inbox.player and not inbox.player.is_playing else "",
     }
     hints = [hint(keymap, action, labels.get(action, "")) for action in actions]
     if (shows_board or shows_transcript) and not inbox.player:
