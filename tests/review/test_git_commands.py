@@ -78,7 +78,7 @@ def test_no_list_is_given_for_another_repository_or_one_that_changes_first(dirty
 
 
 def test_reading_branching_or_naming_the_author_keeps_the_list(dirty):
-    command = "git status; git switch -c b; GIT_AUTHOR_NAME=a git -P -c user.name=a commit -m x"
+    command = "git remote -v; git switch -c b; GIT_AUTHOR_NAME=a git -P -c user.name=a commit -m x"
     assert taken(dirty, command) == ["staged.cs"]
 
 

@@ -25,6 +25,7 @@ _READING = frozenset(
     {"status", "diff", "log", "show", "fetch", "grep", "blame", "ls-files", "rev-parse", "tag"}
 )
 _NEW_BRANCH = (["switch", "-c"], ["checkout", "-b"])  # With only a name, it starts at HEAD.
+_LISTS = frozenset({"branch", "remote", "-a", "-r", "-v", "-vv", "--show-current"})
 _HARMLESS_OPTIONS = frozenset({"-C", "-P", "--no-pager", "--no-optional-locks"})
 _HARMLESS_SETTINGS = ("user.", "color.", "commit.gpgsign", "core.editor", "core.pager")
 _REDIRECTING_VARIABLE = re.compile(r"\bGIT_(?!AUTHOR|COMMITTER|EDITOR|PAGER|TERMINAL)\w+ *=")
@@ -64,7 +65,7 @@ def commands_in(call: ToolCall, project: Path) -> Iterator[GitCommand]:
         elif program == "git":
             here, is_plain = _take_global_options(words, here)
             verb = "add" if words[:1] == ["stage"] else "".join(words[:1])
-            is_reading = verb in _READING or words[:-1] in _NEW_BRANCH
+            is_reading = verb in _READING or words[:-1] in _NEW_BRANCH or _LISTS.issuperset(words)
             is_foreseeable &= is_reading or (is_plain and verb in _WITH_VALUE)
             # Windows would log in to another host merely to look at a folder there.
             if verb in _WITH_VALUE and not str(here).startswith(("\\\\", "//")):
